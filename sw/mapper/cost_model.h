@@ -27,9 +27,6 @@ class CostModel {
   void copy_images(uint64_t rows);
 
   Estimate estimate(const BlockOrder& order, const PerTensor& slots) const;
-  double cost(const BlockOrder& order, const PerTensor& slots) const {
-    return estimate(order, slots).cost;
-  }
   /// No order and no slots cost less.
   double least_cost() const;
 

@@ -16,10 +16,6 @@ struct RatedPlan {
 /// memory holds the least block that agrees with it. Any operation that passes has a plan.
 void require_a_plan(const Operation& operation, const Capabilities& device, bool may_swap,
                     const Tiling& pinned);
-inline void require_room_for_a_tile(const Operation& operation, const Capabilities& device,
-                                    bool may_swap) {
-  require_a_plan(operation, device, may_swap, {});
-}
 
 /// The `most` plans of least estimated cost that agree with `pinned`, the best first; none if
 /// nothing fits. Unless they are pinned, blocks are whole tiles except at a matrix's edge, and

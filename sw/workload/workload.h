@@ -47,6 +47,9 @@ struct Layer {
   /// Its output must reach memory, as that of any layer must which no other reads.
   bool is_result = false;
   Tiling tiling;
+  /// Weights that take room in memory and that this run does not read, such as the other rows of an
+  /// embedding table. Those that another layer holds are not counted again.
+  uint64_t unread_elements = 0;
 
   /// Unless it is listed, a product's B is weights, and any other operand is an input.
   Source source(size_t operand) const {
@@ -81,6 +84,10 @@ struct Workload {
   std::map<std::string, uint64_t> fused, views;
   std::vector<SkippedNode> skipped;
   std::optional<Generation> generation;
+  /// The type that the file gives its products' operands, which may be FP32.
+  std::optional<DType> stated_dtype;
+  /// What it was read from, and the files of weights that those name. None for a preset.
+  std::vector<std::string> files;
 };
 
 /// What the user says of a workload, besides its file. A format refuses what it has no use for.
@@ -94,10 +101,7 @@ struct WorkloadOptions {
 
 /// Reads a preset by name, or a file in any of the formats. The result passes validate().
 /// Throws InputError, naming the file, the line or node, and the cause.
-Workload read_workload(const std::string& name_or_path, const WorkloadOptions& options);
-inline Workload load_workload(const std::string& name_or_path, std::optional<uint64_t> batch = {}) {
-  return read_workload(name_or_path, {.batch = batch});
-}
+Workload read_workload(const std::string& name_or_path, const WorkloadOptions& options = {});
 
 /// Throws InputError unless there is at least one layer, the shapes are valid, each layer reads
 /// only earlier ones, and the MACs come to fewer than 2^63.

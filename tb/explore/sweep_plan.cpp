@@ -89,7 +89,7 @@ class Archive {
   SYSTOLE_CARRY(VectorShape, op, rows, cols, steps, operands)
   SYSTOLE_CARRY(Source, kind, layer, first_element)
   SYSTOLE_CARRY(Tiling, m, n, k, groups, n_outer, swap, windows)
-  SYSTOLE_CARRY(Layer, name, shape, bias, relu, sources, is_result, tiling)
+  SYSTOLE_CARRY(Layer, name, shape, bias, relu, sources, is_result, tiling, unread_elements)
   SYSTOLE_CARRY(SweepWorkload, name, work, note)
   SYSTOLE_CARRY(PointOptions, dtype, weights_dtype, unit, float_sums, extrapolate, verify, seed)
   SYSTOLE_CARRY(Axis, keys, steps)

@@ -46,7 +46,7 @@ void add_language_model_benchmarks() {
 
 void add_mapper_benchmarks() {
   std::vector<Shape> shapes;
-  for (const Layer& layer : load_workload("resnet50").layers) {
+  for (const Layer& layer : read_workload("resnet50").layers) {
     if (!is_product(layer.shape) || std::ranges::find(shapes, layer.shape) != shapes.end())
       continue;
     shapes.push_back(layer.shape);

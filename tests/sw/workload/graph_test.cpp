@@ -152,7 +152,7 @@ TEST(Graph, OptionsForOtherFormatsAreRefused) {
 
 TEST(Graph, EveryPresetIsOneConnectedGraph) {
   for (const std::string& name : workload_presets()) {
-    const std::vector<Layer> layers = load_workload(name, 3).layers;
+    const std::vector<Layer> layers = read_workload(name, {.batch = 3}).layers;
     std::vector<bool> is_read(layers.size());
     for (size_t i = 1; i < layers.size(); ++i) {
       const std::vector<Matrix> operands = operand_matrices(layers[i].shape);
@@ -173,7 +173,7 @@ TEST(Graph, EveryPresetIsOneConnectedGraph) {
 
 TEST(Graph, AResnetBlockAddsItsShortcut) {
   EXPECT_THAT(
-      listing(load_workload("resnet50"), "conv3_"),
+      listing(read_workload("resnet50"), "conv3_"),
       testing::AllOf(testing::HasSubstr("stride 2 <- conv2_3_add/802816 weights/131072 bias\n"),
                      testing::HasSubstr("conv3_2_add: add 784 x 512, 2 steps each, 2 operands <- "
                                         "conv3_1_add/401408 conv3_2c/401408\n")));

@@ -131,7 +131,7 @@ TEST(HuggingFace, MacsFollowTheClosedForms) {
             32 * 2048 * (kLlamaBlock + 2 * 2048 * 4096) + kLlamaHead);
   EXPECT_EQ(macs_in(read_workload("llama3-8b", {.batch = 4, .phase = Phase::decode, .seq = 1024})),
             4 * (32 * (kLlamaBlock + 2 * 1024 * 4096) + kLlamaHead));
-  EXPECT_EQ(macs_in(load_workload("GPT-2")),
+  EXPECT_EQ(macs_in(read_workload("GPT-2")),
             uint64_t{12} * 128 * (12 * 768 * 768 + 2 * 128 * 768) + 50257 * 768);
   // all-MiniLM-L6-v2
   EXPECT_EQ(macs_in(read_config("{model_type: bert, hidden_size: 384, intermediate_size: 1536, "
@@ -149,7 +149,7 @@ TEST(HuggingFace, ParametersAreThoseOfThePublishedModels) {
   constexpr uint64_t kPooler = 768 * 768 + 768;
   EXPECT_EQ(parameters_in(read_workload("bert-base", token)) + (30521 + 511 + 1) * 768 + kPooler,
             109'482'240);
-  EXPECT_EQ(parameters_in(load_workload("vit-b16")), 86'567'656);
+  EXPECT_EQ(parameters_in(read_workload("vit-b16")), 86'567'656);
   EXPECT_EQ(parameters_in(read_config("model_type: llama", token)) + 31999 * 4096, 6'738'415'616);
   EXPECT_EQ(parameters_in(read_config("model_type: mistral", token)) + 31999 * 4096, 7'241'732'096);
   // Qwen2.5-0.5B
@@ -213,7 +213,7 @@ TEST(HuggingFace, AFolderStandsForItsConfigurationAndNamesIt) {
   const ScratchFolder folder;
   const std::string file = folder.write("config.json", tiny("llama"));
   for (const std::string& path : {file, folder.path().string(), folder.path().string() + "/"}) {
-    const Workload workload = load_workload(path);
+    const Workload workload = read_workload(path);
     EXPECT_EQ(workload.name, folder.path().filename());
     EXPECT_EQ(listing(workload, "head"), "\nhead: 1 x 50 x 16 <- final_norm/16 weights/800\n");
   }

@@ -26,7 +26,7 @@ const std::string conv_header =
     "Strides";
 
 Workload load_csv(std::string_view bytes, std::optional<uint64_t> batch = {}) {
-  return load_workload(ScratchFolder().write("net.csv", bytes), batch);
+  return read_workload(ScratchFolder().write("net.csv", bytes), {.batch = batch});
 }
 
 std::string summary(const Workload& workload) {
@@ -246,10 +246,10 @@ TEST(Topology, FilesThatScaleSimShips) {
   for (const CsvRow& row : std::span(rows).subspan(1)) {  // file, layers, macs, bad_line
     const std::string path = table->parent_path() / "topologies" / row.cell(0);
     if (!row.cell(3).empty()) {
-      EXPECT_THAT([&] { load_workload(path); }, refuses(fmt::format(": line {}: ", row.cell(3))));
+      EXPECT_THAT([&] { read_workload(path); }, refuses(fmt::format(": line {}: ", row.cell(3))));
       continue;
     }
-    const Workload workload = load_workload(path);
+    const Workload workload = read_workload(path);
     uint64_t macs = 0;
     for (const Layer& layer : workload.layers) macs += macs_of(layer.shape);
     EXPECT_EQ(std::to_string(workload.layers.size()), row.cell(1)) << path;

@@ -25,7 +25,7 @@ struct Case {
 using FileCases = std::initializer_list<Case>;
 
 Workload load(std::string_view text, std::optional<uint64_t> batch = {}) {
-  return load_workload(ScratchFolder().write("net.yaml", text), batch);
+  return read_workload(ScratchFolder().write("net.yaml", text), {.batch = batch});
 }
 
 Shape conv_of(std::string_view keys) {
@@ -83,7 +83,7 @@ TEST(Presets, HaveThePublishedMacsInAnySpelling) {
                                       {"mobilenet_v2", "mobilenetv2: 64 layers, 300774272 MACs"},
                                       {"BERT-base", "bert-base: 147 layers, 11173625856 MACs"},
                                       {"ViT-B/16", "vit-b16: 149 layers, 17563828224 MACs"}}) {
-    const Workload workload = load_workload(preset.given);
+    const Workload workload = read_workload(preset.given);
     uint64_t macs = 0;
     for (const Layer& layer : workload.layers) macs += macs_of(layer.shape);
     EXPECT_EQ(fmt::format("{}: {} layers, {} MACs", workload.name, workload.layers.size(), macs),
@@ -110,9 +110,9 @@ TEST(Workload, WhatCannotBeReadIsNamed) {
            {folder.write("model.pt", "x"), "'.pt' files are not supported"},
            {folder.write("large.csv", std::string(kMaxTextBytes + 1, 'x')), "limit of 4 MiB"},
        }) {
-    EXPECT_THAT([&] { load_workload(bad.given); }, refuses(bad.given + ": ", bad.expected));
+    EXPECT_THAT([&] { read_workload(bad.given); }, refuses(bad.given + ": ", bad.expected));
   }
-  EXPECT_THAT([] { load_workload("resnet18", 0); }, refuses("batch", "not 0"));
+  EXPECT_THAT([] { read_workload("resnet18", {.batch = 0}); }, refuses("batch", "not 0"));
 }
 
 TEST(Network, PaddingGivesTheUsualFirstLayer) {

@@ -85,7 +85,7 @@ TEST(Pareto, AgreesWithComparingEveryPair) {
 
 TEST(Plan, CarriesEveryPresetUnchanged) {
   for (const std::string& name : workload_presets()) {
-    std::vector<Layer> layers = load_workload(name).layers;
+    std::vector<Layer> layers = read_workload(name).layers;
     layers[0].name = " 12 \n";
     layers[0].tiling = parse_tiling("m=64,outer=n");
     const SweepPlan plan = unpack_plan(pack({{default_device()}, {{name, layers}}}), 0);
@@ -101,7 +101,7 @@ TEST(Plan, CarriesEveryPresetUnchanged) {
 TEST(Plan, APointUnpacksOnlyItsOwnWorkload) {
   SweepPlan whole{{default_device()}};
   for (const char* name : {"resnet18", "resnet50"})
-    whole.workloads.push_back({name, load_workload(name).layers});
+    whole.workloads.push_back({name, read_workload(name).layers});
   const SweepPlan plan = unpack_plan(pack(whole), 1);
   EXPECT_EQ(plan.size(), 2);
   EXPECT_TRUE(std::get<0>(plan.workloads[0].work).empty());

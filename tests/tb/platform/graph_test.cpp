@@ -157,7 +157,7 @@ TEST(Keeping, AnOutputThatFitsNeverReachesTheMemory) {
 }
 
 TEST(Keeping, MoreSramMeansLessTrafficDownToTheWeights) {
-  const Workload resnet = load_workload("resnet18");
+  const Workload resnet = read_workload("resnet18");
   uint64_t before = kHuge;
   RunResult result;
   for (const int kib : {64, 256, 1024, 8192}) {
@@ -285,7 +285,7 @@ TEST(Tiling, AnyPinGivesRightValuesOrIsRefused) {
 
 /// `./dev bench` does this for every layer.
 TEST(Mapper, IsWithinThreePercentOfTheBestThatASearchFinds) {
-  const Workload resnet = load_workload("resnet50");
+  const Workload resnet = read_workload("resnet50");
   for (const std::string name : {"conv2_1a", "conv4_1c"}) {
     const Shape& shape = std::ranges::find(resnet.layers, name, &Layer::name)->shape;
     const test::SearchResult found =
@@ -329,7 +329,7 @@ TEST(Repeats, TheFirstBlockStandsForTheOthersWithinOnePercent) {
 }
 
 TEST(Repeats, BlocksThatAreMappedOtherwiseAreNoRepeats) {
-  const Workload workload = load_workload("vit-b16", 16);
+  const Workload workload = read_workload("vit-b16", {.batch = 16});
   const auto run = [&](std::optional<uint64_t> sample_bytes) {
     return total_of(run_workload(load_device("tpu-v1"), workload,
                                  {.simulation = timing_only(), .sample_bytes = sample_bytes}));
@@ -350,7 +350,7 @@ TEST(Graph, SharedWeightsLieInMemoryOnce) {
 }
 
 TEST(Repeats, AModelMustStillFitWhole) {
-  EXPECT_THAT([] { run_workload(default_device(), load_workload("llama3-8b"), {timing_only()}); },
+  EXPECT_THAT([] { run_workload(default_device(), read_workload("llama3-8b"), {timing_only()}); },
               refuses("llama3-8b needs 7.", "GiB of device memory"));
 }
 

@@ -195,7 +195,7 @@ TEST(LargeUserCase, DoubleBufferingFillsTheArray) {
 
 TEST(LargeUserCase, Resnet50IsRightInEveryOutput) {
   const RunResult result =
-      run_workload(default_device(), load_workload("resnet50"), {.verify = true});
+      run_workload(default_device(), read_workload("resnet50"), {.verify = true});
   EXPECT_EQ(total_figures(result).counters.macs, 4089184256);
   EXPECT_EQ(total_verdict(result)->outputs, 11114984);
   EXPECT_EQ(total_verdict(result)->mismatches, 0);

@@ -142,7 +142,7 @@ TEST(Roofline, NoLayerLiesAboveItOnAnyPreset) {
     SCOPED_TRACE(preset);
     const DeviceConfig device = load_device(preset);
     expect_under_every_roof(
-        run_workload(device, load_workload("resnet18"),
+        run_workload(device, read_workload("resnet18"),
                      timing_only(device.array.enabled ? Unit::array : Unit::mma)));
   }
 }
