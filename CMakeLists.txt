@@ -29,6 +29,7 @@ find_package(ONNX REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(xxhash REQUIRED libxxhash) # Only its header is used.
 pkg_check_modules(systemc REQUIRED IMPORTED_TARGET systemc)
 # Debian builds SystemC as C++17, and its link-time version check wants to hear the same from us.
 set(SYSTOLE_SYSTEMC_STANDARD 201703L CACHE STRING "The __cplusplus that SystemC was built with")

@@ -2,21 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <cstdint>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 namespace systole {
 
 Fingerprint& Fingerprint::add(std::string_view part) {
-  constexpr Wide kPrime = Wide{1} << 88 | 0x13B;
-  Wide hash = hash_;  // In registers: the bytes could alias the member.
-  for (const char byte : part) hash = (hash ^ static_cast<unsigned char>(byte)) * kPrime;
-  hash_ = (hash ^ part.size()) * kPrime;
+  const auto hash_of = [](std::string_view bytes) {
+    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  };
+  hex_ = hash_of(hex_ + hash_of(part));
   return *this;
-}
-
-std::string Fingerprint::hex() const {
-  return fmt::format("{:016x}{:016x}", static_cast<uint64_t>(hash_ >> 64),
-                     static_cast<uint64_t>(hash_));
 }
 
 }  // namespace systole

@@ -3,110 +3,87 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
-#include <utility>
 
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/settings.h"
 #include "tb/cosim/fingerprint.h"
+#include "tb/report/json_document.h"
+
+using systole::Json;
+
+template <typename T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(Json& json, const std::optional<T>& value) {
+    if (value) json = *value;
+  }
+  static void from_json(const Json& json, std::optional<T>& value) {
+    if (!json.is_null()) value = json.get<T>();
+  }
+};
+
+template <typename... T>
+struct nlohmann::adl_serializer<std::variant<T...>> {
+  static void to_json(Json& json, const std::variant<T...>& value) {
+    std::visit([&](const auto& held) { json = Json::array({value.index(), held}); }, value);
+  }
+  static void from_json(const Json& json, std::variant<T...>& value) {
+    value = std::array{std::variant<T...>(T{})...}.at(json.at(0).get<size_t>());
+    std::visit([&](auto& held) { json.at(1).get_to(held); }, value);
+  }
+};
+
+template <>
+struct nlohmann::adl_serializer<systole::DeviceConfig> {
+  static void to_json(Json& json, const systole::DeviceConfig& device) {
+    for (const auto& setting : systole::settings())
+      json.push_back(systole::to_text(setting.get(device)));
+  }
+  static void from_json(const Json& json, systole::DeviceConfig& device) {
+    for (size_t i = 0; const auto& setting : systole::settings())
+      apply_setting(device, setting.key, json.at(i++).get<std::string>());
+  }
+};
 
 namespace systole {
 namespace {
 
-/// Packs or unpacks: one description of each type serves both ways. Members are listed by
-/// structured bindings, so that a new one does not compile until it is carried too.
-class Archive {
- public:
-  Archive() = default;
-  explicit Archive(const std::string& bytes) : stream_(bytes), unpacks_(true) {
-    stream_.exceptions(std::ios::failbit);
-  }
+/// MessagePack, whose strings may be any bytes, as names are.
+std::string packed(const auto&... values) {
+  std::string bytes;
+  Json::to_msgpack(Json::array({values...}), bytes);
+  return bytes;
+}
 
-  void operator()(auto&... values) { (carry(values), ...); }
-  std::string bytes() const { return stream_.str(); }
-
- private:
-  template <typename T>
-  std::enable_if_t<std::is_scalar_v<T>> carry(T& value) {
-    auto number = static_cast<uint64_t>(value);
-    if (unpacks_) {
-      (stream_ >> number).ignore();
-    } else {
-      stream_ << number << ' ';
-    }
-    value = static_cast<T>(number);
-  }
-
-  size_t carried(size_t count) {
-    carry(count);
-    return count;
-  }
-
-  void carry(std::string& text) {
-    text.resize(carried(text.size()));
-    if (unpacks_) {
-      stream_.read(text.data(), std::ssize(text));
-    } else {
-      stream_ << text;
-    }
-  }
-
-  template <typename T>
-  void carry(std::vector<T>& values) {
-    values.resize(carried(values.size()));
-    for (T& value : values) carry(value);
-  }
-
-  template <typename T>
-  void carry(std::optional<T>& value) {
-    if (carried(value.has_value()) != 0) carry(value ? *value : value.emplace());
-  }
-
-  template <typename... T>
-  void carry(std::variant<T...>& value) {
-    const size_t index = carried(value.index());
-    if (unpacks_) value = std::array{std::variant<T...>(T{})...}.at(index);
-    std::visit([this](auto& held) { this->carry(held); }, value);
-  }
-
-  void carry(DeviceConfig& device) {
-    for (const Setting& setting : settings()) {
-      std::string text = unpacks_ ? "" : to_text(setting.get(device));
-      carry(text);
-      if (unpacks_) apply_setting(device, setting.key, text);
-    }
-  }
-
-#define SYSTOLE_CARRY(Type, ...)                                     \
-  void carry(Type& whole) { /* NOLINT(bugprone-macro-parentheses) */ \
-    auto& [__VA_ARGS__] = whole;                                     \
-    (*this)(__VA_ARGS__);                                            \
-  }
-  SYSTOLE_CARRY(GemmShape, m, n, k)
-  SYSTOLE_CARRY(ConvAxis, input, filter, stride, dilation, pad_before, pad_after)
-  SYSTOLE_CARRY(ConvShape, batch, height, width, channels, filters, groups)
-  SYSTOLE_CARRY(BatchedGemmShape, groups, each)
-  SYSTOLE_CARRY(VectorShape, op, rows, cols, steps, operands)
-  SYSTOLE_CARRY(Source, kind, layer, first_element)
-  SYSTOLE_CARRY(Tiling, m, n, k, groups, n_outer, swap, windows)
-  SYSTOLE_CARRY(Layer, name, shape, bias, relu, sources, is_result, tiling, unread_elements)
-  SYSTOLE_CARRY(SweepWorkload, name, work, note)
-  SYSTOLE_CARRY(PointOptions, dtype, weights_dtype, unit, float_sums, extrapolate, verify, seed)
-  SYSTOLE_CARRY(Axis, keys, steps)
-  SYSTOLE_CARRY(Grid, base, axes)
-#undef SYSTOLE_CARRY
-
-  std::stringstream stream_;
-  bool unpacks_ = false;
-};
-
-std::string packed(auto... values) {
-  Archive archive;
-  archive(values...);
-  return archive.bytes();
+void read_in_order(const Json& json, auto&... values) {
+  size_t index = 0;
+  (json.at(index++).get_to(values), ...);
 }
 
 }  // namespace
+
+// Members are listed by structured bindings, so that a new one does not compile until it is here.
+#define SYSTOLE_SERIALISE(Type, ...)                                                              \
+  static void to_json(Json& json, const Type& whole) {                                            \
+    const auto& [__VA_ARGS__] = whole;                                                            \
+    json = Json::array({__VA_ARGS__});                                                            \
+  }                                                                                               \
+  static void from_json(const Json& json, Type& whole) { /* NOLINT(bugprone-macro-parentheses) */ \
+    auto& [__VA_ARGS__] = whole;                                                                  \
+    read_in_order(json, __VA_ARGS__);                                                             \
+  }
+SYSTOLE_SERIALISE(GemmShape, m, n, k)
+SYSTOLE_SERIALISE(ConvAxis, input, filter, stride, dilation, pad_before, pad_after)
+SYSTOLE_SERIALISE(ConvShape, batch, height, width, channels, filters, groups)
+SYSTOLE_SERIALISE(BatchedGemmShape, groups, each)
+SYSTOLE_SERIALISE(VectorShape, op, rows, cols, steps, operands)
+SYSTOLE_SERIALISE(Source, kind, layer, first_element)
+SYSTOLE_SERIALISE(Tiling, m, n, k, groups, n_outer, swap, windows)
+SYSTOLE_SERIALISE(Layer, name, shape, bias, relu, sources, is_result, tiling, unread_elements)
+SYSTOLE_SERIALISE(SweepWorkload, name, work, note)
+SYSTOLE_SERIALISE(PointOptions, dtype, weights_dtype, unit, float_sums, extrapolate, verify, seed)
+SYSTOLE_SERIALISE(Axis, keys, steps)
+SYSTOLE_SERIALISE(Grid, base, axes)
+#undef SYSTOLE_SERIALISE
 
 RunOptions PointOptions::for_device(const DeviceConfig& device) const {
   RunOptions options{.simulation = {.timing_only = !verify},
@@ -146,11 +123,10 @@ std::string pack(const SweepPlan& plan) {
 SweepPlan unpack_plan(const std::string& bytes, uint64_t point) {
   SweepPlan plan{};
   std::vector<std::string> parcels;
-  Archive whole(bytes);
-  whole(plan.grid, parcels, plan.options);
+  read_in_order(Json::from_msgpack(bytes), plan.grid, parcels, plan.options);
   plan.workloads.resize(parcels.size());
-  Archive parcel(parcels.at(plan.workload_of(point)));
-  parcel(plan.workloads[plan.workload_of(point)]);
+  const size_t wanted = plan.workload_of(point);
+  read_in_order(Json::from_msgpack(parcels.at(wanted)), plan.workloads[wanted]);
   return plan;
 }
 
