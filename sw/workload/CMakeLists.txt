@@ -19,7 +19,7 @@ systole_library(workload
           hugging_face.cpp input_file.cpp kernel_arguments.cpp line_reader.cpp memory_trace.cpp
           network_yaml.cpp npy.cpp npy_file.cpp number_types.cpp parameter_use.cpp ptx_file.cpp
           scalesim_config.cpp shapes.cpp tiling.cpp topology_columns.cpp topology_csv.cpp
-          transformer.cpp workload.cpp yaml_tree.cpp
+          transformer.cpp workload.cpp yaml_node.cpp
   PUBLIC systole::ptx systole::spec
   PRIVATE systole::numerics yaml-cpp)
 

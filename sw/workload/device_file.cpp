@@ -8,7 +8,7 @@
 #include "sc_models/spec/settings.h"
 #include "sw/workload/input_file.h"
 #include "sw/workload/scalesim_config.h"
-#include "sw/workload/yaml_tree.h"
+#include "sw/workload/yaml_node.h"
 
 namespace systole {
 namespace {
@@ -24,11 +24,11 @@ bool is_group(const std::string& key) {
 
 void apply_entries(const YamlNode& map, const std::string& prefix, DeviceConfig& device,
                    LinesByKey& seen) {
-  for (const YamlNode& entry : map.children) {
+  for (const YamlNode& entry : map.children()) {
     const std::string key = prefix + entry.key;
     if (entry.kind == YamlNode::Kind::list) entry.refuse(in_quotes(key), "one value");
     const bool empty_group = entry.kind != YamlNode::Kind::scalar && is_group(key);
-    if (empty_group || !entry.children.empty()) {
+    if (empty_group || entry.size() > 0) {
       apply_entries(entry, key + '.', device, seen);
       continue;
     }

@@ -9,6 +9,7 @@
 #include "sw/workload/input_file.h"
 #include "sw/workload/readers.h"
 #include "sw/workload/transformer.h"
+#include "sw/workload/yaml_node.h"
 
 // Key names, defaults and the make-up of each family are those of Hugging Face Transformers 4.57.
 namespace systole {
@@ -65,19 +66,19 @@ constexpr auto kFamilies = std::to_array<Family>({
 });
 
 /// The entry for a key, unless it is absent or null.
-const YamlNode* given(const YamlNode& config, std::string_view key) {
-  const YamlNode* const node = config.find(key);
-  return node != nullptr && node->kind != NodeKind::null ? node : nullptr;
+std::optional<YamlNode> given(const YamlNode& config, std::string_view key) {
+  const auto node = config.find(key);
+  return node && node->kind != NodeKind::null ? node : std::nullopt;
 }
 
 uint64_t config_size_or(const YamlNode& config, std::string_view key, uint64_t otherwise) {
-  const YamlNode* const node = given(config, key);
-  return node != nullptr ? node->whole_number(key, 1, kMaxDimension) : otherwise;
+  const auto node = given(config, key);
+  return node ? node->whole_number(key, 1, kMaxDimension) : otherwise;
 }
 
 bool flag_or(const YamlNode& config, std::string_view key, bool otherwise) {
-  const YamlNode* const node = given(config, key);
-  return node != nullptr ? node->flag() : otherwise;
+  const auto node = given(config, key);
+  return node ? node->flag() : otherwise;
 }
 
 std::string word_in(const YamlNode& node, std::string_view what) {
@@ -87,10 +88,10 @@ std::string word_in(const YamlNode& node, std::string_view what) {
 
 /// The class that the model was saved from, such as "LlamaForCausalLM"; empty if none is named.
 std::string architecture_of(const YamlNode& config) {
-  const YamlNode* const node = given(config, "architectures");
-  if (node == nullptr) return {};
+  const auto node = given(config, "architectures");
+  if (!node) return {};
   if (node->kind != NodeKind::list) return word_in(*node, node->key);
-  return node->children.empty() ? "" : word_in(node->children[0], node->key);
+  return node->size() == 0 ? "" : word_in(node->children()[0], node->key);
 }
 
 [[noreturn]] void refuse_model(size_t line, std::string_view what) {
@@ -104,8 +105,8 @@ std::string architecture_of(const YamlNode& config) {
 /// Refuses what would be misread as a plain stack of dense blocks.
 void check_is_plain(const YamlNode& config) {
   for (const char* key : {"num_local_experts", "num_experts", "n_routed_experts"}) {
-    const YamlNode* const node = given(config, key);
-    if (node != nullptr && parse_whole_number(node->text).value_or(2) > 1) {
+    const auto node = given(config, key);
+    if (node && parse_whole_number(node->text).value_or(2) > 1) {
       refuse_model(node->line, fmt::format("a mixture of experts ({})", key));
     }
   }
@@ -114,23 +115,23 @@ void check_is_plain(const YamlNode& config) {
       refuse_model(config.at(key).line, fmt::format("an encoder-decoder model ({})", key));
     }
   }
-  const YamlNode* const pruned = config.find("pruned_heads");
-  if (pruned != nullptr && !pruned->children.empty()) {
+  const auto pruned = config.find("pruned_heads");
+  if (pruned && pruned->size() > 0) {
     refuse_model(pruned->line, "a model with pruned_heads");
   }
 }
 
 const Family& family_of(const YamlNode& config) {
-  const YamlNode* const type = given(config, "model_type");
-  const std::string name = type != nullptr ? word_in(*type, type->key) : architecture_of(config);
+  const auto type = given(config, "model_type");
+  const std::string name = type ? word_in(*type, type->key) : architecture_of(config);
   if (name.empty()) refuse_line(config.line, "neither model_type nor architectures names a model");
   // A class is named for its family and then its task.
   const size_t task = std::min({name.find("For", 1), name.find("LMHead"), name.find("Model")});
-  const std::string wanted = plain_spelling(type != nullptr ? name : name.substr(0, task));
+  const std::string wanted = plain_spelling(type ? name : name.substr(0, task));
   for (const Family& family : kFamilies) {
     if (plain_spelling(family.type) == wanted) return family;
   }
-  const YamlNode& node = type != nullptr ? *type : config.at("architectures");
+  const YamlNode node = type ? *type : config.at("architectures");
   refuse_model(node.line, fmt::format("{} {}", node.key, in_quotes(name)));
 }
 
@@ -186,18 +187,18 @@ class ModelReader {
  private:
   /// A family with names of its own for its main sizes takes the usual ones too.
   std::string_view key_for(std::string_view Keys::*size) const {
-    return given(config_, kUsualKeys.*size) != nullptr ? kUsualKeys.*size : family_.keys.*size;
+    return given(config_, kUsualKeys.*size) ? kUsualKeys.*size : family_.keys.*size;
   }
 
   /// For a size that any saved model states, so that its absence may be a slip.
   uint64_t main_size(std::string_view key, uint64_t otherwise) {
-    if (given(config_, key) == nullptr) assumed_.push_back(fmt::format("{} {}", key, otherwise));
+    if (!given(config_, key)) assumed_.push_back(fmt::format("{} {}", key, otherwise));
     return config_size_or(config_, key, otherwise);
   }
 
   size_t line_of(std::string_view key) const {
-    const YamlNode* const node = config_.find(key);
-    return (node != nullptr ? *node : config_).line;
+    const auto node = config_.find(key);
+    return (node ? *node : config_).line;
   }
 
   [[noreturn]] void refuse_heads() const {
@@ -208,7 +209,7 @@ class ModelReader {
 
   void read_sizes() {
     const std::string_view depth = key_for(&Keys::blocks);
-    if (const auto* node = given(config_, depth)) node->whole_number(depth, 1, kMaxBlocks);
+    if (const auto node = given(config_, depth)) node->whole_number(depth, 1, kMaxBlocks);
     model_.windows.assign(main_size(depth, family_.blocks), kHuge);
     model_.width = main_size(key_for(&Keys::width), family_.width);
     model_.heads = model_.kv_heads = main_size(key_for(&Keys::heads), family_.heads);
@@ -219,8 +220,8 @@ class ModelReader {
   }
 
   void read_activation() {
-    const YamlNode* const node = given(config_, family_.keys.activation);
-    if (node == nullptr) return;
+    const auto node = given(config_, family_.keys.activation);
+    if (!node) return;
     const std::string name = lower_case(word_in(*node, node->key));
     const auto is_among = [&](std::initializer_list<std::string_view> names) {
       return std::ranges::find(names, name) != names.end();
@@ -243,8 +244,8 @@ class ModelReader {
     if (flag_or(config_, "is_decoder", false)) {
       refuse_model(line_of("is_decoder"), "an encoder with is_decoder");
     }
-    const YamlNode* const positions = given(config_, "position_embedding_type");
-    if (positions != nullptr && lower_case(trimmed(positions->text)) != "absolute") {
+    const auto positions = given(config_, "position_embedding_type");
+    if (positions && lower_case(trimmed(positions->text)) != "absolute") {
       refuse_model(positions->line, "position_embedding_type " + in_quotes(positions->text));
     }
     warn_of_missing_head();
@@ -265,21 +266,21 @@ class ModelReader {
     if (!architecture_.empty() && !architecture_.ends_with("ForImageClassification")) {
       return warn_of_missing_head();
     }
-    const YamlNode* const labels = given(config_, "id2label");
-    model_.outputs = labels != nullptr && !labels->children.empty()
-                         ? config_size_or(config_, "num_labels", labels->children.size())
+    const auto labels = given(config_, "id2label");
+    model_.outputs = labels && labels->size() > 0
+                         ? config_size_or(config_, "num_labels", labels->size())
                          : main_size("num_labels", 2);
   }
 
   std::array<uint64_t, 2> height_and_width(std::string_view key, uint64_t otherwise) {
-    const YamlNode* const node = given(config_, key);
-    if (node == nullptr || node->kind != NodeKind::list) {
+    const auto node = given(config_, key);
+    if (!node || node->kind != NodeKind::list) {
       const uint64_t side = main_size(key, otherwise);
       return {side, side};
     }
-    if (node->children.size() != 2) node->refuse(key, "a number or [height, width]");
-    return {node->children[0].whole_number(key, 1, kMaxDimension),
-            node->children[1].whole_number(key, 1, kMaxDimension)};
+    if (node->size() != 2) node->refuse(key, "a number or [height, width]");
+    return {node->children()[0].whole_number(key, 1, kMaxDimension),
+            node->children()[1].whole_number(key, 1, kMaxDimension)};
   }
 
   void warn_of_missing_head() {
@@ -309,21 +310,21 @@ class ModelReader {
     if (design == Design::mistral) {
       read_windows(0);
     } else if (design != Design::llama && flag_or(config_, "use_sliding_window", false)) {
-      const YamlNode* const full = given(config_, "max_window_layers");
-      read_windows(full != nullptr ? full->whole_number(full->key, 0, kMaxDimension) : 28);
+      const auto full = given(config_, "max_window_layers");
+      read_windows(full ? full->whole_number(full->key, 0, kMaxDimension) : 28);
     }
   }
 
   void read_grouped_heads() {
     constexpr std::string_view kKey = "num_key_value_heads";
-    const bool is_assumed = config_.find(kKey) == nullptr && family_.kv_heads != 0;
+    const bool is_assumed = !config_.find(kKey) && family_.kv_heads != 0;
     model_.kv_heads = is_assumed ? main_size(kKey, family_.kv_heads)
                                  : config_size_or(config_, kKey, model_.heads);
     if (model_.heads % model_.kv_heads != 0) {
       refuse_line(line_of(kKey), fmt::format("{} ({}) must divide {} ({})", kKey, model_.kv_heads,
                                              kUsualKeys.heads, model_.heads));
     }
-    if (given(config_, "head_dim") != nullptr || family_.design == Design::qwen3) {
+    if (given(config_, "head_dim") || family_.design == Design::qwen3) {
       model_.head_width = main_size("head_dim", 128);
     } else if (model_.width % model_.heads != 0) {
       refuse_heads();
@@ -333,19 +334,19 @@ class ModelReader {
   /// The window slides in the blocks that layer_types marks, or else in all from `first` on.
   void read_windows(uint64_t first) {
     constexpr std::string_view kKey = "sliding_window";
-    const uint64_t window =
-        config_.find(kKey) == nullptr ? 4096 : config_size_or(config_, kKey, kHuge);
+    const uint64_t window = !config_.find(kKey) ? 4096 : config_size_or(config_, kKey, kHuge);
     std::vector<uint64_t>& windows = model_.windows;
-    const YamlNode* const types = given(config_, "layer_types");
-    if (types == nullptr) {
+    const auto types = given(config_, "layer_types");
+    if (!types) {
       for (uint64_t i = first; i < windows.size(); ++i) windows[i] = window;
       return;
     }
-    if (types->children.size() != windows.size()) {
+    if (types->size() != windows.size()) {
       types->refuse(types->key, fmt::format("a list of {}, one for each block", windows.size()));
     }
+    const std::vector<YamlNode> listed = types->children();
     for (size_t i = 0; i < windows.size(); ++i) {
-      const YamlNode& type = types->children[i];
+      const YamlNode& type = listed[i];
       if (type.text == "sliding_attention") {
         windows[i] = window;
       } else if (type.text != "full_attention") {
@@ -365,25 +366,23 @@ class ModelReader {
 }  // namespace
 
 bool is_hugging_face(const YamlNode& root) {
-  return root.find("model_type") != nullptr || root.find("architectures") != nullptr;
+  return root.find("model_type") || root.find("architectures");
 }
 
-Workload read_hugging_face(YamlNode root, const WorkloadOptions& options) {
-  // The maps inside are data, such as labels that differ only in case, and stay unsettled.
-  settle_keys(root);
+Workload read_hugging_face(const YamlNode& file, const WorkloadOptions& options) {
+  YamlNode root = file;
   check_is_plain(root);
   Workload workload;
-  if (const auto* name = given(root, "name")) workload.name = trimmed(name->text);
-  if (given(root, "auto_map") != nullptr) {
+  if (const auto name = given(root, "name")) workload.name = trimmed(name->text);
+  if (given(root, "auto_map")) {
     workload.warnings.emplace_back("auto_map names code of the model's own, which is not read");
   }
-  if (given(root, "quantization_config") != nullptr) {
+  if (given(root, "quantization_config")) {
     workload.warnings.emplace_back("quantization_config is not read; --weights sets their type");
   }
-  if (const auto* text = given(root, "text_config")) {
+  if (const auto text = given(root, "text_config")) {
     if (text->kind != NodeKind::map) text->refuse("text_config", "a map");
-    root = YamlNode(*text);
-    settle_keys(root);
+    root = *text;
     check_is_plain(root);
     workload.warnings.emplace_back("only the language model in text_config runs");
   }

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
 #include <utility>
 
 #include "sw/workload/input_file.h"
 #include "sw/workload/readers.h"
-#include "sw/workload/yaml_tree.h"
+#include "sw/workload/yaml_node.h"
 
 namespace systole {
 namespace {
@@ -17,33 +16,33 @@ uint64_t read_size(const YamlNode& node, std::string_view what, uint64_t least =
 }
 
 uint64_t size_or(const YamlNode& map, std::string_view key, uint64_t otherwise) {
-  const YamlNode* const node = map.find(key);
-  return node != nullptr ? read_size(*node, key) : otherwise;
+  const auto node = map.find(key);
+  return node ? read_size(*node, key) : otherwise;
 }
 
 bool read_flag(const YamlNode& map, std::string_view key) {
-  const YamlNode* const node = map.find(key);
-  return node != nullptr && node->flag();
+  const auto node = map.find(key);
+  return node && node->flag();
 }
 
 std::string read_name(const YamlNode& map) {
-  const YamlNode* const node = map.find("name");
-  if (node == nullptr) return {};
+  const auto node = map.find("name");
+  if (!node) return {};
   if (node->kind == YamlNode::Kind::list || node->kind == YamlNode::Kind::map)
     node->refuse("name", "text");
   return std::string(trimmed(node->text));
 }
 
 bool is_list_of(const YamlNode& node, size_t count) {
-  return node.kind == YamlNode::Kind::list && node.children.size() == count;
+  return node.kind == YamlNode::Kind::list && node.size() == count;
 }
 
 /// The two items of a list, or one value that stands for both.
-std::pair<const YamlNode&, const YamlNode&> both(const YamlNode& node, std::string_view what,
-                                                 std::string_view forms) {
+std::pair<YamlNode, YamlNode> both(const YamlNode& node, std::string_view what,
+                                   std::string_view forms) {
   if (node.kind == YamlNode::Kind::scalar) return {node, node};
   if (!is_list_of(node, 2)) node.refuse(what, forms);
-  return {node.children[0], node.children[1]};
+  return {node.children()[0], node.children()[1]};
 }
 
 void read_per_axis(const YamlNode& node, ConvShape& conv, uint64_t ConvAxis::*field) {
@@ -79,18 +78,18 @@ void read_axis_padding(const YamlNode& node, ConvAxis& axis) {
 
 /// What convolution and pooling have in common: an image, and a window that slides over it.
 ConvShape read_image(const YamlNode& node) {
-  const YamlNode& input = node.at("input");
+  const YamlNode input = node.at("input");
   if (!is_list_of(input, 3)) input.refuse("input", "[height, width, channels]");
-  return {.height = {.input = read_size(input.children[0], "height")},
-          .width = {.input = read_size(input.children[1], "width")},
-          .channels = read_size(input.children[2], "channels")};
+  return {.height = {.input = read_size(input.children()[0], "height")},
+          .width = {.input = read_size(input.children()[1], "width")},
+          .channels = read_size(input.children()[2], "channels")};
 }
 
 void read_window(const YamlNode& node, ConvShape& conv) {
   read_per_axis(node.at("kernel"), conv, &ConvAxis::filter);
-  if (const auto* stride = node.find("stride")) read_per_axis(*stride, conv, &ConvAxis::stride);
-  if (const auto* gaps = node.find("dilation")) read_per_axis(*gaps, conv, &ConvAxis::dilation);
-  if (const auto* padding = node.find("padding")) {
+  if (const auto stride = node.find("stride")) read_per_axis(*stride, conv, &ConvAxis::stride);
+  if (const auto gaps = node.find("dilation")) read_per_axis(*gaps, conv, &ConvAxis::dilation);
+  if (const auto padding = node.find("padding")) {
     const auto [height, width] = both(*padding, "padding", kPaddingForms);
     read_axis_padding(height, conv.height);
     read_axis_padding(width, conv.width);
@@ -110,7 +109,7 @@ ConvShape read_conv(const YamlNode& node) {
 VectorShape read_pool(const YamlNode& node) {
   node.expect_keys("pool", {"input", "kernel", "stride", "padding"});
   ConvShape image = read_image(node);
-  const YamlNode& kernel = node.at("kernel");
+  const YamlNode kernel = node.at("kernel");
   if (lower_case(trimmed(kernel.text)) == "global") {
     node.expect_keys("a global pool", {"input", "kernel"});
     image.height.filter = image.height.input;
@@ -138,7 +137,7 @@ BatchedGemmShape read_gemm(const YamlNode& node) {
     node.refuse("gemm", "[M, N, K] or {m: M, n: N, k: K}");
   }
   const auto size = [&](std::string_view key, size_t index) {
-    return read_size(node.kind == YamlNode::Kind::map ? node.at(key) : node.children[index], key);
+    return read_size(node.kind == YamlNode::Kind::map ? node.at(key) : node.children()[index], key);
   };
   return {size_or(node, "groups", 1), {size("m", 0), size("n", 1), size("k", 2)}};
 }
@@ -147,11 +146,11 @@ bool combines_operands(VectorOp op) { return op == VectorOp::add || op == Vector
 
 /// Has as many operands as `sources` names, where the operation allows that.
 VectorShape read_vector(const YamlNode& node, VectorOp op, const std::vector<Source>& sources) {
-  if (node.kind != YamlNode::Kind::list || node.children.empty()) {
+  if (node.kind != YamlNode::Kind::list || node.size() == 0) {
     node.refuse(node.key, "a list of sizes, such as [128, 768]");
   }
   VectorShape vector{.op = op};
-  for (const YamlNode& size : node.children) {
+  for (const YamlNode& size : node.children()) {
     vector.rows = saturating_product({vector.rows, vector.cols});
     vector.cols = read_size(size, "a size");
   }
@@ -168,7 +167,7 @@ VectorShape read_vector(const YamlNode& node, VectorOp op, const std::vector<Sou
 
 Shape read_shape(const YamlNode& layer, const std::vector<Source>& sources) {
   std::vector<Shape> shapes;
-  for (const YamlNode& entry : layer.children) {
+  for (const YamlNode& entry : layer.children()) {
     const auto* const name = std::ranges::find(kVectorOpNames, entry.key);
     if (entry.key == "gemm") {
       shapes.emplace_back(read_gemm(entry));
@@ -190,21 +189,21 @@ Shape read_shape(const YamlNode& layer, const std::vector<Source>& sources) {
 
 Tiling read_tiling(const YamlNode& layer) {
   Tiling tiling;
-  const YamlNode* const node = layer.find("tiling");
-  if (node == nullptr) return tiling;
+  const auto node = layer.find("tiling");
+  if (!node) return tiling;
   if (node->kind != YamlNode::Kind::map)
     node->refuse("tiling", "a map, such as {m: 128, outer: n}");
-  for (const YamlNode& entry : node->children) {
+  for (const YamlNode& entry : node->children()) {
     in_context(line_label(entry.line), [&] { pin(tiling, entry.key, entry.text); });
   }
   return tiling;
 }
 
 /// The items of a layer's `reads`, of which a single one needs no list.
-std::span<const YamlNode> reads_of(const YamlNode& layer) {
-  const YamlNode* const node = layer.find("reads");
-  if (node == nullptr) return {};
-  return node->kind == YamlNode::Kind::list ? std::span(node->children) : std::span(node, 1);
+std::vector<YamlNode> reads_of(const YamlNode& layer) {
+  const auto node = layer.find("reads");
+  if (!node) return {};
+  return node->kind == YamlNode::Kind::list ? node->children() : std::vector{*node};
 }
 
 /// Whether an operand may be this much smaller than the result: a part of a copy, or what is
@@ -231,8 +230,8 @@ class NetworkReader {
   void read(const YamlNode& node, uint64_t batch) {
     add_layer(workload_, read_layer(node), batch, node.line);
     const size_t index = workload_.layers.size() - 1;
-    if (node.find("reads") == nullptr) infer_source(workload_, index);
-    const std::span<const YamlNode> reads = reads_of(node);
+    if (!node.find("reads")) infer_source(workload_, index);
+    const std::vector<YamlNode> reads = reads_of(node);
     Layer& layer = workload_.layers[index];
     for (size_t i = 0; i < reads.size(); ++i) fit_operand(layer, i, reads[i], batch);
     check_concatenation(layer.shape, node.line);
@@ -315,15 +314,14 @@ class NetworkReader {
 
 }  // namespace
 
-Workload read_network(YamlNode root, std::optional<uint64_t> batch) {
-  settle_all_keys(root);
+Workload read_network(const YamlNode& root, std::optional<uint64_t> batch) {
   root.expect_keys("a network", {"name", "batch", "layers"});
-  const YamlNode& layers = root.at("layers");
+  const YamlNode layers = root.at("layers");
   if (layers.kind != YamlNode::Kind::list) layers.refuse("layers", "a list");
   const uint64_t network_batch = size_or(root, "batch", 1);
 
   NetworkReader reader;
-  for (const YamlNode& node : layers.children) {
+  for (const YamlNode& node : layers.children()) {
     node.expect_keys(
         "a layer", {"name", "gemm", "conv", "pool", "add", "softmax", "norm", "gelu", "activation",
                     "elementwise", "copy", "reads", "result", "batch", "bias", "relu", "tiling"});
@@ -335,7 +333,7 @@ Workload read_network(YamlNode root, std::optional<uint64_t> batch) {
 }
 
 Workload read_network_yaml(std::string_view text, std::optional<uint64_t> batch) {
-  return read_network(parse_unsettled_yaml(text), batch);
+  return read_network(parse_yaml(text), batch);
 }
 
 }  // namespace systole

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "sw/workload/input_file.h"
-#include "sw/workload/yaml_tree.h"
+#include "sw/workload/yaml_node.h"
 
 namespace systole {
 namespace {
@@ -123,13 +123,13 @@ NpyLayout read_npy_layout(std::istream& file) {
   in_context("the .npy header is damaged", [&] {
     const YamlNode header = parse_header(text);
     descr = header.at("descr").text;
-    const YamlNode& order = header.at("fortran_order");
+    const YamlNode order = header.at("fortran_order");
     if (!parse_flag(order.text)) order.refuse(order.key, "True or False");
     layout.fortran_order = parse_flag(order.text) == true;
-    const YamlNode& shape = header.at("shape");
-    if (shape.kind != YamlNode::Kind::list || shape.children.size() > kMostDimensions)
+    const YamlNode shape = header.at("shape");
+    if (shape.kind != YamlNode::Kind::list || shape.size() > kMostDimensions)
       shape.refuse(shape.key, fmt::format("a tuple of up to {} sizes", kMostDimensions));
-    for (const YamlNode& size : shape.children) layout.shape.push_back(read_extent(size));
+    for (const YamlNode& size : shape.children()) layout.shape.push_back(read_extent(size));
   });
   set_type(layout, descr);
   require_data(file, layout.bytes());

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "sw/workload/workload.h"
-#include "sw/workload/yaml_tree.h"
 
 // One function a format, behind read_workload(). A batch that is given replaces the file's.
 // Each throws InputError with the line and the cause.
@@ -16,10 +15,11 @@ inline constexpr size_t kMaxLayers = 50'000;
 Workload read_network_yaml(std::string_view text, std::optional<uint64_t> batch);
 Workload read_topology_csv(std::string_view text, std::optional<uint64_t> batch);
 
-// YAML and JSON hold either of two formats. These take what parse_unsettled_yaml() gives.
+// YAML and JSON hold either of two formats.
+struct YamlNode;
 bool is_hugging_face(const YamlNode& root);
-Workload read_hugging_face(YamlNode root, const WorkloadOptions& options);
-Workload read_network(YamlNode root, std::optional<uint64_t> batch);
+Workload read_hugging_face(const YamlNode& root, const WorkloadOptions& options);
+Workload read_network(const YamlNode& root, std::optional<uint64_t> batch);
 
 /// Applies the batch, names the layer if the file did not, and checks it and kMaxLayers.
 void add_layer(Workload& workload, Layer layer, uint64_t batch, size_t line);

@@ -11,6 +11,7 @@
 #include "sw/workload/input_file.h"
 #include "sw/workload/onnx/onnx.h"
 #include "sw/workload/readers.h"
+#include "sw/workload/yaml_node.h"
 
 namespace systole {
 namespace {
@@ -45,10 +46,10 @@ void refuse_language_options(const WorkloadOptions& options) {
 
 Workload read_document(std::string_view text, const WorkloadOptions& options) {
   refuse_onnx_options(options);
-  YamlNode root = parse_unsettled_yaml(text);
-  if (is_hugging_face(root)) return read_hugging_face(std::move(root), options);
+  const YamlNode root = parse_yaml(text);
+  if (is_hugging_face(root)) return read_hugging_face(root, options);
   refuse_language_options(options);
-  return read_network(std::move(root), options.batch);
+  return read_network(root, options.batch);
 }
 
 Workload read_table(std::string_view text, const WorkloadOptions& options) {

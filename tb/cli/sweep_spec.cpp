@@ -18,17 +18,17 @@ using Words = std::vector<std::string>;
 
 /// Gives a flag that was not typed the value of a key, if the map has it.
 void fill(std::optional<std::string>& flag, const YamlNode& map, std::string_view key) {
-  if (const YamlNode* node = map.find(key); node != nullptr && !flag) flag = node->word();
+  if (const auto node = map.find(key); node && !flag) flag = node->word();
 }
 
-void prepend(Words& flags, const YamlNode* node) {
-  if (node == nullptr) return;
+void prepend(Words& flags, const std::optional<YamlNode>& node) {
+  if (!node) return;
   const Words words = node->words();
   flags.insert(flags.begin(), words.begin(), words.end());
 }
 
 void visit_keys(const YamlNode& map, const std::string& prefix, const KeyUser& use) {
-  for (const YamlNode& entry : map.children) {
+  for (const YamlNode& entry : map.children()) {
     if (entry.kind == Kind::map) {
       visit_keys(entry, prefix + entry.key + '.', use);
     } else {
@@ -54,24 +54,22 @@ void SweepSpec::fill_in(Arguments& arguments) const {
     fill(arguments.weights, root_, "weights");
     fill(arguments.engine, root_, "engine");
     fill(arguments.accumulate, root_, "accumulate");
-    if (const YamlNode* dtype = root_.find("dtype"); dtype != nullptr && !arguments.has_dtype) {
+    if (const auto dtype = root_.find("dtype"); dtype && !arguments.has_dtype) {
       arguments.dtype = dtype->word();
       in_context(line_label(dtype->line), [&] { dtype_from(arguments.dtype, "dtype"); });
     }
-    if (const YamlNode* verify = root_.find("verify");
-        verify != nullptr && !arguments.timing_only) {
+    if (const auto verify = root_.find("verify"); verify && !arguments.timing_only) {
       arguments.verify |= verify->flag();
     }
-    if (const YamlNode* device = root_.find("device");
-        device != nullptr && arguments.device.empty()) {
+    if (const auto device = root_.find("device"); device && arguments.device.empty()) {
       arguments.device = located(device->word(), device_presets());
     }
   });
 }
 
 void SweepSpec::for_each_key(std::string_view section, const KeyUser& use) const {
-  const YamlNode* map = root_.find(section);
-  if (map == nullptr) return;
+  const auto map = root_.find(section);
+  if (!map) return;
   in_context(path_, [&] {
     if (map->kind != Kind::map) map->refuse(section, "a map");
     visit_keys(*map, "", use);
@@ -79,13 +77,13 @@ void SweepSpec::for_each_key(std::string_view section, const KeyUser& use) const
 }
 
 std::vector<SweepWorkload> SweepSpec::workloads(const Arguments& arguments) const {
-  const YamlNode* list = root_.find("workloads");
-  if (list == nullptr) return {};
+  const auto list = root_.find("workloads");
+  if (!list) return {};
   return in_context(path_, [&] {
     if (list->kind != Kind::list) list->refuse("workloads", "a list");
     std::vector<SweepWorkload> all;
-    all.reserve(list->children.size());
-    for (const YamlNode& entry : list->children) all.push_back(workload(entry, arguments));
+    all.reserve(list->size());
+    for (const YamlNode& entry : list->children()) all.push_back(workload(entry, arguments));
     return all;
   });
 }
@@ -100,7 +98,7 @@ std::string SweepSpec::located(const std::string& name, const Words& presets) co
 
 SweepWorkload SweepSpec::workload(const YamlNode& entry, Arguments arguments) const {
   const std::string line = line_label(entry.line);
-  if (const YamlNode* gemm = entry.find("gemm")) {
+  if (const auto gemm = entry.find("gemm")) {
     entry.expect_keys("a product", {"gemm"});
     const std::string sizes = fmt::format("{}", fmt::join(gemm->words(), "x"));
     return in_context(line, [&] { return product_from(sizes); });
@@ -118,7 +116,7 @@ SweepWorkload SweepSpec::workload(const YamlNode& entry, Arguments arguments) co
   const std::string source =
       located((is_map ? entry.at("workload") : entry).word(), workload_presets());
   SweepWorkload network = in_context(line, [&] { return network_from(source, arguments); });
-  if (const YamlNode* name = entry.find("name")) network.name = name->word();
+  if (const auto name = entry.find("name")) network.name = name->word();
   return network;
 }
 

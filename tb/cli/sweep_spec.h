@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sw/workload/yaml_tree.h"
+#include "sw/workload/yaml_node.h"
 #include "tb/cli/arguments.h"
 #include "tb/explore/sweep_plan.h"
 

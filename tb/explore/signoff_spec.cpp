@@ -8,7 +8,7 @@
 #include "sc_models/spec/settings.h"
 #include "sw/workload/device_file.h"
 #include "sw/workload/input_file.h"
-#include "sw/workload/yaml_tree.h"
+#include "sw/workload/yaml_node.h"
 
 namespace systole {
 namespace {
@@ -52,7 +52,7 @@ DType dtype_of(const YamlNode& node) {
 void add_limits(const YamlNode& map, const std::string& prefix, bool is_most,
                 std::vector<Limit>& limits) {
   if (map.kind != Kind::map) map.refuse(map.key, "a map of fields, such as {tops: 1.5}");
-  for (const YamlNode& entry : map.children) {
+  for (const YamlNode& entry : map.children()) {
     const std::string field = prefix + entry.key;
     if (entry.kind == Kind::map) {
       add_limits(entry, field + '.', is_most, limits);
@@ -70,13 +70,12 @@ class SpecReader {
   SignoffSpec read() {
     root_.expect_keys("a sign-off spec", {"name", "device", "set", "dtype", "engine", "seed",
                                           "baseline", "tolerance", "compare", "checks"});
-    if (const YamlNode* name = root_.find("name")) spec_.name = name->word();
-    const YamlNode& checks = root_.at("checks");
-    if (checks.kind != Kind::list || checks.children.empty() ||
-        checks.children.size() > kMostChecks) {
+    if (const auto name = root_.find("name")) spec_.name = name->word();
+    const YamlNode checks = root_.at("checks");
+    if (checks.kind != Kind::list || checks.size() == 0 || checks.size() > kMostChecks) {
       checks.refuse("checks", fmt::format("a list of 1 to {} checks", kMostChecks));
     }
-    for (const YamlNode& node : checks.children) spec_.checks.push_back(read_check(node));
+    for (const YamlNode& node : checks.children()) spec_.checks.push_back(read_check(node));
     return std::move(spec_);
   }
 
@@ -90,10 +89,10 @@ class SpecReader {
     Check check{.line = node.line, .device = read_device(node)};
     check.options = read_options(node, check.device);
     read_work(node, check);
-    check.name = node.find("name") != nullptr ? node.at("name").word() : check.workload.name;
-    if (const YamlNode* least = node.find("min")) add_limits(*least, "", false, check.limits);
-    if (const YamlNode* most = node.find("max")) add_limits(*most, "", true, check.limits);
-    if (const YamlNode* rtl = node.find("rtl")) read_rtl_layers(*rtl, check);
+    check.name = node.find("name") ? node.at("name").word() : check.workload.name;
+    if (const auto least = node.find("min")) add_limits(*least, "", false, check.limits);
+    if (const auto most = node.find("max")) add_limits(*most, "", true, check.limits);
+    if (const auto rtl = node.find("rtl")) read_rtl_layers(*rtl, check);
     check.baseline = read_baseline(node);
 
     SimulationOptions& simulation = check.options.simulation;
@@ -103,8 +102,7 @@ class SpecReader {
     if (check.options.verify && std::ranges::none_of(check.workload.layers, has_values)) {
       refuse_line(node.line, "there is no product to verify");
     }
-    if (!check.baseline &&
-        (inherited(node, "tolerance") != nullptr || inherited(node, "compare") != nullptr)) {
+    if (!check.baseline && (inherited(node, "tolerance") || inherited(node, "compare"))) {
       warn({"tolerance and compare have no effect without a baseline"});
     }
     if (check.limits.empty() && !check.baseline && !check.options.verify) {
@@ -114,9 +112,9 @@ class SpecReader {
   }
 
   /// The check's own, or else the file's.
-  const YamlNode* inherited(const YamlNode& check, std::string_view key) const {
-    const YamlNode* own = check.find(key);
-    return own != nullptr ? own : root_.find(key);
+  std::optional<YamlNode> inherited(const YamlNode& check, std::string_view key) const {
+    const auto own = check.find(key);
+    return own ? own : root_.find(key);
   }
 
   /// A bare name that is no file here stays as it is, for a preset.
@@ -138,17 +136,17 @@ class SpecReader {
   DeviceConfig read_device(const YamlNode& check) {
     std::vector<std::string> warnings;
     DeviceConfig device = default_device();
-    const YamlNode* named = inherited(check, "device");
+    const auto named = inherited(check, "device");
     if (!overrides_.device.empty()) {
       device = load_device(overrides_.device, warnings);
-    } else if (named != nullptr && named->kind == Kind::map) {
+    } else if (named && named->kind == Kind::map) {
       apply_settings(*named, device);
-    } else if (named != nullptr) {
+    } else if (named) {
       const std::string path = path_of(*named);
       device = in_context(line_label(named->line), [&] { return load_device(path, warnings); });
     }
-    for (const YamlNode* settings : {root_.find("set"), check.find("set")}) {
-      if (settings != nullptr) apply_settings(*settings, device);
+    for (const auto& settings : {root_.find("set"), check.find("set")}) {
+      if (settings) apply_settings(*settings, device);
     }
     for (const std::string& assignment : overrides_.assignments)
       apply_assignment(device, assignment);
@@ -160,20 +158,19 @@ class SpecReader {
 
   RunOptions read_options(const YamlNode& check, const DeviceConfig& device) const {
     RunOptions options{.unit = device.array.enabled ? Unit::array : Unit::mma};
-    if (const YamlNode* node = inherited(check, "dtype")) options.dtype = dtype_of(*node);
-    if (const YamlNode* node = inherited(check, "engine"))
+    if (const auto node = inherited(check, "dtype")) options.dtype = dtype_of(*node);
+    if (const auto node = inherited(check, "engine"))
       options.unit = static_cast<Unit>(choice_of(*node, kUnitNames));
-    if (const YamlNode* node = inherited(check, "seed")) options.seed = whole_of(*node, "seed", 0);
-    if (const YamlNode* node = check.find("accumulate")) {
+    if (const auto node = inherited(check, "seed")) options.seed = whole_of(*node, "seed", 0);
+    if (const auto node = check.find("accumulate")) {
       options.float_sums = choice_of(*node, std::array<std::string_view, 2>{"int32", "fp32"}) == 1;
       if (!options.float_sums && info(options.dtype).is_float)
         node->refuse("accumulate", "fp32 for floats");
     }
-    if (const YamlNode* node = check.find("verify")) options.verify = node->flag();
-    if (const YamlNode* node = check.find("extrapolate"); node != nullptr && !node->flag())
+    if (const auto node = check.find("verify")) options.verify = node->flag();
+    if (const auto node = check.find("extrapolate"); node && !node->flag())
       options.sample_bytes.reset();
-    if (const YamlNode* node = check.find("weights");
-        node != nullptr && dtype_of(*node) != options.dtype) {
+    if (const auto node = check.find("weights"); node && dtype_of(*node) != options.dtype) {
       options.weights_dtype = dtype_of(*node);
       if (!can_widen(*options.weights_dtype, options.dtype))
         node->refuse("weights", "narrower than dtype");
@@ -183,9 +180,9 @@ class SpecReader {
   }
 
   void read_work(const YamlNode& node, Check& check) {
-    const YamlNode* gemm = node.find("gemm");
-    check.is_gemm = gemm != nullptr;
-    if (check.is_gemm == (node.find("workload") != nullptr)) {
+    const auto gemm = node.find("gemm");
+    check.is_gemm = gemm.has_value();
+    if (check.is_gemm == node.find("workload").has_value()) {
       refuse_line(node.line, "a check must have exactly one of 'gemm' and 'workload'");
     }
     if (!check.is_gemm) {
@@ -196,26 +193,26 @@ class SpecReader {
       return warn(check.workload.warnings);
     }
     for (const char* key : {"batch", "phase", "seq", "dim", "skip_op"}) {
-      if (node.find(key) != nullptr)
+      if (node.find(key))
         refuse_line(node.at(key).line, fmt::format("{} is for a workload, not a gemm", key));
     }
-    if (gemm->kind != Kind::list || gemm->children.size() != 3) gemm->refuse("gemm", "[M, N, K]");
-    const GemmShape shape{whole_of(gemm->children[0], "M"), whole_of(gemm->children[1], "N"),
-                          whole_of(gemm->children[2], "K")};
+    if (gemm->kind != Kind::list || gemm->size() != 3) gemm->refuse("gemm", "[M, N, K]");
+    const GemmShape shape{whole_of(gemm->children()[0], "M"), whole_of(gemm->children()[1], "N"),
+                          whole_of(gemm->children()[2], "K")};
     in_context(line_label(gemm->line), [&] { validate(shape); });
     check.workload = {"gemm " + describe(shape), {{"gemm", shape}}};
   }
 
   static WorkloadOptions read_workload_options(const YamlNode& check) {
     WorkloadOptions options;
-    if (const YamlNode* node = check.find("batch")) options.batch = whole_of(*node, "batch");
-    if (const YamlNode* node = check.find("seq")) options.seq = whole_of(*node, "seq");
-    if (const YamlNode* node = check.find("phase"))
+    if (const auto node = check.find("batch")) options.batch = whole_of(*node, "batch");
+    if (const auto node = check.find("seq")) options.seq = whole_of(*node, "seq");
+    if (const auto node = check.find("phase"))
       options.phase = static_cast<Phase>(choice_of(*node, kPhaseNames));
-    if (const YamlNode* node = check.find("skip_op")) {
+    if (const auto node = check.find("skip_op")) {
       for (const std::string& op : node->words()) options.skip.insert(op);
     }
-    if (const YamlNode* node = check.find("dim")) {
+    if (const auto node = check.find("dim")) {
       for (const std::string& dim : node->words()) {
         const size_t equals = dim.rfind('=');
         const auto size =
@@ -246,16 +243,15 @@ class SpecReader {
 
   std::optional<Baseline> read_baseline(const YamlNode& check) const {
     Baseline baseline{.path = overrides_.baseline_path};
-    const YamlNode* file = inherited(check, "baseline");
-    if (file != nullptr && file->word().empty())
-      file->refuse("baseline", "the path of a result.json");
-    if (baseline.path.empty() && file != nullptr) baseline.path = folder_ / file->word();
-    if (const YamlNode* node = inherited(check, "tolerance")) {
+    const auto file = inherited(check, "baseline");
+    if (file && file->word().empty()) file->refuse("baseline", "the path of a result.json");
+    if (baseline.path.empty() && file) baseline.path = folder_ / file->word();
+    if (const auto node = inherited(check, "tolerance")) {
       baseline.tolerance = number_of(*node, "tolerance");
       if (baseline.tolerance < 0 || baseline.tolerance >= 1)
         node->refuse("tolerance", "a share below 1, such as 0.02 or 2%");
     }
-    if (const YamlNode* node = inherited(check, "compare")) baseline.fields = node->words();
+    if (const auto node = inherited(check, "compare")) baseline.fields = node->words();
     return baseline.path.empty() ? std::nullopt : std::optional(baseline);
   }
 

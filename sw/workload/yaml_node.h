@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace YAML {  // NOLINT(readability-identifier-naming)
+class Node;
+}
+
+namespace systole {
+
+/// A view of one of yaml-cpp's nodes. Its functions throw InputError, giving the line.
+struct YamlNode {
+  enum class Kind : uint8_t { null, scalar, list, map };
+
+  Kind kind = Kind::null;
+  size_t line = 1;  ///< Of the key, where there is one.
+  std::string key;  ///< In lower case; empty except in a map.
+  std::string text;
+  std::shared_ptr<const YAML::Node> node;
+
+  /// The items of a list, or the entries of a map with `<<` merged. Refuses a key given twice.
+  std::vector<YamlNode> children() const;
+  /// Counts them as they are written, so it also serves for a map of data whose keys may repeat.
+  size_t size() const;
+  /// Nothing if this is not a map with that key.
+  std::optional<YamlNode> find(std::string_view wanted) const;
+  YamlNode at(std::string_view wanted) const;
+  /// Refuses all but a map of these keys, suggesting the nearest.
+  void expect_keys(std::string_view what, std::initializer_list<std::string_view> keys) const;
+
+  std::string word() const;
+  /// A list of values, or one that stands for a list.
+  std::vector<std::string> words() const;
+  uint64_t whole_number(std::string_view what, uint64_t least, uint64_t most) const;
+  bool flag() const;
+  /// "line 3: `what` must be `wanted`, not ...".
+  [[noreturn]] void refuse(std::string_view what, std::string_view wanted) const;
+};
+
+/// Reads one document of YAML or JSON, which is finite and small with its aliases expanded.
+YamlNode parse_yaml(std::string_view text);
+
+}  // namespace systole
