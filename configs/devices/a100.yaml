@@ -3,8 +3,8 @@
 # Prabhakar and Wentzlaff, "LLMCompass", ISCA 2024. Figures marked as fitted were chosen to match
 # their GEMM times, and are the same for every shape: see docs/validation.md.
 # Departures: a DMA moves blocks, where the real chip has warps that load through an L1. The memory
-# is a bandwidth and a latency, with no rows and no 80 GB limit. The L2 is one partition, writes
-# through, and starts each launch empty. The clock never throttles, and there is no sparsity.
+# is a bandwidth and a latency, with no rows. The L2 is one partition, writes through, and starts
+# each launch empty. The clock never throttles, and there is no sparsity.
 # `gemm` writes FP32 results, twice the bytes of the FP16 that the real chip usually writes.
 clock_mhz: 1410
 cores: 108
@@ -29,6 +29,7 @@ l2:
 memory:
   kind: simple
   channels: 40 # Five stacks of HBM2E.
+  gib: 80
   gbps: 2039
   efficiency: 0.92 # Fitted.
   latency_ns: 600 # Fitted.

@@ -3,8 +3,8 @@
 # from the table of specifications in HotHardware's review.
 # Departures: its 24 cores have 128 FP32 lanes each and no matrix engine. Each is given 128 MACs
 # here, as a 16 x 8 array or an MMA unit, which keeps the 6.1 TFLOPS peak. The memory is a bandwidth
-# and a latency, with no rows and no 12 GB limit. Latencies, the cores' memories and DMA, and the
-# host's figures are assumed. Energy and area are those of 7 nm, and the memory's energy GDDR6's.
+# and a latency, with no rows. Latencies, the cores' memories and DMA, and the host's figures are
+# assumed. Energy and area are those of 7 nm, and the memory's energy GDDR6's.
 clock_mhz: 1000
 cores: 24
 array: {rows: 16, cols: 8}
@@ -16,5 +16,5 @@ sram: {kib: 96} # Shared memory.
 acc: {kib: 256} # The register file.
 dma: {bytes_per_cycle: 32}
 l2: {kib: 3072, line_bytes: 128, latency_cycles: 200}
-memory: {kind: simple, channels: 12, gbps: 336, latency_ns: 200} # Controllers of 32 bits.
+memory: {kind: simple, channels: 12, gib: 12, gbps: 336, latency_ns: 200} # Controllers of 32 bits.
 host: {link_gbps: 12, launch_us: 5} # PCIe 3.0 x16, less its packets' overhead.

@@ -1,17 +1,17 @@
 # Google's first TPU: 256 x 256 INT8 MACs at 700 MHz, 92 TOPS, with 28 MiB on chip and 34 GB/s.
 # Source: Jouppi et al., "In-Datacenter Performance Analysis of a Tensor Processing Unit", ISCA 2017,
 # read second-hand.
-# Departures: the real array is weight-stationary, and this one output-stationary. The real DDR3
-# holds weights alone; here outputs that do not fit on the chip cross it too, and it has no 8 GiB
-# limit. The real chip has no floats, no MMA unit and no SIMT unit. The latency is assumed, and so
-# is a vector lane for each column. Energy and area are those of 7 nm, not its 28, but for the
-# DDR3's energy.
+# Departures: the real array loads a tile's weights while it works on the one before, and this one
+# does not. The real DDR3 holds weights alone; here outputs that do not fit on the chip cross it
+# too. The real chip has no floats, no MMA unit and no SIMT unit. The latency is assumed, and so is
+# a vector lane for each column. Energy and area are those of 7 nm, not its 28, but for the DDR3's
+# energy.
 clock_mhz: 700
-array: {rows: 256, cols: 256}
+array: {rows: 256, cols: 256, dataflow: ws}
 sram: {kib: 24576, bank_bytes_per_cycle: 256} # The unified buffer.
 acc: {kib: 4096}
 vector: {lanes: 256}
 energy: {simple_pj_per_byte: 162.5}
 dma: {bytes_per_cycle: 256}
-memory: {kind: simple, gbps: 34, latency_ns: 100} # DDR3.
+memory: {kind: simple, gib: 8, gbps: 34, latency_ns: 100} # DDR3.
 host: {link_gbps: 14} # PCIe 3.0 x16.

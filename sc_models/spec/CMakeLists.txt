@@ -1,6 +1,7 @@
 systole_library(spec
   SOURCES capabilities.cpp descriptors.cpp footprint.cpp hbm_checks.cpp hbm_settings.cpp
-          memory_traits.cpp occupancy.cpp setting_table.cpp settings.cpp technology.cpp text.cpp timeline.cpp
+          idle_settings.cpp memory_traits.cpp occupancy.cpp setting_table.cpp settings.cpp
+          technology.cpp text.cpp timeline.cpp
   PUBLIC systole::numerics)
 
 add_subdirectory(ptx)

@@ -87,6 +87,7 @@ struct L2Config {
 struct MemoryConfig {
   MemoryKind kind;
   uint32_t channels;
+  double gib;
   double gbps;
   double latency_ns;
   double efficiency;

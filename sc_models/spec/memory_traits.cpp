@@ -1,5 +1,7 @@
 #include "sc_models/spec/memory_traits.h"
 
+#include <cmath>
+
 namespace systole {
 namespace {
 
@@ -26,7 +28,8 @@ MemoryTraits hbm_traits(const MemoryConfig& memory) {
 MemoryTraits traits_of(const MemoryConfig& memory) {
   if (memory.is_hbm()) return hbm_traits(memory);
   const bool is_simple = memory.kind == MemoryKind::simple;
-  return {.capacity_bytes = kUnboundedBytes,
+  const auto pages = static_cast<uint64_t>(std::ceil(memory.gib * (1 << 18)));  // Of 4 KiB.
+  return {.capacity_bytes = pages > 0 ? pages << 12 : kUnboundedBytes,
           .peak_gbps = is_simple ? memory.gbps : 0,
           .latency_ns = is_simple ? memory.latency_ns : 0,
           .line_bytes = 1,

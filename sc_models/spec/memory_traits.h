@@ -18,7 +18,7 @@ struct MemoryTraits {
   double clock_mhz;           ///< A memory with no clock counts nanoseconds.
 };
 
-/// What `simple` and `ideal` can address; no run comes near it.
+/// What a memory of no stated capacity can address; no run comes near it.
 inline constexpr uint64_t kUnboundedBytes = uint64_t{1} << 56;
 
 MemoryTraits traits_of(const MemoryConfig& memory);

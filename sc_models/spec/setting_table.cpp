@@ -129,6 +129,8 @@ std::vector<Setting> declare_settings() {
       choice(
           "memory.hash", SYSTOLE_FIELD(memory.hash), "auto", {"auto", "always", "never"},
           "Hashes addresses over channels and L2 slices; `auto` does with several cores or an L2."),
+      real("memory.gib", SYSTOLE_FIELD(memory.gib), "0", 0, 1e6,
+           "`simple` and `ideal`: capacity. 0 means no limit. HBM's follows from its rows."),
       real("memory.gbps", SYSTOLE_FIELD(memory.gbps), "32", 0.001, 1e6,
            "`simple`: bandwidth in GB/s, shared by reads and writes."),
       real("memory.efficiency", SYSTOLE_FIELD(memory.efficiency), "1", 0.01, 1,

@@ -70,20 +70,21 @@ DeviceConfig default_device() {
   return device;
 }
 
-void apply_setting(DeviceConfig& device, std::string_view key, std::string_view value) {
+std::string_view apply_setting(DeviceConfig& device, std::string_view key, std::string_view value) {
   const Setting& setting = find_setting(key);
   if (!setting.set(device, value)) {
     throw InputError(
         fmt::format("{} must be {}, not {}", setting.key, setting.range, in_quotes(value)));
   }
+  return setting.key;
 }
 
-void apply_assignment(DeviceConfig& device, std::string_view assignment) {
+std::string_view apply_assignment(DeviceConfig& device, std::string_view assignment) {
   const size_t equals = assignment.find('=');
   if (equals == std::string_view::npos) {
     throw InputError(fmt::format("a setting is written KEY=VALUE, not {}", in_quotes(assignment)));
   }
-  apply_setting(device, assignment.substr(0, equals), assignment.substr(equals + 1));
+  return apply_setting(device, assignment.substr(0, equals), assignment.substr(equals + 1));
 }
 
 void validate(const DeviceConfig& device) {
@@ -93,35 +94,6 @@ void validate(const DeviceConfig& device) {
   }
   require_consistent_hbm(device.memory);
   require_consistent_l2(device);
-}
-
-std::vector<std::string> idle_settings(const DeviceConfig& device) {
-  std::vector<std::string> warnings;
-  const auto check = [&](bool applies, std::string_view needs,
-                         const std::vector<std::string_view>& keys) {
-    for (const std::string_view key : keys) {
-      const Setting& setting = find_setting(key);
-      if (applies || to_text(setting.get(device)) == setting.default_text) continue;
-      warnings.push_back(fmt::format("{} has no effect: it needs {}", key, needs));
-    }
-  };
-  const bool is_hbm = device.memory.is_hbm();
-  check(is_hbm || device.l2.kib > 0, "an HBM memory.kind or an L2",
-        {"memory.channels", "memory.hash"});
-  check(device.l2.kib > 0, "l2.kib above 0",
-        {"l2.line_bytes", "l2.ways", "l2.bytes_per_cycle", "l2.latency_cycles"});
-  check(is_hbm, "an HBM memory.kind", hbm_keys());
-  if (is_hbm) {
-    check(hbm_in_effect(device.memory).stack_ids > 1, "hbm.stack_ids above 1",
-          {"hbm.tccd_r_cycles"});
-  }
-  check(is_hbm && device.has_interconnect(), "an HBM memory.kind and an interconnect",
-        {"interconnect.queue_bytes"});
-  check(device.memory.kind == MemoryKind::simple, "memory.kind=simple",
-        {"memory.gbps", "memory.efficiency", "memory.latency_ns"});
-  check(device.mma.arithmetic.profile != MmaProfile::ieee, "an mma.profile other than ieee",
-        {"mma.block_length", "mma.kept_bits", "mma.result_bits", "mma.rounding"});
-  return warnings;
 }
 
 void require_support(const DeviceConfig& device, const Arithmetic& arithmetic) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,16 +37,20 @@ DeviceConfig with_hbm_in_effect(DeviceConfig device);
 /// Every setting at its default: the `npu` preset.
 DeviceConfig default_device();
 
-/// Keys and names may be in any letter case. Throws InputError for a value out of range, or for
-/// an unknown key, suggesting the nearest.
-void apply_setting(DeviceConfig& device, std::string_view key, std::string_view value);
+/// Keys and names may be in any letter case; the key is returned as the table spells it. Throws
+/// InputError for a value out of range, or for an unknown key, suggesting the nearest.
+std::string_view apply_setting(DeviceConfig& device, std::string_view key, std::string_view value);
 /// The same for "KEY=VALUE".
-void apply_assignment(DeviceConfig& device, std::string_view assignment);
+std::string_view apply_assignment(DeviceConfig& device, std::string_view assignment);
 
 /// Throws InputError if settings contradict each other, or one filled in by hand is out of range.
 void validate(const DeviceConfig& device);
 
-/// A warning for each setting that was changed but has no effect on this device.
+/// "KEY has no effect: it needs ...", or nothing if it acts on this device. `engine` is that of a
+/// run of layers, in which the other engine and the SIMT unit stand idle.
+std::optional<std::string> why_idle(std::string_view key, const DeviceConfig& device,
+                                    std::optional<Unit> engine = {});
+/// The same for each setting that is not at its default.
 std::vector<std::string> idle_settings(const DeviceConfig& device);
 
 /// Throws InputError, naming the engine or the profile, if the device lacks these types.

@@ -70,6 +70,39 @@ TEST(Settings, OneThatHasNoEffectGetsAWarning) {
   EXPECT_THAT(idle_settings(device_with("memory.gbps=1 memory.kind=simple")), testing::IsEmpty());
 }
 
+TEST(Settings, EachActsOnlyWithWhatItNeeds) {
+  struct Row {
+    const char *key, *idle_on, *acts_on, *need;
+  };
+  for (const auto& [key, idle_on, acts_on, need] : std::initializer_list<Row>{
+           {"array.rows", "array.enabled=false", "", "array.enabled"},
+           {"area.pe_um2", "array.enabled=false", "", "array.enabled"},
+           {"area.fp16_pe_share", "array.datapaths=int8", "array.datapaths=fp16", "datapaths"},
+           {"array.overlap", "array.dataflow=ws", "array.dataflow=ws array.overlap=false", "=os"},
+           {"mma.kept_bits", "mma.profile=ieee", "", "mma.profile"},
+           {"mapper.keep_outputs", "cores=2", "", "cores=1"},
+           {"l2.ways", "", "l2.kib=64", "l2.kib"},
+           {"energy.refresh_pj", "memory.kind=ideal", "", "HBM"},
+           {"energy.simple_pj_per_byte", "", "memory.kind=ideal", "memory.kind"},
+           {"memory.gib", "", "memory.kind=simple", "memory.kind"}}) {
+    EXPECT_THAT(why_idle(key, device_with(idle_on)), testing::Optional(testing::HasSubstr(need)));
+    EXPECT_EQ(why_idle(key, device_with(acts_on)), std::nullopt) << key;
+  }
+  EXPECT_FALSE(why_idle("array.enabled", device_with("array.enabled=false")));
+  EXPECT_FALSE(why_idle("l2.kib", default_device()));
+}
+
+TEST(Settings, ThoseOfAUnitThatTheRunLeavesIdleHaveNoEffect) {
+  const DeviceConfig device = default_device();
+  EXPECT_TRUE(why_idle("mma.profile", device, Unit::array));
+  EXPECT_TRUE(why_idle("array.dataflow", device, Unit::mma));
+  EXPECT_TRUE(why_idle("simt.banks", device, Unit::mma));
+  EXPECT_FALSE(why_idle("mma.profile", device, Unit::mma));
+  EXPECT_FALSE(why_idle("mma.profile", device)) << "a kernel may use it";
+  EXPECT_FALSE(why_idle("mma.macs_per_cycle", device, Unit::array)) << "it takes area";
+  EXPECT_FALSE(why_idle("array.rows", device, Unit::mma));
+}
+
 TEST(Text, MessagesAreSafeAndShort) {
   EXPECT_EQ(in_quotes("a\x1b[2Jb"), "'a\\x1b[2Jb'");
   EXPECT_EQ(in_quotes(std::string(79, 'x') + "éé"), "'" + std::string(79, 'x') + "...'");
