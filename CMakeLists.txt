@@ -23,6 +23,7 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED) # Before ONNX, whose targets name it.
 find_package(ONNX REQUIRED)

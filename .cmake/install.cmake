@@ -39,6 +39,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # RTL is built when it is first run. The rest is for find_package(systole).
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "verilator (>= 5.006), g++, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "cmake, pkgconf, libsystemc-dev, libfmt-dev, libhwy-dev, libyaml-cpp-dev, libonnx-dev, libprotobuf-dev")
+    "cmake, pkgconf, libsystemc-dev, libcsv-dev, libicu-dev, libfmt-dev, libhwy-dev, libyaml-cpp-dev, libonnx-dev, libprotobuf-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 include(CPack)

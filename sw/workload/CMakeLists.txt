@@ -15,13 +15,13 @@ endfunction()
 systole_embed(builtin_files.cpp configs rtl tb/cosim/shim)
 
 systole_library(workload
-  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/builtin_files.cpp csv.cpp device_file.cpp encoding.cpp
-          hugging_face.cpp input_file.cpp kernel_arguments.cpp line_reader.cpp memory_trace.cpp
+  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/builtin_files.cpp csv.cpp device_file.cpp
+          hugging_face.cpp input_file.cpp kernel_arguments.cpp memory_trace.cpp
           network_yaml.cpp npy.cpp npy_file.cpp number_types.cpp parameter_use.cpp ptx_file.cpp
           scalesim_config.cpp shapes.cpp tiling.cpp topology_columns.cpp topology_csv.cpp
           transformer.cpp workload.cpp yaml_node.cpp
   PUBLIC systole::ptx systole::spec
-  PRIVATE systole::numerics yaml-cpp)
+  PRIVATE systole::numerics csv ICU::uc yaml-cpp)
 
 add_subdirectory(onnx)
 target_link_libraries(systole_workload PRIVATE systole::onnx)

@@ -1,8 +1,10 @@
 #include "sw/workload/csv.h"
 
+#include <csv.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -19,78 +21,66 @@ constexpr size_t kSampleBytes = 64 * kKiB;
 /// With fewer, a line says nothing of the separator.
 constexpr size_t kFewestColumns = 3;
 
+/// Feeds libcsv a line at a time, so that rows have their lines, and comments open no quotes.
 class RowScanner {
  public:
-  RowScanner(std::string_view text, char separator) : rest_(text), separator_(separator) {}
+  RowScanner(std::string_view text, char separator) : rest_(text) {
+    csv_init(&parser_, CSV_REPALL_NL);
+    csv_set_delim(&parser_, separator);
+  }
+  RowScanner(const RowScanner&) = delete;
+  RowScanner& operator=(const RowScanner&) = delete;
+  ~RowScanner() { csv_free(&parser_); }
 
   bool done() const { return rest_.empty(); }
-  /// Where a quote opened that was never closed; 0 for none.
-  size_t unclosed_line() const { return unclosed_line_; }
+  /// The last row has a quote that was never closed.
+  bool is_open() const { return !ended_; }
 
   CsvRow next_row() {
-    CsvRow row{.line = line_};
-    skip_blanks();
-    row.is_comment = take('#');
-    bool after_number = false;
+    row_ = {.line = line_ + 1};
+    ended_ = in_comment_ = after_number_ = false;
+    const size_t start = rest_.find_first_not_of(" \t");
+    row_.is_comment = start != std::string_view::npos && rest_[start] == '#';
+    if (row_.is_comment) rest_.remove_prefix(start + 1);
+    csv_set_quote(&parser_, row_.is_comment ? '\0' : '"');
     do {
-      skip_blanks();
-      const bool quoted = !row.is_comment && take('"');
-      std::string cell = quoted ? take_quoted() : "";
-      cell += take_until(separator_);
-      // Elsewhere a '#' is part of a name: "conv #1", "# filters".
-      const size_t hash = quoted ? std::string::npos : cell.find('#');
-      if (after_number && hash != std::string::npos) {
-        cell.erase(hash);
-        take_until('\n');
+      const std::string_view line = rest_.substr(0, rest_.find('\n'));
+      rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
+      ++line_;
+      for (const std::string_view part : {line, std::string_view("\n")}) {
+        csv_parse(&parser_, part.data(), part.size(), on_cell, on_end, this);
       }
-      after_number |= !row.cells.empty() && looks_like_number(trimmed(cell));
-      row.cells.emplace_back(trimmed(cell));
-    } while (take(separator_));
-    take('\n');
-    ++line_;
-    while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-    return row;
+    } while (!ended_ && !done());
+    csv_fini(&parser_, nullptr, nullptr, nullptr);
+    while (!row_.cells.empty() && row_.cells.back().empty()) row_.cells.pop_back();
+    return std::move(row_);
   }
 
  private:
-  bool take(char letter) {
-    if (!rest_.starts_with(letter)) return false;
-    rest_.remove_prefix(1);
-    return true;
+  static void on_cell(void* text, size_t size, void* self) {
+    static_cast<RowScanner*>(self)->add({static_cast<const char*>(text), size});
   }
+  static void on_end(int /*letter*/, void* self) { static_cast<RowScanner*>(self)->ended_ = true; }
 
-  void skip_blanks() {
-    while (take(' ') || (separator_ != '\t' && take('\t'))) continue;
-  }
-
-  /// Stops at the end of the line too.
-  std::string_view take_until(char end) {
-    const std::string_view taken = rest_.substr(0, rest_.find_first_of(std::string{end, '\n'}));
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  std::string take_quoted() {
-    const size_t first_line = line_;
-    std::string cell;
-    while (!done()) {
-      cell += take_until('"');
-      if (take('\n')) {
-        ++line_;
-        cell += '\n';
-      } else if (take('"')) {
-        if (!take('"')) return cell;
-        cell += '"';
-      }
+  /// A '#' among words is part of a name: "conv #1", "# filters". A comment that opens a cell stays
+  /// as its text, since "#REF!" is not a cell left blank.
+  void add(std::string_view cell) {
+    if (in_comment_) return;
+    const std::string_view before = cell.substr(0, cell.find('#'));
+    if (after_number_ && before != cell &&
+        std::ranges::none_of(before, [](unsigned char code) { return std::isalpha(code); })) {
+      ended_ = in_comment_ = true;
+      if (!before.empty()) cell = before;
     }
-    unclosed_line_ = first_line;
-    return cell;
+    after_number_ |= !row_.cells.empty() && looks_like_number(trimmed(cell));
+    row_.cells.emplace_back(trimmed(cell));
   }
 
+  csv_parser parser_{};
   std::string_view rest_;
-  char separator_;
-  size_t line_ = 1;
-  size_t unclosed_line_ = 0;
+  size_t line_ = 0;
+  CsvRow row_;
+  bool ended_ = true, in_comment_ = false, after_number_ = false;
 };
 
 /// Takes off a first line such as `sep=;`, by which Excel is told the separator, but not its end.
@@ -106,11 +96,11 @@ std::optional<char> take_stated_separator(std::string_view& text) {
 /// What one separator makes of the start of a text.
 struct Reading {
   char separator;
-  size_t numbers = 0;
+  size_t rows_of_numbers = 0;
   size_t headings = 0;
-  std::vector<size_t> lines_of_numbers;
+  size_t first_line = 0;  ///< Of the rows of numbers.
 
-  size_t table_rows() const { return headings + lines_of_numbers.size(); }
+  auto fit() const { return std::pair(rows_of_numbers, headings); }
 };
 
 /// A tab beside another separator only lines the columns up.
@@ -125,42 +115,27 @@ Reading reading_of(std::string_view text, char separator) {
   Reading reading{separator};
   for (RowScanner scanner(text.substr(0, kSampleBytes), separator); !scanner.done();) {
     const CsvRow row = scanner.next_row();
-    if (row.is_comment) continue;
+    if (row.is_comment || (separator == '\t' && has_tabs_as_padding(row))) continue;
     const size_t numbers = row.count_numbers();
-    reading.numbers += numbers;
-    if (separator == '\t' && has_tabs_as_padding(row)) continue;
-    if (numbers >= kFewestColumns) reading.lines_of_numbers.push_back(row.line);
+    if (numbers >= kFewestColumns && ++reading.rows_of_numbers == 1) reading.first_line = row.line;
     if (numbers == 0 && row.cells.size() >= kFewestColumns) ++reading.headings;
   }
   return reading;
 }
 
-/// The first line that is a row of numbers in both readings.
-std::optional<size_t> contested_line(const Reading& one, const Reading& other) {
-  const auto found = std::ranges::find_if(one.lines_of_numbers, [&](size_t line) {
-    return std::ranges::binary_search(other.lines_of_numbers, line);
-  });
-  return found == one.lines_of_numbers.end() ? std::nullopt : std::optional(*found);
-}
-
-/// The first of equals wins, so a text without numbers is split at commas. A name or a remark may
-/// hold more numbers than its row, as in `fc,4,5,6,7;1;2;3`; then the other rows decide.
+/// Rows count, and not numbers: a name may hold more of those than its row, as in
+/// `fc,4,5,6,7;1;2;3`. A text without either rows or headings is split at commas.
 char separator_of(std::string_view text) {
   std::vector<Reading> readings;
   for (const char separator : kSeparators) readings.push_back(reading_of(text, separator));
-  const Reading* best = &*std::ranges::max_element(readings, {}, &Reading::numbers);
-  for (const Reading& rival : readings) {
-    const std::optional<size_t> line = contested_line(*best, rival);
-    if (!line || &rival == best || rival.table_rows() < best->table_rows()) continue;
-    if (rival.table_rows() == best->table_rows()) {
-      refuse_line(*line,
-                  fmt::format("the separator may be {} or {}; add a header, or a first line "
-                              "such as sep=;",
-                              in_quotes({&best->separator, 1}), in_quotes({&rival.separator, 1})));
-    }
-    best = &rival;
-  }
-  return best->separator;
+  std::ranges::stable_sort(readings, std::greater(), &Reading::fit);
+  const Reading& best = readings[0];
+  const Reading& rival = readings[1];
+  if (best.rows_of_numbers == 0 || best.fit() != rival.fit()) return best.separator;
+  refuse_line(best.first_line,
+              fmt::format("the separator may be {} or {}; add a header, or a first line such as "
+                          "sep=;",
+                          in_quotes({&best.separator, 1}), in_quotes({&rival.separator, 1})));
 }
 
 /// A row that another separator divides better was pasted in from elsewhere, or was typed into one
@@ -186,16 +161,6 @@ void drop_blank_left_columns(std::vector<CsvRow>& rows) {
   }
 }
 
-/// Digits in groups of three, such as "1,024" or "12 544".
-bool is_grouped(std::string_view cell, char mark) {
-  if (cell.size() < 5 || cell.size() % 4 == 0 || cell.front() == '0') return false;
-  for (size_t i = 0; i < cell.size(); ++i) {
-    const bool at_mark = (cell.size() - i) % 4 == 0;
-    if (at_mark ? cell[i] != mark : kDigits.find(cell[i]) == std::string_view::npos) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 std::string_view CsvRow::cell(size_t column) const {
@@ -210,6 +175,7 @@ std::vector<CsvRow> parse_csv(std::string_view text) {
   RowScanner scanner(text, stated ? *stated : separator_of(text));
   while (!scanner.done()) {
     CsvRow row = scanner.next_row();
+    if (scanner.is_open()) refuse_line(row.line, "a quote is not closed at the end of its cell");
     if (row.cells.size() == 1) split_again(row);
     if (row.cells.empty()) continue;
     if (row.cells.size() > kMaxCsvColumns || rows.size() == kMaxCsvRows) {
@@ -219,9 +185,17 @@ std::vector<CsvRow> parse_csv(std::string_view text) {
     }
     rows.push_back(std::move(row));
   }
-  if (scanner.unclosed_line() != 0) refuse_line(scanner.unclosed_line(), "a quote is not closed");
   drop_blank_left_columns(rows);
   return rows;
+}
+
+bool is_grouped(std::string_view cell, char mark) {
+  if (cell.size() < 5 || cell.size() % 4 == 0 || cell.front() == '0') return false;
+  for (size_t i = 0; i < cell.size(); ++i) {
+    const bool at_mark = (cell.size() - i) % 4 == 0;
+    if (at_mark ? cell[i] != mark : kDigits.find(cell[i]) == std::string_view::npos) return false;
+  }
+  return true;
 }
 
 bool looks_like_number(std::string_view cell) {

@@ -22,12 +22,14 @@ struct CsvRow {
 };
 
 /// Splits decoded text as a first line of `sep=;` says, or else at whichever of comma, semicolon,
-/// tab and bar gives the most numbers. Blank rows, blank columns on the left and a '#' comment
-/// after a row's numbers are left out.
+/// tab and bar gives the most rows of numbers. Blank rows, blank columns on the left and whatever
+/// follows the cell in which a '#' comment starts are left out.
 /// Throws InputError if two separators fit equally, for a quote that is not closed, or past a
 /// limit.
 std::vector<CsvRow> parse_csv(std::string_view text);
 
+/// Digits in groups of three, such as "1,024" or "12 544".
+bool is_grouped(std::string_view cell, char mark);
 /// As a spreadsheet may write one, in any locale.
 bool looks_like_number(std::string_view cell);
 /// Rewrites `8,0` and `1,024` as parse_number() reads them. Throws InputError for `1,000` and

@@ -63,7 +63,7 @@ DeviceConfig load_device(const std::string& name_or_path, std::vector<std::strin
   std::vector<std::string> notes;
   DeviceConfig device = in_context(name_or_path, [&] {
     if (const auto preset = find_preset(kDeviceFolder, name_or_path)) return read_device(*preset);
-    const std::string text = read_text_file(name_or_path).text;
+    const std::string text = read_text_file(name_or_path);
     const bool from_scalesim = extension_of(name_or_path) == ".cfg" || is_scalesim_config(text);
     return from_scalesim ? read_scalesim_config(text, notes) : read_device(text);
   });

@@ -1,7 +1,10 @@
 #include "sw/workload/input_file.h"
 
 #include <fmt/core.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <cerrno>
@@ -11,13 +14,48 @@
 #include "sw/workload/builtin_files.h"
 
 namespace systole {
+namespace {
 
 namespace fs = std::filesystem;
+
+/// What editors and spreadsheets leave in a file unseen, and what the user sees there.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kLookAlikes{{
+    {"\r\n", "\n"},
+    {"\r", "\n"},
+    {"\u00A0", " "},  // no-break spaces
+    {"\u2007", " "},
+    {"\u202F", " "},
+    {"\u200B", ""},  // zero-width space
+    {"\uFEFF", ""},  // byte-order mark, also where files were joined
+    {"\x1A", ""},    // DOS end of file
+}};
+
+std::string as_seen(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const auto* const found = std::ranges::find_if(
+        kLookAlikes, [&](const auto& pair) { return text.starts_with(pair.first); });
+    const bool replace = found != kLookAlikes.end();
+    result += replace ? found->second : text.substr(0, 1);
+    text.remove_prefix(replace ? found->first.size() : 1);
+  }
+  return result;
+}
+
+std::string to_utf8(std::string_view bytes, const char* encoding) {
+  std::string text;
+  icu::UnicodeString(bytes.data(), static_cast<int32_t>(bytes.size()), encoding).toUTF8String(text);
+  return text;
+}
+
+}  // namespace
 
 std::string line_label(size_t line) { return fmt::format("line {}", line); }
 
 void refuse_line(size_t line, std::string_view cause) {
-  throw InputError(fmt::format("{}: {}", line_label(line), cause));
+  const bool is_garbled = cause.find("\uFFFD") != std::string_view::npos;
+  throw InputError(fmt::format("{}: {}{}", line_label(line), cause,
+                               is_garbled ? "; the file is not UTF-8, so save it as that" : ""));
 }
 
 std::string extension_of(const std::string& path) {
@@ -53,10 +91,22 @@ std::string read_file(const std::string& path, uint64_t most_bytes) {
   return bytes;
 }
 
-DecodedText read_text_file(const std::string& path) {
-  DecodedText decoded = decode_text(read_file(path, kMaxTextBytes));
-  if (trimmed(decoded.text).empty()) throw InputError("the file is empty");
-  return decoded;
+std::string read_text_file(const std::string& path) {
+  std::string text = decode_text(read_file(path, kMaxTextBytes));
+  if (trimmed(text).empty()) throw InputError("the file is empty");
+  return text;
+}
+
+std::string valid_utf8(std::string_view bytes) { return to_utf8(bytes, "UTF-8"); }
+
+std::string decode_text(std::string_view bytes) {
+  UErrorCode status = U_ZERO_ERROR;
+  const char* const marked = ucnv_detectUnicodeSignature(
+      bytes.data(), static_cast<int32_t>(bytes.size()), nullptr, &status);
+  const std::string text = to_utf8(bytes, marked != nullptr ? marked : "UTF-8");
+  if (text.find('\0') == std::string::npos) return as_seen(text);
+  throw InputError(
+      "this is not a text file, or it is UTF-16 without a byte-order mark; save it as UTF-8 text");
 }
 
 std::vector<std::string> preset_names(std::string_view folder) {
@@ -69,21 +119,31 @@ std::vector<std::string> preset_names(std::string_view folder) {
 }
 
 std::optional<std::string_view> find_preset(std::string_view folder, const std::string& name) {
-  const std::string wanted = fmt::format("{}/{}.yaml", folder, lower_case(name));
-  for (const BuiltinFile& file : builtin_files()) {
-    if (file.path == wanted) return file.content;
-  }
-  std::error_code ignored;
-  const bool is_path = name.starts_with('.') || name.starts_with('/') || name.ends_with('/');
-  if (is_path || fs::exists(name, ignored)) return std::nullopt;
+  constexpr std::string_view kPrefix = "preset:";
+  if (name.starts_with('.') || name.starts_with('/') || name.ends_with('/')) return std::nullopt;
+  const bool is_marked = name.starts_with(kPrefix);
+  const std::string word = lower_case(name.substr(is_marked ? kPrefix.size() : 0));
   const std::vector<std::string> names = preset_names(folder);
-  for (const std::string& preset : names) {
-    if (plain_spelling(preset) == plain_spelling(name)) return find_preset(folder, preset);
+  std::error_code ignored;
+  if (!is_marked &&
+      (fs::is_regular_file(name, ignored) || fs::exists(fs::path(name) / kModelFile, ignored))) {
+    if (std::ranges::count(names, word) == 0) return std::nullopt;
+    throw InputError(
+        fmt::format("both a preset and a file or folder have this name; write ./{0} for your own, "
+                    "or {1}{0} for the preset",
+                    name, kPrefix));
   }
-  if (name.find_first_of("./") != std::string::npos) return std::nullopt;
+  const auto preset = std::ranges::find(names, plain_spelling(word), plain_spelling);
+  if (preset != names.end()) {
+    const std::string path = fmt::format("{}/{}.yaml", folder, *preset);
+    return std::ranges::find(builtin_files(), path, &BuiltinFile::path)->content;
+  }
+  if (fs::exists(name, ignored) || name.find_first_of("./") != std::string::npos) {
+    return std::nullopt;
+  }
   const std::vector<std::string_view> candidates(names.begin(), names.end());
   throw InputError(fmt::format("no preset or file has this name; did you mean '{}'?",
-                               nearest(name, candidates)));
+                               nearest(word, candidates)));
 }
 
 }  // namespace systole

@@ -39,7 +39,7 @@ ptx::Program read_ptx_file(const std::string& path, std::string_view entry) {
     std::string bytes = read_file(path, kMostPtxBytes);
     // NVRTC ends its PTX as a C string.
     if (!bytes.empty() && bytes.find('\0') == bytes.size() - 1) bytes.pop_back();
-    const std::string text = decode_text(bytes).text;
+    const std::string text = decode_text(bytes);
     if (trimmed(text).empty()) throw InputError("the file is empty");
     if (is_source(path, text)) refuse("CUDA source");
     return ptx::read_program(text, entry);

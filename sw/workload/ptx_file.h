@@ -7,7 +7,7 @@
 
 namespace systole {
 
-/// As ptx::read_program(), for a file in any encoding. Errors name the file, and say how to get
+/// As ptx::read_program(), for a text file. Errors name the file, and say how to get
 /// PTX if it holds CUDA source or machine code.
 ptx::Program read_ptx_file(const std::string& path, std::string_view entry);
 

@@ -19,23 +19,25 @@ namespace systole {
 namespace {
 
 using Names = std::span<const std::string_view>;
+using WordsByLine = std::map<size_t, std::string>;
 
 constexpr size_t kMaxLines = 10'000;
 
 constexpr std::string_view kArchitecture = "architecture_presets";
-constexpr auto kSections = std::to_array<std::string_view>(
-    {kArchitecture, "general", "run_presets", "network_presets", "layout", "sparsity", "default"});
+constexpr std::array<std::string_view, 2> kDeviceSections{kArchitecture, "run_presets"};
+constexpr auto kOtherSections = std::to_array<std::string_view>(
+    {"general", "network_presets", "layout", "sparsity", "default"});
 
 /// Version 1 has these without the "kB".
 constexpr auto kSramKeys =
     std::to_array<std::string_view>({"IfmapSramSzkB", "FilterSramSzkB", "OfmapSramSzkB"});
 
 // clang-format off
-constexpr auto kKeys = std::to_array<std::string_view>({
-    // These make the device.
+constexpr auto kDeviceKeys = std::to_array<std::string_view>({
     "ArrayHeight", "ArrayWidth", "Dataflow", "InterfaceBandwidth", "Bandwidth",
-    kSramKeys[0], kSramKeys[1], kSramKeys[2],
-    // These may get a warning.
+    kSramKeys[0], kSramKeys[1], kSramKeys[2]});
+constexpr auto kOtherKeys = std::to_array<std::string_view>({
+    // These may ask for what is not modelled.
     "SparsitySupport", "IfmapCustomLayout", "FilterCustomLayout", "UseRamulatorTrace",
     "TimeLinearModel", "IfmapSRAMBankBandwidth", "FilterSRAMBankBandwidth",
     // These have no counterpart.
@@ -43,6 +45,7 @@ constexpr auto kKeys = std::to_array<std::string_view>({
     "MemoryBanks", "OnChipMemoryBanks", "OnChipMemoryBankPorts",
     "ReadRequestBuffer", "WriteRequestBuffer",
     "IfmapSRAMBankNum", "IfmapSRAMBankPort", "FilterSRAMBankNum", "FilterSRAMBankPort",
+    "OfmapSRAMBankNum", "OfmapSRAMBankPort",
     "SparseRep", "OptimizedMapping", "BlockSize", "RandomNumberGeneratorSeed"});
 // clang-format on
 
@@ -52,10 +55,10 @@ struct Switch {
 };
 
 constexpr std::array kUnmodelledSwitches{
-    Switch{"SparsitySupport", "layers are simulated dense"},
-    Switch{"IfmapCustomLayout", "the array meets no bank conflicts"},
-    Switch{"FilterCustomLayout", "the array meets no bank conflicts"},
-    Switch{"UseRamulatorTrace", "for DRAM timing, add --set memory.kind=hbm2"},
+    Switch{"SparsitySupport", "to simulate every layer dense"},
+    Switch{"IfmapCustomLayout", "for an array that meets no bank conflicts"},
+    Switch{"FilterCustomLayout", "for an array that meets no bank conflicts"},
+    Switch{"UseRamulatorTrace", "and add --set memory.kind=hbm2 for DRAM timing"},
 };
 
 /// SCALE-Sim has nothing between its memory and its SRAM that could be the limit.
@@ -91,16 +94,27 @@ size_t unshared_letters(std::string_view one, std::string_view other) {
   return unshared.size();
 }
 
-/// The name that `word` is in any letter case. Forks of SCALE-Sim add their own, so an unknown word
-/// gives nothing; but one that is nearly a name is refused as a slip.
-std::optional<std::string_view> find_name(std::string_view word, Names names) {
+/// The name that `word` is in any letter case.
+std::optional<std::string_view> find_name(std::string_view word,
+                                          std::initializer_list<Names> lists) {
+  for (const Names names : lists) {
+    const auto found = std::ranges::find(names, lower_case(word), lower_case);
+    if (found != names.end()) return *found;
+  }
+  return std::nullopt;
+}
+
+/// Forks of SCALE-Sim add names of their own. An unknown word is a slip only if it is nearly a name
+/// that makes the device, and the file lacks that name.
+void refuse_slips(const WordsByLine& unknown, Names names, const auto& present) {
   constexpr size_t kLettersInASlip = 3;
-  const auto found = std::ranges::find(names, lower_case(word), lower_case);
-  if (found != names.end()) return *found;
-  const auto distance = [&](std::string_view name) { return unshared_letters(word, name); };
-  const std::string_view meant = std::ranges::min(names, {}, distance);
-  if (distance(meant) > kLettersInASlip) return std::nullopt;
-  throw InputError(fmt::format("{} is unknown; did you mean '{}'?", in_quotes(word), meant));
+  for (const auto& [line, word] : unknown) {
+    const std::string_view slip = word;
+    const auto distance = [&](std::string_view name) { return unshared_letters(slip, name); };
+    const std::string_view meant = std::ranges::min(names, {}, distance);
+    if (distance(meant) > kLettersInASlip || present.contains(meant)) continue;
+    refuse_line(line, fmt::format("{} is unknown; did you mean '{}'?", in_quotes(word), meant));
+  }
 }
 
 struct Entry {
@@ -121,7 +135,9 @@ class ConfigFile {
     for (std::string line; std::getline(lines, line);) {
       in_context(line_label(++line_), [&] { read_line(without_comment(line)); });
     }
-    if (architecture_line_ == 0) {
+    refuse_slips(unknown_sections_, kDeviceSections, sections_);
+    refuse_slips(unknown_keys_, kDeviceKeys, entries_);
+    if (!sections_.contains(kArchitecture)) {
       throw InputError(fmt::format("a SCALE-Sim .cfg file must have [{}]", kArchitecture));
     }
   }
@@ -134,7 +150,8 @@ class ConfigFile {
 
   const Entry& at(std::string_view key) const {
     if (const Entry* entry = find(key)) return *entry;
-    refuse_line(architecture_line_, fmt::format("{} is missing from [{}]", key, kArchitecture));
+    refuse_line(sections_.at(kArchitecture),
+                fmt::format("{} is missing from [{}]", key, kArchitecture));
   }
 
   void warn(size_t line, std::string_view what) const {
@@ -157,16 +174,21 @@ class ConfigFile {
   }
 
   void open_section(std::string_view name) {
-    const auto section = find_name(name, kSections);
+    const auto section = find_name(name, {kDeviceSections, kOtherSections});
     in_unknown_section_ = !section;
-    if (!section) warn(line_, fmt::format("the unknown section {} is ignored", in_quotes(name)));
-    if (section == kArchitecture) architecture_line_ = line_;
+    if (section) {
+      sections_[*section] = line_;
+    } else {
+      unknown_sections_.emplace(line_, name);
+      warn(line_, fmt::format("the unknown section {} is ignored", in_quotes(name)));
+    }
   }
 
   void add(const Entry& entry) {
     const bool version_1 = lower_case(entry.key).ends_with("sramsz");
-    const auto key = find_name(entry.key + (version_1 ? "kB" : ""), kKeys);
+    const auto key = find_name(entry.key + (version_1 ? "kB" : ""), {kDeviceKeys, kOtherKeys});
     if (!key) {
+      unknown_keys_.emplace(line_, entry.key);
       return warn(line_, fmt::format("the unknown key {} is ignored", in_quotes(entry.key)));
     }
     if (const auto [first, is_new] = entries_.emplace(*key, entry); !is_new) {
@@ -176,9 +198,10 @@ class ConfigFile {
   }
 
   std::vector<std::string>& warnings_;
-  std::map<std::string_view, Entry> entries_;  ///< By the spelling in kKeys.
+  std::map<std::string_view, Entry> entries_;    ///< By the spelling in the lists of keys.
+  std::map<std::string_view, size_t> sections_;  ///< With their lines.
+  WordsByLine unknown_sections_, unknown_keys_;
   size_t line_ = 0;
-  size_t architecture_line_ = 0;
   bool in_unknown_section_ = false;
 };
 
@@ -198,6 +221,10 @@ int64_t first_number(const ConfigFile& file, const Entry& entry) {
   const bool may_be_list = !lower_case(entry.key).ends_with("kb");
   if (numbers.empty() || (numbers.size() > 1 && !may_be_list)) entry.refuse(kWanted);
   if (numbers.size() > 1) {
+    // No array is a thousand times as large as another, so "32,128" is a range there.
+    if (!lower_case(entry.key).starts_with("array") && is_grouped(entry.value, ',')) {
+      entry.refuse("plain digits, or a list with a space after each comma");
+    }
     file.warn(entry.line, fmt::format("{} is read as {}, the first of {}, as SCALE-Sim does",
                                       entry.key, numbers[0], in_quotes(entry.value)));
   }
@@ -258,13 +285,14 @@ void set_memory(const ConfigFile& file, DeviceConfig& device) {
   }
 }
 
-void warn_of_unmodelled(const ConfigFile& file) {
+void check_unmodelled(const ConfigFile& file) {
   for (const auto& [key, instead] : kUnmodelledSwitches) {
     const Entry* entry = file.find(key);
     if (entry == nullptr) continue;
     const std::optional<bool> on = parse_flag(entry->value);
     if (!on) entry->refuse("true or false");
-    if (on == true) file.warn(entry->line, fmt::format("{} is not modelled; {}", key, instead));
+    if (!*on) continue;
+    refuse_line(entry->line, fmt::format("{} is not modelled; set it to false, {}", key, instead));
   }
   const Entry* model = file.find("TimeLinearModel");
   if (model != nullptr && lower_case(model->value) != "none") {
@@ -284,7 +312,7 @@ DeviceConfig read_scalesim_config(std::string_view text, std::vector<std::string
   set_array(file, device);
   set_sram(file, device);
   set_memory(file, device);
-  warn_of_unmodelled(file);
+  check_unmodelled(file);
   return device;
 }
 

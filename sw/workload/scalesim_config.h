@@ -12,8 +12,8 @@ namespace systole {
 bool is_scalesim_config(std::string_view text);
 
 /// The device that a .cfg file of SCALE-Sim 1, 2 or 3 describes; docs/scalesim.md maps the keys.
-/// What the file asks for and the device lacks is added to `warnings`. Those, and any InputError,
-/// name the line but not the file.
+/// What is ignored is added to `warnings`. Those, and any InputError, name the line but not the
+/// file.
 DeviceConfig read_scalesim_config(std::string_view text, std::vector<std::string>& warnings);
 
 }  // namespace systole

@@ -1,10 +1,11 @@
 #include "sw/workload/topology_columns.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
-#include <optional>
+#include <cctype>
 
 #include "sw/workload/input_file.h"
 
@@ -16,48 +17,65 @@ constexpr std::array kConvSizes{Field::height,       Field::width,    Field::fil
                                 Field::filter_width, Field::channels, Field::filters,
                                 Field::stride};
 
-struct FieldNames {
-  Field field;
-  std::string_view label;
-  std::string_view titles;  ///< Letters only, with a space on each side.
-};
+constexpr std::array kExtras{Field::batch, Field::repeats, Field::sparsity};
+constexpr std::array kConvExtras{
+    Field::stride_width,  Field::groups,      Field::pad_top,         Field::pad_bottom,
+    Field::pad_left,      Field::pad_right,   Field::dilation_height, Field::dilation_width,
+    Field::output_height, Field::output_width};
 
-/// In the order of the enumerators.
-constexpr std::array kFieldNames{
-    FieldNames{Field::name, "name", " name layer layername "},
-    FieldNames{Field::m, "M", " m "},
-    FieldNames{Field::n, "N", " n "},
-    FieldNames{Field::k, "K", " k "},
-    FieldNames{Field::height, "height", " height ifmapheight ifmaph inputheight h "},
-    FieldNames{Field::width, "width", " width ifmapwidth ifmapw inputwidth w "},
-    FieldNames{Field::filter_height, "filter height", " filterheight filterh kernelheight fh "},
-    FieldNames{Field::filter_width, "filter width", " filterwidth filterw kernelwidth fw "},
-    FieldNames{Field::channels, "channels", " channels channel numchannels inchannels "},
-    FieldNames{Field::filters, "filters", " filters numfilter numfilters outchannels "},
-    FieldNames{Field::stride, "stride", " stride strides strideheight strideh "},
-    FieldNames{Field::batch, "batch", " batch batchsize "},
-    FieldNames{Field::sparsity, "sparsity", " sparsity sparsityratio "},
-    FieldNames{Field::stride_width, "stride width", " stridewidth stridew "},
-};
-
-/// Case, punctuation and a remark in brackets do not count.
-std::optional<Field> field_titled(std::string_view title) {
-  std::string word = lower_case(title.substr(0, title.find_first_of("([")));
-  std::erase_if(word, [](char letter) {
-    return std::string_view(" \t\n_-.:#*\"'").find(letter) != std::string_view::npos;
-  });
-  for (const FieldNames& names : kFieldNames) {
-    if (names.titles.find(' ' + word + ' ') != std::string_view::npos) return names.field;
-  }
-  return std::nullopt;
-}
+/// In the order of the enumerators: the label, then the titles as an extended shell pattern over
+/// their letters and digits. A title such as "Padding" gives several fields.
+constexpr auto kFieldNames = std::to_array<std::pair<std::string_view, const char*>>({
+    {"name", "@(name|layer|layername)"},
+    {"M", "m"},
+    {"N", "n"},
+    {"K", "k"},
+    {"height", "?(ifmap|input|in|i)h?(eight)"},
+    {"width", "?(ifmap|input|in|i)w?(idth)"},
+    {"filter height", "@(@(filter|kernel|f|k)h?(eight)|kernel?(size)|filtersize|r)"},
+    {"filter width", "@(@(filter|kernel|f|k)w?(idth)|kernel?(size)|filtersize)"},
+    {"channels", "@(?(num|in|input)channel?(s)|c|cin)"},
+    {"filters", "@(filters|numfilter?(s)|out?(put)channel?(s)|cout)"},
+    {"stride", "stride?(s)?(h|height|y)"},
+    {"batch", "batch?(es|size)"},
+    {"repeats", "?(num)@(repeat|repetition)?(s)"},
+    {"sparsity", "sparsity?(ratio)"},
+    {"stride width", "stride?(s)@(w|width|x)"},
+    {"groups", "?(n|num)group?(s|count)"},
+    {"padding", "pad?(ding)?(s)?(size|h|height|y|top)"},
+    {"padding", "pad?(ding)?(s)?(size|h|height|y|bottom)"},
+    {"padding", "pad?(ding)?(s)?(size|w|width|x|left)"},
+    {"padding", "pad?(ding)?(s)?(size|w|width|x|right)"},
+    {"dilation", "dilation?(s|rate|factor)?(h|height|y)"},
+    {"dilation", "dilation?(s|rate|factor)?(w|width|x)"},
+    {"output height", "@(ofmap|output|out|o)h?(eight)"},
+    {"output width", "@(ofmap|output|out|o)w?(idth)"},
+    {"note",
+     "@(note*|comment*|remark*|description|unnamed*|?(layer)@(id|index|idx|no)|e[hw2]|"
+     "?(total|num)?([kmg])@(macs|flops|ops|params|parameters|cycles))"},
+});
 
 using Titles = std::multimap<Field, size_t>;
 
+bool add_fields(Titles& titles, std::string_view title, size_t column) {
+  constexpr size_t kLongestTitle = 64;
+  std::string word = plain_spelling(title.substr(0, kLongestTitle));
+  std::erase_if(word, [](unsigned char code) { return std::isspace(code); });
+  const size_t before = titles.size();
+  for (size_t field = 0; field < kFieldNames.size() && !word.empty(); ++field) {
+    if (fnmatch(kFieldNames[field].second, word.c_str(), FNM_EXTMATCH) != 0) continue;
+    titles.emplace(static_cast<Field>(field), column);
+  }
+  return titles.size() > before;
+}
+
+/// Case and punctuation do not count, nor does a remark in brackets that names no axis.
 Titles titles_in(const CsvRow& header) {
   Titles titles;
   for (size_t column = 0; column < header.cells.size(); ++column) {
-    if (const auto field = field_titled(header.cells[column])) titles.emplace(*field, column);
+    const std::string_view title = header.cells[column];
+    const std::string_view bare = title.substr(0, title.find_first_of("(["));
+    if (!add_fields(titles, title, column) && bare != title) add_fields(titles, bare, column);
   }
   return titles;
 }
@@ -110,23 +128,29 @@ bool is_taken(const TopologyColumns& columns, size_t column) {
 }
 
 void place_extras(TopologyColumns& columns, const Titles& titles, const CsvRow& header) {
-  for (const Field field : {Field::batch, Field::sparsity}) {
+  const TopologyColumns basic = columns;
+  std::vector<Field> extras(kExtras.begin(), kExtras.end());
+  if (columns.is_conv) extras.insert(extras.end(), kConvExtras.begin(), kConvExtras.end());
+  for (const Field field : extras) {
     if (!titles.contains(field)) continue;
     const size_t column = titles.find(field)->second;
-    if (titles.count(field) > 1 || is_taken(columns, column)) {
+    if (titles.count(field) > 1 || is_taken(basic, column)) {
       refuse_line(header.line, fmt::format("{} must be one column, after the name and the sizes",
                                            in_quotes(header.cell(column))));
     }
     columns.index[field] = column;
   }
-  if (columns.is_conv && titles.count(Field::stride_width) == 1) {
-    columns.index[Field::stride_width] = titles.find(Field::stride_width)->second;
-  }
+}
+
+bool is_note(const Titles& titles, size_t column) {
+  return std::ranges::any_of(titles, [&](auto title) {
+    return title.second == column && (title.first == Field::note || title.first == Field::name);
+  });
 }
 
 }  // namespace
 
-std::string_view label_of(Field field) { return kFieldNames.at(static_cast<size_t>(field)).label; }
+std::string_view label_of(Field field) { return kFieldNames.at(static_cast<size_t>(field)).first; }
 
 std::span<const Field> TopologyColumns::sizes() const {
   if (is_conv) return kConvSizes;
@@ -168,8 +192,8 @@ TopologyColumns find_columns(const CsvRow& header, const CsvRow& first_layer) {
   while (!guessed_gemm && !header.cell(next).empty()) ++next;
   columns.past_end = next;
   for (size_t column = 0; column < header.cells.size(); ++column) {
-    const std::string& title = header.cells[column];
-    if (!title.empty() && !is_taken(columns, column)) columns.ignored.push_back(title);
+    if (plain_spelling(header.cells[column]).empty() || is_taken(columns, column)) continue;
+    if (!is_note(titles, column)) columns.unknown.push_back(column);
   }
   return columns;
 }

@@ -24,8 +24,19 @@ enum class Field : uint8_t {
   filters,
   stride,
   batch,
+  repeats,
   sparsity,
   stride_width,
+  groups,
+  pad_top,
+  pad_bottom,
+  pad_left,
+  pad_right,
+  dilation_height,
+  dilation_width,
+  output_height,
+  output_width,
+  note,  ///< Or a figure that follows from the sizes.
 };
 
 /// For messages.
@@ -37,8 +48,8 @@ struct TopologyColumns {
   std::map<Field, size_t> index;
   /// The first untitled column after the fields. A number there is one too many.
   size_t past_end = 0;
-  /// The titles of columns that hold no field.
-  std::vector<std::string> ignored;
+  /// Those with a title that is not understood.
+  std::vector<size_t> unknown;
 
   /// The fields that every layer has.
   std::span<const Field> sizes() const;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <functional>
 #include <iterator>
@@ -52,14 +53,29 @@ bool numbers_the_columns(const CsvRow& row) {
          });
 }
 
-/// The format rounds the output size up, as if zeros lay after the input.
-ConvAxis rounded_up_axis(uint64_t input, uint64_t filter, uint64_t stride) {
-  const uint64_t travel = input - std::min(filter, input);
-  return {.input = input,
-          .filter = filter,
-          .stride = stride,
-          .pad_after = round_up(travel, stride) - travel};
+/// The name has DP at the end of a longer word, as "ConvDP" does.
+bool ends_word_in_dp(std::string_view name) {
+  const size_t at = name.find("DP");
+  return at != std::string_view::npos && at > 0 && name[at - 1] >= 'a' && name[at - 1] <= 'z';
 }
+
+/// What a column of layer types may say without changing the work.
+bool is_plain_kind(std::string_view cell) {
+  constexpr auto kKinds = std::to_array<std::string_view>(
+      {"conv", "conv2d", "convolution", "dense", "fc", "gemm", "linear", "matmul"});
+  return std::ranges::count(kKinds, lower_case(cell)) != 0;
+}
+
+struct AxisFields {
+  Field input, filter, stride, dilation, pad_before, pad_after, output;
+};
+
+constexpr AxisFields kHeight{Field::height,          Field::filter_height, Field::stride,
+                             Field::dilation_height, Field::pad_top,       Field::pad_bottom,
+                             Field::output_height};
+constexpr AxisFields kWidth{Field::width,          Field::filter_width, Field::stride_width,
+                            Field::dilation_width, Field::pad_left,     Field::pad_right,
+                            Field::output_width};
 
 class TopologyReader {
  public:
@@ -70,7 +86,9 @@ class TopologyReader {
     for (const CsvRow& row : without_titles(rows)) {
       if (starts_table(row)) {
         if (header_.cells.empty() && columns_) {
-          note(row, "the rows above this header are read as layers; remove any that is a title");
+          refuse_line(row.line,
+                      "the numbers above this header may be layers or a title; give them a header "
+                      "too, or start their lines with #");
         }
         header_ = row;
         columns_.reset();
@@ -89,14 +107,15 @@ class TopologyReader {
  private:
   void note(const CsvRow& row, const std::string& what) { notes_[what].push_back(row.line); }
 
-  /// If the table starts with such a row, then its like further down starts a part that was added.
+  /// Unless a header stands above such a row, which makes it a layer.
   void drop_column_numbers(std::vector<CsvRow>& rows) {
-    const auto first = std::ranges::find(rows, false, &CsvRow::is_comment);
-    if (first == rows.end() || !numbers_the_columns(*first)) return;
-    for (const CsvRow& row : rows) {
-      if (numbers_the_columns(row)) note(row, "skipped as a header that numbers the columns");
-    }
-    std::erase_if(rows, numbers_the_columns);
+    const auto header = std::ranges::find_if(rows, is_header);
+    const auto dropped = std::remove_if(rows.begin(), header, [&](const CsvRow& row) {
+      if (!numbers_the_columns(row)) return false;
+      note(row, "skipped as a header that numbers the columns");
+      return true;
+    });
+    rows.erase(dropped, header);
   }
 
   /// Whatever stands above the header and cannot be a layer is a title.
@@ -150,11 +169,6 @@ class TopologyReader {
     columns_ = find_columns(header_, first_layer);
     column_sums_.clear();
     rows_in_table_ = 0;
-    std::string titles;
-    for (const std::string& title : columns_->ignored) {
-      titles += (titles.empty() ? "" : ", ") + in_quotes(title);
-    }
-    if (!titles.empty()) note(header_, "these columns are ignored: " + titles);
   }
 
   void add_row(const CsvRow& row) {
@@ -162,28 +176,38 @@ class TopologyReader {
     if (const std::string word = lower_case(name); word == "total" || word == "totals") {
       refuse_line(row.line, in_quotes(name) + " may be a layer or a sum; rename it or remove it");
     }
-    const bool wraps = name.find('\n') != std::string::npos;
-    if (wraps && count_loose_numbers({.cells = {name}}) >= kFewestSizes) {
-      refuse_line(row.line, "a quoted name runs over the next layer; close the quote");
+    for (const std::string& cell : row.cells) {
+      if (cell.find('\n') != std::string::npos &&
+          count_loose_numbers({.cells = {cell}}) >= kFewestSizes) {
+        refuse_line(row.line, "a quoted cell runs over the next layer; close the quote");
+      }
     }
-    Layer layer{.name = name, .shape = columns_->is_conv ? conv_in(row, name) : gemm_in(row)};
+    const Layer layer{.name = name, .shape = columns_->is_conv ? conv_in(row, name) : gemm_in(row)};
     check_other_cells(row);
-    watch_for_sums(row);
-    add_layer(workload_, std::move(layer), batch_.value_or(batch_in(row)), row.line);
+    watch_for_sums(row, name);
+    // A blank batch could mean 1, or that of the row above.
+    const bool has_batch = !batch_ && columns_->index.contains(Field::batch);
+    const uint64_t batch = has_batch ? size_in(row, Field::batch) : batch_.value_or(1);
+    for (uint64_t left = size_or(1, row, Field::repeats); left > 0; --left) {
+      add_layer(workload_, layer, batch, row.line);
+    }
   }
 
-  /// A spreadsheet's row of sums may have any name, or none.
-  void watch_for_sums(const CsvRow& row) {
-    bool sums_up = ++rows_in_table_ > 2;
+  /// A spreadsheet's row of sums may have any name, or none. One with a digit is a layer's.
+  void watch_for_sums(const CsvRow& row, std::string_view name) {
+    bool sums_up = ++rows_in_table_ > 2 && name.find_first_of("0123456789") == std::string::npos;
     for (const Field field : columns_->sizes()) {
       const uint64_t size = size_in(row, field);
       sums_up &= size == column_sums_[field];
       column_sums_[field] += size;
     }
-    if (sums_up) note(row, "read as a layer, though its sizes are the sums of the rows above");
+    if (!sums_up) return;
+    refuse_line(row.line,
+                "these sizes are the sums of the rows above; remove the row or, if it is a layer, "
+                "give it a name with a digit");
   }
 
-  uint64_t size_in(const CsvRow& row, Field field) const {
+  uint64_t size_in(const CsvRow& row, Field field, int64_t least = 1) const {
     const std::string_view cell = columns_->cell(row, field);
     if (cell.empty()) {
       refuse_line(row.line, fmt::format("{} is missing from column {}", label_of(field),
@@ -191,49 +215,95 @@ class TopologyReader {
     }
     const std::optional<int64_t> size =
         parse_whole_number(in_context(line_label(row.line), [&] { return plain_number(cell); }));
-    if (!size || *size < 1 || std::cmp_greater(*size, kMaxDimension)) {
-      refuse_line(row.line, fmt::format("{} must be a whole number from 1 to {}, not {}",
-                                        label_of(field), kMaxDimension, in_quotes(cell)));
+    if (!size || *size < least || std::cmp_greater(*size, kMaxDimension)) {
+      refuse_line(row.line, fmt::format("{} must be a whole number from {} to {}, not {}",
+                                        label_of(field), least, kMaxDimension, in_quotes(cell)));
     }
     return *size;
+  }
+
+  /// `usual` where the column is absent or the cell is blank.
+  uint64_t size_or(uint64_t usual, const CsvRow& row, Field field) const {
+    return columns_->cell(row, field).empty() ? usual : size_in(row, field, usual == 0 ? 0 : 1);
   }
 
   Shape gemm_in(const CsvRow& row) const {
     return GemmShape{size_in(row, Field::m), size_in(row, Field::n), size_in(row, Field::k)};
   }
 
-  Shape conv_in(const CsvRow& row, std::string_view name) {
-    std::map<Field, uint64_t> size;
-    for (const Field field : columns_->sizes()) size[field] = size_in(row, field);
-    const uint64_t groups = is_depthwise(name) ? size[Field::channels] : 1;
-    if (!is_depthwise(name) && name.find("DP") != std::string_view::npos) {
-      note(row, "DP is not a word of its own in the name, so the layer is not depthwise");
+  /// SCALE-Sim rounds the output size up, as if zeros lay after the input. A table that states its
+  /// padding has no other zeros, and so rounds down, as frameworks do.
+  void pad(ConvAxis& axis, const CsvRow& row, const AxisFields& fields) const {
+    const uint64_t window = (axis.filter - 1) * axis.dilation + 1;
+    const std::string word = lower_case(columns_->cell(row, fields.pad_before));
+    if (std::ranges::none_of(columns_->index, [](auto entry) {
+          return entry.first >= Field::pad_top && entry.first <= Field::pad_right;
+        })) {
+      const uint64_t travel = axis.input - std::min(window, axis.input);
+      axis.pad_after = round_up(travel, axis.stride) - travel;
+    } else if (word == "same") {
+      const uint64_t covered = round_up(axis.input, axis.stride) - axis.stride + window;
+      const uint64_t zeros = covered - std::min(covered, axis.input);
+      axis.pad_before = zeros / 2;
+      axis.pad_after = zeros - axis.pad_before;
+    } else if (word != "valid") {
+      axis.pad_before = size_or(0, row, fields.pad_before);
+      axis.pad_after = size_or(0, row, fields.pad_after);
     }
-    const uint64_t stride = size[Field::stride];
-    const bool one_stride = columns_->cell(row, Field::stride_width).empty();
-    const uint64_t stride_width = one_stride ? stride : size_in(row, Field::stride_width);
-    return ConvShape{
-        .height = rounded_up_axis(size[Field::height], size[Field::filter_height], stride),
-        .width = rounded_up_axis(size[Field::width], size[Field::filter_width], stride_width),
-        .channels = size[Field::channels],
-        .filters = size[Field::filters] * groups,
-        .groups = groups};
   }
 
-  uint64_t batch_in(const CsvRow& row) {
-    if (!columns_->index.contains(Field::batch)) return 1;
-    if (!columns_->cell(row, Field::batch).empty()) return size_in(row, Field::batch);
-    note(row, "an empty batch is read as 1");
-    return 1;
+  ConvAxis axis_in(const CsvRow& row, const AxisFields& fields) const {
+    ConvAxis axis{.input = size_in(row, fields.input),
+                  .filter = size_in(row, fields.filter),
+                  .stride = size_or(size_in(row, Field::stride), row, fields.stride),
+                  .dilation = size_or(1, row, fields.dilation)};
+    pad(axis, row, fields);
+    const uint64_t stated = size_or(axis.output(), row, fields.output);
+    if (stated == axis.output()) return axis;
+    refuse_line(row.line,
+                fmt::format("the {} is {}, but the other sizes give {}; state the padding in a "
+                            "column 'Padding'",
+                            label_of(fields.output), stated, axis.output()));
+  }
+
+  Shape conv_in(const CsvRow& row, std::string_view name) {
+    ConvShape conv{.height = axis_in(row, kHeight),
+                   .width = axis_in(row, kWidth),
+                   .channels = size_in(row, Field::channels),
+                   .filters = size_in(row, Field::filters)};
+    const bool has_groups = !columns_->cell(row, Field::groups).empty();
+    conv.groups = size_or(is_depthwise(name) ? conv.channels : 1, row, Field::groups);
+    if (is_depthwise(name)) {
+      if (conv.groups != conv.channels) {
+        refuse_line(row.line, "DP marks a depthwise layer, but the groups are not the channels");
+      }
+      if (!has_groups || conv.filters < conv.groups) conv.filters *= conv.groups;
+    } else if (!has_groups && ends_word_in_dp(name)) {
+      refuse_line(row.line, in_quotes(name) + " may or may not be depthwise; write _DP if it is, " +
+                                "and no DP if it is not");
+    } else if (!has_groups && name.find("DP") != std::string_view::npos) {
+      note(row, "DP is not a word of its own in the name, so the layer is not depthwise");
+    }
+    return conv;
   }
 
   void check_other_cells(const CsvRow& row) {
+    for (const size_t column : columns_->unknown) {
+      if (row.cell(column).empty() || is_plain_kind(row.cell(column))) continue;
+      refuse_line(header_.line,
+                  fmt::format("the column {} is not understood, and its {} on line {} may change "
+                              "the work; if it does not, start its title with 'Note'. Besides the "
+                              "sizes, a table may have Batch, Repeats and Sparsity{}",
+                              in_quotes(header_.cell(column)), in_quotes(row.cell(column)),
+                              row.line, columns_->is_conv ? ", Groups, Padding and Dilation" : ""));
+    }
     const std::string_view extra = row.cell(columns_->past_end);
     if (looks_like_number(extra)) {
-      refuse_line(row.line, fmt::format("{} in column {} is a number too many; if it is the batch, "
-                                        "give that column the title 'Batch Size'{}",
-                                        in_quotes(extra), columns_->past_end + 1,
-                                        columns_->is_conv ? "; if a stride, 'Stride Width'" : ""));
+      refuse_line(row.line,
+                  fmt::format("{} in column {} is a number too many; if it is the batch, "
+                              "give that column the title 'Batch Size'{}",
+                              in_quotes(extra), columns_->past_end + 1,
+                              columns_->is_conv ? "; else 'Padding', 'Groups' or the like" : ""));
     }
     std::string_view ratio = columns_->cell(row, Field::sparsity);
     if (ratio.empty() && is_ratio(extra)) ratio = extra;

@@ -19,7 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kWorkloadFolder = "configs/workloads";
-constexpr std::string_view kModelFile = "config.json";
 
 void check_option(std::string_view what, std::optional<uint64_t> size) {
   if (size && (*size == 0 || *size > kMaxDimension)) {
@@ -71,27 +70,33 @@ auto* reader_for(const std::string& path) {
       type.empty() ? "the name gives no file type" : in_quotes(type) + " files are not supported"));
 }
 
-Workload read_file(const std::string& path, const WorkloadOptions& options) {
-  if (extension_of(path) == ".onnx") return read_onnx(path, options);
+Workload read_text(const std::string& path, const WorkloadOptions& options) {
   const auto read = reader_for(path);
-  const DecodedText file = read_text_file(path);
-  Workload workload = read(file.text, options);
-  if (file.guessed) workload.warnings.emplace_back("not UTF-8, so names are read as Windows-1252");
+  Workload workload = read(read_text_file(path), options);
+  const auto is_garbled = [](const auto& named) {
+    return named.name.find("\uFFFD") != std::string::npos;
+  };
+  if (is_garbled(workload) || std::ranges::any_of(workload.layers, is_garbled)) {
+    workload.warnings.emplace_back(
+        "some names have bytes that are not UTF-8, shown as \uFFFD; save the file as UTF-8");
+  }
+  return workload;
+}
+
+Workload read_file(const std::string& path, const WorkloadOptions& options) {
+  Workload workload =
+      extension_of(path) == ".onnx" ? read_onnx(path, options) : read_text(path, options);
+  workload.files.insert(workload.files.begin(), path);
   return workload;
 }
 
 Workload read_any(const std::string& name_or_path, const WorkloadOptions& options) {
+  if (const auto preset = find_preset(kWorkloadFolder, name_or_path)) {
+    return read_document(*preset, options);
+  }
   std::error_code ignored;
   const fs::path model = fs::path(name_or_path) / kModelFile;
-  const bool is_model_folder = fs::exists(model, ignored);
-  if (const auto preset = find_preset(kWorkloadFolder, name_or_path)) {
-    Workload workload = read_document(*preset, options);
-    if (is_model_folder) {
-      workload.warnings.push_back("this is the preset; for the folder, write ./" + name_or_path);
-    }
-    return workload;
-  }
-  if (!is_model_folder) return read_file(name_or_path, options);
+  if (!fs::exists(model, ignored)) return read_file(name_or_path, options);
   return in_context(kModelFile, [&] { return read_file(model, options); });
 }
 
@@ -101,7 +106,7 @@ std::string name_from(fs::path path) {
   if (fs::is_directory(path, ignored)) path /= kModelFile;
   const fs::path folder = fs::absolute(path, ignored).lexically_normal().parent_path();
   const std::string name = path.filename() == kModelFile ? folder.filename() : path.stem();
-  return !name.empty() && is_utf8(name) ? name : "workload";
+  return name.empty() ? "workload" : valid_utf8(name);
 }
 
 /// Samples share weights. Any other operand is each sample's own.

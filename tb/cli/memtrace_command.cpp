@@ -18,6 +18,9 @@ ExitStatus memtrace_command(const Arguments& arguments) {
   report.result =
       replay_file(report.device, report.trace_path, std::bind_front(&ProgressBar::show, &bar));
   bar.wipe();
+  if (report.result.may_be_decimal) {
+    warn({"addresses without 0x are read as hexadecimal, though none has a letter"});
+  }
   if (report.result.held_back) {
     warn({fmt::format(
         "the replay keeps at most {} requests in flight, and this memory would have taken more",

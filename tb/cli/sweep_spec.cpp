@@ -43,7 +43,7 @@ void visit_keys(const YamlNode& map, const std::string& prefix, const KeyUser& u
 SweepSpec::SweepSpec(std::string path) : path_(std::move(path)) {
   if (path_.empty()) return;
   in_context(path_, [&] {
-    root_ = parse_yaml(read_text_file(path_).text);
+    root_ = parse_yaml(read_text_file(path_));
     root_.expect_keys("a sweep", {"workloads", "device", "set", "vary", "min", "max", "dtype",
                                   "weights", "engine", "accumulate", "verify"});
   });

@@ -266,7 +266,7 @@ class SpecReader {
 SignoffSpec load_signoff_spec(const std::string& name_or_path, const SpecOverrides& overrides) {
   return in_context(name_or_path, [&] {
     const std::optional<std::string_view> preset = find_preset("configs/signoff", name_or_path);
-    const std::string text = preset ? std::string(*preset) : read_text_file(name_or_path).text;
+    const std::string text = preset ? std::string(*preset) : read_text_file(name_or_path);
     SignoffSpec spec = SpecReader(text, fs::path(name_or_path).parent_path(), overrides).read();
     if (spec.name.empty()) spec.name = fs::path(name_or_path).stem();
     return spec;

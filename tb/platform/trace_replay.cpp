@@ -140,12 +140,14 @@ ReplayResult replay_file(const DeviceConfig& device, const std::string& path,
   const auto last_cycle = static_cast<uint64_t>(kLastStampNs / 1e3 * memory.clock_mhz);
   MemoryTrace trace(path, {memory.capacity_bytes, last_cycle});
   uint64_t requests = 0;
-  return replay(device, [&] {
+  ReplayResult result = replay(device, [&] {
     if (++requests % kRequestsPerReport == 0) {
       on_progress(fmt::format("replaying request {}", requests), trace.share_read());
     }
     return trace.next();
   });
+  result.may_be_decimal = trace.may_be_decimal();
+  return result;
 }
 
 }  // namespace systole

@@ -21,9 +21,10 @@ struct ReplayResult {
   uint64_t reads = 0;
   uint64_t writes = 0;
   uint64_t bytes = 0;
-  uint64_t cycles = 0;         ///< Of the memory, until the last request finishes; at least 1.
-  double read_latency_ns = 0;  ///< From acceptance, summed over the reads.
-  bool held_back = false;      ///< A request had to wait for kMostRequestsInFlight.
+  uint64_t cycles = 0;          ///< Of the memory, until the last request finishes; at least 1.
+  double read_latency_ns = 0;   ///< From acceptance, summed over the reads.
+  bool held_back = false;       ///< A request had to wait for kMostRequestsInFlight.
+  bool may_be_decimal = false;  ///< See MemoryTrace.
   DramCounters counters;
 };
 

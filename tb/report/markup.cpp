@@ -7,7 +7,7 @@
 #include <bit>
 #include <cmath>
 
-#include "sw/workload/encoding.h"
+#include "sw/workload/input_file.h"
 #include "tb/report/columns.h"
 
 namespace systole {
@@ -97,7 +97,7 @@ std::string_view first_letter(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
   if (lead < 0xC0) return text.substr(0, 1);
   const std::string_view letter = text.substr(0, std::countl_one(lead));
-  return is_utf8(letter) ? letter : text.substr(0, 1);
+  return valid_utf8(letter) == letter ? letter : text.substr(0, 1);
 }
 
 bool is_visible(std::string_view letter) {

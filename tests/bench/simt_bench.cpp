@@ -15,7 +15,7 @@ void shared_memory_product(benchmark::State& state, const std::string& settings)
   constexpr uint32_t kSide = 384;
   constexpr uint32_t kTile = 16;
   const std::string path = test::source_folder() / "tests/sw/kernels/ptx/nvcc-O3/blocks.ptx";
-  const ptx::Program program = ptx::read_program(read_text_file(path).text, "tiled_product");
+  const ptx::Program program = ptx::read_program(read_text_file(path), "tiled_product");
   Platform platform(test::device_with(settings));
   Driver& driver = platform.driver();
   const std::vector<uint8_t> values(sizeof(float) * kSide * kSide, 0x3E);

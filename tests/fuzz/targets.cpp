@@ -32,13 +32,13 @@ std::string file_with(std::string_view bytes) {
   return "/proc/self/fd/" + std::to_string(file);
 }
 
-void read_csv(std::string_view bytes) { validate(read_topology_csv(decode_text(bytes).text, {})); }
+void read_csv(std::string_view bytes) { validate(read_topology_csv(decode_text(bytes), {})); }
 
-void read_yaml(std::string_view bytes) { validate(read_network_yaml(decode_text(bytes).text, {})); }
+void read_yaml(std::string_view bytes) { validate(read_network_yaml(decode_text(bytes), {})); }
 
 void read_cfg(std::string_view bytes) {
   std::vector<std::string> warnings;
-  const DeviceConfig device = read_scalesim_config(decode_text(bytes).text, warnings);
+  const DeviceConfig device = read_scalesim_config(decode_text(bytes), warnings);
   validate(device);
   capabilities_of(device);
 }

@@ -211,16 +211,8 @@ Tensor tensor_of(const onnx::SparseTensorProto& proto) {
   return tensor;
 }
 
-/// Bytes outside ASCII are replaced unless the whole is UTF-8.
-std::string as_utf8(std::string text) {
-  if (is_utf8(text)) return text;
-  std::ranges::replace_if(
-      text, [](unsigned char byte) { return byte >= 0x80; }, '?');
-  return text;
-}
-
 std::string domain_of(const std::string& domain) {
-  return domain == "ai.onnx" ? "" : as_utf8(domain);
+  return domain == "ai.onnx" ? "" : valid_utf8(domain);
 }
 
 Graph graph_of(const onnx::GraphProto& proto);
@@ -252,12 +244,12 @@ std::vector<Node> nodes_of(const google::protobuf::RepeatedPtrField<onnx::NodePr
   }
   std::vector<Node> nodes;
   for (const onnx::NodeProto& proto : protos) {
-    Node node{.name = as_utf8(proto.name()),
-              .op = as_utf8(proto.op_type()),
+    Node node{.name = valid_utf8(proto.name()),
+              .op = valid_utf8(proto.op_type()),
               .domain = domain_of(proto.domain()),
               .inputs = {proto.input().begin(), proto.input().end()},
               .outputs = {proto.output().begin(), proto.output().end()}};
-    if (node.name.empty() && !node.outputs.empty()) node.name = as_utf8(node.outputs[0]);
+    if (node.name.empty() && !node.outputs.empty()) node.name = valid_utf8(node.outputs[0]);
     if (node.name.empty()) node.name = node.op;
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
       node.attributes[attribute.name()] = attribute_of(attribute);
@@ -280,7 +272,7 @@ Declaration declaration_of(const onnx::ValueInfoProto& proto) {
     if ((!dim.has_dim_value() || dim.dim_value() < 0) && (symbol.empty() || symbol == "?")) {
       symbol = fmt::format("{}.{}", proto.name(), sizes.size());
     }
-    sizes.push_back({dim.dim_value(), as_utf8(symbol)});
+    sizes.push_back({dim.dim_value(), valid_utf8(symbol)});
   }
   return declaration;
 }

@@ -30,7 +30,7 @@ std::vector<fs::path> builds_of(const std::string& name) {
 }  // namespace
 
 Rig::Rig(const DeviceConfig& device, const fs::path& ptx)
-    : platform_(device), text_(read_text_file(ptx).text) {}
+    : platform_(device), text_(read_text_file(ptx)) {}
 
 KernelResult Rig::launch(const std::string& entry, const KernelLaunch& launch) {
   return platform_.driver().launch(ptx::read_program(text_, entry), launch);

@@ -70,6 +70,7 @@ TEST(ScaleSimConfig, EveryVersionAndWayOfWritingGivesTheSameDevice) {
                              "ReadRequestBuffer: 9\n[layout]\nIfmapCustomLayout: False\n"
                              "IfmapSRAMBankBandwidth: 7\n[sparsity]\nSparsitySupport : false\n"
                              "OptimizedMapping: true\n[run_presets]\nTimeLinearModel: None"},
+           {"a fork", clean_cfg + "[layout]\nIfmapSRAMBankNum: 4\nOfmapSRAMBankNum: 4"},
            {"bandwidth without a mode", clean_cfg + "Bandwidth: 4"},
            {"capitals", edited("Dataflow: is", "DATAFLOW=IS")},
            {"section in capitals", edited("architecture_presets", " Architecture_Presets ")},
@@ -108,20 +109,19 @@ TEST(ScaleSimConfig, TheFirstOfARangeOrAListIsRun) {
   const Loaded range = load_cfg(edited("IfmapSramSzkB: 100", "IfmapSramSz: 100, 400"));
   EXPECT_EQ(range.device.sram.kib, 123);
   EXPECT_THAT(range.warnings, ElementsAre(HasSubstr("line 4: IfmapSramSz is read as 100")));
-  EXPECT_EQ(load_cfg(edited("8", "8,64")).device.array.rows, 8);
+  EXPECT_EQ(load_cfg(edited("8", "8,128")).device.array.rows, 8);
   EXPECT_EQ(load_cfg(with_bandwidth("6,2,2")).device.memory.gbps, 6);
 }
 
 TEST(ScaleSimConfig, WhatIsNotModelledIsSaid) {
   for (const auto& [lines, warning] : Cases{
-           {"SparsitySupport: true", "SparsitySupport is not modelled; layers are simulated dense"},
-           {"IfmapCustomLayout: True", "IfmapCustomLayout is not modelled"},
-           {"FilterCustomLayout: yes", "FilterCustomLayout is not modelled"},
-           {"UseRamulatorTrace: True", "UseRamulatorTrace is not modelled"},
            {"TimeLinearModel: TPUv4", "TimeLinearModel is not modelled"},
            {"IfmapSRAMBankBandwidth: 9\nFilterSRAMBankBandwidth: 4\nBandwidth: 4\n" +
                 user_bandwidth,
             "IfmapSRAMBankBandwidth is not modelled"},
+           {"ArrayWidth2: 4", "the unknown key 'ArrayWidth2' is ignored"},
+           {"OfmapSRAMBankBandwidth: 4", "the unknown key 'OfmapSRAMBankBandwidth' is ignored"},
+           {"[energy]\nMac: 2", "the unknown section 'energy' is ignored"},
            {"Voltage: 0.8", "the unknown key 'Voltage' is ignored"},
            {"[second_array]\nArrayHeight: 2", "the unknown section 'second_array' is ignored"},
        }) {
@@ -154,6 +154,11 @@ TEST(ScaleSimConfig, ABadFileGivesLineAndCause) {
             "line 8: InterfaceBandwidth must be USER or CALC"},
            {with_bandwidth("0"), "line 8: Bandwidth must be a whole number"},
            {clean_cfg + "SparsitySupport: 2:4", "line 8: SparsitySupport must be true or false"},
+           {clean_cfg + "SparsitySupport: true", "line 8: SparsitySupport is not modelled; set it"},
+           {clean_cfg + "IfmapCustomLayout: True", "line 8: IfmapCustomLayout is not modelled"},
+           {clean_cfg + "FilterCustomLayout: yes", "line 8: FilterCustomLayout is not modelled"},
+           {clean_cfg + "UseRamulatorTrace: True", "line 8: UseRamulatorTrace is not modelled"},
+           {with_bandwidth("1,200"), "line 8: Bandwidth must be plain digits, or a list"},
            {"array.rows: 8", "a SCALE-Sim .cfg file must have [architecture_presets]"},
            {std::string(10'000, '\n') + clean_cfg, "line 10001: the file is longer than the limit"},
        }) {

@@ -65,7 +65,10 @@ TEST(Topology, EveryWayOfSavingATableGivesTheSameLayers) {
            {"joined files", "Layer,M,N,K\none,1024,16,32\n\uFEFFLayer,K,N,M\ntwo,3,2,1"},
            {"UTF-16LE", "\xFF\xFE" + utf16(clean)},
            {"UTF-16BE", "\xFE\xFF" + utf16(clean, std::endian::big)},
-           {"UTF-16 without a mark", utf16(clean)},
+           {"notes", "ID,Layer,M,N,K,Type,MACs,Note 1,Spare\n1,one,1024,16,32,FC,9,x\n2,two,1,2,3"},
+           {"Windows-1252", "# r\xE9seau\none,1024,16,32,caf\xE9\ntwo,1,2,3"},
+           {"quote in a comment", "one,1024,16,32 # a, \"b\ntwo,1,2,3,\"c\""},
+           {"blank cells among tabs", "Layer\t\tM\tN\tK\none\t\t1024\t16\t32\n\"two\"\t9\t1\t2\t3"},
        }) {
     SCOPED_TRACE(form);
     const Workload workload = load_csv(bytes);
@@ -81,16 +84,15 @@ TEST(Topology, NamesSurviveQuotesAndEncodings) {
            {"7,1,2,3", "7"},
            {"M,N,K\n1,2,3", "layer1"},
            {"café,1,2,3", "café"},
-           {"caf\xE9 \x80,1,2,3", "café €"},
+           {"caf\xE9 \x80,1,2,3", "caf\uFFFD \uFFFD"},
            {"\xFF\xFE" + utf16("caf\xE9,1,2,3"), "café"},
-           {"\x21\x04" + utf16(",1,2,3"), "\u0421"},
-           {"\x04\x21" + utf16(",1,2,3", std::endian::big), "\u0421"},
-           {std::string{0, 0x4E} + utf16(",1,2,3"), "\u4E00"},
            {"sep=;\nfc,4,5,6,7;1;2;3", "fc,4,5,6,7"},
            {"Layer;M;N;K\nfc,4,5,6,7;1;2;3", "fc,4,5,6,7"},
            {"Layer\tM\tN\tK\nfc,4,5,6,x\t1\t2\t3", "fc,4,5,6,x"},
            {"Layer,M,N,K\nfc;4;5;6;7;x,1,2,3", "fc;4;5;6;7;x"},
            {"Layer,M,N,K\n0,1,2,3", "0"},
+           {"Layer;M;N;K\nw[64,3,7,7,2];1;2;3", "w[64,3,7,7,2]"},
+           {"x,y,z;1;2;3", "x,y,z"},
        }) {
     EXPECT_EQ(summary(load_csv(bytes)), name + ": 1 x 2 x 3. ");
   }
@@ -104,6 +106,7 @@ TEST(Topology, APlainRowSettlesTheSeparator) {
 TEST(Topology, TheColumnNumbersOfPandasAreNoLayer) {
   for (const auto& [bytes, layers] : Cases{
            {"0,1,2,3\na,4,5,6", "a: 4 x 5 x 6. "},
+           {"# saved\n\n0,1,2,3,\na,4,5,6", "a: 4 x 5 x 6. "},
            {"0;1;2;3\nLayer;K;N;M\na;6;5;4", "a: 4 x 5 x 6. "},
            {"0,1,2,3\na,4,5,6\n0,1,2,3\nb,7,8,9", "a: 4 x 5 x 6. b: 7 x 8 x 9. "},
            {"0,1,2,3,4,5,6,7\nc,12,9,3,2,4,5,1", "c: 12x9x4, 5 filters of 3x2. "},
@@ -112,6 +115,10 @@ TEST(Topology, TheColumnNumbersOfPandasAreNoLayer) {
     EXPECT_EQ(summary(workload), layers);
     EXPECT_THAT(workload.warnings, ElementsAre(HasSubstr("a header that numbers the columns")));
   }
+}
+
+TEST(Topology, TheColumnNumbersOfPandasAreNoLayerBelowATitle) {
+  EXPECT_EQ(summary(load_csv("My network\n0,1,2,3\na,4,5,6")), "a: 4 x 5 x 6. ");
 }
 
 TEST(Topology, HeightAndWidthKeepTheirPlaces) {
@@ -148,6 +155,57 @@ TEST(Topology, OutputSizeRoundsUp) {
   EXPECT_EQ(product_of(conv), (GemmShape{110 * 109, 64, 147}));
 }
 
+TEST(Topology, ColumnsThatChangeTheWorkAreRead) {
+  for (const auto& [columns, rest] : Cases{
+           {"Groups, Padding\nc,9,8,3,3,4,6,1,2,1", ", padding 1, groups 2"},
+           {"# groups, PAD, dilation_rate\nc,9,8,3,3,4,6,1,,0,2", ", dilation 2"},
+           {"Pad W, Padding (H), Dilation X\nc,9,8,3,3,4,6,1,1,2,3", ", padding 2x1, dilation 1x3"},
+           {"pad_top,pad_bottom,pad_left,pad_right\nc,9,8,3,3,4,6,1,0,1,2,3",
+            ", padding 0+1 x 2+3"},
+           {"Padding\nc,9,8,3,3,4,6,2,SAME", ", stride 2, padding 1+1 x 0+1"},
+           {"Padding\nc,9,8,3,3,4,6,2,valid", ", stride 2"},
+           {"Dilation\nc,9,8,3,3,4,6,3,2", ", stride 3, padding 0+2 x 0+0, dilation 2"},
+           {"OFMAP Height, OFMAP Width\nc,9,8,3,3,4,6,1,7,6", ""},
+       }) {
+    const Workload workload = load_csv(conv_header + ", " + columns);
+    EXPECT_EQ(summary(workload), "c: 9x8x4, 6 filters of 3x3" + rest + ". ");
+    EXPECT_THAT(workload.warnings, testing::IsEmpty());
+  }
+  EXPECT_EQ(summary(load_csv("Layer,M,N,K,Repeats\na,1,2,3,2\nb,4,5,6")),
+            "a: 1 x 2 x 3. a: 1 x 2 x 3. b: 4 x 5 x 6. ");
+}
+
+TEST(Topology, StatedPaddingRoundsDownAsFrameworksDo) {
+  const Workload workload = load_csv(
+      "Layer,H,W,Cin,Cout,Kernel Size,Stride,Padding,Groups\nfirst,224,224,3,64,7,2,3\n"
+      "skip,56,56,64,128,1,2,0\ndw,56,56,128,128,3,1,1,128\na_DP,56,56,128,1,3,1,1,128\n"
+      "b_DP,56,56,128,128,3,1,1,128\nc_DP,56,56,128,1,3,1,1");
+  ASSERT_EQ(workload.layers.size(), 6);
+  EXPECT_EQ(product_of(workload.layers[0].shape), (GemmShape{112 * 112, 64, 147}));
+  EXPECT_EQ(product_of(workload.layers[1].shape).m, 28 * 28);
+  for (const Layer& layer : std::span(workload.layers).subspan(2)) {
+    EXPECT_EQ(macs_of(layer.shape), 3'612'672) << layer.name;
+  }
+}
+
+TEST(Topology, AColumnThatMayChangeTheWorkIsNeverIgnored) {
+  for (const auto& [columns, message] : Cases{
+           {"Upsample\nc,8,8,3,3,4,4,1,2", "line 1: the column 'Upsample' is not understood"},
+           {",,Type\nc,8,8,3,3,4,4,1,,,pool", "its 'pool' on line 2 may change the work"},
+           {"N\nc,8,8,3,3,4,4,1,16", "the column 'N' is not understood"},
+           {"Padding, Pad W\nc,8,8,3,3,4,4,1,1,2", "must be one column"},
+           {"Padding\nc,8,8,3,3,4,4,1,-1", "line 2: padding must be a whole number from 0"},
+           {"Groups\nc,8,8,3,3,4,4,1,#REF!", "line 2: groups must be a whole number from 1"},
+           {"Groups\nc,8,8,3,3,4,4,1,3", "groups must divide"},
+           {"Groups\nc_DP,8,8,3,3,4,4,1,2", "the groups are not the channels"},
+           {"Output Height\nc,8,8,3,3,4,4,1,8",
+            "the output height is 8, but the other sizes give 6"},
+       }) {
+    const std::string table = conv_header + ", " + columns;
+    EXPECT_THAT([&] { load_csv(table); }, refuses("net.csv: ", message));
+  }
+}
+
 TEST(Topology, DepthwiseIsOneRowAndFiltersIsItsMultiplier) {
   const Workload workload = load_csv("Conv_DP,8,8,3,3,4,1,1\ndp2,8,8,3,3,4,2,1\nDPN,8,8,3,3,4,1,1");
   ASSERT_EQ(workload.layers.size(), 3);
@@ -169,14 +227,10 @@ TEST(Topology, WhatIsSkippedOrAssumedIsSaid) {
            {"Layer,M,N,K,Sparsity\na,1,2,3,2:4\nb,1,2,3,1:4", "line 2 and 1 more: sparsity is not"},
            {"a,1,2,3,2:4", "simulated dense"},
            {"Layer,M,N,K\nEncoder,\na,1,2,3", "line 2: a row without sizes"},
-           {"Layer,M,N,K,MACs,Repeat\na,1,2,3,6,12", "line 1: these columns are ignored: 'MACs', "},
            {"Schicht,Zeilen,Spalten,Tiefe\na,1,2,3", "line 1: taken for a header"},
            {"Revision,2\nLayer,M,N,K\na,1,2,3", "line 1: skipped as a title"},
-           {"Saved,2024,5,17\nLayer,M,N,K\na,1,2,3", "line 2: the rows above this header are"},
-           {"a,1,2,3\nb,1,2,3\nSumme,2,4,6", "line 3: read as a layer, though its sizes are"},
-           {"Layer,M,N,K,Batch\na,1,2,3", "line 2: an empty batch"},
-           {"ConvDP,8,8,3,3,4,1,1", "not depthwise"},
-           {"caf\xE9,1,2,3", "Windows-1252"},
+           {"DPN,8,8,3,3,4,1,1", "not depthwise"},
+           {"caf\xE9,1,2,3", "save the file as UTF-8"},
        }) {
     EXPECT_THAT(load_csv(bytes).warnings,
                 ElementsAre(AllOf(HasSubstr("net.csv: "), HasSubstr(warning))));
@@ -216,11 +270,20 @@ TEST(Topology, AmbiguousTablesAreRefused) {
            {"c,8,8,3,3,4,1", "line 1: stride is missing"},
            {"c,2,2,3,3,4,1,1", "line 1: 2x2x4, 1 filter of 3x3: the filter is larger"},
            {"Layer,M,K,Columns\na,1,2,3", "line 1: 'K' is out of its usual place"},
-           {"Layer,A,B,C,D,E\na,1,2,3,4,5", "line 2: '4' in column 5 is a number too many"},
+           {"Layer,A,B,C,D,E\na,1,2,3,4,5", "line 1: the column 'D' is not understood"},
            {"Layer,M,N,K,MACs\na,1,2,3,4,6", "line 2: '6' in column 6 is a number too many"},
            {"Layer,M,N,K,Batch,Batch\na,1,2,3,4,5", "line 1: 'Batch' must be one column"},
            {"Layer,M,N,K,Sparsity\na,1,2,3,4", "line 2: sparsity must be N:M"},
            {"Layer,M,N,K\n", "no layers"},
+           {"Saved,2024,5,17\nLayer,M,N,K\na,1,2,3", "line 2: the numbers above this header"},
+           {"a,1,2,3\nb,1,2,3\nSumme,2,4,6", "line 3: these sizes are the sums"},
+           {"Layer,M,N,K,Batch\na,1,2,3", "line 2: batch is missing"},
+           {"Layer,M,N,K,Groups\na,1,2,3,4", "line 1: the column 'Groups' is not understood"},
+           {"Layer,H,W,C,K,R,S,Stride\nc,8,8,4,4,3,3,1", "is out of its usual place"},
+           {"ConvDP,8,8,3,3,4,1,1", "may or may not be depthwise"},
+           {"a,1,2,3,\"x\" y\nb,1,2,3,\"z\"", "line 1: a quoted cell runs over the next layer"},
+           {"a,1,2,3\xA0", "the file is not UTF-8"},
+           {utf16("a,1,2,3"), "UTF-16 without a byte-order mark"},
            {std::string("PK\3\4\0\0", 6), "not a text file"},
        }) {
     const std::string table = bytes;

@@ -99,6 +99,31 @@ TEST(Presets, AreTheFilesInTheSourceTree) {
   }
 }
 
+TEST(Presets, HideNoFile) {
+  const ScratchFolder folder;
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+  folder.write("edge", "array.rows: 2");
+  folder.write("gpt2/config.json", R"({"layers": [{"gemm": [1, 2, 3]}]})");
+  folder.write("resnet18/result.json", "{}");
+  folder.write("resnet-18/result.json", "{}");
+
+  EXPECT_THAT([] { load_device("edge"); }, refuses("./edge", "preset:edge"));
+  EXPECT_EQ(load_device("./edge").array.rows, 2);
+  EXPECT_NE(load_device("preset:edge").array.rows, 2);
+  EXPECT_THAT([] { read_workload("gpt2"); }, refuses("./gpt2", "preset:gpt2"));
+  EXPECT_THAT(read_workload("./gpt2").files, testing::ElementsAre("./gpt2/config.json"));
+  for (const Case& preset : FileCases{{"preset:gpt2", "gpt2"},
+                                      {"GPT-2", "gpt2"},
+                                      {"resnet18", "resnet18"},
+                                      {"resnet-18", "resnet18"}}) {
+    const Workload workload = read_workload(preset.given);
+    EXPECT_EQ(workload.name, preset.expected);
+    EXPECT_THAT(workload.files, testing::IsEmpty());
+  }
+  std::filesystem::current_path(before);
+}
+
 TEST(Workload, WhatCannotBeReadIsNamed) {
   const ScratchFolder folder;
   for (const Case& bad : FileCases{

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include "sw/workload/encoding.h"
+#include "sw/workload/input_file.h"
 #include "tb/cosim/process.h"
 #include "tb/report/advice.h"
 #include "tb/report/charts.h"
@@ -34,7 +34,7 @@ size_t count_of(std::string_view text, std::string_view part) {
 
 /// No markup from a name, and no coordinate or figure that is not a number.
 void expect_sound(const std::string& page) {
-  EXPECT_TRUE(is_utf8(page));
+  EXPECT_EQ(valid_utf8(page), page);
   EXPECT_EQ(count_of(page, "</script>"), 1);
   for (const char* unwanted : {"<img", "\x01", "nan", "inf,", "inf\"", "inf ", "inf%", "://"})
     EXPECT_EQ(count_of(page, unwanted), 0) << unwanted;

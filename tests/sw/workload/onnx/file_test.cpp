@@ -25,7 +25,7 @@ auto reading(Net net, WorkloadOptions options = {}) {
 TEST(Reference, NetworksHaveTheirMacsAtAnyBatch) {
   const auto table = reference_data("onnx/expected.csv");
   if (!table) GTEST_SKIP() << "needs SYSTOLE_REFERENCE_DATA";
-  const std::vector<CsvRow> files = parse_csv(read_text_file(*table).text);
+  const std::vector<CsvRow> files = parse_csv(read_text_file(*table));
   ASSERT_GT(files.size(), 1);
   for (const CsvRow& file : std::span(files).subspan(1)) {
     const std::string path = table->parent_path() / file.cell(0);
@@ -132,7 +132,7 @@ TEST(Graphs, MayBeUnsortedAndHaveAnyNames) {
   const Workload workload =
       Net().input("x", "2 8").ops({"caf\xE9 = Softmax a", "a = Gelu x"}).read();
   EXPECT_THAT(rows(workload), ElementsAre("gelu 2 x 8 <- input", "softmax 2 x 8 <- 0"));
-  EXPECT_EQ(workload.layers[1].name, "caf?");
+  EXPECT_EQ(workload.layers[1].name, "caf\uFFFD");
 }
 
 TEST(Graphs, AreRefusedIfInconsistent) {
