@@ -8,6 +8,8 @@ add_library(test_support STATIC support/files.cpp support/main.cpp)
 set_target_properties(test_support PROPERTIES UNITY_BUILD OFF) # Some users have their own main().
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC systole::cosim GTest::gmock fmt::fmt PkgConfig::systemc)
+# SystemC's library refers to sc_main, though only its own main() would call it.
+target_link_options(test_support INTERFACE LINKER:--defsym=sc_main=main)
 target_compile_definitions(test_support PRIVATE SYSTOLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # systole_test(NAME SOURCES ... LIBRARIES ...): one program a folder.

@@ -8,13 +8,12 @@ namespace {
 /// A transposed piece is kept near square, so that it has long runs on both sides.
 constexpr uint32_t kTransposeCols = 64;
 
-/// The part of `piece` within the first `rows` and `cols` of a strided block.
-void add_rows(uint64_t address, uint64_t pitch_bytes, uint64_t first_col, uint32_t rows,
-              uint32_t cols, const Piece& piece, std::vector<ElementRun>& runs) {
-  if (piece.col >= cols) return;
-  for (uint32_t i = 0; i < piece.rows && piece.row + i < rows; ++i) {
+/// A piece of a strided block.
+void add_rows(uint64_t address, uint64_t pitch_bytes, uint64_t first_col, const Piece& piece,
+              std::vector<ElementRun>& runs) {
+  for (uint32_t i = 0; i < piece.rows; ++i) {
     runs.emplace_back() = {address + (piece.row + i) * pitch_bytes, first_col + piece.col,
-                           i * piece.cols, std::min(piece.cols, cols - piece.col)};
+                           i * piece.cols, piece.cols};
   }
 }
 
@@ -75,12 +74,11 @@ Piece Cutter::next() {
 }
 
 void add_runs(const Load& load, const Piece& piece, std::vector<ElementRun>& runs) {
-  add_rows(load.address, load.pitch_bytes, load.first_col, load.rows - load.zero_rows,
-           load.cols - load.zero_cols, piece, runs);
+  add_rows(load.address, load.pitch_bytes, load.first_col, piece, runs);
 }
 
 void add_runs(const Store& store, const Piece& piece, std::vector<ElementRun>& runs) {
-  add_rows(store.address, store.pitch_bytes, 0, store.rows, store.cols, piece, runs);
+  add_rows(store.address, store.pitch_bytes, 0, piece, runs);
 }
 
 void add_runs(const Gather& gather, const Piece& piece, std::vector<ElementRun>& runs) {

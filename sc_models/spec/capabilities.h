@@ -50,7 +50,7 @@ struct Capabilities {
   uint64_t block_length(const Arithmetic& arithmetic) const;
 };
 
-/// In register order: add new ones at the end.
+/// In register order.
 inline constexpr auto kCapabilityFields = std::to_array<MirroredField<Capabilities>>({
     {"array_rows", &Capabilities::array_rows, "Rows of PEs; 0 if there is no array."},
     {"array_cols", &Capabilities::array_cols, "Columns of PEs."},

@@ -64,7 +64,7 @@ constexpr bool is_part_of_cycles(const CounterField& field) {
   return field.member == &Counters::compute_cycles || field.name.starts_with(kStallPrefix);
 }
 
-/// In register order: add new counters at the end.
+/// In register order.
 inline constexpr auto kCounterFields = std::to_array<CounterField>({
     {"cycles", &Counters::cycles, "Core cycles, from the doorbell or the barrier before."},
     {"macs", &Counters::macs, "Useful multiply-accumulates."},

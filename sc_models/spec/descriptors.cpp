@@ -17,7 +17,7 @@ constexpr size_t kOpcodes = std::variant_size_v<Action>;
 constexpr std::array<std::string_view, kOpcodes> kOpcodeNames{
     "LOAD", "GATHER", "MATMUL", "STORE", "BARRIER", "VECTOR", "LAUNCH"};
 
-// The table. Fields lie in this order, each aligned to its size: add new ones at the end.
+// The table. Fields lie in this order, each aligned to its size.
 
 void header_fields(uint8_t& opcode, QueueCounts& after, auto& field) {
   field("opcode", opcode, "Which command this is.");
@@ -32,8 +32,6 @@ void fields(Load& load, auto& field) {
   field("local", load.local, "Local address of the block.");
   field("rows", load.rows, "Rows of the block, as it lies in memory.");
   field("cols", load.cols, "Elements in a row.");
-  field("zero_rows", load.zero_rows, "This many last rows are zeros and are not read.");
-  field("zero_cols", load.zero_cols, "This many last columns are zeros and are not read.");
   field("element_bits", load.element_bits, "4, 8, 16 or 32.");
   field("transpose", load.transpose, "1: the block lands as `cols` × `rows`.");
   field("first_col", load.first_col, "Elements to skip in each row.");
@@ -180,8 +178,7 @@ bool in_range(const Load& load) {
                          info(load.widen_from).bits == load.element_bits)) {
     return false;
   }
-  return is_block(load.rows, load.cols, load.element_bits) && load.zero_rows <= load.rows &&
-         load.zero_cols <= load.cols;
+  return is_block(load.rows, load.cols, load.element_bits);
 }
 
 bool in_range(const Gather& gather) {

@@ -32,8 +32,6 @@ struct Load {
   uint32_t local = 0;
   uint32_t rows = 0;
   uint32_t cols = 0;
-  uint32_t zero_rows = 0;
-  uint32_t zero_cols = 0;
   uint8_t element_bits = 8;
   bool transpose = false;
   uint32_t first_col = 0;

@@ -30,11 +30,9 @@ struct FootprintOf {
   Footprint operator()(const Load& load) const {
     const auto [rows, cols] =
         load.transpose ? std::pair(load.cols, load.rows) : std::pair(load.rows, load.cols);
-    const uint64_t run_bytes =
-        row_bytes(load.element_bits, uint64_t{load.first_col} + load.cols - load.zero_cols);
+    const uint64_t run_bytes = row_bytes(load.element_bits, uint64_t{load.first_col} + load.cols);
     return {.written = block(load.local, rows, cols, load.local_element_bits()),
-            .read = {strided(load.on_chip, load.address, load.pitch_bytes,
-                             load.rows - load.zero_rows, run_bytes)}};
+            .read = {strided(load.on_chip, load.address, load.pitch_bytes, load.rows, run_bytes)}};
   }
   Footprint operator()(const Gather& gather) const {
     Footprint use{.written = block(gather.local, gather.rows, gather.cols, gather.element_bits)};

@@ -311,10 +311,4 @@ std::vector<RatedPlan> rank_plans(const Operation& operation, const Capabilities
   return search.best();
 }
 
-Plan choose_plan(const Operation& operation, const Capabilities& device, bool may_swap,
-                 const Tiling& pinned) {
-  require_a_plan(operation, device, may_swap, pinned);
-  return rank_plans(operation, device, may_swap, pinned, 1).at(0).plan;
-}
-
 }  // namespace systole

@@ -23,8 +23,4 @@ void require_a_plan(const Operation& operation, const Capabilities& device, bool
 std::vector<RatedPlan> rank_plans(const Operation& operation, const Capabilities& device,
                                   bool may_swap, const Tiling& pinned, uint64_t most);
 
-/// The best of them. Throws as require_a_plan() does.
-Plan choose_plan(const Operation& operation, const Capabilities& device, bool may_swap,
-                 const Tiling& pinned = {});
-
 }  // namespace systole

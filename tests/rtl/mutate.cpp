@@ -103,9 +103,6 @@ bool run(const std::vector<std::string>& filters) {
 }  // namespace
 }  // namespace systole::test
 
-// SystemC's library refers to sc_main, which is never called.
-extern "C" int sc_main(int /*argc*/, char** /*argv*/) { return 1; }
-
 int main(int argc, char** argv) {
   try {
     return systole::test::run({argv + 1, argv + argc}) ? 0 : 1;

@@ -1,8 +1,5 @@
 #include <gmock/gmock.h>
 
-// SystemC's library refers to sc_main. The tests make their own kernels, so it is never called.
-extern "C" int sc_main(int /*argc*/, char** /*argv*/) { return 1; }
-
 /// SystemC 2.3.4 does not free the processes that were spawned in a kernel that is destroyed, nor
 /// unwind a thread that a test leaves blocked.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)

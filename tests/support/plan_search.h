@@ -9,6 +9,11 @@
 // Judges the mapper's choice by simulating the plans that it passed over.
 namespace systole::test {
 
+inline Plan choose_plan(const Operation& operation, const Capabilities& device, bool may_swap) {
+  require_a_plan(operation, device, may_swap, {});
+  return rank_plans(operation, device, may_swap, {}, 1).at(0).plan;
+}
+
 /// A layer in INT8 on its own, with its tensors in the memory one after another.
 inline Operation operation_for(const Shape& shape) {
   Operation operation{.shape = shape, .a = 1 << 20, .output_dtype = DType::int8, .relu = true};

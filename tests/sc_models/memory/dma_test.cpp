@@ -42,12 +42,10 @@ std::pair<std::vector<int32_t>, Counters> loaded(LoadOrGather load) {
   return {test::download<int32_t>(driver, out), counters};
 }
 
-TEST(Dma, LoadsWithStridesAndZeroFill) {
-  const auto [block, counters] =
-      loaded(Load{.pitch_bytes = 40, .rows = 3, .cols = 3, .zero_rows = 1, .zero_cols = 1});
-  EXPECT_THAT(block, ElementsAre(1, 2, 0, 11, 12, 0, 0, 0, 0));
+TEST(Dma, LoadsWithStrides) {
+  const auto [block, counters] = loaded(Load{.pitch_bytes = 40, .rows = 2, .cols = 2});
+  EXPECT_THAT(block, ElementsAre(1, 2, 11, 12));
   EXPECT_EQ(counters.dram_read_bytes, 16);
-  EXPECT_THAT(loaded(Load{.rows = 1, .cols = 2, .zero_rows = 1}).first, ElementsAre(0, 0));
 }
 
 TEST(Dma, Transposes) {

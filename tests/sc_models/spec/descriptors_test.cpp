@@ -14,7 +14,7 @@ Fault fault_of(const Descriptor& descriptor) {
 
 TEST(Descriptors, KeepEveryField) {
   for (const Action& action : std::vector<Action>{
-           Load{uint64_t{1} << 40, 2, 3, 40, 50, 6, 7, 4, true, 9, true, DType::int4, DType::fp16},
+           Load{uint64_t{1} << 40, 2, 3, 40, 50, 4, true, 9, true, DType::int4, DType::fp16},
            Gather{1,
                   2,
                   3,

@@ -5,10 +5,12 @@
 #include "tb/cosim/dice.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
+#include "tests/support/plan_search.h"
 
 namespace systole {
 namespace {
 
+using test::choose_plan;
 using test::refuses;
 
 Capabilities device_with(const std::string& settings) {
