@@ -19,16 +19,16 @@ uint64_t special_value(ptx::Special special, const Block& block, const Block::Se
                                    : launch.grid;
     return std::array{value.x, value.y, value.z}[index % 3];
   }
-  const uint32_t group = std::min(seat.warp_size, ptx::kCudaWarp);
-  const uint32_t self = 1U << thread % group;
+  using ptx::kCudaWarp;  // What a kernel sees, however wide the unit's own warps are.
+  const uint32_t self = 1U << thread % kCudaWarp;
   switch (special) {
     // clang-format off
-    case laneid:            return thread % group;
-    case warpid:            return (seat.first_warp * seat.warp_size + thread) / group;
-    case nwarpid:           return seat.most_warps * seat.warp_size / group;
+    case laneid:            return thread % kCudaWarp;
+    case warpid:            return (seat.first_warp * seat.warp_size + thread) / kCudaWarp;
+    case nwarpid:           return ceil_div(seat.most_warps * seat.warp_size, kCudaWarp);
     case smid:              return seat.core;
     case nsmid:             return seat.cores;
-    case warp_size:         return group;
+    case warp_size:         return kCudaWarp;
     case lanemask_eq:       return self;
     case lanemask_lt:       return self - 1;
     case lanemask_le:       return self | (self - 1);

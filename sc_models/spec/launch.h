@@ -99,7 +99,7 @@ struct GridCounters {
 
 // clang-format off
 enum class KernelFault : uint8_t {
-  none, bounds, alignment, read_only, barrier, members, lane, target, trap, limit,
+  none, bounds, alignment, read_only, barrier, members, target, trap, limit,
 };
 // clang-format on
 
@@ -112,7 +112,6 @@ inline constexpr auto kKernelFaultTexts = std::to_array<std::string_view>({
     "it never reaches this barrier, where other threads of its block wait; if it has returned, "
     "simt.exits_reach_barriers=true lets them go on",
     "it never reaches this instruction, which needs it and where other threads of its warp wait",
-    "it shuffles from a lane beyond simt.warp_size",
     "the index of the branch, or the number of the barrier, is out of range",
     "it traps, as a failed assertion does",
     "the kernel passes the instruction limit; if this loop does end, raise simt.instruction_limit",

@@ -65,10 +65,13 @@ BlockNeeds checked_needs(const ptx::Program& program, const KernelLaunch& launch
                          const Capabilities& device) {
   check_shape(program.bounds, launch);
   check_arguments(program, launch);
-  if (const ptx::Instruction* mma = ptx::first_unsupported(program, device)) {
-    throw InputError(fmt::format(
-        "line {}: this mma needs warps of 32 or 64 threads, and an mma.profile that has {}",
-        mma->line, name_of(mma->how.source)));
+  if (const ptx::Instruction* lacked = ptx::first_unsupported(program, device)) {
+    throw InputError(
+        device.simt_warp_size < ptx::kCudaWarp
+            ? fmt::format("line {}: this works across 32 lanes, so simt.warp_size must be 32 or 64",
+                          lacked->line)
+            : fmt::format("line {}: this mma needs an mma.profile that has {}", lacked->line,
+                          name_of(lacked->how.source)));
   }
 
   const uint64_t threads = launch.block.count();

@@ -33,7 +33,7 @@ uint32_t amount_from(std::string_view flag, const std::optional<std::string>& wo
   return word ? static_cast<uint32_t>(size_from(flag, *word, kMaxDimension, least)) : 0;
 }
 
-KernelRequest request_from(const Arguments& arguments, const DeviceConfig& device) {
+KernelRequest request_from(const Arguments& arguments) {
   KernelRequest request{.path = arguments.ptx_path};
   request.launch.grid = dimensions_from("--grid", arguments.grid, kLargestGrid);
   request.launch.block = dimensions_from("--block", arguments.block,
@@ -41,7 +41,7 @@ KernelRequest request_from(const Arguments& arguments, const DeviceConfig& devic
   request.launch.registers = amount_from("--regs", arguments.regs, 1);
   request.launch.dynamic_shared_bytes = amount_from("--shared", arguments.shared, 0);
   request.program = read_ptx_file(request.path, arguments.entry);
-  std::vector<std::string> warnings = kernel_warnings(request.program, device);
+  std::vector<std::string> warnings;
   request.arguments = read_kernel_arguments(request.program, arguments.kernel_arguments, warnings);
   warn(warnings);
   return request;
@@ -63,7 +63,7 @@ void require_writable_outputs(const std::vector<ArgumentValue>& values) {
 
 ExitStatus kernel_command(const Arguments& arguments) {
   const DeviceConfig device = device_from(arguments);
-  KernelRequest request = request_from(arguments, device);
+  KernelRequest request = request_from(arguments);
   Outputs outputs(arguments.out_folder, {"result.json", "lines.csv", "report.html"});
   require_writable_outputs(request.arguments);
 

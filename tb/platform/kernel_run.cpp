@@ -11,8 +11,6 @@
 namespace systole {
 namespace {
 
-constexpr uint32_t kCudaWarpSize = 32;
-
 void require_room(const KernelRequest& request, const DeviceConfig& device, uint64_t free_bytes) {
   uint64_t all = 0;
   uint64_t saved = 0;
@@ -71,19 +69,6 @@ KernelResult launch(Driver& driver, const KernelRequest& request) {
 }
 
 }  // namespace
-
-std::vector<std::string> kernel_warnings(const ptx::Program& program, const DeviceConfig& device) {
-  const auto found = std::ranges::find_if(program.instructions, [](const ptx::Instruction& each) {
-    const ptx::Effect effect = each.row->effect;
-    return effect == ptx::Effect::shuffle || effect == ptx::Effect::collective ||
-           effect == ptx::Effect::warp_barrier;
-  });
-  if (device.simt.warp_size >= kCudaWarpSize || found == program.instructions.end()) return {};
-  return {fmt::format(
-      "line {} works across a warp, which CUDA code takes to have {} lanes; simt.warp_size is {}, "
-      "so the results may differ",
-      found->line, kCudaWarpSize, device.simt.warp_size)};
-}
 
 KernelRun run_kernel(const DeviceConfig& device, KernelRequest request) {
   Platform platform(device);

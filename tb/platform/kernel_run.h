@@ -30,9 +30,6 @@ struct KernelRun {
   std::vector<KernelOutput> outputs;
 };
 
-/// What may make a kernel's results differ from those of a GPU.
-std::vector<std::string> kernel_warnings(const ptx::Program& program, const DeviceConfig& device);
-
 /// Writes no file. Throws InputError before it reads a buffer if the launch or the buffers do not
 /// fit, and KernelError at a fault.
 KernelRun run_kernel(const DeviceConfig& device, KernelRequest request);

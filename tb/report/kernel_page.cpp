@@ -32,7 +32,7 @@ std::string kernel_headlines(const KernelRun& run, const KernelFigures& figures)
 }
 
 std::string kernel_notes(const KernelRun& run) {
-  std::vector<std::string> texts = kernel_warnings(run.request.program, run.device);
+  std::vector<std::string> texts;
   if (run.request.launch.registers == 0) {
     texts.push_back(fmt::format(
         "Occupancy rests on an estimate of {} registers a thread; --regs gives the compiler's.",

@@ -117,7 +117,7 @@ constexpr auto kRows = std::to_array<Row>({
     SYSTOLE_SET(SYSTOLE_RELATIONS " [ftz] " SYSTOLE_TRUTHS " f16|bf16|f32", Pipe::alu),
     SYSTOLE_SET(SYSTOLE_RELATIONS " " SYSTOLE_TRUTHS " f64", Pipe::fp64),
     SYSTOLE_SET(SYSTOLE_RELATIONS " [ftz] u32|s32|f16x2|bf16x2 f16x2|bf16x2", Pipe::alu),
-    {"selp " SYSTOLE_INTEGERS "|f32|f64", "d = a, b, c", plain<choose>},
+    {"selp " SYSTOLE_INTEGERS "|f32|f64", "d = a, b, p", plain<choose>},
     {"slct " SYSTOLE_INTEGERS "|f32|f64 s32", "d = a, b, c", plain<choose_by_integer>},
     {"slct [ftz] " SYSTOLE_INTEGERS "|f32|f64 f32", "d = a, b, c", modified<choose_by_float>},
 });

@@ -30,9 +30,9 @@ enum class Effect : uint8_t {
   exit,
   trap,
   block_barrier,
-  warp_barrier,
-  shuffle,     ///< `compute` gives each lane's source lane and whether that is in range.
-  collective,  ///< `compute` works across 32 lanes. The last source names the members.
+  warp_barrier,  ///< This and those below work across 32 lanes.
+  shuffle,       ///< `compute` gives each lane's source lane and whether that is in range.
+  collective,    ///< `compute` works across 32 lanes. The last source names the members.
   active_mask,
   mma,
 };

@@ -49,9 +49,9 @@ std::optional<Space> parse_space(std::string_view word);
 enum class Rounding : uint8_t { nearest_even, toward_zero, down, up, nearest_away };
 
 /// The words that change a result, beyond those with a field of their own in Modifiers.
-inline constexpr auto kFlagWords =
-    std::to_array<std::string_view>({"ftz", "sat", "relu", "satfinite", "NaN", "clamp", "shiftamt",
-                                     "and", "or", "xor", "popc", "xorsign"});
+inline constexpr auto kFlagWords = std::to_array<std::string_view>(
+    {"ftz", "sat", "relu", "satfinite", "NaN", "clamp", "shiftamt", "and", "or", "xor", "popc",
+     "xorsign", "volatile", "relaxed", "acquire", "release", "acq_rel"});
 
 /// One of kFlagWords. Any other word does not compile.
 struct Flag {

@@ -10,6 +10,21 @@
 namespace systole::ptx {
 namespace {
 
+/// The size of the register that PTX wants for the operand with this name in the row, where that is
+/// not packed with others.
+uint32_t operand_bits(const Instruction& instruction, std::string_view name) {
+  const std::string_view form = instruction.row->form;
+  const auto is = [&](auto... opcodes) { return (form.starts_with(opcodes) || ...); };
+  const uint32_t bits = bits_of(instruction.how.type);
+  if (name == "p" || name == "q") return 1;
+  if (is("isspacep")) return 64;
+  if (bits == 0 || (name.size() > 1 && name != "sign")) return 32;
+  if (is("mul wide", "mad wide") && name >= "c") return 2 * bits;
+  if (name == "d") return is("popc", "clz", "bfind", "match") ? 32 : bits;
+  if (is("bar") || (is("shl", "shr") && name == "b")) return 32;
+  return is("slct") && name != "c" ? bits : bits_of(instruction.how.source);
+}
+
 /// Walks the text and a row's operands side by side. Until `context` is given, it only looks
 /// whether their shapes agree.
 class OperandWalk {
@@ -44,20 +59,24 @@ class OperandWalk {
       return address();
     }
     if (pattern_.accept("{")) {
-      size_t count = 0;
+      uint32_t count = 0;
       do {
         pattern_.take();
         ++count;
       } while (pattern_.take() == ",");
+      bits_ = instruction_.pipe == Pipe::mma ? 32 : bits_of(instruction_.how.type) / count;
       return list(count);
     }
-    if (pattern_.accept("!") && text_.accept("!")) instruction_.how.negated = true;
+    const bool may_negate = pattern_.accept("!");
+    if (may_negate && text_.accept("!")) instruction_.how.negated = true;
+    if (context_ != nullptr) bits_ = may_negate ? 1 : operand_bits(instruction_, pattern_.peek());
     if (pattern_.take() == "V" && (instruction_.how.vector > 1 || text_.peek() == "{")) {
       return list(instruction_.how.vector);
     }
     if (!value()) return false;
     if (!pattern_.accept("|")) return true;
     pattern_.take();
+    bits_ = 1;
     if (text_.accept("|")) return value();
     if (context_ != nullptr) add(context_->storage.new_register(Type::none));
     return true;
@@ -87,7 +106,7 @@ class OperandWalk {
 
   Operand result() {
     if (text_.accept("_")) return context_->storage.new_register(Type::none);
-    const Symbol symbol = find();
+    const Symbol symbol = find_value();
     if (symbol.space != Space::generic || symbol.is_special) {
       refuse_at(instruction_.line, "a result must be an ordinary register");
     }
@@ -97,7 +116,7 @@ class OperandWalk {
   Operand source() {
     Storage& storage = context_->storage;
     if (!text_.at_name()) return storage.constant(text_.take_number(number_type()));
-    const Symbol symbol = find();
+    const Symbol symbol = find_value();
     if (symbol.is_special && storage.is_clock(symbol.operand)) instruction_.reads_clock = true;
     if (symbol.space == Space::generic || !text_.accept("+")) return symbol.operand;
     return storage.displaced(symbol.operand, text_.take_integer());
@@ -148,6 +167,25 @@ class OperandWalk {
 
   Symbol find() { return context_->scopes.find(text_.take_name(), instruction_.line); }
 
+  /// A register of another size would hold, or be given, bits that nothing defines. Only loads,
+  /// stores and conversions may use a wider one. The 8-bit floats have no Type to go by.
+  Symbol find_value() {
+    const std::string_view name = text_.peek();
+    const Symbol symbol = find();
+    const Row& row = *instruction_.row;
+    const uint32_t bits = bits_of(symbol.type);
+    const bool may_be_wider =
+        row.effect == Effect::load || row.effect == Effect::store || row.form.starts_with("cvt ");
+    const bool has_fp8 = row.form.find("e4m3") != std::string_view::npos ||
+                         row.form.find("e5m2") != std::string_view::npos;
+    if (bits == 0 || bits == bits_ || (may_be_wider && bits > bits_) || (has_fp8 && bits == 16))
+      return symbol;
+    refuse_at(instruction_.line,
+              fmt::format("{} is declared .{}, and this operand must be {}", in_quotes(name),
+                          name_of(symbol.type),
+                          bits_ == 1 ? "a predicate" : fmt::format("{} bits wide", bits_)));
+  }
+
   void add(Operand operand) {
     if (in_results_) {
       instruction_.results.at(instruction_.result_count++) = operand;
@@ -160,6 +198,7 @@ class OperandWalk {
   Instruction& instruction_;
   const OperandContext* context_;
   bool in_results_;
+  uint32_t bits_ = 0;  ///< Of the operand at hand.
 };
 
 }  // namespace

@@ -104,7 +104,9 @@ class BodyReader {
     Instruction instruction{.line = tokens.line()};
     if (tokens.accept("@")) {
       instruction.guard_negated = tokens.accept("!");
-      instruction.guard = frame.scopes.find(tokens.take_name(), instruction.line).operand;
+      const Symbol guard = frame.scopes.find(tokens.take_name(), instruction.line);
+      if (guard.type != Type::pred) refuse_at(instruction.line, "a guard must be a predicate");
+      instruction.guard = guard.operand;
     }
     if (!tokens.at_name()) tokens.refuse_token("an instruction");
     const std::string_view name = tokens.take();
@@ -123,14 +125,9 @@ class BodyReader {
   }
 
   void read_instruction(Frame& frame, std::string_view opcode, Instruction instruction) {
-    const std::vector<std::string_view> words = words_of(opcode);
     const std::vector<const Row*>& rows = rows_of(opcode, instruction.line);
     instruction.row = rows.front();
-    instruction.how = modifiers_of(words);
-    instruction.is_fence =
-        instruction.row->effect == Effect::fence || std::ranges::any_of(words, [](auto word) {
-          return word == "release" || word == "acq_rel";
-        });
+    instruction.how = modifiers_of(words_of(opcode));
     switch (instruction.row->effect) {
       case Effect::branch:
       case Effect::table_branch:
@@ -263,6 +260,19 @@ class BodyReader {
   size_t expanded_bytes_ = 0;
 };
 
+/// A release is an access with a fence before it, and an acquire one with a fence after it.
+void mark_fences(std::vector<Instruction>& instructions) {
+  bool follows_acquire = false;
+  for (Instruction& instruction : instructions) {
+    const Modifiers& how = instruction.how;
+    const bool is_plain_fence = instruction.row->effect == Effect::fence;
+    instruction.is_fence =
+        is_plain_fence || follows_acquire || how.has("release") || how.has("acq_rel");
+    follows_acquire =
+        !is_plain_fence && how.space <= Space::global && (how.has("acquire") || how.has("acq_rel"));
+  }
+}
+
 }  // namespace
 
 Program read_program(std::string_view text, std::string_view entry) {
@@ -280,6 +290,7 @@ Program read_program(std::string_view text, std::string_view entry) {
   program.entry = kernel.name;
   program.bounds = kernel.bounds;
   const std::vector<uint8_t> register_words = BodyReader(module, program).read_kernel(kernel);
+  mark_fences(program.instructions);
   find_reconvergence(program);
   allocate_registers(program, register_words);
   return program;
@@ -288,9 +299,11 @@ Program read_program(std::string_view text, std::string_view entry) {
 const Instruction* first_unsupported(const Program& program, const Capabilities& device) {
   const auto found =
       std::ranges::find_if(program.instructions, [&](const Instruction& instruction) {
+        if (device.simt_warp_size < kCudaWarp)
+          return instruction.row->effect >= Effect::warp_barrier;
         const uint64_t block =
             instruction.how.source == Type::bf16 ? device.mma_block_bf16 : device.mma_block_fp16;
-        return instruction.pipe == Pipe::mma && (block == 0 || device.simt_warp_size < kCudaWarp);
+        return instruction.pipe == Pipe::mma && block == 0;
       });
   return found == program.instructions.end() ? nullptr : &*found;
 }

@@ -123,7 +123,8 @@ struct Program {
 /// line, for whatever the SIMT unit cannot run.
 Program read_program(std::string_view text, std::string_view entry);
 
-/// An mma whose type or warp this device lacks; null if it can run every instruction.
+/// An instruction that needs a wider warp, or an mma whose type this device lacks; null if it can
+/// run them all.
 const Instruction* first_unsupported(const Program& program, const Capabilities& device);
 
 }  // namespace systole::ptx

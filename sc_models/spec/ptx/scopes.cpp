@@ -30,7 +30,7 @@ void Scopes::declare(const Declaration& declaration) {
   if (declaration.numbered) {
     scopes_.back().numbered[declaration.name] = declaration;
   } else if (declaration.space == Space::generic) {
-    bind(declaration.name, {Space::generic, storage_.new_register(declaration.type)});
+    bind(declaration.name, new_register(declaration.type));
   } else if (declaration.space == Space::local || declaration.space == Space::param) {
     bind(declaration.name, storage_.place_local(declaration));
   } else {
@@ -48,7 +48,7 @@ Symbol Scopes::find(std::string_view name, uint32_t line) {
     }
     const auto family = scope->numbered.find(stem);
     if (family != scope->numbered.end() && number < *family->second.numbered) {
-      return scope->symbols[name] = {Space::generic, storage_.new_register(family->second.type)};
+      return scope->symbols[name] = new_register(family->second.type);
     }
   }
   if (const Declaration* variable = storage_.module_variable(name)) {

@@ -41,6 +41,8 @@ class Scopes {
     uint64_t stack_bytes = 0;
   };
 
+  Symbol new_register(Type type) { return {.operand = storage_.new_register(type), .type = type}; }
+
   Storage& storage_;
   Program& program_;
   std::vector<Scope> scopes_;

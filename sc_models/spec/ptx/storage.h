@@ -12,6 +12,7 @@ struct Symbol {
   Space space = Space::generic;  ///< `generic` for a register.
   Operand operand = kNoOperand;  ///< The register, or a constant with the variable's address.
   bool is_special = false;
+  Type type = Type::none;  ///< Of a register that the kernel declares.
 };
 
 /// Gives a program its registers, its constants and a place for each variable that it names.

@@ -78,15 +78,25 @@ TEST(Faults, AShuffleOrAnMmaThatLacksLanes) {
       launching(
           "setp.lt.u32 %p1, %thread, 9; @%p1 shfl.sync.idx.b32 %r1, %r1, 0, 31, -1;\nbar.sync 0;"),
       refuses("line 2: block 0, thread 9", "never reaches"));
-  EXPECT_THAT(
-      launching("shfl.sync.bfly.b32 %r1, %r1, 16, 31, -1;", {.settings = "simt.warp_size=16"}),
-      refuses("simt.warp_size"));
   const std::string mma =
       "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%r1, %r2, %r3, %r4},"
       "{%r5, %r5, %r5, %r5}, {%r5, %r5}, {%r1, %r2, %r3, %r4};";
   EXPECT_THAT(launching(mma, {20}), refuses("thread 20"));
   EXPECT_THAT(launching(mma, {.settings = "mma.profile=v100"}), refuses("line 2", "bf16"));
   EXPECT_THAT(launching(mma, {.settings = "simt.warp_size=16"}), refuses("line 2", "32 or 64"));
+}
+
+TEST(Faults, ANarrowWarpGivesTheResultsOfAWholeOneOrRefuses) {
+  const Scene narrow{.threads = 64, .settings = "simt.warp_size=8"};
+  for (const char* across : {"shfl.sync.bfly.b32 %r1, %r1, 1, 31, -1;", "activemask.b32 %r1;",
+                             "vote.sync.ballot.b32 %r1, %p1, -1;", "bar.warp.sync -1;"}) {
+    EXPECT_THAT(launching(across, narrow), refuses("line 2", "simt.warp_size"));
+  }
+  EXPECT_EQ(launch("mov.u32 %r1, %warpid; mov.u32 %r2, %laneid; mad.lo.u32 %r1, %r1, WARP_SZ, %r2;"
+                   "mad.lo.u32 %r1, %r2, 100, %r1; st.global.u32 [%mine], %r1;",
+                   narrow)
+                .words,
+            for_threads(64, [](uint32_t t) { return t % 32 * 100 + t; }));
 }
 
 TEST(Faults, TheInstructionLimitAndTraps) {

@@ -195,11 +195,11 @@ TEST_F(KernelCli, RefusesBadInputBeforeItRuns) {
   expect_failure(2, bare("frobnicate.u32 %r0;"), "k.ptx: line 6");
 }
 
-TEST_F(KernelCli, WarnsOfNarrowWarpsWhereLanesWorkTogether) {
+TEST_F(KernelCli, RefusesNarrowWarpsWhereLanesWorkTogether) {
   EXPECT_EQ(systole(scale("--grid 1 --block 32 --set simt.warp_size=8")).err, "");
   const std::string line = bare("bar.warp.sync -1;");
   EXPECT_EQ(systole(line).err, "");
-  EXPECT_THAT(systole(line + " --set simt.warp_size=8").err, HasSubstr("warning: line 6"));
+  expect_failure(2, line + " --set simt.warp_size=8", "k.ptx: line 6");
 }
 
 TEST_F(Cli, OccupancyGivesTheTextbookRows) {

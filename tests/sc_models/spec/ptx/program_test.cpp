@@ -41,6 +41,27 @@ TEST(PtxReader, RefusesWithTheLine) {
               refuses("explicitcluster"));
 }
 
+TEST(PtxReader, RefusesARegisterOfTheWrongSize) {
+  for (const char* code :
+       {"add.s64 %rd1, %rd2, %r1;", "mul.wide.u32 %r1, %r2, 4;", "mad.wide.u32 %rd1, %r2, 4, %r1;",
+        "ld.global.u64 %r1, [%out];", "st.global.v2.u64 [%out], {%rd1, %r1};",
+        "cvt.u32.u64 %r2, %r1;", "mov.b32 %r2, {%r1, 0};", "setp.eq.u32 %r1, %r2, 0;",
+        "setp.eq.u32 %p1|%r1, %r2, 0;", "selp.u32 %r2, 1, 0, %r1;",
+        "vote.sync.any.pred %p1, %r1, -1;"}) {
+    EXPECT_THAT(reading(code), refuses("line 2", "'%r1' is declared .b32")) << code;
+  }
+  for (const char* code :
+       {"add.u32 %rd1, %r1, 1;", "shl.b64 %rd2, %rd2, %rd1;", "popc.b64 %rd1, %rd2;"}) {
+    EXPECT_THAT(reading(code), refuses("'%rd1'", "32 bits")) << code;
+  }
+  EXPECT_THAT(reading("@%r1 exit;"), refuses("line 2", "predicate"));
+  EXPECT_NO_THROW(kernel_with(
+      ".reg .b16 %h; ld.global.u8 %rd1, [%out]; st.global.u8 [%out], %r1; cvt.u16.u8 %r1, %rd1;"
+      "cvt.rn.satfinite.e4m3x2.f32 %h, %r1, %r2; cvt.rn.f16x2.e5m2x2 %r1, %h;"
+      "isspacep.global %p1, %rd1; copysign.f64 %rd1, %rd2, %rd3; match.any.sync.b64 %r1, %rd1, "
+      "%r2;"));
+}
+
 TEST(PtxReader, RefusesAtOnceWhatPassesALimit) {
   std::string doubling = ".func f0() {}";
   for (int i = 1; i < 60; ++i)
@@ -84,7 +105,8 @@ TEST(PtxReader, ReadsEveryWayOfWritingANumber) {
            {"f32", "0d3FF0000000000000", 0x3F800000},
            {"f64", "0f3F800000", 0x3FF0000000000000},
            {"f64", "-0.0", 1ULL << 63}}) {
-    const ptx::Program program = kernel_with(fmt::format("mov.{} %rd1, {};", type, text));
+    const ptx::Program program =
+        kernel_with(fmt::format(".reg .{0} x; mov.{0} x, {1};", type, text));
     EXPECT_EQ(program.constants.at(program.instructions[3].sources[0] & ~ptx::kConstant), bits)
         << text;
   }
