@@ -1,5 +1,7 @@
 #include "sc_models/memory/burst.h"
 
+#include <algorithm>
+
 namespace systole {
 
 void prepare(tlm::tlm_generic_payload& payload, tlm::tlm_command command, uint64_t address,
@@ -25,11 +27,32 @@ uint64_t bytes_in(const tlm::tlm_generic_payload& payload) {
 
 void Burst::begin(tlm::tlm_command command, uint8_t* buffer, bool timing_only) {
   extension_.spans.clear();
+  ranges_.clear();
   extension_.timing_only = timing_only;
   extension_.uncached = extension_.served = false;
   command_ = command;
   buffer_ = buffer;
   bytes_ = 0;
+}
+
+const Burst::Ranges& Burst::ranges() {
+  if (!ranges_.empty()) return ranges_;
+  for (const Span& span : extension_.spans) {
+    const uint64_t first = first_address_ + span.address_offset;
+    ranges_.emplace_back(first, first + span.bytes);
+  }
+  std::ranges::sort(ranges_);
+  return ranges_;
+}
+
+bool Burst::overlaps(Burst& other) {
+  const Ranges& theirs = other.ranges();
+  auto next = theirs.begin();
+  for (const auto& [first, end] : ranges()) {
+    while (next != theirs.end() && next->second <= first) ++next;
+    if (next != theirs.end() && next->first < end) return true;
+  }
+  return false;
 }
 
 void Burst::describe(tlm::tlm_generic_payload& payload, size_t run) {

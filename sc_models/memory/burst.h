@@ -27,14 +27,22 @@ class Burst {
 
   size_t runs() const { return extension_.spans.size(); }
   uint32_t bytes() const { return bytes_; }
+  bool writes() const { return command_ == tlm::TLM_WRITE_COMMAND; }
   /// True once a target has dealt with all runs at once.
   bool served() const { return extension_.served; }
+  /// True if the two have a byte of the target in common. Both must have all their runs.
+  bool overlaps(Burst& other);
 
   /// Prepares `payload` for one run. Run 0 carries the others in its extension.
   void describe(tlm::tlm_generic_payload& payload, size_t run = 0);
 
  private:
+  /// The first address of each run and the one after its last, in ascending order.
+  using Ranges = std::vector<std::pair<uint64_t, uint64_t>>;
+  const Ranges& ranges();
+
   BurstExtension extension_;
+  Ranges ranges_;  ///< Empty until they are needed.
   tlm::tlm_command command_ = tlm::TLM_IGNORE_COMMAND;
   uint8_t* buffer_ = nullptr;
   uint64_t first_address_ = 0;

@@ -24,7 +24,7 @@ struct BurstExtension : tlm::tlm_extension<BurstExtension> {
   bool timing_only = false;
   /// The host writes these bytes behind any cache, which must pass the burst on.
   bool uncached = false;
-  /// Set by the target.
+  /// Set by the target, once the spans have taken effect: no later access can overtake them.
   bool served = false;
 
   tlm::tlm_extension_base* clone() const override { return new BurstExtension(*this); }

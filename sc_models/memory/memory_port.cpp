@@ -40,7 +40,18 @@ void MemoryPort::send(MemoryRequest& request, Cycle now) {
     return answer(request, free_at_);
   }
   request.answered_at = kNever;
-  transmit(request, 0);
+  if (admit(request)) transmit(request, 0);
+}
+
+bool MemoryPort::admit(MemoryRequest& request) {
+  std::erase_if(in_flight_, [](const MemoryRequest* earlier) { return earlier->burst.served(); });
+  const bool waits = std::ranges::any_of(in_flight_, [&](MemoryRequest* earlier) {
+    return (earlier->is_volatile || earlier->burst.writes() || request.burst.writes()) &&
+           earlier->burst.overlaps(request.burst);
+  });
+  held_ = waits ? &request : nullptr;
+  if (!waits) in_flight_.push_back(&request);
+  return !waits;
 }
 
 void MemoryPort::answer(MemoryRequest& request, Cycle at) {
@@ -86,6 +97,9 @@ void MemoryPort::on_response(Payload& payload, const sc_time& delay) {
     remainders_.push_back({&request, payload.run + 1, cycle});
   } else {
     answer(request, cycle);
+    std::erase(in_flight_, &request);
+    MemoryRequest* held = held_;
+    if (held != nullptr && admit(*held)) remainders_.push_back({held, 0, cycle});
   }
   payload.release();
 }

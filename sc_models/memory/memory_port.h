@@ -3,7 +3,6 @@
 #include <tlm_utils/simple_initiator_socket.h>
 
 #include <deque>
-
 #include <systemc>
 #include <vector>
 
@@ -22,11 +21,13 @@ struct MemoryRequest {
   std::vector<uint8_t> data;
   Cycle answered_at = kNever;  ///< The first cycle in which the answer may be used.
   bool ok = true;
+  bool is_volatile = false;    ///< Not even a later read of its bytes may overtake it.
   Answers* answers = nullptr;  ///< If set, it is put here as `answered_at` becomes known.
 };
 
 /// A unit's way to the memory: the initiator's side of the approximately timed base protocol.
-/// It takes one burst a cycle, and any number may be in flight.
+/// It takes one burst a cycle, and any number may be in flight. The protocol keeps no order among
+/// those, so a burst waits here while one that it must follow has yet to take effect.
 class MemoryPort : public sc_core::sc_module {
  public:
   tlm_utils::simple_initiator_socket<MemoryPort> socket{"socket"};
@@ -42,8 +43,9 @@ class MemoryPort : public sc_core::sc_module {
   /// The next cycle in which begin_cycle() has work.
   Cycle next_cycle() const;
 
-  /// The first cycle in which send() may be called; kNever while the target holds the bus.
-  Cycle free_at() const { return free_at_; }
+  /// The first cycle in which send() may be called; kNever while the target holds the bus, or a
+  /// burst waits.
+  Cycle free_at() const { return held_ != nullptr ? kNever : free_at_; }
   /// `request` must stay where it is until it has been answered.
   void send(MemoryRequest& request, Cycle now);
 
@@ -52,7 +54,7 @@ class MemoryPort : public sc_core::sc_module {
     MemoryRequest* request = nullptr;
     size_t run = 0;
   };
-  /// A burst whose target ignored the extension, and which goes on one run at a time.
+  /// A burst that has waited, or whose target ignored the extension and gets one run at a time.
   struct Remainder {
     MemoryRequest* request;
     size_t run;
@@ -60,6 +62,8 @@ class MemoryPort : public sc_core::sc_module {
   };
 
   static void answer(MemoryRequest& request, Cycle at);
+  /// Counts it as in flight and returns true, unless it has to wait.
+  bool admit(MemoryRequest& request);
   void transmit(MemoryRequest& request, size_t run);
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay);
@@ -69,6 +73,8 @@ class MemoryPort : public sc_core::sc_module {
   Counters& counters_;
   PayloadPool<Payload> pool_;
   std::deque<Remainder> remainders_;
+  std::vector<MemoryRequest*> in_flight_;  ///< But for those that are known to have taken effect.
+  MemoryRequest* held_ = nullptr;
   const tlm::tlm_generic_payload* unaccepted_ = nullptr;
   uint32_t short_bytes_;
   sc_core::sc_time accepted_at_;

@@ -7,10 +7,6 @@ namespace {
 
 using ptx::Effect;
 
-/// A later access might overtake it: an atomic may go through another core, and a memory that
-/// ignores the burst extension gets a burst's runs one by one.
-bool is_loose(const Segment& segment) { return segment.is_batched || segment.burst.runs() > 1; }
-
 /// A store that must not fall between an atomic's read and its write.
 bool may_meet_atomics(const Segment& segment) {
   return segment.effect() == Effect::store && segment.warp->block->grid->has_global_atomics;
@@ -71,6 +67,8 @@ void Coalescer::fill(Segment& segment, const Issue& issue) {
   segment.answers = &answers_;
   segment.warp = &issue.warp;
   segment.instruction = &issue.instruction;
+  const ptx::Modifiers& how = issue.instruction.how;
+  segment.is_volatile = how.has("volatile") || how.has("relaxed");
   segment.from = issue.now + 1;
   Block& block = *issue.warp.block;
   segment.place_in_block = block.settled + block.has_ended.size();
@@ -90,12 +88,12 @@ void Coalescer::fill(Segment& segment, const Issue& issue) {
   }
 }
 
+/// The port keeps the order of what it sends, but a batch may go through that of another core.
 bool Coalescer::must_wait(const Segment& segment) const {
-  if (!segment.is_batched && loose_in_flight_ == 0) return false;
+  if (!segment.is_batched && batched_in_flight_ == 0) return false;
   return std::ranges::any_of(in_flight_, [&](const Segment* earlier) {
-    if (earlier->address != segment.address || (earlier->named & segment.named) == 0) return false;
-    if (earlier->effect() == Effect::load && segment.effect() == Effect::load) return false;
-    return segment.is_batched ? !earlier->is_batched : is_loose(*earlier);
+    return earlier->is_batched != segment.is_batched && earlier->address == segment.address &&
+           (earlier->named & segment.named) != 0;
   });
 }
 
@@ -114,7 +112,7 @@ void Coalescer::send(Cycle now) {
   queued_.pop_front();
   segment.place_in_flight = in_flight_.size();
   in_flight_.push_back(&segment);
-  if (is_loose(segment)) ++loose_in_flight_;
+  if (segment.is_batched) ++batched_in_flight_;
   if (segment.is_batched) return atomics_.submit(segment, now);
   if (may_meet_atomics(segment)) atomics_.begin_store(segment);
   transmit(segment, now);
@@ -158,7 +156,7 @@ void Coalescer::receive(Cycle now) {
 void Coalescer::turn_back(Segment& segment, Cycle now) {
   refused_ = refused_ || !segment.ok;
   if (!segment.is_batched && may_meet_atomics(segment)) atomics_.end_store(segment, now);
-  if (is_loose(segment)) --loose_in_flight_;
+  if (segment.is_batched) --batched_in_flight_;
   in_flight_.back()->place_in_flight = segment.place_in_flight;
   in_flight_[segment.place_in_flight] = in_flight_.back();
   in_flight_.pop_back();

@@ -67,7 +67,7 @@ class Coalescer {
   bool queue_is_blocked_ = false;  ///< Until something in flight has been answered.
   std::multimap<Cycle, Segment*> carried_;
   std::vector<Segment*> in_flight_;
-  uint32_t loose_in_flight_ = 0;
+  uint32_t batched_in_flight_ = 0;
   Answers answers_;
   std::deque<Segment*> returning_;
   bool refused_ = false;
