@@ -66,7 +66,7 @@ class Card : public sc_core::sc_module {
   }
 
  private:
-  SC_HAS_PROCESS(Card);
+  using SC_CURRENT_USER_MODULE = Card;  // What SC_HAS_PROCESS says, which SystemC 3 deprecates.
 
   void run() {
     wait(reset_.negedge_event());

@@ -14,8 +14,8 @@ const DeviceConfig& validated(const DeviceConfig& config) {
 
 }  // namespace
 
-Device::Device(const sc_core::sc_module_name& name, const DeviceConfig& config,
-               const ModelOptions& options)
+DeviceBody::DeviceBody(const sc_core::sc_module_name& name, const DeviceConfig& config,
+                       const ModelOptions& options)
     : sc_module(name),
       scheduler_("scheduler", validated(config).clock_mhz),
       counters_(config, options.memory_counters),
@@ -24,7 +24,6 @@ Device::Device(const sc_core::sc_module_name& name, const DeviceConfig& config,
       links_(options.probe) {
   SC_METHOD(on_reset);
   sensitive << reset;
-  registers.bind(register_block_.socket);
   register_block_.interrupt.bind(interrupt);
   const auto kernels =
       std::make_shared<KernelPool>(options.threads == 0 ? default_threads() : options.threads);
@@ -33,20 +32,19 @@ Device::Device(const sc_core::sc_module_name& name, const DeviceConfig& config,
                         register_block_, counters_.of_core(core), dispatcher_, kernels);
   }
 
-  tlm::tlm_initiator_socket<>* outermost = &cores_.front().memory;
+  outermost_ = &cores_.front().memory;
   if (config.has_interconnect()) {
     interconnect_.emplace("interconnect", config.interconnect, config.cores, scheduler_);
     for (size_t core = 0; core < config.cores; ++core) {
       links_.connect(cores_[core].memory, interconnect_->socket(core));
     }
-    outermost = &interconnect_->memory;
+    outermost_ = &interconnect_->memory;
   }
   if (config.l2.kib > 0) {
     l2_.emplace("l2", config, options.timing_only, scheduler_, counters_.shared());
-    links_.connect(*outermost, l2_->socket);
-    outermost = &l2_->memory;
+    links_.connect(*outermost_, l2_->socket);
+    outermost_ = &l2_->memory;
   }
-  outermost->bind(memory);
   coordinator_.emplace(scheduler_, register_block_, counters_, dispatcher_, cores_,
                        l2_ ? &*l2_ : nullptr);
 }

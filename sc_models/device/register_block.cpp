@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace systole {
 namespace {
 
 using sc_core::sc_time;
+
+constexpr uint64_t kHalfBytes = kRegisterBytes / 2;
+constexpr uint64_t kLowHalf = 0xFFFFFFFF;
 
 template <typename Record>
 std::optional<uint64_t> read_mirror(const Record& record, const auto& fields, uint64_t offset) {
@@ -19,6 +23,17 @@ bool allows(uint64_t offset, tlm::tlm_command command) {
   const auto* found = std::ranges::find(kRegisters, offset, &Register::offset);
   const Access access = found == kRegisters.end() ? Access::read : found->access;
   return access != (command == tlm::TLM_READ_COMMAND ? Access::write : Access::read);
+}
+
+/// What a write to one half means for the whole register, if anything. Only the ring's place and
+/// size have a high half to set, so the two may come in either order, and nothing acts twice.
+std::optional<uint64_t> with_half(uint64_t offset, bool is_high, uint64_t present, uint64_t half) {
+  if (offset == reg::kRingBase || offset == reg::kRingEntries) {
+    return is_high ? half << 32 | (present & kLowHalf) : (present & ~kLowHalf) | half;
+  }
+  if (is_high) return std::nullopt;
+  // The doorbell only rises, so it carries by itself.
+  return offset == reg::kDoorbell ? present + ((half - present) & kLowHalf) : half;
 }
 
 }  // namespace
@@ -49,37 +64,54 @@ tlm::tlm_sync_enum RegisterBlock::nb_transport(tlm::tlm_generic_payload& payload
 
 unsigned RegisterBlock::transport_dbg(tlm::tlm_generic_payload& payload) {
   const std::optional<uint64_t> value = read(decode(payload.get_address()));
-  if (!payload.is_read() || !value || payload.get_data_length() < kRegisterBytes) return 0;
-  std::memcpy(payload.get_data_ptr(), &*value, kRegisterBytes);
-  return kRegisterBytes;
+  if (!payload.is_read() || !value) return 0;
+  const uint64_t skipped = payload.get_address() % kRegisterBytes;
+  const uint64_t rest = *value >> 8 * skipped;
+  const uint64_t bytes = std::min<uint64_t>(payload.get_data_length(), kRegisterBytes - skipped);
+  std::memcpy(payload.get_data_ptr(), &rest, bytes);
+  return static_cast<unsigned>(bytes);
 }
 
 tlm::tlm_response_status RegisterBlock::access(tlm::tlm_generic_payload& payload,
                                                const sc_time& delay) {
   const Address address = decode(payload.get_address());
-  std::optional<uint64_t> value = read(address);
-  if (!value) return tlm::TLM_ADDRESS_ERROR_RESPONSE;
-  if (payload.get_data_length() != kRegisterBytes ||
-      payload.get_streaming_width() < kRegisterBytes) {
+  const std::optional<uint64_t> present = read(address);
+  const uint64_t bytes = payload.get_data_length();
+  if ((bytes != kRegisterBytes && bytes != kHalfBytes) || payload.get_streaming_width() < bytes) {
     return tlm::TLM_BURST_ERROR_RESPONSE;
   }
+  if (!present || payload.get_address() % bytes != 0) return tlm::TLM_ADDRESS_ERROR_RESPONSE;
   if (payload.get_byte_enable_ptr() != nullptr) return tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE;
   if (payload.get_command() == tlm::TLM_IGNORE_COMMAND) return tlm::TLM_OK_RESPONSE;
   if (!allows(address.offset, payload.get_command())) return tlm::TLM_COMMAND_ERROR_RESPONSE;
 
+  uint64_t value = 0;
   if (payload.is_read()) {
-    std::memcpy(payload.get_data_ptr(), &*value, kRegisterBytes);
+    value = bytes == kHalfBytes ? read_half(payload.get_address(), *present) : *present;
+    std::memcpy(payload.get_data_ptr(), &value, bytes);
   } else if (!is_held_) {
-    std::memcpy(&*value, payload.get_data_ptr(), kRegisterBytes);
-    write(address, *value, delay);
+    std::memcpy(&value, payload.get_data_ptr(), bytes);
+    const std::optional<uint64_t> whole =
+        bytes == kHalfBytes ? with_half(address.offset, payload.get_address() % kRegisterBytes != 0,
+                                        *present, value)
+                            : value;
+    if (whole) write(address, *whole, delay);
   }
   return tlm::TLM_OK_RESPONSE;
+}
+
+uint64_t RegisterBlock::read_half(uint64_t address, uint64_t present) {
+  if (address % kRegisterBytes == 0) {
+    latch_ = {address + kHalfBytes, present};
+    return present;
+  }
+  return (std::exchange(latch_.address, 0) == address ? latch_.value : present) >> 32;
 }
 
 RegisterBlock::Address RegisterBlock::decode(uint64_t address) {
   const uint64_t core =
       address < reg::kRingBase ? 0 : (address - reg::kRingBase) / reg::kCoreStride;
-  return {address - core * reg::kCoreStride, core};
+  return {address - address % kRegisterBytes - core * reg::kCoreStride, core};
 }
 
 std::optional<uint64_t> RegisterBlock::read(Address address) const {
@@ -106,7 +138,7 @@ std::optional<uint64_t> RegisterBlock::read(Address address) const {
     default:                 break;
       // clang-format on
   }
-  if (offset % kRegisterBytes != 0 || offset < reg::kCapabilities) return std::nullopt;
+  if (offset < reg::kCapabilities) return std::nullopt;
   if (offset < reg::kCounters) {
     return read_mirror(capabilities_, kCapabilityFields, offset - reg::kCapabilities);
   }
@@ -117,6 +149,7 @@ std::optional<uint64_t> RegisterBlock::read(Address address) const {
 void RegisterBlock::write(Address address, uint64_t value, const sc_time& delay) {
   const auto post = [&] { posted_.push_back({alarm_.wake_after(delay), address, value}); };
   RingRegisters& ring = rings_[address.core];
+  latch_ = {};
   switch (address.offset) {
     case reg::kReset:
       status_ == Status::running ? post() : reset();

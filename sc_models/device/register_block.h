@@ -31,7 +31,7 @@ struct RingRegisters {
 };
 
 /// The registers of registers.h and the interrupt. An access takes no time, and the device sees a
-/// write at its next clock edge.
+/// write at its next clock edge. An access is to a whole register or to either half.
 class RegisterBlock : public sc_core::sc_module {
  public:
   tlm_utils::passthrough_target_socket<RegisterBlock> socket{"socket"};
@@ -59,7 +59,7 @@ class RegisterBlock : public sc_core::sc_module {
   void end_submission(const FaultReport& report);
 
  private:
-  SC_HAS_PROCESS(RegisterBlock);
+  using SC_CURRENT_USER_MODULE = RegisterBlock;
 
   /// A register, by its offset for core 0.
   struct Address {
@@ -81,6 +81,7 @@ class RegisterBlock : public sc_core::sc_module {
   static Address decode(uint64_t address);
   std::optional<uint64_t> read(Address address) const;
   void tick(Cycle now);
+  uint64_t read_half(uint64_t address, uint64_t present);
   void write(Address address, uint64_t value, const sc_core::sc_time& delay);
   void reset();
   void raise(uint64_t causes);
@@ -96,6 +97,12 @@ class RegisterBlock : public sc_core::sc_module {
   std::vector<RingRegisters> rings_;
   bool reset_requested_ = false;
   bool is_held_ = false;
+  /// The high half that belongs to the low half last read, until any other half is read, or a
+  /// write.
+  struct {
+    uint64_t address = 0;
+    uint64_t value = 0;
+  } latch_;
   std::deque<Counters> samples_;
   std::deque<PostedWrite> posted_;
   sc_core::sc_event irq_changed_;

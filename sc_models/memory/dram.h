@@ -32,7 +32,7 @@ class Dram : public sc_core::sc_module {
   void record_on(Timeline* timeline) { timing_->timeline = timeline; }
 
  private:
-  SC_HAS_PROCESS(Dram);
+  using SC_CURRENT_USER_MODULE = Dram;
   using Payload = tlm::tlm_generic_payload;
 
   tlm::tlm_sync_enum nb_transport(Payload& payload, tlm::tlm_phase& phase, sc_core::sc_time& delay);

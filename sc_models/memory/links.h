@@ -11,9 +11,16 @@ namespace systole {
 using InitiatorSocket = tlm::tlm_base_initiator_socket_b<>;
 using TargetSocket = tlm::tlm_base_target_socket_b<>;
 
-inline void bind_sockets(InitiatorSocket& initiator, TargetSocket& target) {
+/// Binds two sockets, whatever their widths: no transaction depends on those.
+void bind_sockets(auto& initiator, auto& target) {
   initiator.get_base_port().bind(target.get_base_interface());
   target.get_base_port().bind(initiator.get_base_interface());
+}
+
+/// Likewise, but makes `outer` stand for `inner`, which is a socket of the same kind.
+void expose_socket(auto& inner, auto& outer) {
+  outer.bind(inner.get_base_interface());
+  inner.get_base_port().bind(outer.get_base_port());
 }
 
 /// Makes a module that watches a link, such as a protocol checker, and binds it to both ends.

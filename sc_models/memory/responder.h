@@ -22,7 +22,7 @@ class Responder : public sc_core::sc_module {
                                     const sc_core::sc_time& delay);
 
  private:
-  SC_HAS_PROCESS(Responder);
+  using SC_CURRENT_USER_MODULE = Responder;
 
   struct Response {
     tlm::tlm_generic_payload* payload;

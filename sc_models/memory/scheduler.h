@@ -26,7 +26,7 @@ class Scheduler : public sc_core::sc_module {
   void wake_at(size_t unit, Cycle cycle);
 
  private:
-  SC_HAS_PROCESS(Scheduler);
+  using SC_CURRENT_USER_MODULE = Scheduler;
 
   struct Unit {
     Tick tick;

@@ -6,7 +6,7 @@
 #include <string_view>
 
 // The register map, for the model, the driver and the manual alike. Every register is 64 bits
-// wide, little-endian, and accessed whole.
+// wide and little-endian.
 namespace systole {
 
 inline constexpr uint64_t kRegisterBytes = 8;

@@ -32,7 +32,7 @@ class Host : public sc_core::sc_module, public Bus {
   Wake wait_for_interrupt() override;
 
  private:
-  SC_HAS_PROCESS(Host);
+  using SC_CURRENT_USER_MODULE = Host;
 
   void on_interrupt();
   void run_a_slice();

@@ -12,7 +12,7 @@
 namespace systole {
 namespace {
 
-void transport(tlm_utils::simple_initiator_socket<ThreadHost>& socket, tlm::tlm_command command,
+void transport(tlm_utils::simple_initiator_socket<ThreadHostBody>& socket, tlm::tlm_command command,
                uint64_t address, const void* data, size_t bytes) {
   // A payload's pointer is not const, but no target may change the data of a write.
   auto* buffer = static_cast<uint8_t*>(const_cast<void*>(data));
@@ -32,25 +32,25 @@ void transport(tlm_utils::simple_initiator_socket<ThreadHost>& socket, tlm::tlm_
 
 }  // namespace
 
-uint64_t ThreadHost::read_register(uint64_t offset) {
+uint64_t ThreadHostBody::read_register(uint64_t offset) {
   uint64_t value = 0;
-  transport(registers, tlm::TLM_READ_COMMAND, offset, &value, kRegisterBytes);
+  transport(to_registers, tlm::TLM_READ_COMMAND, offset, &value, kRegisterBytes);
   return value;
 }
 
-void ThreadHost::write_register(uint64_t offset, uint64_t value) {
-  transport(registers, tlm::TLM_WRITE_COMMAND, offset, &value, kRegisterBytes);
+void ThreadHostBody::write_register(uint64_t offset, uint64_t value) {
+  transport(to_registers, tlm::TLM_WRITE_COMMAND, offset, &value, kRegisterBytes);
 }
 
-void ThreadHost::read_memory(uint64_t address, std::span<uint8_t> bytes) {
-  transport(memory, tlm::TLM_READ_COMMAND, address, bytes.data(), bytes.size());
+void ThreadHostBody::read_memory(uint64_t address, std::span<uint8_t> bytes) {
+  transport(to_memory, tlm::TLM_READ_COMMAND, address, bytes.data(), bytes.size());
 }
 
-void ThreadHost::write_memory(uint64_t address, std::span<const uint8_t> bytes) {
-  transport(memory, tlm::TLM_WRITE_COMMAND, address, bytes.data(), bytes.size());
+void ThreadHostBody::write_memory(uint64_t address, std::span<const uint8_t> bytes) {
+  transport(to_memory, tlm::TLM_WRITE_COMMAND, address, bytes.data(), bytes.size());
 }
 
-Bus::Wake ThreadHost::wait_for_interrupt() {
+Bus::Wake ThreadHostBody::wait_for_interrupt() {
   if (!interrupt.read()) wait(sc_core::sc_time(10, sc_core::SC_US), interrupt.posedge_event());
   if (interrupt.read()) return Wake::interrupt;
   return sc_core::sc_pending_activity() ? Wake::timeout : Wake::never;

@@ -48,7 +48,7 @@ class Player : public sc_core::sc_module {
   }
 
  private:
-  SC_HAS_PROCESS(Player);
+  using SC_CURRENT_USER_MODULE = Player;
 
   struct Transaction : tlm::tlm_generic_payload {
     Burst burst;

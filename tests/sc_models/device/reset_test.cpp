@@ -17,7 +17,7 @@ using sc_core::sc_time;
 
 /// Software that starts afresh whenever the device is reset under it, and a pulse on that pin.
 struct Board : sc_core::sc_module {
-  SC_HAS_PROCESS(Board);
+  using SC_CURRENT_USER_MODULE = Board;
 
   Board(const sc_core::sc_module_name& name, const sc_time& pulse_time, const LinkProbe* probe)
       : sc_module(name), pulse_at(pulse_time), links(probe) {

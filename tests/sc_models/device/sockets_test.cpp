@@ -102,11 +102,15 @@ TEST_P(OtherPlatform, RegistersAnswerEveryAccess) {
   EXPECT_EQ(status_of(tlm::TLM_WRITE_COMMAND, reg::kCounters), tlm::TLM_COMMAND_ERROR_RESPONSE);
   EXPECT_EQ(status_of(tlm::TLM_READ_COMMAND, 0x0F8), tlm::TLM_ADDRESS_ERROR_RESPONSE);
   EXPECT_EQ(status_of(tlm::TLM_READ_COMMAND, reg::kCounters + 4), tlm::TLM_ADDRESS_ERROR_RESPONSE);
-  EXPECT_EQ(status_of(tlm::TLM_READ_COMMAND, reg::kId, 4), tlm::TLM_BURST_ERROR_RESPONSE);
+  EXPECT_EQ(status_of(tlm::TLM_READ_COMMAND, reg::kId, 2), tlm::TLM_BURST_ERROR_RESPONSE);
+  EXPECT_EQ(status_of(tlm::TLM_READ_COMMAND, reg::kId + 2, 4), tlm::TLM_ADDRESS_ERROR_RESPONSE);
 
   prepare(payload, tlm::TLM_READ_COMMAND, reg::kId, reinterpret_cast<uint8_t*>(&value), 8);
   EXPECT_EQ(host.registers->transport_dbg(payload), 8);
   EXPECT_STREQ(reinterpret_cast<const char*>(&value), "SYSTOLE");
+  prepare(payload, tlm::TLM_READ_COMMAND, reg::kId + 4, reinterpret_cast<uint8_t*>(&value), 4);
+  EXPECT_EQ(host.registers->transport_dbg(payload), 4);
+  EXPECT_STREQ(reinterpret_cast<const char*>(&value), "OLE");
 }
 
 }  // namespace

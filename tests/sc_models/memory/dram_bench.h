@@ -50,7 +50,7 @@ class TraceInitiator : public sc_core::sc_module, tlm::tlm_mm_interface {
   std::vector<Outcome> run(std::vector<Request> requests);
 
  private:
-  SC_HAS_PROCESS(TraceInitiator);
+  using SC_CURRENT_USER_MODULE = TraceInitiator;
 
   struct Transaction : tlm::tlm_generic_payload {
     using tlm_generic_payload::tlm_generic_payload;
