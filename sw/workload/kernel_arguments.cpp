@@ -33,11 +33,26 @@ std::string path_from(std::string_view word) {
   return std::string(word);
 }
 
-BufferArgument input_from(std::string_view word) {
+/// FP64 is NumPy's default, and a kernel for floats would take each number for two others.
+void check_doubles(const NpyLayout& array, const ptx::Program& program) {
+  const auto has = [&](Type type) {
+    return std::ranges::any_of(program.instructions, [&](const ptx::Instruction& instruction) {
+      return instruction.how.type == type || instruction.how.source == type;
+    });
+  };
+  if (array.kind != 'f' || array.element_bytes != 8 || has(Type::f64) || !has(Type::f32)) return;
+  throw InputError(
+      "it holds float64, but the kernel has only narrower floats; save it as the kernel's type, or "
+      "as uint64 to pass its bits");
+}
+
+BufferArgument input_from(std::string_view word, const ptx::Program& program) {
   BufferArgument buffer{.source = path_from(word)};
   buffer.layout = in_context(buffer.source, [&] {
     std::ifstream file = open_file(buffer.source);
-    return read_npy_layout(file);
+    NpyLayout layout = read_npy_layout(file);
+    check_doubles(layout, program);
+    return layout;
   });
   return buffer;
 }
@@ -70,14 +85,14 @@ BufferArgument output_from(std::string_view word) {
   return buffer;
 }
 
-BufferArgument in_place_from(std::string_view word) {
+BufferArgument in_place_from(std::string_view word, const ptx::Program& program) {
   size_t colon = word.find(':');
   if (colon != word.rfind(':')) {
     const size_t extension = lower_case(word).find(".npy:");
     colon = extension == kNowhere ? kNowhere : word.find(':', extension);
   }
   if (colon == kNowhere) throw InputError("it is written inout:IN.npy:OUT.npy");
-  BufferArgument buffer = input_from(word.substr(0, colon));
+  BufferArgument buffer = input_from(word.substr(0, colon), program);
   buffer.destination = path_from(word.substr(colon + 1));
   return buffer;
 }
@@ -116,8 +131,7 @@ std::optional<NumberType> number_type_of(Type type, uint32_t bytes) {
   return NumberType{type == Type::bf16 ? Kind::brain : Kind::ieee, bytes};
 }
 
-Bytes number_from(std::string_view word, const ptx::Parameter& parameter, const ParameterUse& use,
-                  std::string& warning) {
+Bytes number_from(std::string_view word, const ptx::Parameter& parameter, const ParameterUse& use) {
   if (use.is_pointer && parse_number(word) != 0)
     throw InputError(fmt::format("it is a pointer, so give {}; or 0 for none", kBufferForms));
   const bool is_typed = parameter.type > Type::b64;
@@ -132,11 +146,13 @@ Bytes number_from(std::string_view word, const ptx::Parameter& parameter, const 
   if (!type) {
     const bool is_float = parameter.bytes > 1 && looks_like_float(word);
     type = {is_float ? Kind::ieee : Kind::integer, parameter.bytes};
-    if (!is_float && parameter.bytes > 1 && parse_number(word).value_or(0) != 0) {
-      warning = fmt::format(
-          "the kernel does not show its type, so {0} is taken for an integer; i{1}:{0} or "
-          "f{1}:{0} says which it is",
-          trimmed(word), 8 * parameter.bytes);
+    const bool is_ambiguous =
+        !is_float && parameter.bytes > 1 && parse_number(word).value_or(0) != 0;
+    if (is_ambiguous && use.is_loaded) {
+      throw InputError(
+          fmt::format("the kernel does not show whether it is an integer or a float; write "
+                      "i{1}:{0} or f{1}:{0}",
+                      trimmed(word), 8 * parameter.bytes));
     }
   }
   Bytes bytes;
@@ -145,7 +161,7 @@ Bytes number_from(std::string_view word, const ptx::Parameter& parameter, const 
 }
 
 ArgumentValue value_from(std::string_view word, const ptx::Parameter& parameter,
-                         const ptx::Program& program, std::string& warning) {
+                         const ptx::Program& program) {
   const size_t colon = word.find(':');
   const std::string prefix = colon == kNowhere ? "" : lower_case(word.substr(0, colon));
   const std::string_view rest = word.substr(colon + 1);
@@ -153,14 +169,14 @@ ArgumentValue value_from(std::string_view word, const ptx::Parameter& parameter,
     if (lower_case(word).find(".npy") != kNowhere)
       throw InputError(fmt::format("a file is given as {}", kBufferForms));
     if (colon != kNowhere) return fields_from(word, parameter);
-    return number_from(word, parameter, use_of(parameter, program), warning);
+    return number_from(word, parameter, use_of(parameter, program));
   }
   if (parameter.bytes != sizeof(uint64_t) || is_float(parameter.type) ||
       is_float(use_of(parameter, program).type)) {
     throw InputError("it is no pointer, so it takes a number and not a file");
   }
-  if (prefix == "in") return input_from(rest);
-  return prefix == "out" ? output_from(rest) : in_place_from(rest);
+  if (prefix == "in") return input_from(rest, program);
+  return prefix == "out" ? output_from(rest) : in_place_from(rest, program);
 }
 
 void require_count(const ptx::Program& program, size_t given) {
@@ -178,18 +194,14 @@ void require_count(const ptx::Program& program, size_t given) {
 }  // namespace
 
 std::vector<ArgumentValue> read_kernel_arguments(const ptx::Program& program,
-                                                 const std::vector<std::string>& words,
-                                                 std::vector<std::string>& warnings) {
+                                                 const std::vector<std::string>& words) {
   require_count(program, words.size());
   std::vector<ArgumentValue> values;
   for (size_t i = 0; i < words.size(); ++i) {
     const ptx::Parameter& parameter = program.parameters[i];
     const std::string context = fmt::format("--arg {} of {}, for {} {}", i + 1, words.size(),
                                             declaration_of(parameter), in_quotes(parameter.name));
-    std::string warning;
-    values.push_back(
-        in_context(context, [&] { return value_from(words[i], parameter, program, warning); }));
-    if (!warning.empty()) warnings.push_back(fmt::format("{}: {}", context, warning));
+    values.push_back(in_context(context, [&] { return value_from(words[i], parameter, program); }));
   }
   return values;
 }

@@ -26,7 +26,6 @@ using ArgumentValue = std::variant<BufferArgument, std::vector<uint8_t>>;
 /// `out:FILE:DTYPE:COUNT` or `inout:IN:OUT`. Of the files it reads only the headers. Throws
 /// InputError, naming the parameter.
 std::vector<ArgumentValue> read_kernel_arguments(const ptx::Program& program,
-                                                 const std::vector<std::string>& words,
-                                                 std::vector<std::string>& warnings);
+                                                 const std::vector<std::string>& words);
 
 }  // namespace systole

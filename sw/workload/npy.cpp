@@ -16,13 +16,16 @@ namespace systole {
 namespace {
 
 void check_type(const NpyLayout& array, DType dtype) {
-  const bool is_raw_float = array.element_bytes == 2 ? dtype == DType::bf16
-                                                     : dtype == DType::e4m3 || dtype == DType::e5m2;
-  if (array.kind != 'c' && (array.kind != 'V' || is_raw_float)) return;
-  throw InputError(fmt::format(
-      "it holds {} of type '<{}{}', but integers or floats of up to 64 bits are wanted, for {}",
-      array.kind == 'c' ? "complex numbers" : "elements", array.kind, array.element_bytes,
-      info(dtype).name));
+  if (array.kind == 'c') {
+    throw InputError(fmt::format(
+        "it holds complex numbers of type '<c{}', but real ones are wanted", array.element_bytes));
+  }
+  // Other types are saved alike, so these are taken only for what the user says they are.
+  const DType raw = array.element_bytes == 2 ? DType::bf16 : DType::e4m3;
+  if (array.kind != 'V' || dtype == raw) return;
+  throw InputError(
+      fmt::format("its type is '<V{}', as ml_dtypes saves {}, but {} is wanted; save it as float32",
+                  array.element_bytes, info(raw).name, info(dtype).name));
 }
 
 void check_shape(const std::vector<uint64_t>& shape, uint64_t rows, uint64_t cols) {
@@ -41,7 +44,8 @@ char kind_of(DType dtype) {
 bool keeps_bits(const NpyLayout& array, DType dtype) {
   if (dtype == DType::int4) return false;  // Each value must be checked.
   const bool raw = info(dtype).is_float && (array.kind == 'u' || array.kind == 'V');
-  return array.element_bytes == bytes_of(dtype) && (raw || array.kind == kind_of(dtype));
+  const char kind = dtype == DType::e5m2 ? 'f' : kind_of(dtype);
+  return array.element_bytes == bytes_of(dtype) && (raw || array.kind == kind);
 }
 
 /// Bits that a double cannot hold are folded into one sticky bit, so that rounding the result to a
@@ -59,6 +63,7 @@ int64_t sign_extended(uint64_t bits, uint32_t bytes) {
 
 double value_of(uint64_t bits, const NpyLayout& array) {
   if (array.kind == 'f') {
+    if (array.element_bytes == 1) return e5m2_to_float(static_cast<uint8_t>(bits));
     if (array.element_bytes == 2) return fp16_to_float(static_cast<uint16_t>(bits));
     if (array.element_bytes == 4) return bits_to_float(static_cast<uint32_t>(bits));
     return std::bit_cast<double>(bits);
@@ -74,14 +79,28 @@ std::string text_of(uint64_t bits, const NpyLayout& array) {
   return std::to_string(bits);
 }
 
-/// Nothing if an integer type cannot hold the value.
-std::optional<uint64_t> bits_of(double value, DType dtype) {
+uint64_t rounded_bits(double value, DType dtype) {
   if (dtype == DType::fp16) return to_fp16(value);
   if (dtype == DType::bf16) return to_bf16(value);
-  if (dtype == DType::fp32) return to_fp32(static_cast<float>(value));
   if (dtype == DType::tf32) return to_tf32(value);
   if (dtype == DType::e4m3) return to_e4m3(value);
   if (dtype == DType::e5m2) return to_e5m2(value);
+  return to_fp32(static_cast<float>(value));
+}
+
+/// Whether rounding would take the value past the type's largest.
+bool overflows(double value, DType dtype) {
+  constexpr double kE4m3LastTie = 448 + 16;  // It has no infinity to overflow to.
+  if (dtype == DType::e4m3) return std::abs(value) > kE4m3LastTie;
+  return std::isfinite(value) &&
+         rounded_bits(std::abs(value), dtype) == rounded_bits(HUGE_VAL, dtype);
+}
+
+/// Nothing if the type cannot hold the value.
+std::optional<uint64_t> bits_of(double value, DType dtype) {
+  if (info(dtype).is_float) {
+    return overflows(value, dtype) ? std::nullopt : std::optional(rounded_bits(value, dtype));
+  }
   const double limit = std::ldexp(1.0, static_cast<int>(info(dtype).bits) - 1);
   if (value != std::trunc(value) || value < -limit || value >= limit) return std::nullopt;
   return static_cast<int64_t>(value);
@@ -100,8 +119,9 @@ std::vector<uint8_t> convert(const std::vector<uint8_t>& data, const NpyLayout& 
     const uint64_t bits = stored_bits(data, array, i);
     const std::optional<uint64_t> element = bits_of(value_of(bits, array), dtype);
     if (!element) {
-      throw InputError(fmt::format("element [{}, {}] is {}, which {} cannot hold", i / cols,
-                                   i % cols, text_of(bits, array), info(dtype).name));
+      throw InputError(fmt::format(
+          "element [{}, {}] is {}, which {} cannot hold; scale the values, or choose a wider type",
+          i / cols, i % cols, text_of(bits, array), info(dtype).name));
     }
     std::memcpy(&result[i * bytes_of(dtype)], &*element, bytes_of(dtype));
   }

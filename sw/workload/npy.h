@@ -13,8 +13,9 @@ namespace systole {
 /// Any order, byte order and real number type will do, and a 1-D array serves for one row or one
 /// column. An array of `dtype` itself keeps its bits, and so does an unsigned one as wide as a
 /// float `dtype`. Other values must fit an integer `dtype` exactly, and are rounded once to nearest
-/// even for a float one. Throws InputError, naming the file, what it holds and what is wanted.
-/// INT4 comes back packed. `unrounded` gets the file's own values, unless it keeps its bits.
+/// even for a float one, which they must not overflow. Throws InputError, naming the file, what it
+/// holds and what is wanted. INT4 comes back packed. `unrounded` gets the file's own values, unless
+/// it keeps its bits.
 std::vector<uint8_t> read_npy(const std::string& path, DType dtype, uint64_t rows, uint64_t cols,
                               std::vector<double>* unrounded = nullptr);
 

@@ -22,8 +22,8 @@ constexpr uint64_t kMaxHeaderBytes = 64 * kKiB;
 constexpr size_t kMostDimensions = 64;
 
 constexpr auto kTypeCodes =
-    std::to_array<std::string_view>({"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2",
-                                     "f4", "f8", "c8", "c16", "V2", "V1"});
+    std::to_array<std::string_view>({"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f1",
+                                     "f2", "f4", "f8", "c8", "c16", "V2", "V1"});
 
 std::string read_header_bytes(std::istream& file, size_t count) {
   std::string bytes(count, '\0');

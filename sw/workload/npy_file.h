@@ -9,7 +9,8 @@
 namespace systole {
 
 struct NpyLayout {
-  /// NumPy's letter for the type: b, i, u, f, c, or V, as which it saves the floats of ml_dtypes.
+  /// NumPy's letter for the type: b, i, u, f, c or V. ml_dtypes saves BF16 as V2, E4M3 as V1 and
+  /// E5M2 as f1.
   char kind;
   uint32_t element_bytes;
   std::vector<uint64_t> shape;

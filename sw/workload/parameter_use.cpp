@@ -68,6 +68,16 @@ class Follower {
   std::set<Address> slots_;
 };
 
+bool may_load(const Instruction& load, const ptx::Parameter& parameter,
+              const ptx::Program& program) {
+  if (load.row->effect != Effect::load || load.how.space != ptx::Space::param) return false;
+  const Operand base = load.sources[0];
+  if ((base & ptx::kConstant) == 0) return true;
+  const uint64_t first = program.constants.at(base & ~ptx::kConstant) + load.offset;
+  return first < parameter.offset + parameter.bytes &&
+         first + load.how.vector * load.how.element_bytes() > parameter.offset;
+}
+
 }  // namespace
 
 ParameterUse use_of(const ptx::Parameter& parameter, const ptx::Program& program) {
@@ -75,7 +85,9 @@ ParameterUse use_of(const ptx::Parameter& parameter, const ptx::Program& program
   for (const Instruction& instruction : program.instructions) {
     if (const std::optional<ParameterUse> use = follower.step(instruction)) return *use;
   }
-  return {};
+  return {.is_loaded = std::ranges::any_of(program.instructions, [&](const Instruction& each) {
+            return may_load(each, parameter, program);
+          })};
 }
 
 }  // namespace systole

@@ -41,9 +41,7 @@ KernelRequest request_from(const Arguments& arguments) {
   request.launch.registers = amount_from("--regs", arguments.regs, 1);
   request.launch.dynamic_shared_bytes = amount_from("--shared", arguments.shared, 0);
   request.program = read_ptx_file(request.path, arguments.entry);
-  std::vector<std::string> warnings;
-  request.arguments = read_kernel_arguments(request.program, arguments.kernel_arguments, warnings);
-  warn(warnings);
+  request.arguments = read_kernel_arguments(request.program, arguments.kernel_arguments);
   return request;
 }
 

@@ -23,7 +23,7 @@ class KernelArguments : public testing::Test {
         ".reg .b16 %h<4>; .reg .b32 %r<4>; .reg .b64 %d<4>; .local .align 8 .b8 stack[8];\n"
         "{}\nret;\n}}\n",
         declared, body);
-    return read_kernel_arguments(ptx::read_program(text, ""), {word}, warnings).at(0);
+    return read_kernel_arguments(ptx::read_program(text, ""), {word}).at(0);
   }
   uint64_t bits(const std::string& declared, const std::string& word,
                 const std::string& body = "") {
@@ -35,8 +35,6 @@ class KernelArguments : public testing::Test {
   BufferArgument buffer(const std::string& word) {
     return std::get<BufferArgument>(read(".u64 p", word));
   }
-
-  std::vector<std::string> warnings;
 };
 
 TEST_F(KernelArguments, ANumberTakesItsParametersType) {
@@ -71,7 +69,6 @@ TEST_F(KernelArguments, ANumberTakesItsParametersType) {
        }) {
     EXPECT_EQ(bits(declared, word), want) << declared << " " << word;
   }
-  EXPECT_THAT(warnings, testing::IsEmpty());
 }
 
 TEST_F(KernelArguments, UntypedBitsTakeTheTypeOfTheirUse) {
@@ -85,10 +82,20 @@ TEST_F(KernelArguments, UntypedBitsTakeTheTypeOfTheirUse) {
   EXPECT_EQ(bits(".align 2 .b8 p[2]", "2", "ld.param.u16 %h0, [p]; cvt.f32.f16 %r0, %h0;"), 0x4000);
   EXPECT_EQ(bits(".b32 p", "2.0", load), 0x40000000);
   EXPECT_EQ(bits(".b32 p", "0", load), 0);
-  EXPECT_THAT(warnings, testing::IsEmpty());
 
-  EXPECT_EQ(bits(".b32 p", "2", load + "mov.b32 %r1, 0; add.f32 %r2, %r1, %r1;"), 2);
-  EXPECT_THAT(warnings, ElementsAre(testing::HasSubstr("i32:2 or f32:2")));
+  EXPECT_EQ(bits(".b32 p", "2"), 2);  // It is never loaded.
+  for (const std::string& body :
+       {load + "mov.b32 %r1, 0; add.f32 %r2, %r1, %r1;", std::string("ld.param.b16 %h0, [p+2];")})
+    EXPECT_THAT([&] { bits(".b32 p", "2", body); }, refuses("i32:2 or f32:2"));
+}
+
+TEST_F(KernelArguments, DoublesAreRefusedForAKernelOfFloats) {
+  const ScratchFolder folder;
+  const std::string word = "in:" + folder.write("x.npy", npy_header({'f', 8, {1}}) + "abcdefgh");
+  const std::string floats = "add.f32 %r1, %r0, %r0;";
+  EXPECT_THAT([&] { read(".u64 p", word, floats); }, refuses("x.npy: it holds float64"));
+  EXPECT_NO_THROW(read(".u64 p", word, "cvt.rn.f32.f64 %r0, %d0;" + floats));
+  EXPECT_NO_THROW(read(".u64 p", word));
 }
 
 TEST_F(KernelArguments, NamesOfFilesMayHoldColons) {

@@ -77,9 +77,9 @@ TEST(Npy, RawBitsAndTheTargetTypeKeepEveryBit) {
 
 TEST(Npy, OtherNumbersAreRoundedOnceToNearestEven) {
   // The third lies just above a tie, which a detour through float would turn into the tie itself.
-  const std::string ties = raw<double>({1 + 0x1p-11, 1 + 0x3p-11, 1 + 0x1p-11 + 0x1p-40, 1e6});
+  const std::string ties = raw<double>({1 + 0x1p-11, 1 + 0x3p-11, 1 + 0x1p-11 + 0x1p-40, 65519});
   EXPECT_THAT(read<uint16_t>(npy("'<f8'", "(4,)", ties), DType::fp16, 1, 4),
-              ElementsAre(0x3C00, 0x3C02, 0x3C01, 0x7C00));
+              ElementsAre(0x3C00, 0x3C02, 0x3C01, 0x7BFF));
   // The same for a detour through double.
   constexpr int64_t kTie = (int64_t{1} << 60) + (int64_t{1} << 36);
   const std::string large = raw<int64_t>({kTie, -kTie - 1, std::numeric_limits<int64_t>::min()});
@@ -87,6 +87,41 @@ TEST(Npy, OtherNumbersAreRoundedOnceToNearestEven) {
               ElementsAre(0x1p60F, -0x1.000002p60F, -0x1p63F));
   EXPECT_THAT(read<uint16_t>(npy("'<f2'", "(1,)", raw<uint16_t>({0x3C00})), DType::bf16, 1, 1),
               ElementsAre(0x3F80));
+}
+
+TEST(Npy, TheTwoKindsOfFp8AreToldApart) {
+  const std::string e4m3 = npy("'<V1'", "(1,)", raw<uint8_t>({0x38}));
+  const std::string e5m2 = npy("'<f1'", "(2,)", raw<uint8_t>({0x3C, 0x7D}));
+  EXPECT_THAT(read(e4m3, DType::e4m3, 1, 1), ElementsAre(0x38));
+  EXPECT_THAT([&] { read(e4m3, DType::e5m2, 1, 1); }, refuses("saves e4m3, but e5m2 is wanted"));
+  EXPECT_THAT(read(e5m2, DType::e5m2, 1, 2), ElementsAre(0x3C, 0x7D));
+  EXPECT_THAT(read(e5m2, DType::e4m3, 1, 2), ElementsAre(0x38, 0x7F));
+}
+
+TEST(Npy, WhatWouldOverflowAFloatIsRefused) {
+  struct Case {
+    DType dtype;
+    double largest, too_large;
+  };
+  const auto reading = [](DType dtype, double value) {
+    return [=] { read(npy("'<f8'", "(2,)", raw<double>({NAN, value})), dtype, 1, 2); };
+  };
+  for (const auto& [dtype, largest, too_large] : std::initializer_list<Case>{
+           {DType::e4m3, 448, 465},
+           {DType::e5m2, 57344, 61440},
+           {DType::fp16, 65504, 65520},
+           {DType::bf16, 0x1.FEp127, 0x1.FFp127},
+           {DType::tf32, 0x1.FFCp127, 0x1.FFEp127},
+           {DType::fp32, 0x1.FFFFFEp127, 0x1.FFFFFFp127},
+       }) {
+    for (const double sign : {1, -1}) {
+      EXPECT_NO_THROW(reading(dtype, sign * largest)());
+      EXPECT_THAT(reading(dtype, sign * too_large),
+                  refuses("a.npy: ", fmt::format("element [0, 1] is {}", sign * too_large)));
+    }
+  }
+  EXPECT_NO_THROW(reading(DType::e5m2, HUGE_VAL)());
+  EXPECT_THAT(reading(DType::e4m3, -HUGE_VAL), refuses("is -inf, which e4m3 cannot hold"));
 }
 
 TEST(Npy, BadFilesSayWhatWasFoundAndWhatIsWanted) {
