@@ -30,6 +30,8 @@ class Run {
         platform_(device, options.simulation, sample),
         driver_(platform_.driver()) {}
 
+  const std::vector<LayerJob>& jobs() const { return jobs_; }
+
   /// Checks the run and maps it.
   Program prepare(bool keep_output) {
     if (options_.simulation.timing_only && (options_.verify || keep_output)) {
@@ -233,8 +235,9 @@ RunResult run_workload(const DeviceConfig& device, const Workload& workload,
   Repeats repeats(jobs.size());
   if (may_repeat && is_worth_sparing(jobs, *options.sample_bytes / 4)) {
     // Blocks of the same shapes can still differ in what they find room for in the SRAM.
-    const Program whole = Run(workload.name, device, options, {jobs, repeats}, {}).prepare(false);
-    repeats = find_repeats(jobs, whole.mappings(), *options.sample_bytes / 4);
+    Run whole(workload.name, device, options, {jobs, repeats}, {});
+    const Program program = whole.prepare(false);
+    repeats = find_repeats(whole.jobs(), program.mappings(), device.l2, *options.sample_bytes / 4);
   }
   RunResult result = run_network(workload.name, device, options,
                                  {std::move(jobs), std::move(repeats)}, /*keep_output=*/false);

@@ -248,7 +248,7 @@ std::string run_table(const RunResult& result) {
              " of the MACs, from the waves that were simulated; --no-extrapolation runs all"});
   }
   if (const size_t repeated = repeated_layers(result); repeated > 0) {
-    summary.push_back({"repeated", fmt::format("{} of {} layers have the figures of the first "
+    summary.push_back({"repeated", fmt::format("{} of {} layers have the figures of an earlier "
                                                "block like theirs; --no-extrapolation runs all",
                                                repeated, result.layers.size())});
   }

@@ -296,7 +296,7 @@ TEST(Mapper, IsWithinThreePercentOfTheBestThatASearchFinds) {
 }
 
 /// Prints the errors of docs/validation.md.
-TEST(Repeats, TheFirstBlockStandsForTheOthersWithinOnePercent) {
+TEST(Repeats, OneBlockStandsForTheOthersWithinOnePercent) {
   struct Case {
     const char* model;
     const char* settings;
@@ -315,7 +315,7 @@ TEST(Repeats, TheFirstBlockStandsForTheOthersWithinOnePercent) {
     const RunResult full = run({});
     const RunResult once = run(uint64_t{256} << 20);
     EXPECT_EQ(repeated_layers(full), 0);
-    EXPECT_GT(repeated_layers(once), workload.layers.size() * 8 / 10);
+    EXPECT_GT(repeated_layers(once), workload.layers.size() * 7 / 10);
     EXPECT_THAT(run_table(once), HasSubstr("more (repeated)"));
     EXPECT_EQ(total_of(once).macs, total_of(full).macs);
     EXPECT_EQ(total_of(once).stall_launch, total_of(full).stall_launch);
@@ -326,6 +326,47 @@ TEST(Repeats, TheFirstBlockStandsForTheOthersWithinOnePercent) {
                 0.01);
     fmt::print("{} {}: {:.3f} %\n", model, settings, 100 * error);
   }
+}
+
+/// Runs with every block, and with each that repeats spared.
+void expect_repeats_to_hold(const Workload& workload, const std::string& settings) {
+  SCOPED_TRACE(settings);
+  const DeviceConfig device = device_with("memory.kind=simple memory.gbps=34 " + settings);
+  const RunResult full =
+      run_workload(device, workload, {.simulation = timing_only(), .sample_bytes = {}});
+  const RunResult spared =
+      run_workload(device, workload, {.simulation = timing_only(), .sample_bytes = 4096});
+  EXPECT_GE(repeated_layers(spared), workload.layers.size() / 2);
+  EXPECT_NEAR(real(total_of(spared).cycles) / real(total_of(full).cycles), 1, 0.01);
+  EXPECT_NEAR(real(total_of(spared).dram_read_bytes) / real(total_of(full).dram_read_bytes), 1,
+              0.02);
+}
+
+TEST(Repeats, StandForBlocksThatFindTheL2AsWarm) {
+  // Rows end within lines, so the first write to a buffer leaves misses that later ones lack.
+  std::vector<Shape> shapes;
+  for (int block = 0; block < 48; ++block) {
+    shapes.insert(shapes.end(),
+                  {GemmShape{512, 200, 8}, VectorShape{VectorOp::softmax, 512, 200, 1, {512 * 200}},
+                   GemmShape{512, 8, 200}});
+  }
+  for (const char* l2 :
+       {"l2.kib=4096 l2.line_bytes=4096", "l2.kib=256 l2.line_bytes=512", "l2.kib=64"})
+    expect_repeats_to_hold(chain(shapes), std::string("sram.kib=32 ") + l2);
+}
+
+TEST(Repeats, SharedWeightsAreReadOnce) {
+  Workload steps = chain(std::vector<Shape>(24, GemmShape{8, 256, 256}));
+  for (size_t i = 1; i < steps.layers.size(); ++i)
+    steps.layers[i].sources.push_back({Source::Kind::weights, 1});
+  expect_repeats_to_hold(steps, "l2.kib=1024");
+}
+
+TEST(Repeats, StandForLayersThatPrefetchAsMuch) {
+  std::vector<Shape> shapes(24, GemmShape{512, 128, 128});
+  shapes.front() = GemmShape{512, 128, 8};
+  shapes.back() = GemmShape{512, 8, 128};
+  expect_repeats_to_hold(chain(shapes), "");
 }
 
 TEST(Repeats, BlocksThatAreMappedOtherwiseAreNoRepeats) {
