@@ -7,3 +7,6 @@ hidden_size: 768
 num_attention_heads: 12
 intermediate_size: 3072
 max_position_embeddings: 512
+vocab_size: 30522
+type_vocab_size: 2
+hidden_act: gelu

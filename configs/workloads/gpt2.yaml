@@ -7,3 +7,4 @@ n_embd: 768
 n_head: 12
 vocab_size: 50257
 n_positions: 1024
+activation_function: gelu_new

@@ -9,3 +9,7 @@ num_key_value_heads: 8
 intermediate_size: 14336
 vocab_size: 128256
 max_position_embeddings: 8192
+hidden_act: silu
+attention_bias: false
+mlp_bias: false
+tie_word_embeddings: false

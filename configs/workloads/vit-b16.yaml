@@ -9,3 +9,6 @@ intermediate_size: 3072
 image_size: 224
 patch_size: 16
 num_labels: 1000
+num_channels: 3
+hidden_act: gelu
+qkv_bias: true

@@ -16,6 +16,7 @@ namespace systole {
 namespace {
 
 using NodeKind = YamlNode::Kind;
+using Head = Transformer::Head;
 
 constexpr uint64_t kDefaultSeq = 128;
 constexpr uint64_t kMaxBlocks = 2500;
@@ -43,8 +44,7 @@ enum class Design : uint8_t { gpt2, bert, vit, llama, mistral, qwen2, qwen3 };
 struct Family {
   std::string_view type;
   Design design;
-  uint64_t blocks, width, heads, kv_heads, mlp_width, positions;
-  uint64_t vocabulary = 0;  ///< Matters only to a decoder's head.
+  uint64_t blocks, width, heads, kv_heads, mlp_width, positions, vocabulary;
   Keys keys = kUsualKeys;
   bool token_types = false;
   uint64_t padding_positions = 0;  ///< Rows of the position table that no token can use.
@@ -56,13 +56,31 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"mistral", Design::mistral, 32, 4096, 32, 8, 14336, 131072, 32000},
     {"qwen2", Design::qwen2, 32, 4096, 32, 32, 22016, 32768, 151936},
     {"qwen3", Design::qwen3, 32, 4096, 32, 32, 22016, 32768, 151936},
-    {"bert", Design::bert, 12, 768, 12, 0, 3072, 512, 0, kUsualKeys, true},
-    {"roberta", Design::bert, 12, 768, 12, 0, 3072, 512, 0, kUsualKeys, true, 2},
-    {"xlm-roberta", Design::bert, 12, 768, 12, 0, 3072, 512, 0, kUsualKeys, true, 2},
-    {"camembert", Design::bert, 12, 768, 12, 0, 3072, 512, 0, kUsualKeys, true, 2},
-    {"mpnet", Design::bert, 12, 768, 12, 0, 3072, 512, 0, kUsualKeys, false, 2},
-    {"distilbert", Design::bert, 6, 768, 12, 0, 3072, 512, 0, kDistilbertKeys},
-    {"vit", Design::vit, 12, 768, 12, 0, 3072, 0},
+    {"bert", Design::bert, 12, 768, 12, 0, 3072, 512, 30522, kUsualKeys, true},
+    {"roberta", Design::bert, 12, 768, 12, 0, 3072, 512, 50265, kUsualKeys, true, 2},
+    {"xlm-roberta", Design::bert, 12, 768, 12, 0, 3072, 512, 30522, kUsualKeys, true, 2},
+    {"camembert", Design::bert, 12, 768, 12, 0, 3072, 512, 30522, kUsualKeys, true, 2},
+    {"mpnet", Design::bert, 12, 768, 12, 0, 3072, 512, 30527, kUsualKeys, false, 2},
+    {"distilbert", Design::bert, 6, 768, 12, 0, 3072, 512, 30522, kDistilbertKeys},
+    {"vit", Design::vit, 12, 768, 12, 0, 3072, 0, 0},
+});
+
+/// The end of a class's name, and the kinds of model that have such a class.
+struct Task {
+  std::string_view name;
+  Head head;
+  bool of_encoder, of_decoder, of_vision;
+};
+
+constexpr auto kTasks = std::to_array<Task>({
+    {"Model", Head::none, true, true, true},
+    {"ForCausalLM", Head::next_word, false, true, false},
+    {"LMHeadModel", Head::next_word, false, true, false},
+    {"ForMaskedLM", Head::masked_words, true, false, false},
+    {"ForSequenceClassification", Head::sample_class, true, true, false},
+    {"ForImageClassification", Head::sample_class, false, false, true},
+    {"ForTokenClassification", Head::token_class, true, true, false},
+    {"ForQuestionAnswering", Head::token_class, true, true, false},
 });
 
 /// The entry for a key, unless it is absent or null.
@@ -92,6 +110,18 @@ std::string architecture_of(const YamlNode& config) {
   if (!node) return {};
   if (node->kind != NodeKind::list) return word_in(*node, node->key);
   return node->size() == 0 ? "" : word_in(node->children()[0], node->key);
+}
+
+/// A class is named for its family and then its task.
+size_t task_start(const std::string& name) {
+  return std::min({name.find("For", 1), name.find("LMHead"), name.find("Model"), name.size()});
+}
+
+const Family* family_called(std::string_view name) {
+  const auto* const found =
+      std::ranges::find(kFamilies, plain_spelling(name),
+                        [](const Family& each) { return plain_spelling(each.type); });
+  return found == kFamilies.end() ? nullptr : found;
 }
 
 [[noreturn]] void refuse_model(size_t line, std::string_view what) {
@@ -125,14 +155,54 @@ const Family& family_of(const YamlNode& config) {
   const auto type = given(config, "model_type");
   const std::string name = type ? word_in(*type, type->key) : architecture_of(config);
   if (name.empty()) refuse_line(config.line, "neither model_type nor architectures names a model");
-  // A class is named for its family and then its task.
-  const size_t task = std::min({name.find("For", 1), name.find("LMHead"), name.find("Model")});
-  const std::string wanted = plain_spelling(type ? name : name.substr(0, task));
-  for (const Family& family : kFamilies) {
-    if (plain_spelling(family.type) == wanted) return family;
-  }
+  if (const Family* family = family_called(type ? name : name.substr(0, task_start(name))))
+    return *family;
   const YamlNode node = type ? *type : config.at("architectures");
   refuse_model(node.line, fmt::format("{} {}", node.key, in_quotes(name)));
+}
+
+/// A tokeniser's own code does not change the work.
+void check_has_no_code(const YamlNode& config) {
+  const auto code = given(config, "auto_map");
+  for (const YamlNode& entry : code ? code->children() : std::vector<YamlNode>()) {
+    if (!entry.key.starts_with("automodel")) continue;
+    refuse_line(entry.line,
+                "auto_map names code of the model's own, which cannot be read. Export the "
+                "model to ONNX, or remove auto_map if it does the work of its model_type");
+  }
+}
+
+/// The type of the weights, if the file states one.
+std::optional<DType> stated_dtype(const YamlNode& config, const WorkloadOptions& options) {
+  static constexpr auto kTypes =
+      std::to_array<std::pair<std::string_view, DType>>({{"float32", DType::fp32},
+                                                         {"float", DType::fp32},
+                                                         {"float16", DType::fp16},
+                                                         {"half", DType::fp16},
+                                                         {"bfloat16", DType::bf16},
+                                                         {"float8_e4m3fn", DType::e4m3},
+                                                         {"float8_e5m2", DType::e5m2}});
+  const auto refuse_unless_chosen = [&](const YamlNode& node, std::string_view cause) {
+    if (options.type_is_chosen) return;
+    refuse_line(node.line,
+                fmt::format("{} {}; choose the types with --dtype and --weights, such as "
+                            "--dtype fp16 --weights int4",
+                            node.key, cause));
+  };
+  for (const char* key : {"quantization_config", "quantization", "compression_config"}) {
+    if (const auto node = given(config, key)) refuse_unless_chosen(*node, "is not read");
+  }
+  const auto node = given(config, given(config, "dtype") ? "dtype" : "torch_dtype");
+  std::string name = node ? lower_case(trimmed(node->text)) : "auto";
+  if (name == "auto") return std::nullopt;
+  if (name.starts_with("torch.")) name.erase(0, name.find('.') + 1);
+  for (const auto& [known, dtype] : kTypes) {
+    if (name == known) return dtype;
+  }
+  const std::optional<DType> dtype = parse_dtype(name);
+  if (dtype && dtype != DType::int32) return dtype;
+  refuse_unless_chosen(*node, "is no type that a device has");
+  return std::nullopt;
 }
 
 class ModelReader {
@@ -154,8 +224,10 @@ class ModelReader {
     }
     if (!model_.rotary && model_.width % model_.heads != 0) refuse_heads();
     read_activation();
+    read_head();
+    if (model_.kind != Transformer::Kind::vision) read_tables();
     if (!assumed_.empty()) {
-      warnings_.push_back(fmt::format("the file leaves out sizes, so {}'s defaults apply: {}",
+      warnings_.push_back(fmt::format("the file leaves out keys, so {}'s defaults apply: {}",
                                       family_.type, fmt::join(assumed_, ", ")));
     }
     return model_;
@@ -163,12 +235,12 @@ class ModelReader {
 
   /// Follows read().
   Generation pass(const WorkloadOptions& options) {
-    const Generation pass{options.phase.value_or(Phase::prefill), options.batch.value_or(1),
-                          options.seq.value_or(kDefaultSeq)};
-    if (pass.phase == Phase::decode && model_.kind != Transformer::Kind::decoder) {
-      throw InputError(
-          fmt::format("--phase decode does not apply: {} is an encoder, which generates no text",
-                      family_.type));
+    Generation pass{options.phase.value_or(Phase::prefill), options.batch.value_or(1),
+                    options.seq.value_or(kDefaultSeq)};
+    if (pass.phase == Phase::decode && model_.head != Head::next_word) {
+      throw InputError(fmt::format(
+          "--phase decode does not apply: {} generates no text",
+          model_.kind == Transformer::Kind::decoder ? in_quotes(architecture_) : "an encoder"));
     }
     if (model_.kind == Transformer::Kind::vision) {
       if (!options.seq) return pass;
@@ -177,10 +249,17 @@ class ModelReader {
     const std::string_view key = key_for(&Keys::positions);
     const uint64_t rows = config_size_or(config_, key, family_.positions);
     const uint64_t positions = rows - std::min(rows, family_.padding_positions);
-    if (pass.seq > positions) {
-      warnings_.push_back(fmt::format("a sequence of {} is longer than the {} that {} allows",
-                                      pass.seq, positions, key));
+    if (pass.seq <= positions) return pass;
+    std::string excess = fmt::format("a sequence of {} is longer than the {} that {} allows",
+                                     pass.seq, positions, key);
+    if (!model_.rotary) {
+      // Learned positions end with their table.
+      if (options.seq || positions == 0)
+        refuse_line(line_of(key), excess + "; lower --seq, or raise that");
+      pass.seq = positions;
+      excess += fmt::format(", so --seq is {}", positions);
     }
+    warnings_.push_back(excess);
     return pass;
   }
 
@@ -190,10 +269,24 @@ class ModelReader {
     return given(config_, kUsualKeys.*size) ? kUsualKeys.*size : family_.keys.*size;
   }
 
-  /// For a size that any saved model states, so that its absence may be a slip.
+  /// The user is told of each default that changes the work, since the key's absence may be a slip.
+  void assume(std::string_view key, const auto& value) {
+    assumed_.push_back(fmt::format("{} {}", key, value));
+  }
+
   uint64_t main_size(std::string_view key, uint64_t otherwise) {
-    if (!given(config_, key)) assumed_.push_back(fmt::format("{} {}", key, otherwise));
+    if (!given(config_, key)) assume(key, otherwise);
     return config_size_or(config_, key, otherwise);
+  }
+
+  /// For a size whose null has a meaning of its own.
+  uint64_t nullable_size(std::string_view key, uint64_t if_absent, uint64_t if_null) {
+    return config_.find(key) ? config_size_or(config_, key, if_null) : main_size(key, if_absent);
+  }
+
+  bool main_flag(std::string_view key, bool otherwise) {
+    if (!given(config_, key)) assume(key, otherwise);
+    return flag_or(config_, key, otherwise);
   }
 
   size_t line_of(std::string_view key) const {
@@ -221,7 +314,7 @@ class ModelReader {
 
   void read_activation() {
     const auto node = given(config_, family_.keys.activation);
-    if (!node) return;
+    if (!node) return assume(family_.keys.activation, model_.gated ? "silu" : "gelu");
     const std::string name = lower_case(word_in(*node, node->key));
     const auto is_among = [&](std::initializer_list<std::string_view> names) {
       return std::ranges::find(names, name) != names.end();
@@ -240,7 +333,6 @@ class ModelReader {
 
   void read_encoder() {
     model_.kind = Transformer::Kind::encoder;
-    model_.token_types = family_.token_types;
     if (flag_or(config_, "is_decoder", false)) {
       refuse_model(line_of("is_decoder"), "an encoder with is_decoder");
     }
@@ -248,12 +340,11 @@ class ModelReader {
     if (positions && lower_case(trimmed(positions->text)) != "absolute") {
       refuse_model(positions->line, "position_embedding_type " + in_quotes(positions->text));
     }
-    warn_of_missing_head();
   }
 
   void read_vision() {
     model_.kind = Transformer::Kind::vision;
-    model_.qkv_bias = flag_or(config_, "qkv_bias", true);
+    model_.qkv_bias = main_flag("qkv_bias", true);
     const auto image = height_and_width("image_size", 224);
     const auto patch = height_and_width("patch_size", 16);
     if (patch[0] > image[0] || patch[1] > image[1]) {
@@ -261,15 +352,8 @@ class ModelReader {
     }
     model_.patches = {.height = {.input = image[0], .filter = patch[0], .stride = patch[0]},
                       .width = {.input = image[1], .filter = patch[1], .stride = patch[1]},
-                      .channels = config_size_or(config_, "num_channels", 3),
+                      .channels = main_size("num_channels", 3),
                       .filters = model_.width};
-    if (!architecture_.empty() && !architecture_.ends_with("ForImageClassification")) {
-      return warn_of_missing_head();
-    }
-    const auto labels = given(config_, "id2label");
-    model_.outputs = labels && labels->size() > 0
-                         ? config_size_or(config_, "num_labels", labels->size())
-                         : main_size("num_labels", 2);
   }
 
   std::array<uint64_t, 2> height_and_width(std::string_view key, uint64_t otherwise) {
@@ -283,43 +367,79 @@ class ModelReader {
             node->children()[1].whole_number(key, 1, kMaxDimension)};
   }
 
-  void warn_of_missing_head() {
-    if (architecture_.find("For") == std::string::npos) return;
-    warnings_.push_back(
-        fmt::format("the encoder runs without the task head of {}", in_quotes(architecture_)));
+  Head head_of_class() const {
+    const bool is_encoder = model_.kind == Transformer::Kind::encoder;
+    const bool is_decoder = model_.kind == Transformer::Kind::decoder;
+    if (architecture_.empty() && is_encoder) return Head::none;
+    if (architecture_.empty()) return is_decoder ? Head::next_word : Head::sample_class;
+    const size_t start = task_start(architecture_);
+    const bool is_known = family_called(architecture_.substr(0, start)) != nullptr;
+    std::vector<std::string_view> names;
+    for (const Task& task : kTasks) {
+      const bool of_text = is_encoder ? task.of_encoder : task.of_decoder;
+      if (!(is_encoder || is_decoder ? of_text : task.of_vision)) continue;
+      if (is_known && task.name == architecture_.substr(start)) return task.head;
+      names.push_back(task.name);
+    }
+    refuse_line(
+        line_of("architectures"),
+        fmt::format("the work of {} is not known; architectures must be the family's name and "
+                    "then one of {}. Export any other model to ONNX",
+                    in_quotes(architecture_), fmt::join(names, ", ")));
+  }
+
+  void read_head() {
+    model_.head = head_of_class();
+    if (model_.head == Head::masked_words) model_.head_activation = model_.activation;
+    if (model_.head != Head::sample_class && model_.head != Head::token_class) return;
+    if (family_.type == "distilbert") model_.head_activation = VectorOp::elementwise;  // ReLU
+    const auto labels = given(config_, "id2label");
+    if (architecture_.ends_with("Answering")) {
+      model_.outputs = 2;  // The start and the end of the answer.
+    } else if (labels && labels->size() > 0) {
+      model_.outputs = config_size_or(config_, "num_labels", labels->size());
+    } else {
+      model_.outputs = main_size("num_labels", 2);
+    }
+  }
+
+  void read_tables() {
+    model_.word_rows = main_size("vocab_size", family_.vocabulary);
+    if (!model_.rotary)
+      model_.position_rows = main_size(key_for(&Keys::positions), family_.positions);
+    if (family_.token_types) model_.token_type_rows = main_size("type_vocab_size", 2);
+    if (model_.head != Head::next_word && model_.head != Head::masked_words) return;
+    model_.outputs = model_.word_rows;
+    // The older families are tied, and Transformers 4 saves them without the key.
+    constexpr std::string_view kKey = "tie_word_embeddings";
+    if (model_.rotary ? main_flag(kKey, false) : flag_or(config_, kKey, true)) model_.word_rows = 0;
   }
 
   void read_decoder() {
-    model_.outputs = main_size("vocab_size", family_.vocabulary);
-    if (!architecture_.empty() && architecture_.find("LM") == std::string::npos) {
-      warnings_.push_back(
-          fmt::format("{} runs as a text generator, with a head of vocab_size words",
-                      in_quotes(architecture_)));
-    }
     if (family_.design == Design::gpt2) return;
 
     const Design design = family_.design;
     model_.rotary = model_.gated = model_.rms_norm = true;
     model_.activation = VectorOp::activation;
     model_.qk_norm = design == Design::qwen3;
-    model_.out_bias = (design == Design::llama || design == Design::qwen3) &&
-                      flag_or(config_, "attention_bias", false);
+    model_.out_bias =
+        (design == Design::llama || design == Design::qwen3) && main_flag("attention_bias", false);
     model_.qkv_bias = model_.out_bias || design == Design::qwen2;
-    model_.mlp_bias = design == Design::llama && flag_or(config_, "mlp_bias", false);
+    model_.mlp_bias = design == Design::llama && main_flag("mlp_bias", false);
     read_grouped_heads();
     if (design == Design::mistral) {
       read_windows(0);
-    } else if (design != Design::llama && flag_or(config_, "use_sliding_window", false)) {
+    } else if (design != Design::llama && main_flag("use_sliding_window", false)) {
       const auto full = given(config_, "max_window_layers");
+      if (!full && !given(config_, "layer_types")) assume("max_window_layers", 28);
       read_windows(full ? full->whole_number(full->key, 0, kMaxDimension) : 28);
     }
   }
 
   void read_grouped_heads() {
     constexpr std::string_view kKey = "num_key_value_heads";
-    const bool is_assumed = !config_.find(kKey) && family_.kv_heads != 0;
-    model_.kv_heads = is_assumed ? main_size(kKey, family_.kv_heads)
-                                 : config_size_or(config_, kKey, model_.heads);
+    const uint64_t usual = family_.kv_heads != 0 ? family_.kv_heads : model_.heads;
+    model_.kv_heads = nullable_size(kKey, usual, model_.heads);
     if (model_.heads % model_.kv_heads != 0) {
       refuse_line(line_of(kKey), fmt::format("{} ({}) must divide {} ({})", kKey, model_.kv_heads,
                                              kUsualKeys.heads, model_.heads));
@@ -333,8 +453,7 @@ class ModelReader {
 
   /// The window slides in the blocks that layer_types marks, or else in all from `first` on.
   void read_windows(uint64_t first) {
-    constexpr std::string_view kKey = "sliding_window";
-    const uint64_t window = !config_.find(kKey) ? 4096 : config_size_or(config_, kKey, kHuge);
+    const uint64_t window = nullable_size("sliding_window", 4096, kHuge);
     std::vector<uint64_t>& windows = model_.windows;
     const auto types = given(config_, "layer_types");
     if (!types) {
@@ -370,27 +489,29 @@ bool is_hugging_face(const YamlNode& root) {
 }
 
 Workload read_hugging_face(const YamlNode& file, const WorkloadOptions& options) {
-  YamlNode root = file;
-  check_is_plain(root);
+  check_is_plain(file);
   Workload workload;
-  if (const auto name = given(root, "name")) workload.name = trimmed(name->text);
-  if (given(root, "auto_map")) {
-    workload.warnings.emplace_back("auto_map names code of the model's own, which is not read");
-  }
-  if (given(root, "quantization_config")) {
-    workload.warnings.emplace_back("quantization_config is not read; --weights sets their type");
-  }
-  if (const auto text = given(root, "text_config")) {
+  if (const auto name = given(file, "name")) workload.name = trimmed(name->text);
+  workload.stated_dtype = stated_dtype(file, options);
+  const auto text = given(file, "text_config");
+  if (text) {
     if (text->kind != NodeKind::map) text->refuse("text_config", "a map");
-    root = *text;
-    check_is_plain(root);
-    workload.warnings.emplace_back("only the language model in text_config runs");
+    check_is_plain(*text);
+    if (const auto dtype = stated_dtype(*text, options)) workload.stated_dtype = dtype;
+    workload.warnings.emplace_back(
+        "the prompt is text alone, so only the language model in text_config runs");
   }
-  ModelReader reader(root, workload.warnings);
+  const YamlNode& config = text ? *text : file;
+  ModelReader reader(config, workload.warnings);
+  check_has_no_code(config);
   const Transformer model = reader.read();
   const Generation pass = reader.pass(options);
+  if (model.head == Head::next_word) {
+    workload.generation = pass;
+  } else if (text) {
+    refuse_model(text->line, "a model with text_config that generates no text");
+  }
   workload.layers = layers_of(model, pass);
-  if (model.kind == Transformer::Kind::decoder) workload.generation = pass;
   return workload;
 }
 

@@ -45,7 +45,7 @@ class Builder {
       x = residual("mlp", x, [&](Tensor in) { return mlp(in); });
     }
     prefix_.clear();
-    if (model_.kind != Transformer::Kind::encoder) head(x);
+    head(x);
     return std::move(layers_);
   }
 
@@ -55,15 +55,26 @@ class Builder {
   };
 
   Tensor embedding() {
-    const Tensor x =
-        model_.kind == Transformer::Kind::vision
-            ? patches_and_class_token()
-            : vector("embedding", VectorOp::copy, state_, {weights(state_.rows, state_.cols)});
+    const Tensor x = model_.kind == Transformer::Kind::vision ? patches_and_class_token() : words();
     if (model_.rotary) return x;
     std::vector terms{x, weights(tokens_, model_.width)};
-    if (model_.token_types) terms.push_back(weights(1, model_.width));
+    if (model_.token_type_rows > 0) terms.push_back(weights(1, model_.width));
     const Tensor sum = vector("positions", VectorOp::add, state_, terms, terms.size() - 1);
+    hold_table(model_.position_rows, tokens_);
+    hold_table(model_.token_type_rows, 1);
     return model_.kind == Transformer::Kind::encoder ? norm("embedding_norm", sum) : sum;
+  }
+
+  Tensor words() {
+    const Tensor x =
+        vector("embedding", VectorOp::copy, state_, {weights(state_.rows, state_.cols)});
+    hold_table(model_.word_rows, state_.rows);
+    return x;
+  }
+
+  /// Gives the last layer the rest of a table that it reads some rows of.
+  void hold_table(uint64_t rows, uint64_t read_rows) {
+    layers_.back().unread_elements += (rows - std::min(rows, read_rows)) * model_.width;
   }
 
   Tensor patches_and_class_token() {
@@ -120,7 +131,7 @@ class Builder {
   }
 
   Tensor cached(Tensor x) {
-    layers_[x.source.layer].is_result = true;
+    layers_[x.source.layer].is_result = model_.head == Transformer::Head::next_word;
     if (pass_.phase == Phase::decode) x.source = {Source::Kind::cache};
     return x;
   }
@@ -138,16 +149,22 @@ class Builder {
     return linear("down", inner, model_.width, model_.mlp_bias);
   }
 
-  /// Scores one position of each sample: a decoder's last, or the class token.
   void head(Tensor x) {
-    if (model_.outputs == 0) {
-      norm("final_norm", x);
-      return;
+    using enum Transformer::Head;
+    const bool is_encoder = model_.kind == Transformer::Kind::encoder;
+    const bool is_decoder = model_.kind == Transformer::Kind::decoder;
+    if (model_.head == next_word || model_.head == sample_class) {
+      const uint64_t first = is_decoder ? times(state_.rows - pass_.batch, model_.width) : 0;
+      x = slice(x, first, {pass_.batch, model_.width});
     }
-    const bool classifies = model_.kind == Transformer::Kind::vision;
-    const uint64_t first = classifies ? 0 : times(state_.rows - pass_.batch, model_.width);
-    const Tensor chosen = norm("final_norm", slice(x, first, {pass_.batch, model_.width}));
-    linear("head", chosen, model_.outputs, classifies);
+    if (!is_encoder) x = norm("final_norm", x);
+    if (model_.head == none) return;
+    if (is_encoder && model_.head != token_class) {
+      x = linear("head_dense", x, model_.width, true);
+      x = vector("head_activation", model_.head_activation, x.size, {x});
+      if (model_.head == masked_words) x = norm("head_norm", x);
+    }
+    linear("head", x, model_.outputs, !is_decoder || model_.head == token_class);
   }
 
   Tensor linear(const std::string& name, Tensor x, uint64_t outputs, bool bias) {

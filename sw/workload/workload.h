@@ -97,6 +97,8 @@ struct WorkloadOptions {
   std::set<std::string> skip;            ///< Types of ONNX operator to leave out.
   std::optional<Phase> phase;            ///< For a Hugging Face configuration, as is `seq`.
   std::optional<uint64_t> seq;
+  /// The user chose the weights' type, so a file's that cannot be run is no reason to refuse.
+  bool type_is_chosen = false;
 };
 
 /// Reads a preset by name, or a file in any of the formats. The result passes validate().

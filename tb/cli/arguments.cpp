@@ -60,7 +60,8 @@ void add_device_options(CLI::App& command, Arguments& arguments) {
 void add_engine_options(CLI::App& command, Arguments& arguments) {
   add_device_options(command, arguments);
   add_word(command, "--dtype", arguments.dtype, "TYPE",
-           "int8 (default), fp16, bf16; for mma also int4, tf32, e4m3, e5m2");
+           "int8 (default), fp16, bf16; for mma also int4, tf32, e4m3, e5m2")
+      ->each([&](const std::string&) { arguments.has_dtype = true; });
   add_word(command, "--engine", arguments.engine, "ENGINE",
            "array (default, where there is one) or mma");
   add_word(command, "--accumulate", arguments.accumulate, "TYPE",
@@ -146,7 +147,6 @@ void add_sweep_options(CLI::App& command, Arguments& arguments) {
   add_path(command, "--spec", arguments.spec_path, "FILE", "The same choices, as YAML");
   add_network_options(command, arguments);
   add_engine_options(command, arguments);
-  command.get_option("--dtype")->each([&](const std::string&) { arguments.has_dtype = true; });
   add_weights_option(command, arguments);
   command.add_flag("--timing-only", arguments.timing_only, "No values, which is the default");
   command.add_flag("--no-extrapolation", arguments.no_extrapolation, "As for run");

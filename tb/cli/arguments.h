@@ -31,7 +31,7 @@ struct Arguments {
   bool timing_only = false;
   bool no_extrapolation = false;
   bool verify = false;
-  bool has_dtype = false;  ///< For `sweep`: it was typed, and so overrides the spec's.
+  bool has_dtype = false;  ///< The user gave it.
 
   std::vector<std::string> tilings, explained_layers;
   bool explain = false;

@@ -128,6 +128,8 @@ ExecutorOptions executor_from(const Arguments& arguments) {
 
 Workload workload_from(const Arguments& arguments) {
   WorkloadOptions options{.skip = {arguments.skipped_ops.begin(), arguments.skipped_ops.end()}};
+  options.type_is_chosen =
+      arguments.has_dtype || arguments.weights || arguments.command == "layers";
   if (arguments.batch) options.batch = size_from("--batch", *arguments.batch);
   if (arguments.seq) options.seq = size_from("--seq", *arguments.seq);
   if (arguments.phase) {

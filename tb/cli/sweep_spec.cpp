@@ -56,6 +56,7 @@ void SweepSpec::fill_in(Arguments& arguments) const {
     fill(arguments.accumulate, root_, "accumulate");
     if (const auto dtype = root_.find("dtype"); dtype && !arguments.has_dtype) {
       arguments.dtype = dtype->word();
+      arguments.has_dtype = true;
       in_context(line_label(dtype->line), [&] { dtype_from(arguments.dtype, "dtype"); });
     }
     if (const auto verify = root_.find("verify"); verify && !arguments.timing_only) {

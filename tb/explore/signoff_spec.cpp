@@ -203,8 +203,8 @@ class SpecReader {
     check.workload = {"gemm " + describe(shape), {{"gemm", shape}}};
   }
 
-  static WorkloadOptions read_workload_options(const YamlNode& check) {
-    WorkloadOptions options;
+  WorkloadOptions read_workload_options(const YamlNode& check) const {
+    WorkloadOptions options{.type_is_chosen = inherited(check, "dtype") || check.find("weights")};
     if (const auto node = check.find("batch")) options.batch = whole_of(*node, "batch");
     if (const auto node = check.find("seq")) options.seq = whole_of(*node, "seq");
     if (const auto node = check.find("phase"))

@@ -32,13 +32,25 @@ std::string tiny(std::string_view type, std::string_view more = "", int blocks =
       type, blocks, more);
 }
 
+/// The same, and with each other key that would be assumed.
+std::string whole(std::string_view type, std::string_view more = "") {
+  return tiny(
+      type,
+      fmt::format(
+          "<<: {{hidden_act: silu, activation_function: gelu, attention_bias: no, mlp_bias: no, "
+          "tie_word_embeddings: no, use_sliding_window: no, num_key_value_heads: 2, "
+          "type_vocab_size: 2, "
+          "max_position_embeddings: 128}}, {}",
+          more));
+}
+
 uint64_t macs_in(const Workload& workload) {
   uint64_t macs = 0;
   for (const Layer& layer : workload.layers) macs += macs_of(layer.shape);
   return macs;
 }
 
-/// The weights and biases that a pass reads, but for rotary angles.
+/// The weights and biases that take room, but for rotary angles.
 uint64_t parameters_in(const Workload& workload) {
   uint64_t count = 0;
   for (const Layer& layer : workload.layers) {
@@ -47,6 +59,7 @@ uint64_t parameters_in(const Workload& workload) {
     for (size_t i = 0; i < operands.size(); ++i) {
       if (layer.source(i).kind == Source::Kind::weights) count += operands[i].elements();
     }
+    count += layer.unread_elements;
     if (layer.bias) count += output_matrix(layer.shape).cols;
   }
   return count;
@@ -61,8 +74,7 @@ std::vector<uint64_t> positions_attended(const Workload& workload) {
 }
 
 TEST(HuggingFace, PrefillWithGroupedQueries) {
-  const Workload workload =
-      read_config(tiny("qwen3", "num_key_value_heads: 2, head_dim: 6"), {.batch = 3, .seq = 5});
+  const Workload workload = read_config(whole("qwen3", "head_dim: 6"), {.batch = 3, .seq = 5});
   EXPECT_EQ(listing(workload), R"(
 embedding: copy 15 x 16 <- weights/240
 block0.attention_norm: norm 15 x 16, 2 operands <- embedding/240 weights/16
@@ -142,21 +154,26 @@ TEST(HuggingFace, MacsFollowTheClosedForms) {
 }
 
 TEST(HuggingFace, ParametersAreThoseOfThePublishedModels) {
-  // One token reads one row of each table. A tied head is the table of words itself.
+  // A tied head is the table of words itself, of which the token's row is counted again.
   const WorkloadOptions token{.seq = 1};
-  EXPECT_EQ(parameters_in(read_workload("llama3-8b", token)) + 128255 * 4096, 8'030'261'248);
-  EXPECT_EQ(parameters_in(read_workload("gpt2", token)) - 768 + 1023 * 768, 124'439'808);
+  EXPECT_EQ(parameters_in(read_workload("llama3-8b")), 8'030'261'248);
+  EXPECT_EQ(parameters_in(read_workload("gpt2", token)), 124'439'808 + 768);
   constexpr uint64_t kPooler = 768 * 768 + 768;
-  EXPECT_EQ(parameters_in(read_workload("bert-base", token)) + (30521 + 511 + 1) * 768 + kPooler,
-            109'482'240);
+  EXPECT_EQ(parameters_in(read_workload("bert-base")) + kPooler, 109'482'240);
   EXPECT_EQ(parameters_in(read_workload("vit-b16")), 86'567'656);
-  EXPECT_EQ(parameters_in(read_config("model_type: llama", token)) + 31999 * 4096, 6'738'415'616);
-  EXPECT_EQ(parameters_in(read_config("model_type: mistral", token)) + 31999 * 4096, 7'241'732'096);
+  EXPECT_EQ(parameters_in(read_config("model_type: llama")), 6'738'415'616);
+  EXPECT_EQ(parameters_in(read_config("model_type: mistral")), 7'241'732'096);
+  EXPECT_EQ(parameters_in(read_config("architectures: [BertForMaskedLM]", token)),
+            109'514'298 + 768);
+  EXPECT_EQ(parameters_in(read_config("architectures: [BertForSequenceClassification]")),
+            109'483'778);
+  EXPECT_EQ(parameters_in(read_config("architectures: [DistilBertForQuestionAnswering]")),
+            66'364'418);
   // Qwen2.5-0.5B
   EXPECT_EQ(
       parameters_in(read_config("{model_type: qwen2, hidden_size: 896, intermediate_size: 4864, "
                                 "num_hidden_layers: 24, num_attention_heads: 14, "
-                                "num_key_value_heads: 2}",
+                                "num_key_value_heads: 2, tie_word_embeddings: true}",
                                 token)),
       494'032'768 + 896);
 }
@@ -219,19 +236,89 @@ TEST(HuggingFace, AFolderStandsForItsConfigurationAndNamesIt) {
   }
 }
 
-TEST(HuggingFace, WhatIsAssumedOrLeftOutGetsAWarning) {
+TEST(HuggingFace, TheClassDecidesTheHead) {
+  const auto of_class = [](const std::string& type, const std::string& name) {
+    return read_config(tiny(type, "num_labels: 3, architectures: [" + name + "]"),
+                       {.batch = 2, .seq = 5});
+  };
+  EXPECT_EQ(listing(of_class("bert", "BertForMaskedLM"), "head"), R"(
+head_dense: 10 x 16 x 16 <- block0.mlp_norm/160 weights/256 bias
+head_activation: gelu 10 x 16 <- head_dense/160
+head_norm: norm 10 x 16, 2 operands <- head_activation/160 weights/32
+head: 10 x 50 x 16 <- head_norm/160 weights/800 bias
+)");
+  EXPECT_EQ(listing(of_class("camembert", "RobertaForSequenceClassification"), "head"), R"(
+head_dense: 2 x 16 x 16 <- block0.mlp_norm/32 weights/256 bias
+head_activation: activation 2 x 16 <- head_dense/32
+head: 2 x 3 x 16 <- head_activation/32 weights/48 bias
+)");
+  EXPECT_EQ(listing(of_class("bert", "BertForTokenClassification"), "head"),
+            "\nhead: 10 x 3 x 16 <- block0.mlp_norm/160 weights/48 bias\n");
+  const Workload classifier = of_class("llama", "LlamaForSequenceClassification");
+  EXPECT_EQ(listing(classifier, "head"), "\nhead: 2 x 3 x 16 <- final_norm/32 weights/48\n");
+  EXPECT_FALSE(classifier.generation);
+  EXPECT_THAT(listing(of_class("llama", "LlamaModel")), testing::Not(HasSubstr(" result")));
+  EXPECT_EQ(of_class("gpt2", "GPT2Model").layers.back().name, "final_norm");
+  for (const char* name : {"BertForPreTraining", "BertLMHeadModel", "JinaBertForMaskedLM", "Bert"})
+    EXPECT_THAT([&] { of_class("bert", name); }, refuses("line 2: ", name, "Model, ForMaskedLM"));
+}
+
+TEST(HuggingFace, TheFileStatesItsType) {
+  const auto stated = [](const char* keys) {
+    return read_config(tiny("llama", keys)).stated_dtype;
+  };
+  EXPECT_EQ(stated("torch_dtype: bfloat16"), DType::bf16);
+  EXPECT_EQ(stated("torch_dtype: torch.float16"), DType::fp16);
+  EXPECT_EQ(stated("dtype: float32, torch_dtype: float16"), DType::fp32);
+  EXPECT_EQ(stated("torch_dtype: auto"), std::nullopt);
+  const auto nested = [](const char* keys) {
+    return read_config("{model_type: llava, dtype: float16, text_config: " + tiny("llama", keys) +
+                       "}")
+        .stated_dtype;
+  };
+  EXPECT_EQ(nested(""), DType::fp16);
+  EXPECT_EQ(nested("dtype: bfloat16"), DType::bf16);
+  for (const char* keys : {"quantization_config: {bits: 4}", "dtype: float64"}) {
+    EXPECT_THAT([&] { stated(keys); }, refuses("line 2: ", "--dtype and --weights"));
+    EXPECT_NO_THROW(read_config(tiny("llama", keys), {.type_is_chosen = true}));
+  }
+}
+
+TEST(HuggingFace, PresetsStateNoTypeAndAssumeNothing) {
+  for (const std::string& name : workload_presets()) {
+    EXPECT_EQ(read_workload(name).stated_dtype, std::nullopt) << name;
+    EXPECT_THAT(read_workload(name).warnings, IsEmpty());
+  }
+}
+
+TEST(HuggingFace, WhatIsAssumedGetsAWarning) {
   for (const auto& [config, warning] : Cases{
            {"{model_type: gpt2, n_layers: 2}", "defaults apply: n_layer 12, n_embd 768"},
-           {tiny("gpt2", "n_positions: 127"), "128 is longer than the 127 that n_positions allows"},
-           {tiny("roberta", "max_position_embeddings: 129"), "longer than the 127"},
-           {tiny("bert", "architectures: [BertForMaskedLM]"), "task head of 'BertForMaskedLM'"},
-           {tiny("llama", "architectures: [LlamaModel]"), "runs as a text generator"},
-           {tiny("llama", "quantization_config: {bits: 4}"), "--weights"},
-           {tiny("llama", "auto_map: {a: b}"), "code of the model's own"},
-           {"{model_type: llava, text_config: " + tiny("llama") + "}", "only the language model"},
+           {whole("mistral"), "defaults apply: sliding_window 4096"},
+           {whole("qwen2", "use_sliding_window: yes"),
+            "apply: max_window_layers 28, sliding_window 4096"},
+           {tiny("llama"),
+            "apply: attention_bias false, mlp_bias false, num_key_value_heads 4, hidden_act silu, "
+            "tie_word_embeddings false"},
+           {tiny("bert"), "apply: hidden_act gelu, max_position_embeddings 512, type_vocab_size 2"},
+           {tiny("vit"), "apply: qkv_bias true, image_size 224, patch_size 16, num_channels 3"},
+           {whole("llama", "max_position_embeddings: 127"), "128 is longer than the 127 that max_"},
+           {whole("roberta", "max_position_embeddings: 129"), "so --seq is 127"},
+           {"{model_type: llava, text_config: " + whole("llama") + "}", "only the language model"},
        }) {
     EXPECT_THAT(read_config(config).warnings, ElementsAre(HasSubstr(warning)));
   }
+  EXPECT_THAT(
+      read_config(whole("mistral", "sliding_window: null, auto_map: {AutoTokenizer: a}")).warnings,
+      IsEmpty());
+}
+
+TEST(HuggingFace, LearnedPositionsEndWithTheirTable) {
+  const std::string config = tiny("gpt2", "n_positions: 64");
+  EXPECT_THAT(positions_attended(read_config(config)), ElementsAre(64));
+  EXPECT_NO_THROW(read_config(config, {.seq = 64}));
+  EXPECT_THAT([&] { read_config(config, {.seq = 65}); },
+              refuses("line 2: ", "the 64 that n_positions allows"));
 }
 
 TEST(HuggingFace, OtherModelsAreRefusedWithWhatIsSupported) {
@@ -242,6 +329,7 @@ TEST(HuggingFace, OtherModelsAreRefusedWithWhatIsSupported) {
            {"{model_type: x, text_config: {model_type: qwen3, num_experts: 4}}", "of experts"},
            {"{model_type: t5, is_encoder_decoder: true}", "an encoder-decoder"},
            {tiny("gpt2", "add_cross_attention: true"), "an encoder-decoder"},
+           {"{model_type: x, text_config: {model_type: bert}}", "generates no text"},
            {tiny("bert", "is_decoder: true"), "is_decoder"},
            {tiny("bert", "position_embedding_type: relative_key"), "'relative_key'"},
            {tiny("bert", "pruned_heads: {0: [1]}"), "pruned_heads"},
@@ -261,6 +349,7 @@ TEST(HuggingFace, AWrongValueGivesFileLineAndKey) {
            {"model_type: llama\nmodel_type: gpt2", "'model_type' is set twice"},
            {"a: b\nmodel_type: [llama]", "model_type must be a name"},
            {tiny("llama", "num_key_value_heads: 3"), "num_key_value_heads (3) must divide"},
+           {tiny("llama", "auto_map: {AutoModelForCausalLM: a}"), "code of the model's own"},
            {tiny("llama", "head_dim: 0"), "head_dim must be"},
            {tiny("llama", "mlp_bias: 2"), "mlp_bias must be true or false"},
            {tiny("llama", "hidden_act: swiglu"), "hidden_act must be"},
@@ -280,7 +369,7 @@ TEST(HuggingFace, OptionsThatCannotApplyAreRefused) {
   EXPECT_THAT(reading("vit-b16", {.seq = 8}), refuses("--seq", "patch_size"));
   EXPECT_THAT(reading("gpt2", {.dims = {{"n", 1}}}), refuses("--dim"));
   EXPECT_THAT(reading("gpt2", {.seq = 0}), refuses("--seq", "not 0"));
-  EXPECT_THAT(reading("gpt2", {.batch = kMaxDimension, .seq = kMaxDimension}),
+  EXPECT_THAT(reading("llama3-8b", {.batch = kMaxDimension, .seq = kMaxDimension}),
               refuses("layer 'embedding'", "every size must be"));
 }
 
