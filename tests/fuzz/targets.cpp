@@ -13,6 +13,7 @@
 #include "sw/workload/memory_trace.h"
 #include "sw/workload/npy.h"
 #include "sw/workload/npy_file.h"
+#include "sw/workload/onnx/onnx.h"
 #include "sw/workload/readers.h"
 #include "sw/workload/scalesim_config.h"
 
@@ -50,6 +51,13 @@ void read_array(std::string_view bytes) {
   if (layout.shape.size() != 2 || layout.bytes() == 0) return;
   const DType dtype = kDTypes.at(static_cast<uint8_t>(bytes.back()) % kDTypes.size()).type;
   read_npy(file_with(bytes), dtype, layout.shape[0], layout.shape[1]);
+}
+
+/// The length picks the batch, so that replacing it is fuzzed too.
+void read_model(std::string_view bytes) {
+  WorkloadOptions options;
+  if (bytes.size() % 2 != 0) options.batch = 3;
+  validate(read_onnx(file_with(bytes), options));
 }
 
 void read_trace(std::string_view bytes) {
@@ -97,9 +105,9 @@ void read_descriptor(std::string_view bytes) {
 
 bool feed(std::string_view target, std::string_view bytes) {
   static const std::map<std::string_view, void (*)(std::string_view)> readers{
-      {"csv", read_csv},     {"cfg", read_cfg}, {"npy", read_array},
-      {"trace", read_trace}, {"ptx", read_ptx}, {"descriptor", read_descriptor},
-      {"yaml", read_yaml}};
+      {"csv", read_csv},     {"cfg", read_cfg},   {"npy", read_array},
+      {"trace", read_trace}, {"ptx", read_ptx},   {"descriptor", read_descriptor},
+      {"yaml", read_yaml},   {"onnx", read_model}};
   try {
     readers.at(target)(bytes);
     return true;

@@ -55,6 +55,20 @@ VectorOp chain_op(VectorOp first, VectorOp next) {
   return is_costly || first == VectorOp::copy ? std::max(first, next) : first;
 }
 
+/// A table that some step reads whole, as tied weights are, has its room already.
+void place_tables(Program& program) {
+  if (program.steps.empty()) return;
+  for (const Step& step : program.steps) {
+    for (const Source& source : step.layer.sources) {
+      if (source.kind == Source::Kind::weights) program.tables.erase(source.layer);
+    }
+  }
+  for (const auto& [number, table] : program.tables) {
+    Layer& layer = program.steps[std::min(table.step, program.steps.size() - 1)].layer;
+    layer.unread_elements += table.unread_elements;
+  }
+}
+
 /// Steps that merge take the place of the last of them, so no reader has to be told.
 class Fuser {
  public:
@@ -101,6 +115,9 @@ class Fuser {
     const size_t last = *region.rbegin();
     for (const size_t step : region) remove(step);
     merged.layer.is_result = steps_[last].layer.is_result;
+    merged.layer.unread_elements = 0;
+    for (const size_t step : region)
+      merged.layer.unread_elements += steps_[step].layer.unread_elements;
     steps_[last] = std::move(merged);
     gone_[last] = false;
     link(last);
@@ -281,6 +298,9 @@ class Fuser {
 
 }  // namespace
 
-Workload fuse(Program program) { return Fuser(std::move(program)).run(); }
+Workload fuse(Program program) {
+  place_tables(program);
+  return Fuser(std::move(program)).run();
+}
 
 }  // namespace systole::onnx_reader

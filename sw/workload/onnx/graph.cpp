@@ -77,6 +77,15 @@ bool is_integer_type(int64_t code) {
   return std::ranges::count(kCodes, code) != 0;
 }
 
+std::optional<DType> dtype_of(int64_t code) {
+  using enum DType;
+  static const std::map<int64_t, DType> types{{1, fp32},  {2, int8},  {3, int8},  {10, fp16},
+                                              {11, fp32}, {16, bf16}, {17, e4m3}, {18, e4m3},
+                                              {19, e5m2}, {20, e5m2}, {21, int4}, {22, int4}};
+  const auto found = types.find(code);
+  return found == types.end() ? std::nullopt : std::optional(found->second);
+}
+
 void sort_nodes(std::vector<Node>& nodes) {
   const std::vector<std::vector<size_t>> needs = dependencies(nodes);
   std::vector<std::vector<size_t>> readers(nodes.size());

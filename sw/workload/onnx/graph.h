@@ -1,12 +1,16 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "sc_models/numerics/dtype.h"
 
 // What the reader needs of an ONNX model, free of protobuf and of the values of large tensors.
 namespace systole::onnx_reader {
@@ -34,11 +38,15 @@ std::string shape_text(const Dims& dims);
 
 /// Whether a code of ONNX's TensorProto.DataType is that of an integer or of `bool`.
 bool is_integer_type(int64_t code);
+/// What a product of such elements runs in. Nothing for wide integers and the like.
+std::optional<DType> dtype_of(int64_t code);
 
 struct Tensor {
   Dims dims;
   bool integer = false;
   std::shared_ptr<const Numbers> numbers;  ///< Null, or one for each element.
+  std::optional<DType> dtype;
+  std::optional<DType> quantised;  ///< Its type before a `DequantizeLinear` gave it `dtype`.
 
   int64_t elements() const { return count(dims); }
   size_t rank() const { return dims.size(); }
@@ -58,6 +66,7 @@ struct Node {
   std::string name;  ///< Valid UTF-8, as are `op` and `domain`.
   std::string op;
   std::string domain;                        ///< Empty for ONNX's own.
+  std::string overload;                      ///< Tells functions of one name apart.
   std::vector<std::string> inputs, outputs;  ///< An empty name leaves one out.
   std::map<std::string, Attribute> attributes;
 };
@@ -71,6 +80,7 @@ struct Declaration {
 
   std::string name;
   bool integer = false;
+  std::optional<DType> dtype;
   std::optional<std::vector<Size>> sizes;
 };
 
@@ -87,7 +97,8 @@ struct Graph {
 struct Model {
   int64_t opset = 0;
   Graph graph;
-  std::map<std::pair<std::string, std::string>, Graph> functions;  ///< By domain and name.
+  std::map<std::array<std::string, 3>, Graph> functions;  ///< By domain, name and overload.
+  std::set<std::string> data_files;  ///< Of external weights, from the model's folder.
 };
 
 /// Moves nodes only as far as their inputs need. Throws InputError for a cycle, or for a tensor

@@ -89,22 +89,53 @@ bool is_switch(const Declaration& input) {
          (sizes.empty() || sizes[0].fixed == 1);
 }
 
-/// Those that say so in their names, or else those of the first axes.
-Names batch_symbols(const Declarations& data) {
+/// Inputs whose first axis is time or a direction: by its name, or as a recurrent layer reads it.
+Names time_major_inputs(const Graph& graph) {
+  Names names;
+  for (const Node& node : graph.nodes) {
+    const auto layout = node.attributes.find("layout");
+    const bool batch_first =
+        layout != node.attributes.end() && layout->second.numbers == Numbers{1};
+    if (!is_one_of(node.op, {"LSTM", "GRU", "RNN"}) || batch_first) continue;
+    for (const size_t i : {0, 5, 6}) {
+      if (i < node.inputs.size()) names.insert(node.inputs[i]);
+    }
+  }
+  for (const Declaration& input : graph.inputs) {
+    if (!input.sizes || input.sizes->empty()) continue;
+    const std::string& first = input.sizes->front().symbol;
+    if (first.starts_with(input.name) || mentions(first, "batch")) continue;
+    if (lower_case(first) == "t" || mentions(first, "seq") || mentions(first, "time") ||
+        mentions(first, "step") || mentions(first, "length")) {
+      names.insert(input.name);
+    }
+  }
+  return names;
+}
+
+/// Null if the input has no such axis. After time, the last axis may hold features.
+const Declaration::Size* batch_size_of(const Declaration& input, const Names& time_major) {
+  const auto& sizes = *input.sizes;
+  if (!time_major.contains(input.name)) return sizes.empty() ? nullptr : sizes.data();
+  return sizes.size() > 2 || (sizes.size() == 2 && input.integer) ? &sizes[1] : nullptr;
+}
+
+/// Those that say so in their names, or else those of the axes where a batch goes.
+Names batch_symbols(const Declarations& data, const Names& time_major) {
   Names named;
-  Names leading;
+  Names placed;
   for (const Declaration* input : data) {
     for (const Declaration::Size& size : *input->sizes) {
       if (mentions(size.symbol, "batch")) named.insert(size.symbol);
     }
-    if (!input->sizes->empty()) leading.insert(input->sizes->front().symbol);
+    if (const auto* size = batch_size_of(*input, time_major)) placed.insert(size->symbol);
     // An axis without a name is the batch even where another input names it.
-    if (leading.contains(input->name + ".0")) named.insert(input->name + ".0");
+    if (placed.contains(input->name + ".0")) named.insert(input->name + ".0");
   }
-  leading.erase("");
+  placed.erase("");
   if (std::ranges::any_of(named, [](const auto& name) { return mentions(name, "batch"); }))
     return named;
-  return leading;
+  return placed;
 }
 
 int64_t checked_size(const std::string& option, uint64_t value) {
@@ -140,7 +171,7 @@ void check_dim_names(const Declarations& data, const Names& symbols,
                                fmt::join(to_type, " ")));
 }
 
-std::map<std::string, int64_t> bind_symbols(const Declarations& data,
+std::map<std::string, int64_t> bind_symbols(const Declarations& data, const Names& time_major,
                                             const WorkloadOptions& options) {
   Names open;
   for (const Declaration* input : data) {
@@ -152,7 +183,7 @@ std::map<std::string, int64_t> bind_symbols(const Declarations& data,
   std::map<std::string, int64_t> symbols;
   for (const auto& [name, value] : options.dims) symbols[name] = checked_size("--dim", value);
   const int64_t batch = checked_size("--batch", options.batch.value_or(1));
-  for (const std::string& name : batch_symbols(data)) {
+  for (const std::string& name : batch_symbols(data, time_major)) {
     if (symbols.emplace(name, batch).first->second != batch && options.batch) {
       throw InputError(fmt::format("--batch and --dim give {} different sizes", in_quotes(name)));
     }
@@ -167,13 +198,16 @@ std::map<std::string, int64_t> bind_symbols(const Declarations& data,
   return symbols;
 }
 
-std::optional<Rebatch> rebatch_of(const Declarations& data, const WorkloadOptions& options) {
-  if (!options.batch || !batch_symbols(data).empty()) return std::nullopt;
+std::optional<Rebatch> rebatch_of(const Declarations& data, const Names& time_major,
+                                  const WorkloadOptions& options) {
+  if (!options.batch || !batch_symbols(data, time_major).empty()) return std::nullopt;
   const auto lead =
       std::ranges::find_if(data, [](const auto* input) { return input->sizes->size() > 1; });
-  require(lead != data.end() && (*lead)->sizes->front().fixed > 0,
-          "--batch: no input of the model has a batch axis");
-  const Rebatch rebatch{(*lead)->sizes->front().fixed, static_cast<int64_t>(*options.batch)};
+  const auto* size = lead == data.end() ? nullptr : batch_size_of(**lead, time_major);
+  if (size == nullptr || size->fixed <= 0) {
+    throw InputError("--batch: no input of the model has a batch axis");
+  }
+  const Rebatch rebatch{size->fixed, static_cast<int64_t>(*options.batch)};
   return rebatch.from == rebatch.to ? std::nullopt : std::optional(rebatch);
 }
 
@@ -193,7 +227,8 @@ std::optional<Dims> Inputs::dims_of(const Declaration& declaration) const {
     if (!symbol.empty() && !symbols.contains(symbol)) return std::nullopt;
     dims.push_back(symbol.empty() ? fixed : symbols.at(symbol));
   }
-  if (rebatch && !dims.empty() && dims[0] == rebatch->from) dims[0] = rebatch->to;
+  const size_t axis = time_major.contains(declaration.name) ? 1 : 0;
+  if (rebatch && axis < dims.size() && dims[axis] == rebatch->from) dims[axis] = rebatch->to;
   return dims;
 }
 
@@ -205,22 +240,22 @@ Inputs bind_inputs(const Graph& graph, const WorkloadOptions& options) {
   if (!graph.inputs.empty() && (graph.inputs.size() == 1 || !graph.inputs[1].integer)) {
     uses.erase(graph.inputs[0].name);
   }
-  Inputs inputs;
+  Inputs inputs{.time_major = time_major_inputs(graph)};
   Declarations data;
   for (const Declaration& input : graph.inputs) {
     require(input.sizes.has_value(),
             "the model gives no shape for its input " + in_quotes(input.name));
     if (kind_of(input, uses) == Source::Kind::weights) {
-      inputs.values[input.name] = {{*inputs.dims_of(input), input.integer}};
+      inputs.values[input.name] = {{*inputs.dims_of(input), input.integer, nullptr, input.dtype}};
       inputs.weights.push_back(input.name);
     } else {
       data.push_back(&input);
     }
   }
-  inputs.symbols = bind_symbols(data, options);
-  inputs.rebatch = rebatch_of(data, options);
+  inputs.symbols = bind_symbols(data, inputs.time_major, options);
+  inputs.rebatch = rebatch_of(data, inputs.time_major, options);
   for (const Declaration* input : data) {
-    Value value{{*inputs.dims_of(*input), input->integer},
+    Value value{{*inputs.dims_of(*input), input->integer, nullptr, input->dtype},
                 {kind_of(*input, uses), inputs.values.size() + 1}};
     if (is_switch(*input) && options.dims.contains(input->name)) {
       value = {{Dims(value.rank(), 1), true,

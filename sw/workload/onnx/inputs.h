@@ -10,6 +10,7 @@ struct Inputs {
   std::map<std::string, int64_t> symbols;
   std::optional<Rebatch> rebatch;
   std::vector<std::string> weights;  ///< The inputs that are taken for parameters.
+  std::set<std::string> time_major;  ///< Tensors whose batch is their second axis.
 
   /// Nothing if the shape is not declared, or has a symbol that no input has.
   std::optional<Dims> dims_of(const Declaration& declaration) const;

@@ -223,9 +223,8 @@ Value split(Call& call) {
 
 /// A copy that reads no more of the table than it writes.
 Value looked_up(Call& call, Dims dims) {
-  const Value& table = call.in(0);
-  const int64_t read = std::min(table.elements(), count(dims));
-  return call.vector({}, std::move(dims), {table.part({read}), call.in(1)});
+  const Value rows = call.rows_of(call.in(0), count(dims));
+  return call.vector({}, std::move(dims), {rows, call.in(1)});
 }
 
 Value gather(Call& call) {

@@ -1,7 +1,8 @@
 #include "sw/workload/onnx/model_file.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/descriptor.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/stubs/logging.h>
 #include <google/protobuf/unknown_field_set.h>
 #include <onnx/onnx_pb.h>
@@ -17,119 +18,81 @@
 namespace systole::onnx_reader {
 namespace {
 
-using google::protobuf::Descriptor;
-using google::protobuf::FieldDescriptor;
+namespace protobuf = google::protobuf;
 using onnx::TensorProto;
 
-// Limits on what is left of a file without its weights, which is what has to fit in memory.
-constexpr uint64_t kMaxStructureBytes = 256 * kKiB * kKiB;
-constexpr uint64_t kMaxFields = 8'000'000;
-constexpr uint64_t kMaxFieldBytes = kKiB * kKiB;
+/// Protobuf's own limit.
+constexpr uint64_t kMaxFileBytes = (uint64_t{1} << 31) - 1;
 constexpr uint64_t kMaxNameBytes = 4 * kKiB;
-constexpr size_t kMaxMessageDepth = 3 * kMaxNesting;  // A graph, its node and its attribute.
+/// A graph, its node and its attribute for each level, and the messages within the last.
+constexpr int kMaxMessageDepth = 3 * kMaxNesting + 8;
 
-constexpr uint64_t kMaxVarintBytes = 10;
-/// FunctionProto.attribute_proto, which is newer than ONNX 1.12.
+// Fields that are newer than ONNX 1.12.
+constexpr int kNodeOverloadField = 8;
 constexpr int kFunctionDefaultsField = 11;
+constexpr int kFunctionOverloadField = 13;
 
 [[noreturn]] void refuse_damage() {
-  throw InputError("this is not an ONNX model, or it is damaged or cut short");
+  throw InputError(fmt::format(
+      "this is not an ONNX model, or it is damaged or cut short, or its graphs nest deeper than "
+      "the limit of {}",
+      kMaxNesting));
 }
 
-/// Copies a model's encoding without documentation and large tensor data, because protobuf would
-/// hold all of them in memory, and stops at 2 GiB.
-class StructureFilter {
+/// A file that ends early once its messages take far more memory than it has bytes, as millions of
+/// empty nodes do.
+class GuardedFile : public protobuf::io::CopyingInputStream {
  public:
-  explicit StructureFilter(std::istream& file) : file_(file) {}
+  GuardedFile(std::istream& file, const protobuf::Arena& arena) : file_(file), arena_(arena) {}
 
-  /// The fields from here to the offset `end`.
-  std::string message(const Descriptor& type, uint64_t end, size_t depth = 0) {
-    if (depth > kMaxMessageDepth) {
-      throw InputError(fmt::format("graphs nest deeper than the limit of {}", kMaxNesting));
-    }
-    std::string kept;
-    while (offset_ < end) {
-      if (++fields_ > kMaxFields) {
-        throw InputError(fmt::format("there are more fields than the limit of {}", kMaxFields));
-      }
-      kept += field(type, end, depth);
-    }
-    if (offset_ != end) refuse_damage();
-    return kept;
+  bool is_swollen() const { return arena_.SpaceAllocated() > 256 * kKiB * kKiB + 24 * bytes_read_; }
+
+  int Read(void* buffer, int size) override {
+    if (is_swollen()) return -1;
+    bytes_read_ += file_.read(static_cast<char*>(buffer), size).gcount();
+    return static_cast<int>(file_.gcount());
   }
 
  private:
-  enum WireType : uint8_t { varint = 0, fixed64 = 1, sized = 2, fixed32 = 5 };
-
-  static std::string encoded(uint64_t value) {
-    std::string bytes;
-    for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-    return bytes + static_cast<char>(value);
-  }
-
-  std::string field(const Descriptor& type, uint64_t end, size_t depth) {
-    const uint64_t tag = read_varint();
-    if (tag >> 3 == 0 || tag >> 32 != 0) refuse_damage();
-    if (tag % 8 == varint) return encoded(tag) + encoded(read_varint());
-    if (tag % 8 == fixed64) return encoded(tag) + read(8);
-    if (tag % 8 == fixed32) return encoded(tag) + read(4);
-    const uint64_t size = read_varint();
-    if (tag % 8 != sized || offset_ > end || size > end - offset_) refuse_damage();
-
-    const auto number = static_cast<int>(tag >> 3);
-    const FieldDescriptor* known = type.FindFieldByNumber(number);
-    const Descriptor* inner = known != nullptr ? known->message_type() : nullptr;
-    if (&type == onnx::FunctionProto::descriptor() && number == kFunctionDefaultsField) {
-      inner = onnx::AttributeProto::descriptor();
-    }
-    if (inner == nullptr && !is_wanted(known, size)) {
-      offset_ += size;
-      file_.seekg(static_cast<std::streamoff>(offset_));
-      return {};
-    }
-    const std::string body =
-        inner != nullptr ? message(*inner, offset_ + size, depth + 1) : read(size);
-    return encoded(tag) + encoded(body.size()) + body;
-  }
-
-  static bool is_wanted(const FieldDescriptor* field, uint64_t size) {
-    if (field == nullptr || field->name() == "doc_string") return false;
-    if (field->containing_type() == TensorProto::descriptor() && field->name().ends_with("_data")) {
-      return size <= kMaxFoldedElements * (field->name() == "raw_data" ? 8 : kMaxVarintBytes);
-    }
-    if (field->type() != FieldDescriptor::TYPE_STRING) return size <= kMaxFieldBytes;
-    if (size <= kMaxNameBytes) return true;
-    if (field->containing_type() == onnx::StringStringEntryProto::descriptor()) return false;
-    throw InputError("a name is longer than the limit of " + format_bytes(kMaxNameBytes));
-  }
-
-  uint64_t read_varint() {
-    uint64_t value = 0;
-    for (uint64_t i = 0; i < kMaxVarintBytes; ++i) {
-      const int byte = file_.get();
-      if (byte < 0) break;
-      ++offset_;
-      value |= static_cast<uint64_t>(byte & 0x7F) << (7 * i);
-      if (byte < 0x80) return value;
-    }
-    refuse_damage();
-  }
-
-  std::string read(uint64_t size) {
-    kept_bytes_ += size;
-    if (kept_bytes_ > kMaxStructureBytes) {
-      throw InputError("even without its weights, the model is larger than the limit of " +
-                       format_bytes(kMaxStructureBytes));
-    }
-    std::string bytes(size, '\0');
-    if (!file_.read(bytes.data(), static_cast<std::streamsize>(size))) refuse_damage();
-    offset_ += size;
-    return bytes;
-  }
-
   std::istream& file_;
-  uint64_t offset_ = 0, fields_ = 0, kept_bytes_ = 0;
+  const protobuf::Arena& arena_;
+  uint64_t bytes_read_ = 0;
 };
+
+/// Going through the encoding finds a field of bytes whether or not this ONNX knows it.
+std::vector<std::string> newer_field(const protobuf::Message& message, int number) {
+  const bool is_known = message.GetDescriptor()->FindFieldByNumber(number) != nullptr;
+  protobuf::UnknownFieldSet all;
+  if (is_known && !all.ParseFromString(message.SerializeAsString())) refuse_damage();
+  const auto& fields = is_known ? all : message.GetReflection()->GetUnknownFields(message);
+  std::vector<std::string> values;
+  for (int i = 0; i < fields.field_count(); ++i) {
+    const protobuf::UnknownField& field = fields.field(i);
+    if (field.number() != number) continue;
+    if (field.type() != protobuf::UnknownField::TYPE_LENGTH_DELIMITED) refuse_damage();
+    values.push_back(field.length_delimited());
+  }
+  return values;
+}
+
+/// Names are copied for each step and each call of a function, so they must be short.
+std::string checked_name(const std::string& name) {
+  if (name.size() <= kMaxNameBytes) return name;
+  throw InputError("a name is longer than the limit of " + format_bytes(kMaxNameBytes));
+}
+
+std::vector<std::string> checked_names(const protobuf::RepeatedPtrField<std::string>& names) {
+  std::vector<std::string> all(names.size());
+  std::ranges::transform(names, all.begin(), checked_name);
+  return all;
+}
+
+std::string shown_name(const std::string& name) { return valid_utf8(checked_name(name)); }
+
+std::string overload_of(const protobuf::Message& message, int number) {
+  const std::vector<std::string> values = newer_field(message, number);
+  return values.empty() ? "" : checked_name(values.back());
+}
 
 template <typename Stored>
 Numbers raw_numbers(const std::string& bytes) {
@@ -192,10 +155,11 @@ void check_rank(int rank) {
   throw InputError(fmt::format("its rank of {} is above the limit of {}", rank, kMaxRank));
 }
 
-Tensor tensor_of(const TensorProto& proto, const google::protobuf::RepeatedField<int64_t>& dims) {
+Tensor tensor_of(const TensorProto& proto, const protobuf::RepeatedField<int64_t>& dims) {
   return in_context("tensor " + in_quotes(proto.name()), [&] {
     check_rank(dims.size());
     Tensor tensor{{dims.begin(), dims.end()}, is_integer_type(proto.data_type())};
+    tensor.dtype = dtype_of(proto.data_type());
     if (tensor.elements() > kMaxFoldedElements) return tensor;
     Numbers numbers = numbers_of(proto);
     if (std::ssize(numbers) == tensor.elements()) {
@@ -212,13 +176,14 @@ Tensor tensor_of(const onnx::SparseTensorProto& proto) {
 }
 
 std::string domain_of(const std::string& domain) {
-  return domain == "ai.onnx" ? "" : valid_utf8(domain);
+  return domain == "ai.onnx" ? "" : shown_name(domain);
 }
 
 Graph graph_of(const onnx::GraphProto& proto);
 
 Attribute attribute_of(const onnx::AttributeProto& proto) {
-  Attribute attribute{.text = proto.s(), .reference = proto.ref_attr_name()};
+  Attribute attribute{.text = proto.s().substr(0, kMaxNameBytes),
+                      .reference = checked_name(proto.ref_attr_name())};
   Numbers& numbers = attribute.numbers;
   const bool is_scalar = proto.has_i() || proto.has_f();
   if (is_scalar) numbers = {proto.has_i() ? static_cast<double>(proto.i()) : proto.f()};
@@ -238,21 +203,22 @@ Attribute attribute_of(const onnx::AttributeProto& proto) {
   return attribute;
 }
 
-std::vector<Node> nodes_of(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& protos) {
+std::vector<Node> nodes_of(const protobuf::RepeatedPtrField<onnx::NodeProto>& protos) {
   if (static_cast<size_t>(protos.size()) > kMaxNodes) {
     throw InputError(fmt::format("there are more nodes than the limit of {}", kMaxNodes));
   }
   std::vector<Node> nodes;
   for (const onnx::NodeProto& proto : protos) {
-    Node node{.name = valid_utf8(proto.name()),
-              .op = valid_utf8(proto.op_type()),
+    Node node{.name = shown_name(proto.name()),
+              .op = shown_name(proto.op_type()),
               .domain = domain_of(proto.domain()),
-              .inputs = {proto.input().begin(), proto.input().end()},
-              .outputs = {proto.output().begin(), proto.output().end()}};
-    if (node.name.empty() && !node.outputs.empty()) node.name = valid_utf8(node.outputs[0]);
+              .overload = overload_of(proto, kNodeOverloadField),
+              .inputs = checked_names(proto.input()),
+              .outputs = checked_names(proto.output())};
+    if (node.name.empty() && !node.outputs.empty()) node.name = shown_name(node.outputs[0]);
     if (node.name.empty()) node.name = node.op;
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
-      node.attributes[attribute.name()] = attribute_of(attribute);
+      node.attributes[checked_name(attribute.name())] = attribute_of(attribute);
     }
     nodes.push_back(std::move(node));
   }
@@ -262,7 +228,8 @@ std::vector<Node> nodes_of(const google::protobuf::RepeatedPtrField<onnx::NodePr
 
 Declaration declaration_of(const onnx::ValueInfoProto& proto) {
   const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
-  Declaration declaration{proto.name(), is_integer_type(type.elem_type())};
+  Declaration declaration{checked_name(proto.name()), is_integer_type(type.elem_type()),
+                          dtype_of(type.elem_type())};
   if (!type.has_shape()) return declaration;
   in_context("tensor " + in_quotes(proto.name()), [&] { check_rank(type.shape().dim_size()); });
   auto& sizes = declaration.sizes.emplace();
@@ -272,7 +239,7 @@ Declaration declaration_of(const onnx::ValueInfoProto& proto) {
     if ((!dim.has_dim_value() || dim.dim_value() < 0) && (symbol.empty() || symbol == "?")) {
       symbol = fmt::format("{}.{}", proto.name(), sizes.size());
     }
-    sizes.push_back({dim.dim_value(), valid_utf8(symbol)});
+    sizes.push_back({dim.dim_value(), shown_name(symbol)});
   }
   return declaration;
 }
@@ -299,33 +266,47 @@ Graph graph_of(const onnx::GraphProto& proto) {
 }
 
 Graph function_of(const onnx::FunctionProto& proto) {
-  Graph body{.nodes = nodes_of(proto.node()),
-             .outputs = {proto.output().begin(), proto.output().end()}};
-  for (const std::string& name : proto.input()) body.inputs.push_back({name});
-  // Going through the encoding finds the defaults whether or not this ONNX knows their field.
-  google::protobuf::UnknownFieldSet fields;
-  if (!fields.ParseFromString(proto.SerializeAsString())) refuse_damage();
-  for (int i = 0; i < fields.field_count(); ++i) {
-    const google::protobuf::UnknownField& field = fields.field(i);
-    if (field.number() != kFunctionDefaultsField) continue;
+  Graph body{.nodes = nodes_of(proto.node()), .outputs = checked_names(proto.output())};
+  for (const std::string& name : proto.input()) body.inputs.push_back({checked_name(name)});
+  for (const std::string& bytes : newer_field(proto, kFunctionDefaultsField)) {
     onnx::AttributeProto attribute;
-    if (field.type() != google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED ||
-        !attribute.ParseFromString(field.length_delimited())) {
-      refuse_damage();
-    }
-    body.defaults[attribute.name()] = attribute_of(attribute);
+    if (!attribute.ParseFromString(bytes)) refuse_damage();
+    body.defaults[checked_name(attribute.name())] = attribute_of(attribute);
   }
   return body;
 }
 
-std::string read_structure(const std::string& path) {
+void add_data_files(const TensorProto& tensor, std::set<std::string>& files) {
+  for (const onnx::StringStringEntryProto& entry : tensor.external_data()) {
+    if (entry.key() == "location") files.insert(entry.value());
+  }
+}
+
+/// Of a graph or a function.
+template <typename Body>
+void add_data_files(const Body& body, std::set<std::string>& files) {
+  if constexpr (std::is_same_v<Body, onnx::GraphProto>) {
+    for (const TensorProto& tensor : body.initializer()) add_data_files(tensor, files);
+  }
+  for (const onnx::NodeProto& node : body.node()) {
+    for (const onnx::AttributeProto& attribute : node.attribute()) {
+      add_data_files(attribute.t(), files);
+      if (attribute.has_g()) add_data_files(attribute.g(), files);
+    }
+  }
+}
+
+const onnx::ModelProto& parse(const std::string& path, protobuf::Arena& arena) {
   std::error_code error;
-  // Opening a pipe could wait for ever, and there would be no seeking in it.
+  // Opening a pipe could wait for ever.
   if (std::filesystem::is_other(path, error)) throw InputError("this is not an ordinary file");
   std::ifstream file = open_file(path);
   const uint64_t size = std::filesystem::file_size(path, error);
   if (error) throw InputError("cannot read it: " + error.message());
   if (size == 0) throw InputError("the file is empty");
+  if (size > kMaxFileBytes) {
+    throw InputError("the file is larger than ONNX's limit of 2 GiB; save it with external data");
+  }
   std::string start(64, '\0');
   file.read(start.data(), std::ssize(start));
   if (start.starts_with("version https://git-lfs")) {
@@ -333,21 +314,36 @@ std::string read_structure(const std::string& path) {
   }
   file.clear();
   file.seekg(0);
-  return StructureFilter(file).message(*onnx::ModelProto::descriptor(), size);
+
+  GuardedFile guarded(file, arena);
+  protobuf::io::CopyingInputStreamAdaptor pieces(&guarded);
+  protobuf::io::CodedInputStream input(&pieces);
+  input.SetRecursionLimit(kMaxMessageDepth);
+  auto& proto = *protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
+  const bool is_whole = proto.ParseFromCodedStream(&input) && input.ConsumedEntireMessage();
+  if (guarded.is_swollen()) {
+    throw InputError(
+        "its fields take more memory than the limit of 256 MiB and 24 times their size");
+  }
+  if (!is_whole || !proto.has_graph()) refuse_damage();
+  return proto;
 }
 
 }  // namespace
 
 Model read_model(const std::string& path) {
-  const google::protobuf::LogSilencer quiet;  // It would log each name that is not UTF-8.
-  onnx::ModelProto proto;
-  if (!proto.ParseFromString(read_structure(path)) || !proto.has_graph()) refuse_damage();
+  const protobuf::LogSilencer quiet;  // It would log each name that is not UTF-8.
+  protobuf::Arena arena;
+  const onnx::ModelProto& proto = parse(path, arena);
   Model model{.graph = graph_of(proto.graph())};
+  add_data_files(proto.graph(), model.data_files);
   for (const onnx::OperatorSetIdProto& opset : proto.opset_import()) {
     if (domain_of(opset.domain()).empty()) model.opset = opset.version();
   }
   for (const onnx::FunctionProto& function : proto.functions()) {
-    model.functions[{domain_of(function.domain()), function.name()}] = function_of(function);
+    model.functions[{domain_of(function.domain()), function.name(),
+                     overload_of(function, kFunctionOverloadField)}] = function_of(function);
+    add_data_files(function, model.data_files);
   }
   return model;
 }

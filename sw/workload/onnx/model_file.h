@@ -6,7 +6,7 @@
 
 namespace systole::onnx_reader {
 
-/// Seeks past the weights in the file, and opens no other. Throws InputError.
+/// Keeps the values of small tensors only, and opens no other file. Throws InputError.
 Model read_model(const std::string& path);
 
 }  // namespace systole::onnx_reader

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "sw/workload/input_file.h"
 #include "sw/workload/onnx/fusion.h"
@@ -59,7 +60,10 @@ class Tracer {
       if (!result || result->source.kind != Source::Kind::layer) continue;
       program_.steps[result->source.layer].layer.is_result = true;
     }
+    const std::map<DType, uint64_t> macs = program_.macs;
     Workload workload = fuse(std::move(program_));
+    const auto most = std::ranges::max_element(macs, {}, [](auto type) { return type.second; });
+    if (most != macs.end()) workload.stated_dtype = most->first;
     require(!workload.layers.empty(), "the model has no operator that computes anything");
     for (const std::string& op : options_.skip) {
       if (std::ranges::count(skipped_, op, &SkippedNode::op) != 0) continue;
@@ -83,7 +87,7 @@ class Tracer {
   }
 
   const Graph* function_for(const Node& node) const {
-    const auto function = model_.functions.find({node.domain, node.op});
+    const auto function = model_.functions.find({node.domain, node.op, node.overload});
     return function == model_.functions.end() ? nullptr : &function->second;
   }
 
@@ -326,7 +330,12 @@ Workload read(const Model& model, const WorkloadOptions& options) {
 namespace systole {
 
 Workload read_onnx(const std::string& path, const WorkloadOptions& options) {
-  return onnx_reader::read(onnx_reader::read_model(path), options);
+  const onnx_reader::Model model = onnx_reader::read_model(path);
+  Workload workload = onnx_reader::read(model, options);
+  for (const std::string& file : model.data_files) {
+    workload.files.push_back(std::filesystem::path(path).parent_path() / file);
+  }
+  return workload;
 }
 
 }  // namespace systole

@@ -28,6 +28,15 @@ Source add_step(Call& call, Layer layer, Role role, std::string_view label) {
   return Source::from(program.steps.size() - 1);
 }
 
+/// Where only the weights are quantised, the product runs in the type of the activations.
+std::optional<DType> operand_type(const Value& a, const Value& b) {
+  if (a.quantised && b.quantised) {
+    return info(*a.quantised).bits < info(*b.quantised).bits ? b.quantised : a.quantised;
+  }
+  // An operator that takes INT8 weights as they are quantises its input itself.
+  return !a.dtype || b.dtype == DType::int8 ? b.dtype : a.dtype;
+}
+
 }  // namespace
 
 void require(bool condition, std::string_view cause) {
@@ -68,7 +77,7 @@ Value Value::reshaped(Dims to) const {
 }
 
 Value Value::part(Dims to, int64_t first_element) const {
-  Value value{{std::move(to), integer}, source};
+  Value value{{std::move(to), integer, nullptr, dtype, quantised}, source};
   if (source.kind == Source::Kind::layer || source.kind == Source::Kind::input) {
     value.source.first_element += first_element;
   } else if (count(value.dims) != elements()) {
@@ -163,8 +172,22 @@ Dims Call::list_or_input(std::string_view key, size_t input) const {
   return has(input) ? integers(input) : list(key);
 }
 
+Value Call::rows_of(const Value& table, int64_t elements) {
+  const int64_t read = std::min(table.elements(), elements);
+  if (table.is_constant() && table.rank() > 1) {
+    const Table whole{program.steps.size(), table.elements()};
+    int64_t& unread =
+        program.tables.emplace(table.source.layer, whole).first->second.unread_elements;
+    unread -= std::min(unread, read);
+  }
+  return table.part({read});
+}
+
 Value Call::vector(const VectorWork& work, Dims dims, const std::vector<Value>& operands) {
   Value result{{std::move(dims), !operands.empty() && operands[0].integer}};
+  const auto typed =
+      std::ranges::find_if(operands, [](const Value& v) { return v.dtype.has_value(); });
+  if (typed != operands.end()) result.dtype = typed->dtype;
   const int64_t elements = result.elements();
   const auto is_data = [](const Value& v) { return !v.is_constant() && v.elements() > 0; };
   if (elements == 0 || std::ranges::none_of(operands, is_data)) return result;
@@ -189,12 +212,15 @@ Value Call::vector(const VectorWork& work, Dims dims, const std::vector<Value>& 
 }
 
 Value Call::product(const ProductWork& work, Dims dims, const Value& a, const Value& b) {
-  Value result{{std::move(dims)}};
+  Value result{{std::move(dims), false, nullptr, a.dtype ? a.dtype : b.dtype}};
   if (result.elements() == 0 || a.elements() == 0 || b.elements() == 0) return result;
   result.channels = work.channels;
   result.source =
       add_step(*this, {.shape = work.shape, .bias = work.bias, .sources = {a.source, b.source}},
                Role::apart, work.label);
+  if (const std::optional<DType> type = operand_type(a, b)) {
+    program.macs[*type] = saturating_sum({program.macs[*type], macs_of(work.shape)});
+  }
   return result;
 }
 

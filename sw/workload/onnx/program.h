@@ -57,9 +57,17 @@ struct TracedNode {
   bool is_work = false;  ///< Otherwise it is a view, or folds into a constant.
 };
 
+/// Weights of which only some rows are read.
+struct Table {
+  size_t step = 0;  ///< The first after a look-up in it.
+  int64_t unread_elements = 0;
+};
+
 struct Program {
   std::vector<TracedNode> nodes;
   std::vector<Step> steps;
+  std::map<size_t, Table> tables;  ///< By the number in their source.
+  std::map<DType, uint64_t> macs;  ///< By the type of the operands.
 };
 
 /// A batch that replaces one that the file has fixed.
@@ -105,6 +113,9 @@ struct Call {
   Dims list(std::string_view key, Dims fallback = {}) const;
   /// An attribute in older opsets, and an input in newer ones. Empty if it is neither.
   Dims list_or_input(std::string_view key, size_t input) const;
+
+  /// That many elements of a table, or all that it has. The rest still take room.
+  Value rows_of(const Value& table, int64_t elements);
 
   struct VectorWork {
     VectorOp op = VectorOp::copy;

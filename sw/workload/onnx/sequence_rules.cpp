@@ -101,7 +101,18 @@ Value group_query_attention(Call& call) {
       *x = call.vector({.op = VectorOp::elementwise, .steps = 3, .label = "rotary"}, x->dims, {*x});
     }
   }
-  return attend(call, with_cache(call, heads, 3), {}, true);
+  heads = with_cache(call, heads, 3);
+  // The cache may be a buffer with more positions than are in use, or than the window shows.
+  int64_t seen = heads.keys.dims[2];
+  if (call.has(6) && call.in(6).numbers) seen = std::min(seen, to_integer(call.scalar(6)));
+  require(seen > 0, "its total sequence length must be at least 1");
+  if (const int64_t window = call.integer("local_window_size", 0); window > 0) {
+    seen = std::min(seen, window + heads.queries.dims[2] - 1);
+  }
+  for (Value* x : {&heads.keys, &heads.values}) {
+    *x = x->part({x->dims[0], x->dims[1], std::min(seen, x->dims[2]), x->dims[3]});
+  }
+  return attend(call, heads, {}, true);
 }
 
 /// ONNX Runtime's, which starts with the projection. Its cache stacks the keys on the values.

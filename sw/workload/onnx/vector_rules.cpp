@@ -170,26 +170,31 @@ Value triangle(Call& call) {
   });
 }
 
-Value converted(Call& call, bool to_integers, bool to_bool = false) {
+Value converted(Call& call, std::optional<DType> dtype, bool to_integers, bool to_bool = false) {
   Value result = unary(call, Role::convert, [&](double x, const Dims& /*index*/) {
     if (to_bool) return truth(x != 0);
     return to_integers ? std::trunc(x) : x;
   });
   result.integer = to_integers;
+  result.dtype = dtype;
   return result;
 }
 
 Value cast(Call& call) {
   constexpr int64_t kBool = 9;
   const int64_t type = call.integer("to", 0);
-  return converted(call, is_integer_type(type), type == kBool);
+  return converted(call, dtype_of(type), is_integer_type(type), type == kBool);
 }
 
 /// A scale and a zero point that come with the data count as parameters.
 Value quantise(Call& call) {
   call.program.nodes.back().is_work = true;
-  call.outputs[1] = call.outputs[2] = Value{};
-  return unary(call, Role::convert, {});
+  constexpr int64_t kUint8 = 2;
+  const int64_t stated = call.integer("output_dtype", 0);
+  call.outputs[1] = call.outputs[2] = Value{{.dtype = call.in(0).dtype}};
+  Value result = unary(call, Role::convert, {});
+  result.dtype = call.has(2) ? call.in(2).dtype : dtype_of(stated == 0 ? kUint8 : stated);
+  return result;
 }
 
 /// Whatever reads the result reads the quantised data instead.
@@ -197,6 +202,8 @@ Value dequantise(Call& call) {
   call.program.nodes.back().is_work = true;
   Value result = call.in(0);
   result.integer = false;
+  result.quantised = result.dtype;
+  result.dtype = call.has(1) ? call.in(1).dtype : std::nullopt;
   result.numbers.reset();
   return result;
 }
@@ -340,7 +347,7 @@ Value embed_layer_norm(Call& call) {
   std::vector<Value> terms{ids};
   for (size_t table = 2; table <= 4; ++table) {
     if (!call.has(table)) continue;
-    terms.push_back(call.in(table).part({std::min(call.in(table).elements(), count(dims))}));
+    terms.push_back(call.rows_of(call.in(table), count(dims)));
   }
   call.outputs[1] = {{{dims[0]}, true}};  // The lengths of the sequences.
   return sum_and_norm(call, dims, terms, {call.in(5), call.in(6)}, 2);
@@ -352,8 +359,7 @@ Value rotary(Call& call) {
   const size_t first_table = call.node.domain.empty() ? 1 : 2;
   std::vector<Value> operands{x};
   for (const size_t table : {first_table, first_table + 1}) {
-    operands.push_back(
-        call.in(table).part({std::min(call.in(table).elements(), x.elements() / 2)}));
+    operands.push_back(call.rows_of(call.in(table), x.elements() / 2));
   }
   return call.vector({.op = elementwise, .steps = 3}, x.dims, operands);
 }
@@ -380,7 +386,8 @@ Rules vector_rules() {
       {"AveragePool", window_pool},
       {"BatchNormalization", batch_norm},
       {"Cast", cast},
-      {"CastLike", [](Call& call) { return converted(call, call.in(1).integer); }},
+      {"CastLike",
+       [](Call& call) { return converted(call, call.in(1).dtype, call.in(1).integer); }},
       {"Clip", clip},
       {"CumSum", running_sum},
       {"DequantizeLinear", dequantise},

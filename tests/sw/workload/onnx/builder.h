@@ -72,7 +72,8 @@ inline Workload read_model(const std::string& bytes, const WorkloadOptions& opti
 
 class Net {
  public:
-  static constexpr int64_t kFloat = 1, kInt64 = 7, kBool = 9;
+  static constexpr int64_t kFloat = 1, kInt8 = 3, kInt64 = 7, kBool = 9, kHalf = 10, kDouble = 11,
+                           kBfloat = 16;
 
   explicit Net(int64_t opset = 17) : opset_(opset) {}
 
@@ -86,8 +87,8 @@ class Net {
   Net& output(const std::string& name) { return add(12, field(1, name)); }
 
   /// Its values are in a file that does not exist.
-  Net& weights(const std::string& name, const Integers& dims) {
-    return add(5, header(name, dims, kFloat) +
+  Net& weights(const std::string& name, const Integers& dims, int64_t type = kFloat) {
+    return add(5, header(name, dims, type) +
                       field(13, field(1, "location") + field(2, "absent.bin")) + field(14, 1));
   }
   Net& list(const std::string& name, const Integers& values) {
@@ -119,11 +120,19 @@ class Net {
     return *this;
   }
 
+  /// Of the last node.
+  Net& overload(const std::string& name) {
+    nodes_.back() += field(8, name);
+    return *this;
+  }
+
   /// In the domain "local".
   Net& function(const std::string& name, const std::string& inputs, const std::string& outputs,
-                const Net& body, const std::vector<std::string>& defaults = {}) {
+                const Net& body, const std::vector<std::string>& defaults = {},
+                const std::string& overload = {}) {
     functions_ += field(25, field(1, name) + fields(4, names(inputs)) + fields(5, names(outputs)) +
-                                fields(7, body.nodes_) + field(10, "local") + fields(11, defaults));
+                                fields(7, body.nodes_) + field(10, "local") + fields(11, defaults) +
+                                field(13, overload));
     return *this;
   }
 

@@ -99,18 +99,76 @@ TEST(Weights, MayBeInputsWithoutValues) {
   EXPECT_THAT(workload.warnings, ElementsAre(HasSubstr("2 of them, from 'w'")));
 }
 
-TEST(Weights, AreNotReadEvenPastProtobufsTwoGibibytes) {
-  constexpr int64_t kSide = 1 << 15;
-  constexpr uint64_t kBytes = 4 * kSide * kSide;
-  const auto opened = [](int number, const std::string& start) {
-    return varint(number << 3 | 2) + varint(start.size() + kBytes) + start;
+TEST(Sizes, TheBatchOfATimeMajorInputIsItsSecondAxis) {
+  const auto lstm = [](const std::string& sizes) {
+    return Net()
+        .input("x", sizes)
+        .weights("w", {1, 12, 8})
+        .weights("r", {1, 12, 3})
+        .op("y = LSTM x w r");
   };
-  const std::string graph = Net().input("x", "1 32768").op("y = MatMul x w").graph();
-  const std::string start =
-      opened(7, graph + opened(5, Net::header("w", {kSide, kSide}, Net::kFloat) + opened(9, "")));
-  const ScratchFile file(start);
-  std::filesystem::resize_file(file.path, start.size() + kBytes);  // A hole takes no space.
-  EXPECT_EQ(total_macs(read_onnx(file.path, {})), kSide * kSide);
+  constexpr uint64_t kMacs = 4 * 20 * 12 * (8 + 3);
+  EXPECT_EQ(total_macs(lstm("20 1 8").read({.batch = 4})), kMacs);
+  EXPECT_EQ(total_macs(lstm("a b 8").read({.batch = 4, .seq = 20})), kMacs);
+  EXPECT_THAT(reading(lstm("a b 8"), {.dims = {{"b", 4}}}), refuses("--dim a=VALUE"));
+
+  const Net softmax = Net().input("x", "seq_len N 8").op("y = Softmax x", {integer("axis", 0)});
+  EXPECT_THAT(rows(softmax.read({.batch = 4, .seq = 20})), ElementsAre("softmax 32 x 20 <- input"));
+  EXPECT_THAT(reading(dense("sequence 8")), refuses("--dim sequence=VALUE"));
+}
+
+TEST(Weights, InOtherFilesAreAmongTheFiles) {
+  const ScratchFile file(dense("1 8").bytes());
+  EXPECT_THAT(
+      read_workload(file.path).files,
+      ElementsAre(file.path, std::filesystem::path(file.path).replace_filename("absent.bin")));
+}
+
+TEST(Weights, OfAnEmbeddingTakeRoomWholeAndOnce) {
+  const auto unread = [](const std::vector<std::string>& lines) {
+    Net net =
+        Net().input("ids", "1 5", Net::kInt64).weights("table", {100, 8}).weights("w", {8, 3});
+    uint64_t elements = 0;
+    for (const Layer& layer : net.ops(lines).read().layers) elements += layer.unread_elements;
+    return elements;
+  };
+  EXPECT_EQ(unread({"a = Gather table ids", "y = MatMul a w"}), 95 * 8);
+  EXPECT_EQ(unread({"a = Gather table ids", "b = Gather table ids", "y = Add a b"}), 90 * 8);
+  EXPECT_EQ(unread({"a = Gather table ids", "t = Transpose table", "y = MatMul a t"}), 0);
+  EXPECT_EQ(unread({"y = com.microsoft:EmbedLayerNormalization ids - table table - w w"}), 90 * 8);
+}
+
+TEST(Types, AreThoseOfTheProductsOperands) {
+  const auto stated = [](int64_t type, const std::vector<std::string>& lines) {
+    return Net()
+        .input("x", "2 8", type)
+        .weights("w", {8, 8}, type)
+        .weights("s", {}, type)
+        .weights("q", {8, 8}, Net::kInt8)
+        .weights("half", {8, 9}, Net::kHalf)
+        .op("h = Cast x", {integer("to", Net::kHalf)})
+        .ops({"xq = QuantizeLinear x s", "xd = DequantizeLinear xq s", "wd = DequantizeLinear q s"})
+        .ops(lines)
+        .read()
+        .stated_dtype;
+  };
+  EXPECT_EQ(stated(Net::kFloat, {"y = MatMul x w"}), DType::fp32);
+  EXPECT_EQ(stated(Net::kDouble, {"y = MatMul x w"}), DType::fp32);
+  EXPECT_EQ(stated(Net::kBfloat, {"a = Softmax x", "t = Transpose a", "y = MatMul a t"}),
+            DType::bf16);
+  EXPECT_EQ(stated(Net::kFloat, {"a = MatMul x w", "y = MatMul h half"}), DType::fp16);
+  EXPECT_EQ(stated(Net::kFloat, {"a = MatMul x w", "b = MatMul a w", "y = MatMul h half"}),
+            DType::fp32);
+  EXPECT_EQ(stated(Net::kFloat, {"t = Transpose wd", "y = MatMul xd t"}), DType::int8);
+  EXPECT_EQ(stated(Net::kFloat, {"y = MatMulInteger xq q"}), DType::int8);
+  EXPECT_EQ(stated(Net::kFloat, {"y = com.microsoft:DynamicQuantizeMatMul x q s"}), DType::int8);
+  EXPECT_EQ(stated(Net::kHalf, {"y = MatMul x wd"}), DType::fp16);
+  EXPECT_EQ(stated(Net::kHalf, {"a = Softmax xd", "y = MatMul a wd"}), DType::fp16);
+  EXPECT_EQ(stated(Net::kFloat, {}), std::nullopt);
+
+  Net packed = Net().input("x", "2 8", Net::kHalf).weights("q", {3, 1, 4}, Net::kInt8);
+  packed.op("y = com.microsoft:MatMulNBits x q", {integer("K", 8), integer("N", 3)});
+  EXPECT_EQ(packed.read().stated_dtype, DType::fp16);
 }
 
 TEST(UnknownOperators, AreAllNamedAndCanBeSkipped) {
@@ -201,6 +259,17 @@ TEST(Limits, OnSizes) {
   EXPECT_THAT(reading(recurrent, {.seq = 30'000}), refuses("more layers than the limit"));
   EXPECT_THAT(reading(recurrent, {.seq = kMaxDimension}),
               refuses("more operations than the limit"));
+}
+
+TEST(Limits, OnTheFile) {
+  EXPECT_THAT(reading(dense("1 8").op(std::string(5000, 'z') + " = Relu y")), refuses("4 KiB"));
+  std::string empty_nodes;
+  for (int i = 0; i < 5'000'000; ++i) empty_nodes.append("\n\0", 2);
+  EXPECT_THAT([&] { read_model(field(7, empty_nodes)); }, refuses("more memory than the limit"));
+
+  const ScratchFile file(dense("1 8").bytes());
+  std::filesystem::resize_file(file.path, uint64_t{1} << 31);  // A hole takes no space.
+  EXPECT_THAT([&] { read_onnx(file.path, {}); }, refuses("limit of 2 GiB", "external data"));
 }
 
 TEST(Limits, OnNesting) {

@@ -322,6 +322,23 @@ TEST(Attention, SharesKeysAmongQueryHeadsAndAppendsToTheCache) {
   EXPECT_EQ(rows(net.read({.dims = {{"past", 0}}}))[0], "2 of 2 x 1 x 8 <- input input");
 }
 
+TEST(Attention, SeesOnlyItsWindowAndThePositionsInUse) {
+  const auto macs = [](int64_t total, int64_t window) {
+    return total_macs(
+        Net()
+            .input("q", "1 1 8")
+            .input("past_key", "1 1 99 8")
+            .index("total", total)
+            .op("y = com.microsoft:GroupQueryAttention q q q past_key past_key - total",
+                {integer("num_heads", 1), integer("kv_num_heads", 1),
+                 integer("local_window_size", window)})
+            .read());
+  };
+  EXPECT_EQ(macs(100, -1), 2 * 8 * 100);
+  EXPECT_EQ(macs(40, -1), 2 * 8 * 40);
+  EXPECT_EQ(macs(100, 16), 2 * 8 * 16);
+}
+
 TEST(Attention, OfOnnxRuntimeStartsWithItsProjection) {
   const Net net = tokens()
                       .weights("w", {8, 24})
@@ -356,6 +373,14 @@ TEST(Functions, AreExpandedWithTheirAttributesAndDefaults) {
                       .op("b = local:Soft a");
   EXPECT_EQ(rows(net.read()), (Rows{"softmax 16 x 5 <- input", "softmax 40 x 2 <- 0"}));
   EXPECT_EQ(net.read().layers[1].name, "b/out");
+}
+
+TEST(Functions, OfOneNameAreToldApartByTheirOverloads) {
+  Net net = tokens()
+                .function("F", "in", "out", Net().op("out = Softmax in"), {}, "first")
+                .function("F", "in", "out", Net().op("out = Gelu in"), {}, "second");
+  net.op("a = local:F x").overload("first").op("b = local:F a").overload("second");
+  EXPECT_EQ(rows(net.read()), (Rows{"softmax 10 x 8 <- input", "gelu 10 x 8 <- 0"}));
 }
 
 TEST(If, TakesTheBranchThatItsConditionGives) {
