@@ -122,9 +122,10 @@ uint64_t MemoryTrace::address_from(std::string_view word, int base) {
   const std::string_view notation = is_bare && base == 10 ? "decimal" : "hexadecimal";
   if (!address) refuse(fmt::format("the address must be {}, not {}", notation, in_quotes(word)));
   if (*address >= limits_.capacity_bytes) {
-    refuse(fmt::format("{} address {} is beyond the memory, which holds {} and ends at {:#x}",
-                       notation, in_quotes(word), format_bytes(limits_.capacity_bytes),
-                       limits_.capacity_bytes - 1));
+    refuse(fmt::format("address {} is beyond the memory, which holds {} and ends at {:#x}{}",
+                       in_quotes(word), format_bytes(limits_.capacity_bytes),
+                       limits_.capacity_bytes - 1,
+                       is_bare ? fmt::format("; it was read as {}", notation) : ""));
   }
   if (is_bare && base == 16 && *address > 9) {
     (parse_digits(word, 10) ? has_bare_digits_ : has_bare_letters_) = true;

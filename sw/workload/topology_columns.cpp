@@ -38,7 +38,7 @@ constexpr auto kFieldNames = std::to_array<std::pair<std::string_view, const cha
     {"filters", "@(filters|numfilter?(s)|out?(put)channel?(s)|cout)"},
     {"stride", "stride?(s)?(h|height|y)"},
     {"batch", "batch?(es|size)"},
-    {"repeats", "?(num)@(repeat|repetition)?(s)"},
+    {"repeats", "@(?(num)@(repeat|repetition)?(s)|count)"},
     {"sparsity", "sparsity?(ratio)"},
     {"stride width", "stride?(s)@(w|width|x)"},
     {"groups", "?(n|num)group?(s|count)"},
@@ -172,7 +172,7 @@ bool is_header(const CsvRow& row) {
   return count_named_once(titles, kGemmSizes) + count_named_once(titles, kConvSizes) >= 2;
 }
 
-bool has_name_title(const CsvRow& row) { return titles_in(row).contains(Field::name); }
+bool has_title(const CsvRow& row, Field field) { return titles_in(row).contains(field); }
 
 TopologyColumns find_columns(const CsvRow& header, const CsvRow& first_layer) {
   const Titles titles = titles_in(header);

@@ -59,8 +59,8 @@ struct TopologyColumns {
 
 /// The row has no numbers and names at least two sizes; a comment must name them all.
 bool is_header(const CsvRow& row);
-/// One of the cells is a title for the names, such as "Layer".
-bool has_name_title(const CsvRow& row);
+/// One of the cells is a title for that field, as "Layer" is for the names.
+bool has_title(const CsvRow& row, Field field);
 
 /// By title where the header names every size once, else by position. The header may have no cells.
 /// Throws InputError if a title contradicts its position.

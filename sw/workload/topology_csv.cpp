@@ -111,6 +111,9 @@ class TopologyReader {
   void drop_column_numbers(std::vector<CsvRow>& rows) {
     const auto header = std::ranges::find_if(rows, is_header);
     const auto dropped = std::remove_if(rows.begin(), header, [&](const CsvRow& row) {
+      if (row.cell(0).empty() && row.cell(1) == "0" && row.cell(2) == "1") {
+        refuse_line(row.line, "pandas has numbered the rows and columns; save with index=False");
+      }
       if (!numbers_the_columns(row)) return false;
       note(row, "skipped as a header that numbers the columns");
       return true;
@@ -125,7 +128,11 @@ class TopologyReader {
     });
     if (start == rows.end() || !is_header(*start)) return rows;
     for (const CsvRow& title : std::span(rows.begin(), start)) {
-      if (!title.is_comment && title.count_numbers() > 0) note(title, "skipped as a title");
+      if (title.is_comment || title.count_numbers() == 0) continue;
+      if (has_title(title, Field::batch)) {
+        refuse_line(title.line, "the batch must be a column 'Batch Size', or be given by --batch");
+      }
+      note(title, "skipped as a title");
     }
     return {start, rows.end()};
   }
@@ -136,7 +143,7 @@ class TopologyReader {
   bool starts_table(const CsvRow& row) const {
     if (!is_header(row)) return false;
     if (before_table()) return true;
-    return !row.is_comment && (has_name_title(row) || row.cell(0) == header_.cell(0));
+    return !row.is_comment && (has_title(row, Field::name) || row.cell(0) == header_.cell(0));
   }
 
   void read_row(const CsvRow& row) {
@@ -176,12 +183,7 @@ class TopologyReader {
     if (const std::string word = lower_case(name); word == "total" || word == "totals") {
       refuse_line(row.line, in_quotes(name) + " may be a layer or a sum; rename it or remove it");
     }
-    for (const std::string& cell : row.cells) {
-      if (cell.find('\n') != std::string::npos &&
-          count_loose_numbers({.cells = {cell}}) >= kFewestSizes) {
-        refuse_line(row.line, "a quoted cell runs over the next layer; close the quote");
-      }
-    }
+    check_division(row);
     const Layer layer{.name = name, .shape = columns_->is_conv ? conv_in(row, name) : gemm_in(row)};
     check_other_cells(row);
     watch_for_sums(row, name);
@@ -190,6 +192,24 @@ class TopologyReader {
     const uint64_t batch = has_batch ? size_in(row, Field::batch) : batch_.value_or(1);
     for (uint64_t left = size_or(1, row, Field::repeats); left > 0; --left) {
       add_layer(workload_, layer, batch, row.line);
+    }
+  }
+
+  /// Sizes must not hide in a cell, through an open quote or the wrong separator.
+  void check_division(const CsvRow& row) const {
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      const std::string& cell = row.cells[column];
+      const auto numbers = [&] { return count_loose_numbers({.cells = {cell}}); };
+      if (cell.find('\n') != std::string::npos && numbers() >= kFewestSizes) {
+        refuse_line(row.line, "a quoted cell runs over the next layer; close the quote");
+      }
+      const bool is_divided = cell.find_first_of(";|\t") != std::string::npos;
+      if (column >= columns_->past_end && is_divided && numbers() > 1) {
+        refuse_line(row.line,
+                    in_quotes(cell) +
+                        " may be sizes with another separator; quote "
+                        "the names, or state the separator in a first line such as sep=;");
+      }
     }
   }
 

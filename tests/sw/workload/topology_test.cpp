@@ -264,6 +264,10 @@ TEST(Topology, ABadRowGivesFileLineAndCause) {
 TEST(Topology, AmbiguousTablesAreRefused) {
   for (const auto& [bytes, message] : Cases{
            {"# net\nfc,4,5,6,7;1;2;3", "line 2: the separator may be ',' or ';'"},
+           {"Net, v1, final\nfc,4,5,6,7;1;2;3", "line 2: '7;1;2;3' may be sizes with another"},
+           {"a,4,5,6,7;1;B;3\nb,4,5,6,7;1;2;3", "line 1: '7;1;B;3' may be sizes with another"},
+           {",0,1,2,3\n0,a,4,5,6", "line 1: pandas has numbered the rows and columns"},
+           {"Batch,8\nLayer,M,N,K\na,1,2,3", "line 1: the batch must be a column"},
            {"sep=;\na;1;2", "line 2: K is missing"},
            {"a,1,2\nb,1,2,3", "line 1: K is missing"},
            {"c,8,8,3,3,4,1,1,2", "line 1: '2' in column 9 is a number too many"},
