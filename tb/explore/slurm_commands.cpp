@@ -79,23 +79,35 @@ uint64_t submit_array(const ArrayRequest& request) {
   throw std::runtime_error("sbatch gave no job's number, but " + in_quotes(output));
 }
 
-std::map<TaskId, std::string> task_states(const std::string& name) {
+std::map<TaskId, TaskState> task_states(const std::string& name) {
   std::istringstream lines(output_of({"squeue", own_jobs(), "--name=" + name, "--all", "--array",
-                                      "--states=all", "--noheader", "--format=%F %K %T"}));
-  std::map<TaskId, std::string> states;
+                                      "--states=all", "--noheader", "--format=%F %K %T %P %r"}));
+  std::map<TaskId, TaskState> states;
   for (std::string line; std::getline(lines, line);) {
     uint64_t job = 0;
     uint64_t index = 0;
-    std::string state;
-    if (std::istringstream(line) >> job >> index >> state) states[{job, index}] = state;
+    TaskState task;
+    std::istringstream words(line);
+    if (!(words >> job >> index >> task.state >> task.partitions)) continue;
+    if (task.state == "PENDING") std::getline(words >> std::ws, task.reason);
+    states[{job, index}] = task;
   }
   return states;
 }
 
-bool has_ended(const std::string& state) {
+bool TaskState::has_ended() const {
   constexpr std::array kFinal{"BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
-                              "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
+                              "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT",  "GONE"};
   return std::ranges::find(kFinal, state) != kFinal.end();
+}
+
+bool TaskState::can_never_start() const {
+  if (partitions.find(',') != std::string::npos) return false;  // The reason may be of only one.
+  constexpr std::array kLasting{"BadConstraints", "DependencyNeverSatisfied", "PartitionConfig",
+                                "PartitionTimeLimit"};
+  // The limits on one job have names such as QOSMaxWallDurationPerJobLimit.
+  return std::ranges::find(kLasting, reason) != kLasting.end() ||
+         reason.find("PerJob") != std::string::npos;
 }
 
 void cancel_jobs(const std::string& name) {

@@ -24,9 +24,18 @@ struct ArrayRequest {
 /// Returns the job's number. Its tasks count from 0.
 uint64_t submit_array(const ArrayRequest& request);
 
-/// The states, such as "RUNNING", of this user's tasks of that name that Slurm still remembers.
-std::map<TaskId, std::string> task_states(const std::string& name);
-bool has_ended(const std::string& state);
+struct TaskState {
+  std::string state = "GONE";  ///< Such as "RUNNING". The default is for one that Slurm forgot.
+  std::string partitions;      ///< That it may run in, by commas.
+  std::string reason;          ///< For which it is pending, such as "Priority".
+
+  bool has_ended() const;
+  /// It is pending for what it asked for, and no other job's end can change that.
+  bool can_never_start() const;
+};
+
+/// Of this user's tasks of that name that Slurm still remembers.
+std::map<TaskId, TaskState> task_states(const std::string& name);
 
 /// Cancels this user's jobs of that name, if there are any.
 void cancel_jobs(const std::string& name);

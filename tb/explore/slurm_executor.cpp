@@ -10,6 +10,7 @@
 #include <deque>
 #include <list>
 #include <optional>
+#include <set>
 #include <thread>
 
 #include "sc_models/spec/error.h"
@@ -199,20 +200,29 @@ class SlurmRun {
   }
 
   void find_lost_items() {
-    const auto states = task_states();
+    auto states = task_states();
     collect();  // Only now, so as to have all that was left by the tasks that have ended.
     if (!states) return;
     for (JobArray& array : arrays_) {
       for (auto next = array.task_of_item.begin(); next != array.task_of_item.end();) {
         const auto [item, task] = *next++;
-        const auto found = states->find({array.job, task});
-        const std::string state = found == states->end() ? "GONE" : found->second;
-        if (found != states->end() && !slurm::has_ended(state)) continue;
-        if (state == "COMPLETED" && may_show_late(array, task)) continue;
+        const slurm::TaskState& now = (*states)[{array.job, task}];
+        explain_wait(array.job, now);
+        if (!now.has_ended() || (now.state == "COMPLETED" && may_show_late(array, task))) continue;
         array.task_of_item.erase(item);
-        settle(item, array, task, state);
+        settle(item, array, task, now.state);
       }
     }
+  }
+
+  void explain_wait(uint64_t job, const slurm::TaskState& task) {
+    if (task.can_never_start()) {
+      throw std::runtime_error(
+          fmt::format("Slurm job {} can never start: {}. Change what --sbatch asks for", job,
+                      printable(task.reason)));
+    }
+    if (told_reasons_.insert(task.reason).second)
+      notify(fmt::format("Slurm job {} is pending: {}", job, printable(task.reason)));
   }
 
   static bool may_show_late(JobArray& array, uint64_t task) {
@@ -236,7 +246,7 @@ class SlurmRun {
   }
 
   /// Nothing while Slurm does not answer, which says nothing about the jobs.
-  std::optional<std::map<slurm::TaskId, std::string>> task_states() {
+  std::optional<std::map<slurm::TaskId, slurm::TaskState>> task_states() {
     try {
       auto states = slurm::task_states(job_name_);
       slurm_answers_ = true;
@@ -261,6 +271,8 @@ class SlurmRun {
   uint64_t most_tasks_;
   std::array<std::deque<uint64_t>, kAttempts> waiting_;
   std::list<JobArray> arrays_;
+  /// At first those that say nothing. JobArrayTaskLimit is the user's own --jobs.
+  std::set<std::string> told_reasons_{"", "None", "JobArrayTaskLimit"};
   bool slurm_answers_ = true;
 };
 

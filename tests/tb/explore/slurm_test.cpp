@@ -85,6 +85,26 @@ TEST_F(OnSlurm, ATaskCancelledWhileWaitingIsSubmittedAgain) {
   EXPECT_EQ(read("2.result"), "1\n");
 }
 
+TEST_F(OnSlurm, AReasonToWaitIsShownOnce) {
+  ScriptBatch batch(folder.path(), 3, ": > $item.result");
+  batch.on_notice = [record = batch.on_notice](const std::string& notice) {
+    record(notice);
+    if (notice.ends_with("JobHeldUser")) run_process({"scontrol", "release", "1"});
+  };
+  execute(batch, {.kind = kSlurm, .sbatch_options = {"--hold"}});
+  EXPECT_TRUE(batch.all_succeeded());
+  EXPECT_THAT(batch.notices, HasSubstr("Slurm job 1 is pending: JobHeldUser\n"));
+  EXPECT_EQ(batch.notices.find("JobHeldUser"), batch.notices.rfind("JobHeldUser"));
+}
+
+TEST_F(OnSlurm, AJobThatCanNeverStartEndsTheRun) {
+  ASSERT_EQ(run_process({"scontrol", "update", "partition=main", "maxtime=5"}).status, 0);
+  const ScriptBatch batch(folder.path(), 2, "true");
+  EXPECT_THAT([&] { execute(batch, {.kind = kSlurm, .sbatch_options = {"--time=6"}}); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("never start: Partition")));
+  EXPECT_TRUE(eventually([] { return queue().empty(); })) << queue();
+}
+
 TEST_F(OnSlurm, WorkOutlivesTheFailureOfItsNode) {
   ScriptBatch batch(folder.path(), 2,
                     "if [ $item = 1 ] && mkdir once; then exec sleep 600; fi; : > $item.result");
