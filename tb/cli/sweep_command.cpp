@@ -1,10 +1,8 @@
 #include "tb/cli/sweep_command.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/text.h"
@@ -22,48 +20,14 @@ namespace {
 
 constexpr const char* kDefaultFolder = "systole-sweep";
 
-std::string rough_time(double seconds) {
-  if (seconds < 100) return fmt::format("{:.0f} s", std::max(seconds, 1.0));
-  if (seconds < 6000) return fmt::format("{:.0f} min", seconds / 60);
-  return fmt::format("{:.1f} h", seconds / 3600);
-}
-
-/// A bar on a terminal. A log gets a line now and then, ever more rarely.
-class SweepProgress {
- public:
-  void show(uint64_t ended, uint64_t all) {
-    if (ended == 0) {
-      began_ = Clock::now();
-      return;
-    }
-    const double seconds = std::chrono::duration<double>(Clock::now() - began_).count();
-    const std::string text = fmt::format("{} of {} points, about {} left", ended, all,
-                                         rough_time(seconds / real(ended) * real(all - ended)));
-    bar_.show(text, real(ended) / real(all));
-    if (is_log_ && ended < all && seconds >= next_line_seconds_) {
-      next_line_seconds_ = seconds + std::min(seconds, kLongestGapSeconds);
-      say(text);
-    }
-  }
-
-  void say(const std::string& text) { bar_.say(text); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr double kLongestGapSeconds = 300;
-
-  ProgressBar bar_;
-  bool is_log_ = isatty(STDERR_FILENO) == 0;
-  Clock::time_point began_;
-  double next_line_seconds_ = 5;
-};
-
 SweepOutcome run_with_progress(const Sweep& sweep, const SweepFolder& folder,
                                const ExecutorOptions& executor) {
-  SweepProgress progress;
+  ProgressBar bar;
+  const auto show = [&](uint64_t ended, uint64_t all) {
+    bar.show(fmt::format("{} of {} points", ended, all), real(ended) / real(all));
+  };
   return run_sweep(sweep, folder, executor,
-                   {.on_progress = std::bind_front(&SweepProgress::show, &progress),
-                    .on_notice = std::bind_front(&SweepProgress::say, &progress)});
+                   {.on_progress = show, .on_notice = std::bind_front(&ProgressBar::say, &bar)});
 }
 
 /// A full disk says nothing about a device, so earlier results stay.

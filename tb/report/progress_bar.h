@@ -1,19 +1,26 @@
 #pragma once
 
 #include <chrono>
+#include <cstdio>
+#include <functional>
+#include <optional>
 #include <string>
 
 namespace systole {
 
-/// One line on standard error, if that is a terminal. It shows only once a run has taken long
-/// enough to need it, and is wiped at the end.
+/// How far a run has come, and the time left at its pace so far. A terminal gets one line, which is
+/// wiped at the end; a log gets a line now and then, ever more rarely. A short run shows neither.
 class ProgressBar {
  public:
-  ProgressBar();
+  using Clock = std::chrono::steady_clock;
+
+  explicit ProgressBar(std::FILE* stream = stderr,
+                       std::function<Clock::time_point()> now = Clock::now);
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
+  /// A share below the last begins another piece of work, with a pace of its own.
   void show(const std::string& activity, double share);
   /// As show(), but the start of a build is announced on a line of its own, terminal or not.
   void show_build(const std::string& name, double share);
@@ -22,8 +29,20 @@ class ProgressBar {
   void wipe();
 
  private:
-  std::chrono::steady_clock::time_point next_draw_;
+  struct Mark {
+    Clock::time_point time;
+    double share;
+  };
+
+  std::string time_left() const;
+
+  std::FILE* stream_;
+  std::function<Clock::time_point()> now_;
   bool has_terminal_;
+  Clock::time_point began_ = now_();
+  Clock::time_point next_line_;
+  std::optional<Mark> first_;  ///< Of this piece of work.
+  Mark last_{};
   bool drawn_ = false;
 };
 
