@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <system_error>
 #include <tuple>
 
@@ -72,6 +73,18 @@ void ThreadPool::take_parts() {
     }
     if (--unfinished_ == 0) unfinished_.notify_one();
   }
+}
+
+void in_parallel(size_t count, unsigned jobs, const ThreadPool::Work& work) {
+  std::atomic<size_t> next = 0;
+  ThreadPool().run(std::min<size_t>(std::max(jobs, 1U), count), [&](size_t /*thread*/) {
+    try {
+      for (size_t index = next++; index < count; index = next++) work(index);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  });
 }
 
 }  // namespace systole

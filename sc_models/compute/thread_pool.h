@@ -46,4 +46,8 @@ class ThreadPool {
   pid_t process_ = 0;  // That they run in.
 };
 
+/// Calls `work` for 0 to `count` − 1, in that order, on up to `jobs` threads. After an exception no
+/// further call begins, and it is thrown again here.
+void in_parallel(size_t count, unsigned jobs, const ThreadPool::Work& work);
+
 }  // namespace systole

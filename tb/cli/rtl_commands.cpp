@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "sc_models/compute/thread_pool.h"
 #include "sc_models/spec/settings.h"
 #include "tb/cli/choices.h"
 #include "tb/cli/wave_file.h"
-#include "tb/cosim/parallel.h"
 #include "tb/cosim/rtl_array.h"
 #include "tb/explore/spread_regression.h"
 #include "tb/report/progress_bar.h"

@@ -1,7 +1,7 @@
 # shim/ is not compiled here: it is built into the program as text, for each Verilated array.
 systole_library(cosim
   SOURCES build_cache.cpp code_coverage.cpp fingerprint.cpp functional_coverage.cpp lockstep.cpp
-          parallel.cpp process.cpp regression.cpp rtl_array.cpp rtl_ports.cpp rtl_sources.cpp
+          process.cpp regression.cpp rtl_array.cpp rtl_ports.cpp rtl_sources.cpp
           scoreboard.cpp scratch.cpp stimulus.cpp test_plan.cpp testbench.cpp vcd_recorder.cpp
           verilate.cpp watchdog.cpp
   PUBLIC systole::workload

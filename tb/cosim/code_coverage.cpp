@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <sstream>
+
 namespace systole {
 namespace {
 
@@ -16,15 +18,17 @@ std::string_view field(std::string_view line, std::string_view key) {
 
 }  // namespace
 
-void CodeCoverage::merge(std::string_view text) {
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+CodeCoverage::CodeCoverage(const std::string& at_reset, const std::string& at_end) {
+  std::istringstream earlier_lines(at_reset);
+  std::istringstream lines(at_end);
+  for (std::string line, earlier; std::getline(lines, line);) {
+    std::getline(earlier_lines, earlier);
     if (!line.starts_with("C '")) continue;
-    Points& points = field(line, "page").starts_with("v_toggle") ? toggles_ : lines_;
+    const bool is_toggle = field(line, "page").starts_with("v_toggle");
     const std::string place = fmt::format("{}:{}:{} {}", field(line, "f"), field(line, "l"),
                                           field(line, "n"), field(line, "o"));
-    points[place] |= !line.ends_with(" 0");
+    (is_toggle ? toggles_ : lines_)[place] |=
+        !line.ends_with(" 0") && !(is_toggle && line == earlier);
   }
 }
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace systole {
@@ -25,8 +23,11 @@ class CodeCoverage {
   using Points = std::map<std::string, bool>;
   using LinesAndToggles = std::pair<Points, Points>;
 
-  /// `text` is a coverage file of Verilator's.
-  void merge(std::string_view text);
+  CodeCoverage() = default;
+  /// From two coverage files of one run. What the reset did to the random bits that registers start
+  /// with is no toggle, so a toggle's count must have grown since.
+  CodeCoverage(const std::string& at_reset, const std::string& at_end);
+
   void merge(const LinesAndToggles& points);
   LinesAndToggles points() const { return {lines_, toggles_}; }
 

@@ -1,12 +1,15 @@
 #include "tb/cosim/process.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "tb/cosim/file_descriptor.h"
+#include <array>
+#include <csignal>
+#include <utility>
+
+#include "sc_models/spec/text.h"
 
 namespace systole {
 namespace {
@@ -28,34 +31,59 @@ double seconds(timeval time) {
 
 }  // namespace
 
+Pipe::Pipe() {
+  std::array<int, 2> ends{-1, -1};
+  const bool made = pipe2(ends.data(), O_CLOEXEC) == 0;
+  reader.emplace(made ? ends[0] : -1, "cannot make a pipe");
+  writer.emplace(ends[1], "cannot make a pipe");
+}
+
+// posix_spawn() cannot tie a child's life to its parent's.
+Process::Process(std::vector<std::string> words, int out, int err,
+                 const std::filesystem::path& folder) {
+  std::vector<char*> argv(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  const FileDescriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC), "cannot open /dev/null");
+  Pipe launch;  // Closed by a successful exec; otherwise it carries errno.
+
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(1);
+    dup2(nothing.number(), STDIN_FILENO);
+    dup2(out, STDOUT_FILENO);
+    dup2(err, STDERR_FILENO);
+    if (chdir(folder.c_str()) == 0) execvp(argv[0], argv.data());
+    _exit(write(launch.writer->number(), &errno, sizeof errno) > 0 ? 1 : 2);
+  }
+  int cause = errno;
+  launch.writer.reset();
+  if (pid_ > 0 && TEMP_FAILURE_RETRY(read(launch.reader->number(), &cause, sizeof cause)) == 0)
+    return;
+  stop();
+  throw std::system_error(cause, std::generic_category(), "cannot run " + printable(words[0]));
+}
+
+int Process::wait(rusage* usage) {
+  int status = SIGKILL;  // A child that cannot be waited for has not been seen to succeed.
+  const pid_t child = std::exchange(pid_, 0);
+  TEMP_FAILURE_RETRY(wait4(child, &status, 0, usage));
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+void Process::stop() {
+  if (pid_ <= 0) return;
+  kill(pid_, SIGKILL);
+  wait();
+}
+
 Finished run_process(const std::vector<std::string>& words, const std::filesystem::path& folder) {
   const Capture out;
   const Capture err;
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, out.number(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err.number(), STDERR_FILENO);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-
-  std::vector<std::string> copies = words;
-  std::vector<char*> argv(copies.size() + 1);
-  for (size_t i = 0; i < copies.size(); ++i) argv[i] = copies[i].data();
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, words.at(0).c_str(), &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    throw std::system_error(error, std::generic_category(), "cannot run " + words.front());
-  }
-
-  int status = 0;
   rusage usage{};
-  while (wait4(child, &status, 0, &usage) < 0) {
-    if (errno != EINTR) throw std::system_error(errno, std::generic_category(), words.front());
-  }
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out.text(), err.text(),
-          seconds(usage.ru_utime) + seconds(usage.ru_stime),
+  const int status = Process(words, out.number(), err.number(), folder).wait(&usage);
+  return {status, out.text(), err.text(), seconds(usage.ru_utime) + seconds(usage.ru_stime),
           static_cast<uint64_t>(usage.ru_maxrss) * 1024};
 }
 

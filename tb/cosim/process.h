@@ -1,11 +1,42 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "tb/cosim/file_descriptor.h"
+
 namespace systole {
+
+struct Pipe {
+  Pipe();
+  std::optional<FileDescriptor> reader, writer;
+};
+
+/// A program that runs in `folder`, with no shell and no input, and writes to the open files `out`
+/// and `err`. It is killed if this object goes first, or the thread that made it, however that
+/// ends.
+class Process {
+ public:
+  /// Throws std::system_error if it cannot be started.
+  Process(std::vector<std::string> words, int out, int err,
+          const std::filesystem::path& folder = ".");
+  ~Process() { stop(); }
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  /// The exit status, or 128 plus the signal. Call it once.
+  int wait(rusage* usage = nullptr);
+
+ private:
+  void stop();
+
+  pid_t pid_ = 0;
+};
 
 struct Finished {
   int status;  ///< The exit status, or 128 plus the signal.
@@ -14,7 +45,7 @@ struct Finished {
   uint64_t peak_bytes;
 };
 
-/// Runs a program in `folder`, with no shell, and waits for it. Throws if it cannot be started.
+/// Runs a Process to its end.
 Finished run_process(const std::vector<std::string>& words,
                      const std::filesystem::path& folder = ".");
 

@@ -7,12 +7,12 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
+#include <set>
 
+#include "sc_models/compute/thread_pool.h"
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/text.h"
-#include "tb/cosim/parallel.h"
 #include "tb/cosim/rtl_array.h"
-#include "tb/cosim/scratch.h"
 
 namespace systole {
 namespace {
@@ -105,11 +105,16 @@ class Regression {
       const std::scoped_lock lock(results_mutex_);
       if (request_.on_build) request_.on_build(name, share);
     };
+    const auto on_warning = [this](const std::string& warning) {
+      const std::scoped_lock lock(results_mutex_);
+      if (warnings_.insert(warning).second && request_.on_warning) request_.on_warning(warning);
+    };
     Library& built = libraries_[array];
     const std::scoped_lock lock(built.mutex);
     if (built.path.empty()) {
-      built.path = verilate(request_.sources, request_.arrays[array],
-                            {request_.waves.format, request_.code_coverage, jobs, on_build});
+      built.path =
+          verilate(request_.sources, request_.arrays[array],
+                   {request_.waves.format, request_.code_coverage, jobs, on_build, on_warning});
     }
     return built.path;
   }
@@ -123,7 +128,8 @@ class Regression {
     const auto began = std::chrono::steady_clock::now();
     RtlArray rtl(path, array,
                  {request_.waves, seed,
-                  fmt::format("--only {}/{} --seed {}", array.name(), test->name, seed)});
+                  fmt::format("--only {}/{} --seed {}", array.name(), test->name, seed),
+                  request_.code_coverage});
     Dice dice(seed);
     const Stimulus stimulus = test->stimulus(array, dice);
     const TestOutcome outcome = run_testbench(rtl, array, stimulus, ~seed);
@@ -131,22 +137,16 @@ class Regression {
     cases_[index] = {array.name(), std::string(test->name), seed, outcome.failure, took.count()};
     if (!outcome.failure.empty() && request_.stop_at_first_failure) stopped_ = true;
 
-    const std::string counts = request_.code_coverage ? coverage_text(rtl) : "";
+    const CodeCoverage counts = request_.code_coverage ? rtl.coverage() : CodeCoverage();
     const std::scoped_lock lock(results_mutex_);
     result_.cycles_compared += outcome.cycles_compared;
     result_.macs_checked += outcome.macs_checked;
     result_.functional += outcome.coverage;
-    if (result_.code) result_.code->merge(counts);
+    if (result_.code) result_.code->merge(counts.points());
     if (request_.on_progress) {
       request_.on_progress(fmt::format("{}/{}", array.name(), test->name),
                            static_cast<double>(++done_) / static_cast<double>(cases_.size()));
     }
-  }
-
-  static std::string coverage_text(RtlArray& rtl) {
-    const ScratchFolder folder;
-    rtl.write_coverage(folder.path() / "coverage.dat");
-    return read_bytes(folder.path() / "coverage.dat");
   }
 
   struct Library {
@@ -161,6 +161,7 @@ class Regression {
   std::atomic<bool> stopped_ = false;
   std::mutex results_mutex_;
   RegressionResult result_;
+  std::set<std::string> warnings_;  ///< Most come again with each array.
   size_t done_ = 0;
 };
 

@@ -13,6 +13,7 @@
 #include "sc_models/spec/text.h"
 #include "tb/cosim/file_descriptor.h"
 #include "tb/cosim/rtl_ports.h"
+#include "tb/cosim/scratch.h"
 #include "tb/cosim/watchdog.h"
 
 namespace systole {
@@ -51,7 +52,7 @@ class Shim {
   void* (*open)(const char*, int) = find<void*(const char*, int)>("systole_open");
   void (*close)(void*) = find<void(void*)>("systole_close");
   void* (*port)(void*, const char*) = find<void*(void*, const char*)>("systole_port");
-  const char* (*step)(void*) = find<const char*(void*)>("systole_step");
+  const char* (*step)(void*, bool) = find<const char*(void*, bool)>("systole_step");
   void (*write_coverage)(void*,
                          const char*) = find<void(void*, const char*)>("systole_write_coverage");
 };
@@ -96,10 +97,10 @@ struct RtlArray::Model {
   }
   Port port(const char* name) const { return {shim.port(handle.get(), name), bits.at(name)}; }
 
-  void step(bool clock_level) {
+  void step(bool clock_level, bool is_final = false) {
     clk.set(clock_level);
     watchdog.toggle();
-    const char* error = shim.step(handle.get());
+    const char* error = shim.step(handle.get(), is_final);
     watchdog.toggle();
     if (error != nullptr) throw ArrayError("the RTL stopped: " + printable(trimmed(error)));
   }
@@ -125,18 +126,24 @@ struct RtlArray::Model {
 
 RtlArray::RtlArray(const std::filesystem::path& library, const RtlParameters& parameters,
                    const RtlRun& run)
-    : model_(std::make_unique<Model>(library, parameters, run)), out_(parameters.cols) {}
+    : model_(std::make_unique<Model>(library, parameters, run)),
+      out_(parameters.cols),
+      counts_coverage_(run.coverage) {}
 
 RtlArray::~RtlArray() = default;
 
+void RtlArray::power_up() {
+  if (std::exchange(was_reset_, true)) return;
+  ArrayInputs reset(static_cast<uint32_t>(model_->rows), static_cast<uint32_t>(model_->cols));
+  reset.reset = true;
+  settle(reset);
+  clock(reset);
+  if (counts_coverage_) coverage_at_reset_ = coverage_text();
+}
+
 const ArrayOutputs& RtlArray::settle(const ArrayInputs& in) {
+  power_up();
   Model& pins = *model_;
-  if (!std::exchange(was_reset_, true)) {
-    ArrayInputs reset(static_cast<uint32_t>(pins.rows), static_cast<uint32_t>(pins.cols));
-    reset.reset = true;
-    settle(reset);
-    clock(reset);
-  }
   pins.rst_n.set(!in.reset);
   pins.overlap.set(in.overlap);
   pins.in_valid.set(in.in_valid);
@@ -169,8 +176,15 @@ std::span<const uint32_t> RtlArray::sums() {
   return {model_->sums.words(), model_->rows * model_->cols};
 }
 
-void RtlArray::write_coverage(const std::filesystem::path& file) {
+void RtlArray::finish() { model_->step(true, /*is_final=*/true); }
+
+std::string RtlArray::coverage_text() const {
+  const ScratchFolder folder;
+  const std::filesystem::path file = folder.path() / "coverage.dat";
   model_->shim.write_coverage(model_->handle.get(), file.c_str());
+  return read_bytes(file);
 }
+
+CodeCoverage RtlArray::coverage() const { return {coverage_at_reset_, coverage_text()}; }
 
 }  // namespace systole

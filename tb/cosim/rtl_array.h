@@ -4,14 +4,16 @@
 #include <memory>
 
 #include "sc_models/compute/array_pins.h"
+#include "tb/cosim/code_coverage.h"
 #include "tb/cosim/verilate.h"
 
 namespace systole {
 
 struct RtlRun {
   Waves waves;
-  uint64_t seed = 1;  ///< Of the bits that registers start with.
-  std::string name;   ///< For the message, should the RTL loop for ever.
+  uint64_t seed = 1;      ///< Of the bits that registers start with.
+  std::string name;       ///< For the message, should the RTL loop for ever.
+  bool coverage = false;  ///< The library must have been built with it.
 };
 
 /// The Verilated array. It is reset before its first cycle, and throws ArrayError when an assertion
@@ -27,13 +29,19 @@ class RtlArray : public PinArray {
   void clock(const ArrayInputs& in) override;
   std::span<const uint32_t> sums() override;
 
-  /// In Verilator's own format. The library must have been built with coverage.
-  void write_coverage(const std::filesystem::path& file);
+  /// Runs the RTL's `final` blocks, whose assertions may fail too. No cycle may follow.
+  void finish();
+  CodeCoverage coverage() const;
 
  private:
+  void power_up();
+  std::string coverage_text() const;
+
   struct Model;
   std::unique_ptr<Model> model_;
   ArrayOutputs out_;
+  bool counts_coverage_;
+  std::string coverage_at_reset_;
   bool was_reset_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "tb/cosim/rtl_sources.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -28,6 +30,21 @@ bool declares_package(const std::string& text) {
   return text.find("endpackage") != std::string::npos;
 }
 
+/// A bare name is looked up in every folder, and the RTL would get whichever file came first.
+void require_clear_includes(const RtlSources& sources) {
+  std::map<std::string, std::string> path_of_name;
+  for (const auto& [path, text] : sources.files) {
+    const auto& [name, first] = *path_of_name.emplace(fs::path(path).filename(), path).first;
+    const auto includes_it = [directive = "`include \"" + name + '"'](const auto& file) {
+      return file.second.find(directive) != std::string::npos;
+    };
+    if (sources.files.at(first) != text && std::ranges::any_of(sources.files, includes_it)) {
+      throw InputError(fmt::format("`include {} could mean {} or {}; move or rename one",
+                                   in_quotes(name), in_quotes(first), in_quotes(path)));
+    }
+  }
+}
+
 void read_folder(RtlSources& sources) {
   if (!fs::is_directory(sources.folder)) throw InputError("there is no such folder");
   uint64_t bytes = 0;
@@ -49,6 +66,7 @@ void read_folder(RtlSources& sources) {
     }
   }
   if (sources.units().empty()) throw InputError("the folder has no .sv file");
+  require_clear_includes(sources);
 }
 
 }  // namespace

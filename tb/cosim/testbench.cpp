@@ -230,7 +230,7 @@ class Testbench {
 
 }  // namespace
 
-TestOutcome run_testbench(PinArray& rtl, const RtlParameters& parameters, const Stimulus& stimulus,
+TestOutcome run_testbench(RtlArray& rtl, const RtlParameters& parameters, const Stimulus& stimulus,
                           uint64_t seed, const std::function<void(double)>& on_progress) {
   TestOutcome outcome;
   Testbench bench(rtl, parameters, stimulus, seed, outcome);
@@ -242,6 +242,7 @@ TestOutcome run_testbench(PinArray& rtl, const RtlParameters& parameters, const 
     }
     // Nothing more may come out.
     for (uint32_t idle = 0; idle < parameters.rows + parameters.cols; ++idle) bench.run_cycle();
+    rtl.finish();
   } catch (const ArrayError& error) {
     outcome.failure = fmt::format("cycle {}: {}", outcome.cycles_compared++, error.what());
   }

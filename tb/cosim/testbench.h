@@ -3,10 +3,9 @@
 #include <functional>
 #include <string>
 
-#include "sc_models/compute/array_pins.h"
 #include "tb/cosim/functional_coverage.h"
+#include "tb/cosim/rtl_array.h"
 #include "tb/cosim/stimulus.h"
-#include "tb/cosim/verilate.h"
 
 namespace systole {
 
@@ -21,7 +20,7 @@ struct TestOutcome {
 /// Feeds `rtl` the stimulus, in lockstep with the reference array and under a scoreboard, until it
 /// has been idle for a while or anything differs. Pins that carry no meaning get noise.
 /// `on_progress` is told now and then the share of the tiles that is done.
-TestOutcome run_testbench(PinArray& rtl, const RtlParameters& parameters, const Stimulus& stimulus,
+TestOutcome run_testbench(RtlArray& rtl, const RtlParameters& parameters, const Stimulus& stimulus,
                           uint64_t seed, const std::function<void(double)>& on_progress = {});
 
 }  // namespace systole

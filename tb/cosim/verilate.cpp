@@ -8,18 +8,19 @@
 #include <set>
 #include <sstream>
 
+#include "sc_models/compute/thread_pool.h"
 #include "sc_models/spec/arithmetic.h"
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/text.h"
 #include "sw/workload/builtin_files.h"
 #include "tb/cosim/build_cache.h"
 #include "tb/cosim/fingerprint.h"
-#include "tb/cosim/parallel.h"
 #include "tb/cosim/process.h"
 #include "tb/cosim/rtl_ports.h"
 
-// Verilator and the compiler run in the build's own folder, on relative names and without make,
-// so no path of the user's is ever parsed by a shell.
+// Verilator and the compiler run in the build's own folder, on relative names, so no path of the
+// user's is ever parsed by a shell. Verilator's makefile is not run: it refuses a folder with a
+// space.
 namespace systole {
 namespace {
 
@@ -58,6 +59,22 @@ const std::string& tool_versions() {
   return versions;
 }
 
+const std::string& include_folder() {
+  static const std::string folder =
+      answer_of({"verilator", "--getenv", "VERILATOR_ROOT"}) + "/include";
+  return folder;
+}
+
+/// The lines of `text` that start with `start`.
+Words lines_with(std::string_view start, const std::string& text) {
+  Words found;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines >> std::ws, line);) {
+    if (line.starts_with(start)) found.push_back(line);
+  }
+  return found;
+}
+
 std::string_view shim_text() {
   return std::ranges::find(builtin_files(), "tb/cosim/shim/array_shim.cpp", &BuiltinFile::path)
       ->content;
@@ -89,8 +106,18 @@ class Build {
     print.add(shim_text());
     for (const std::string& word : verilator_flags()) print.add(word);
     for (const auto& [path, text] : sources_.files) print.add(path).add(text);
-    return cache_.get(fmt::format("array-{}-{}.so", parameters_.name(), print.hex()),
-                      [this](const ScratchFolder& folder) { return build(folder); });
+    const std::string name = fmt::format("array-{}-{}", parameters_.name(), print.hex());
+    fs::path library =
+        cache_.get(name + ".so", [this](const ScratchFolder& folder) { return build(folder); });
+    if (sources_.folder.empty()) return library;
+    const fs::path log = cache_.get(name + ".log", [this](const ScratchFolder& folder) {
+      if (!log_) generate(folder);
+      return folder.write("log", *log_);
+    });
+    for (const std::string& line : lines_with("%Warning", read_bytes(log))) {
+      if (options_.on_warning) options_.on_warning("Verilator: " + for_user(line));
+    }
+    return library;
   }
 
  private:
@@ -108,13 +135,15 @@ class Build {
 
   Words verilator_flags() const {
     // The DFG optimiser would assemble sums_o in time that is quadratic in its width. Registers
-    // start with random bits, to test the reset, except where that would count as toggles.
+    // start with random bits, to test the reset. Of two modules of one name, only one would be
+    // tested.
     Words flags{"--cc",
                 "--assert",
                 "--no-timing",
                 "-O3",
                 "-fno-dfg",
                 "-Wno-fatal",
+                "-Werror-MODDUP",
                 "--top-module",
                 "systole_array",
                 "--timescale",
@@ -126,7 +155,7 @@ class Build {
                 "--output-split-cfuncs",
                 "500",
                 "--x-initial",
-                options_.coverage ? "0" : "unique",
+                "unique",
                 fmt::format("-GRows={}", parameters_.rows),
                 fmt::format("-GCols={}", parameters_.cols)};
     for (const auto& [dtype, name] :
@@ -139,27 +168,33 @@ class Build {
                             std::to_string(32 * std::max(parameters_.rows, parameters_.cols))};
     }
     if (options_.coverage) {
-      flags =
-          flags + Words{"--coverage-line", "--coverage-toggle", "--coverage-max-width", "65536"};
+      // Version 5.052 takes a temporary of its own in a counted function for an outer variable.
+      flags = flags + Words{"--coverage-line", "--coverage-toggle", "--coverage-max-width", "65536",
+                            "-Wno-IMPURE"};
     }
     return flags;
   }
 
-  Words runtime_files() const {
-    Words names{"verilated", "verilated_threads"};
-    if (options_.waves == WaveFormat::fst) names.emplace_back("verilated_fst_c");
-    if (options_.waves == WaveFormat::vcd) names.emplace_back("verilated_vcd_c");
-    if (options_.coverage) names.emplace_back("verilated_cov");
+  /// The files of Verilator's own library that the model's make fragment lists.
+  static Words runtime_files(const ScratchFolder& folder) {
+    Words names =
+        lines_with("verilated", read_bytes(folder.path() / "model/Vsystole_array_classes.mk"));
+    for (std::string& name : names) name = name.substr(0, name.find(' '));
     return names;
+  }
+
+  Words libraries() const {
+    if (options_.waves != WaveFormat::fst) return {};
+    const std::string makefile = read_bytes(include_folder() + "/verilated.mk");
+    return makefile.find("-llz4") == std::string::npos ? Words{"-lz"} : Words{"-lz", "-llz4"};
   }
 
   fs::path build(const ScratchFolder& folder) {
     require_host_memory();
     report(0);
-    include_ = answer_of({"verilator", "--getenv", "VERILATOR_ROOT"}) + "/include";
     generate(folder);
     const std::vector<Unit> units = join_into_units(folder);
-    const Words runtime = runtime_files();
+    const Words runtime = runtime_files(folder);
     Words objects(units.size() + runtime.size());
     size_t done = 1;
     std::mutex reporting;
@@ -170,10 +205,8 @@ class Build {
                   const std::scoped_lock lock(reporting);
                   report(static_cast<double>(++done) / static_cast<double>(objects.size() + 2));
                 });
-    Words link =
-        Words{"g++", "-shared", "-pthread", "-Wl,-Bsymbolic,-z,defs", "-o", "array.so"} + objects;
-    if (options_.waves == WaveFormat::fst) link.emplace_back("-lz");
-    run(link, folder, "does not link");
+    const Words link{"g++", "-shared", "-pthread", "-Wl,-Bsymbolic,-z,defs", "-o", "array.so"};
+    run(link + objects + libraries(), folder, "does not link");
     return folder.path() / "array.so";
   }
 
@@ -186,8 +219,8 @@ class Build {
                     parameters_.name(), format_bytes(needed), format_bytes(present)));
   }
 
-  void generate(const ScratchFolder& folder) const {
-    Words words = Words{"verilator", "--Mdir", "model"} + verilator_flags();
+  void generate(const ScratchFolder& folder) {
+    Words words = Words{"verilator"} + verilator_flags();
     std::set<std::string> folders;
     for (const auto& [path, text] : sources_.files) {
       folder.write(staged_name(path), text);
@@ -195,23 +228,22 @@ class Build {
     }
     words.insert(words.end(), folders.begin(), folders.end());
     for (const std::string& path : sources_.units()) words.push_back(staged_name(path));
-    const std::string warnings = run(words, folder, "does not compile");
+    log_ = run(words + Words{"--Mdir", "model"}, folder, "does not compile").err;
     const std::string ports =
         port_trouble(read_bytes(folder.path() / "model/Vsystole_array.h"), parameters_);
     if (!ports.empty()) refuse("has the wrong ports", ports);
-    require_no_other_files(folder);
-    if (!warnings.empty() && !sources_.folder.empty())
-      fmt::print(stderr, "{}\n", for_user(warnings));
+    if (!sources_.folder.empty())
+      require_no_other_files(run(words + Words{"-E"}, folder, "does not compile").out);
   }
 
   /// The fingerprint would not notice a change in a file that is included from elsewhere.
-  void require_no_other_files(const ScratchFolder& folder) const {
-    std::istringstream lines(read_bytes(folder.path() / "model/Vsystole_array__verFiles.dat"));
-    for (std::string line; std::getline(lines, line);) {
-      if (!line.starts_with("S ")) continue;
-      const fs::path file = fs::path(line.substr(line.find('"') + 1)).lexically_normal();
-      if (*file.begin() == "rtl" || file.filename().string().starts_with("verilat")) continue;
-      refuse("reads a file outside that folder", line.substr(line.find('"')));
+  void require_no_other_files(const std::string& preprocessed) const {
+    for (const std::string& line : lines_with("`line 1 \"", preprocessed)) {
+      if (!line.ends_with("\" 1")) continue;  // The standard's mark for entering a file.
+      const std::string file =
+          line.substr(line.find('"') + 1, line.rfind('"') - line.find('"') - 1);
+      if (!fs::path(file).lexically_normal().string().starts_with("rtl/"))
+        refuse("reads a file outside that folder", in_quotes(file));
     }
   }
 
@@ -239,10 +271,11 @@ class Build {
     return units;
   }
 
-  Words compiler(const std::string& source, const std::string& object) const {
-    return Words{"g++",    "-c",       source,
-                 "-o",     object,     "-isystem",
-                 include_, "-isystem", include_ + "/vltstd"} +
+  static Words compiler(const std::string& source, const std::string& object) {
+    const std::string& include = include_folder();
+    return Words{"g++",   "-c",       source,
+                 "-o",    object,     "-isystem",
+                 include, "-isystem", include + "/vltstd"} +
            compiler_flags();
   }
 
@@ -268,19 +301,19 @@ class Build {
       const Finished finished =
           run_process(compiler("runtime.cpp", "runtime.o") + Words{"-O1"}, folder.path());
       if (finished.status != 0) {
-        throw std::runtime_error("Verilator's library does not compile:\n" +
-                                 finished.err.substr(0, kLongestLog));
+        throw std::runtime_error(
+            "Verilator's library does not compile; FST needs zlib1g-dev and liblz4-dev:\n" +
+            finished.err.substr(0, kLongestLog));
       }
       return folder.path() / "runtime.o";
     };
     return cache_.get(fmt::format("{}-{}.o", name, common_fingerprint().hex()), build);
   }
 
-  /// Returns the tool's warnings.
-  std::string run(const Words& words, const ScratchFolder& folder, std::string_view trouble) const {
-    const Finished finished = run_process(words, folder.path());
+  Finished run(const Words& words, const ScratchFolder& folder, std::string_view trouble) const {
+    Finished finished = run_process(words, folder.path());
+    if (finished.status == 0) return finished;
     const std::string& log = finished.err;
-    if (finished.status == 0) return log;
     const auto says = [&](std::string_view text) { return log.find(text) != std::string::npos; };
     // Warnings must not crowd the first error out.
     const std::string errors = for_user(log.substr(says("%Error") ? log.find("%Error") : 0));
@@ -316,7 +349,7 @@ class Build {
   const RtlParameters& parameters_;
   const BuildOptions& options_;
   BuildCache cache_;
-  std::string include_;
+  std::optional<std::string> log_;  ///< Verilator's, once it has run.
 };
 
 }  // namespace

@@ -31,6 +31,9 @@ struct BuildOptions {
   bool coverage = false;
   unsigned jobs = 0;  ///< 0 means all cores.
   BuildProgress on_progress;
+  /// Told each of Verilator's warnings on a user's RTL, as one line, even if the cache has the
+  /// build.
+  std::function<void(const std::string&)> on_warning;
 };
 
 /// The shared library of the Verilated array, from the cache or built into it. An entry depends on

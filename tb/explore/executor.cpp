@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "sc_models/compute/kernel_pool.h"
-#include "tb/cosim/parallel.h"
 #include "tb/explore/interruption.h"
 #include "tb/explore/local_executor.h"
 #include "tb/explore/slurm_executor.h"

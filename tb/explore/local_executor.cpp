@@ -3,17 +3,14 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include <array>
 #include <cstring>
 #include <list>
 #include <optional>
-#include <utility>
 
 #include "sc_models/spec/text.h"
-#include "tb/cosim/file_descriptor.h"
+#include "tb/cosim/process.h"
 #include "tb/explore/interruption.h"
 
 namespace systole {
@@ -23,48 +20,15 @@ constexpr size_t kKeptErrorBytes = 2048;
 /// Bounds the wait for a signal that came just before poll(), or to another thread.
 constexpr int kLongestWaitMs = 200;
 
-struct Pipe {
-  Pipe() {
-    std::array<int, 2> ends{-1, -1};
-    const bool made = pipe2(ends.data(), O_CLOEXEC) == 0;
-    reader.emplace(made ? ends[0] : -1, "cannot make a pipe");
-    writer.emplace(ends[1], "cannot make a pipe");
-  }
-
-  std::optional<FileDescriptor> reader, writer;
-};
-
-/// An item's process, which is killed if it is dropped before it has ended.
+/// An item's process, with the last of its standard error.
 class Child {
  public:
   Child(std::vector<std::string> words, uint64_t item) : item_(item) {
     words.push_back(std::to_string(item));
-    std::vector<char*> argv(words.size() + 1);
-    for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
-    const FileDescriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC), "cannot open /dev/null");
-    Pipe launch;  // Closed by a successful exec; otherwise it carries errno.
-
-    const pid_t parent = getpid();
-    pid_ = fork();
-    if (pid_ == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      if (getppid() != parent) _exit(1);
-      dup2(nothing.number(), STDIN_FILENO);
-      dup2(nothing.number(), STDOUT_FILENO);
-      dup2(errors_.writer->number(), STDERR_FILENO);
-      execvp(argv[0], argv.data());
-      _exit(write(launch.writer->number(), &errno, sizeof errno) > 0 ? 1 : 2);
-    }
-    int cause = errno;
+    const FileDescriptor nothing(open("/dev/null", O_WRONLY | O_CLOEXEC), "cannot open /dev/null");
+    process_.emplace(words, nothing.number(), errors_.writer->number());
     errors_.writer.reset();
-    launch.writer.reset();
-    if (pid_ > 0 && read(launch.reader->number(), &cause, sizeof cause) == 0) return;
-    stop();
-    throw std::system_error(cause, std::generic_category(), "cannot run " + printable(words[0]));
   }
-  ~Child() { stop(); }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
 
   uint64_t item() const { return item_; }
   int error_stream() const { return errors_.reader->number(); }
@@ -80,23 +44,12 @@ class Child {
     return true;
   }
 
-  /// The exit status, or 128 plus the signal.
-  int wait() {
-    int status = 0;
-    waitpid(std::exchange(pid_, 0), &status, 0);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  }
+  int wait() { return process_->wait(); }
 
  private:
-  void stop() {
-    if (pid_ <= 0) return;
-    kill(pid_, SIGKILL);
-    wait();
-  }
-
   uint64_t item_;
-  pid_t pid_ = 0;
   Pipe errors_;
+  std::optional<Process> process_;
   std::string last_errors_;
 };
 

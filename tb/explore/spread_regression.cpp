@@ -117,26 +117,33 @@ std::map<uint64_t, std::string> run_parts(const RegressionRequest& request,
                                           const ExecutorOptions& options) {
   std::map<uint64_t, std::string> failures;
   size_t ended = 0;
+  const auto report = [&](uint64_t part) {
+    if (!request.on_progress) return;
+    request.on_progress(parts[part].array.name() + "/" + parts[part].test,
+                        static_cast<double>(ended) / static_cast<double>(parts.size()));
+  };
   batch.command = {plan_folder / "systole", std::string(kRegressionPartFlag), plan_folder};
   batch.guessed_item_seconds = kGuessedCaseSeconds * static_cast<double>(parts.front().seeds);
   batch.has_result = [&](uint64_t part) { return fs::exists(result_file(plan_folder, part)); };
-  batch.on_end = [&](uint64_t part, const std::string& failure) {
+  const auto note_end = [&](uint64_t part, const std::string& failure) {
+    ++ended;
     if (!failure.empty()) failures[part] = failure;
-    if (request.on_progress) {
-      request.on_progress(parts[part].array.name() + "/" + parts[part].test,
-                          static_cast<double>(++ended) / static_cast<double>(parts.size()));
-    }
     if (!request.stop_at_first_failure) return;
     if (!failure.empty() || has_failed_case(result_file(plan_folder, part))) throw FirstFailure();
   };
+  batch.on_end = [&](uint64_t part, const std::string& failure) {
+    note_end(part, failure);
+    report(part);
+  };
   try {
     for (uint64_t part = 0; part < parts.size(); ++part) {
-      batch.has_result(part) ? batch.on_end(part, "") : batch.items.push_back(part);
+      batch.has_result(part) ? note_end(part, "") : batch.items.push_back(part);
     }
     if (batch.items.size() < parts.size()) {
       batch.on_notice(fmt::format("resuming: {} of {} parts are done",
                                   parts.size() - batch.items.size(), parts.size()));
     }
+    report(0);
     execute(batch, options);
   } catch (const FirstFailure&) {
     // The executor has stopped the rest.
@@ -155,6 +162,7 @@ RegressionResult spread_regression(const RegressionRequest& request, const Execu
       request, parts, plan_folder, {.folder = folder / "jobs", .on_notice = on_notice}, options);
 
   RegressionResult result;
+  fs::path absent;
   if (request.code_coverage) result.code.emplace();
   for (uint64_t number = 0; number < parts.size(); ++number) {
     const RegressionPart& part = parts[number];
@@ -165,10 +173,12 @@ RegressionResult spread_regression(const RegressionRequest& request, const Execu
       }
     } else if (fs::exists(result_file(plan_folder, number))) {
       add_record(result, read_record(result_file(plan_folder, number)));
-    } else if (!request.stop_at_first_failure) {
-      throw std::runtime_error(result_file(plan_folder, number).string() + " has been removed");
+    } else {
+      absent = result_file(plan_folder, number);
     }
   }
+  if (!absent.empty() && !(request.stop_at_first_failure && result.failed() > 0))
+    throw std::runtime_error(absent.string() + " has been removed");
   std::error_code still_in_use;
   if (failures.empty()) fs::remove_all(folder, still_in_use);
   return result;

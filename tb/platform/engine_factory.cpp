@@ -25,7 +25,9 @@ EngineFactory rtl_engine(const SimulationOptions& options) {
   return clocked(options.waves, [=, sources = load_rtl(options.rtl_folder)](
                                     const ArrayConfig& array, const Waves& waves) {
     const RtlParameters parameters{array.rows, array.cols};
-    const BuildOptions build{.waves = options.waves.format, .on_progress = options.on_build};
+    const BuildOptions build{.waves = options.waves.format,
+                             .on_progress = options.on_build,
+                             .on_warning = options.on_warning};
     return std::make_unique<RtlArray>(verilate(sources, parameters, build), parameters,
                                       RtlRun{waves});
   });

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "sc_models/compute/kernel_pool.h"
-#include "tb/cosim/parallel.h"
+#include "sc_models/compute/thread_pool.h"
 #include "tb/platform/reference_blocks.h"
 #include "tb/platform/reference_formats.h"
 

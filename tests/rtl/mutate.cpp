@@ -7,7 +7,7 @@
 #include <map>
 #include <sstream>
 
-#include "tb/cosim/parallel.h"
+#include "sc_models/compute/thread_pool.h"
 #include "tb/cosim/process.h"
 #include "tb/cosim/rtl_sources.h"
 #include "tests/rtl/mutations.h"

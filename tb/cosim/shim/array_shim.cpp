@@ -60,8 +60,10 @@ int systole_printf(const char* format, ...) {
   va_start(values, format);
   const int length = std::vsnprintf(text.data(), text.size(), format, values);
   va_end(values);
-  if (const char* error = std::strstr(text.data(), "%Error: ")) {
-    error_text = error + std::strlen("%Error: ");
+  const char* error = std::strstr(text.data(), "%Error: ");
+  if (error == nullptr) error = std::strstr(text.data(), "%Fatal: ");
+  if (error != nullptr) {
+    error_text = std::strchr(error, ' ') + 1;
   } else {
     std::fputs(text.data(), stderr);
   }
@@ -111,13 +113,13 @@ EXPORTED void* systole_port(void* handle, const char* name) {
                       return nullptr;
 }
 
-/// Evaluates half a clock cycle. Returns null, or why the model stopped.
-EXPORTED const char* systole_step(void* handle) {
+/// Evaluates half a clock cycle, or the `final` blocks. Returns null, or why the model stopped.
+EXPORTED const char* systole_step(void* handle, bool is_final) {
   Model& model = *static_cast<Model*>(handle);
   Verilated::threadContextp(&model.context);
   error_text.clear();
   try {
-    model.top->eval();
+    is_final ? model.top->final() : model.top->eval();
 #if VM_TRACE
     if (model.trace.isOpen()) model.trace.dump(model.context.time());
 #endif

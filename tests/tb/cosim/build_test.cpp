@@ -5,9 +5,9 @@
 #include <csignal>
 #include <thread>
 
+#include "sc_models/compute/thread_pool.h"
 #include "tb/cosim/build_cache.h"
 #include "tb/cosim/fingerprint.h"
-#include "tb/cosim/parallel.h"
 #include "tb/cosim/verilate.h"
 #include "tests/support/edited_rtl.h"
 #include "tests/support/errors.h"
@@ -85,6 +85,31 @@ TEST(Verilate, AnEntryFollowsTheTextAndNotTheFolder) {
   EXPECT_NE(verilate(load_rtl(), {1, 4}), builtin);
   copy.replace("systole_pe.sv", "// One", "// A");
   EXPECT_NE(verilate(load_rtl(copy.folder()), {1, 1}), builtin);
+}
+
+TEST(Verilate, WarningsReachTheCallerFromTheCacheToo) {
+  test::EditedRtl copy;
+  copy.replace("systole_pe.sv", "  assign a_o", "  wire [2:0] narrow = sum_q;\n  assign a_o");
+  for (int run = 0; run < 2; ++run) {
+    std::vector<std::string> warnings;
+    verilate(load_rtl(copy.folder()), {1, 1},
+             {.on_warning = [&](const std::string& warning) { warnings.push_back(warning); }});
+    EXPECT_THAT(warnings, testing::ElementsAre(testing::AllOf(
+                              testing::HasSubstr("WIDTH"),
+                              testing::HasSubstr(copy.folder() + "systole_pe.sv:"))));
+  }
+}
+
+TEST(Verilate, AnOldCopyCannotStandInForTheEditedFile) {
+  const ScratchFolder folder;
+  for (const auto& [name, text] : load_rtl().files) folder.write(name, text);
+  const auto build = [&] { verilate(load_rtl(folder.path()), {1, 1}); };
+  folder.write("old/systole_pe.sv", load_rtl().files.at("systole_pe.sv"));
+  EXPECT_THAT(build, refuses("Duplicate", "old/systole_pe.sv"));
+  folder.write("old/systole_pe.sv", "`include \"sizes.svh\"\n");
+  folder.write("old/sizes.svh", "`define SIZE 1\n");
+  folder.write("sizes.svh", "`define SIZE 2\n");
+  EXPECT_THAT(build, refuses("could mean", "old/sizes.svh"));
 }
 
 TEST(Verilate, AFileThatTheFingerprintWouldMissIsRefused) {

@@ -63,6 +63,36 @@ TEST(Lockstep, SeesARegisterThatResetMisses) {
       HasSubstr("cycle 0: PE(0, 1) does not multiply"));
 }
 
+TEST(Regression, CoverageHidesNoRegisterThatResetMisses) {
+  EditedRtl copy;
+  copy.replace("systole_pe.sv", "  assign a_o",
+               "  logic [31:0] stray_q;\n"
+               "  always_ff @(posedge clk_i) stray_q <= stray_q;\n"
+               "  always_ff @(posedge clk_i) if (rst_ni) assert (stray_q == '0);\n"
+               "  logic [31:0] cleared_q;\n"
+               "  always_ff @(posedge clk_i) if (!rst_ni) cleared_q <= '0;\n"
+               "  assign a_o");
+  const RegressionResult result = run_regression(
+      {.sources = load_rtl(copy.folder()), .only = "1x1/shallow", .code_coverage = true});
+  EXPECT_EQ(result.failed(), 1);
+  // The reset cleared its random bits, which is no toggle.
+  const auto is_cleared = [](const auto& point) {
+    return point.first.find("cleared_q") != std::string::npos;
+  };
+  const CodeCoverage::Points toggles = result.code->points().second;
+  EXPECT_GE(std::ranges::count_if(toggles, is_cleared), 32);
+  for (const auto& point : toggles) EXPECT_FALSE(is_cleared(point) && point.second) << point.first;
+}
+
+TEST(Assertions, InAFinalBlockCount) {
+  EditedRtl copy;
+  copy.replace("systole_pe.sv", "  assign a_o", "  final $fatal(1, \"at last\");\n  assign a_o");
+  EXPECT_THAT(
+      run(load_rtl(copy.folder()), {1, 1}, gemm_stimulus({1, 1}, {1, 1, 1}, DType::int8, true))
+          .failure,
+      HasSubstr("at last"));
+}
+
 /// Why the array stopped within these cycles; empty if it did not.
 std::string error_within(const RtlSources& sources, const RtlParameters& parameters,
                          const std::vector<ArrayInputs>& cycles) {

@@ -86,7 +86,7 @@ TEST(Pareto, AgreesWithComparingEveryPair) {
 TEST(Plan, CarriesEveryPresetUnchanged) {
   for (const std::string& name : workload_presets()) {
     std::vector<Layer> layers = read_workload(name).layers;
-    layers[0].name = " 12 \n";
+    layers[0].name = " 12 \n\xFF";
     layers[0].tiling = parse_tiling("m=64,outer=n");
     const SweepPlan plan = unpack_plan(pack({{default_device()}, {{name, layers}}}), 0);
     const auto is_same = [](const Layer& a, const Layer& b) {
