@@ -18,7 +18,7 @@ Workload read_topology_csv(std::string_view text, std::optional<uint64_t> batch)
 // YAML and JSON hold either of two formats.
 struct YamlNode;
 bool is_hugging_face(const YamlNode& root);
-Workload read_hugging_face(const YamlNode& root, const WorkloadOptions& options);
+Workload read_hugging_face(const YamlNode& file, const WorkloadOptions& options);
 Workload read_network(const YamlNode& root, std::optional<uint64_t> batch);
 
 /// Applies the batch, names the layer if the file did not, and checks it and kMaxLayers.

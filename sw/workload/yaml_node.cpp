@@ -80,7 +80,8 @@ class YamlLimits : public YAML::EventHandler {
     if (documents_ != 2) OnScalar(at, "", id, "");  // A last "---" does no harm.
   }
   void OnScalar(At at, Text /*tag*/, Anchor id, Text text) override {
-    if (valid_utf8(text) != text) refuse_line(line_of(at), "an escape gives text that is not UTF-8");
+    if (valid_utf8(text) != text)
+      refuse_line(line_of(at), "an escape gives text that is not UTF-8");
     open(at, id, kBytesOfAValue + text.size());
     close();
   }
