@@ -55,7 +55,8 @@ TEST_F(Cli, RegressDoesNotDependOnItsJobs) {
 
 TEST_F(Cli, WavesAreWrittenAtBothClockedFidelities) {
   json_of("gemm 8 2 200 --set cores=2 --fidelity rtl --waves rtl.FST" + two_by_two);
-  EXPECT_THAT(read("rtl.FST"), HasSubstr("fstWriter"));
+  // The header block: its type, 0, and its length, 329.
+  EXPECT_EQ(read("rtl.FST").substr(0, 9), std::string(7, '\0') + "\x01\x49");
   json_of("gemm 2 2 2 --fidelity cycle --waves cycle.vcd" + two_by_two);
   EXPECT_THAT(read("cycle.vcd"), AllOf(HasSubstr(" sum_1_1 $end"), HasSubstr("#6500\n")));
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 2);
