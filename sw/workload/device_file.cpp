@@ -13,7 +13,7 @@
 namespace systole {
 namespace {
 
-using LinesByKey = std::map<std::string, size_t>;
+using LinesByKey = std::map<std::string_view, size_t>;
 
 constexpr std::string_view kDeviceFolder = "configs/devices";
 
@@ -32,8 +32,9 @@ void apply_entries(const YamlNode& map, const std::string& prefix, DeviceConfig&
       apply_entries(entry, key + '.', device, seen);
       continue;
     }
-    in_context(line_label(entry.line), [&] { apply_setting(device, key, entry.text); });
-    if (const auto [first, is_new] = seen.emplace(key, entry.line); !is_new) {
+    const std::string_view known =
+        in_context(line_label(entry.line), [&] { return apply_setting(device, key, entry.text); });
+    if (const auto [first, is_new] = seen.emplace(known, entry.line); !is_new) {
       refuse_line(entry.line,
                   fmt::format("{} is set twice, first on line {}", in_quotes(key), first->second));
     }
@@ -50,13 +51,16 @@ DeviceConfig read_device(std::string_view text) {
 
 }  // namespace
 
-void apply_settings(const YamlNode& map, DeviceConfig& device) {
+std::vector<std::string_view> apply_settings(const YamlNode& map, DeviceConfig& device) {
   if (map.kind == YamlNode::Kind::scalar || map.kind == YamlNode::Kind::list) {
     map.refuse(map.key.empty() ? "a device file" : map.key,
                "a map of settings, such as 'array.rows: 16'");
   }
   LinesByKey seen;
   apply_entries(map, "", device, seen);
+  std::vector<std::string_view> keys;
+  for (const auto& [key, line] : seen) keys.push_back(key);
+  return keys;
 }
 
 DeviceConfig load_device(const std::string& name_or_path, std::vector<std::string>& warnings) {

@@ -16,8 +16,9 @@ DeviceConfig load_device(const std::string& name_or_path, std::vector<std::strin
 DeviceConfig load_device(const std::string& name_or_path);
 
 struct YamlNode;
-/// Applies a map of settings, as a device file has them. Throws InputError, giving the line.
-void apply_settings(const YamlNode& map, DeviceConfig& device);
+/// Applies a map of settings, as a device file has them, and returns their keys. Throws InputError,
+/// giving the line.
+std::vector<std::string_view> apply_settings(const YamlNode& map, DeviceConfig& device);
 
 std::vector<std::string> device_presets();
 

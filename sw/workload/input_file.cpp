@@ -146,4 +146,12 @@ std::optional<std::string_view> find_preset(std::string_view folder, const std::
                                nearest(word, candidates)));
 }
 
+std::string named_from(const std::string& spec_path, const std::string& name) {
+  const fs::path file = fs::path(spec_path).parent_path() / name;
+  std::error_code ignored;
+  const bool is_there =
+      fs::is_regular_file(file, ignored) || fs::exists(file / kModelFile, ignored);
+  return is_there || file.has_extension() ? file.string() : name;
+}
+
 }  // namespace systole

@@ -56,5 +56,7 @@ std::vector<std::string> preset_names(std::string_view folder);
 /// punctuation; nothing if the name is a file's. "preset:NAME" is never a file. Throws InputError
 /// for a name that is both, and, suggesting the nearest preset, for a bare word that is neither.
 std::optional<std::string_view> find_preset(std::string_view folder, const std::string& name);
+/// What a spec means by a name: a file from the spec's own folder, or else a preset.
+std::string named_from(const std::string& spec_path, const std::string& name);
 
 }  // namespace systole

@@ -27,11 +27,12 @@ CLI::Option* add_word(CLI::App& command, const std::string& flag, auto& word,
 }
 
 /// An empty path is most often a shell variable that was never set; it must not mean "none".
+/// Paths are kept as they come, so that even a line that is refused has its --out.
 CLI::Option* add_path(CLI::App& command, const std::string& flag, std::string& path,
                       const std::string& kind, const std::string& help) {
-  return add_word(command, flag, path, kind, help)->check([](const std::string& value) {
-    return value.empty() ? "the path is empty" : "";
-  });
+  return add_word(command, flag, path, kind, help)
+      ->check([](const std::string& value) { return value.empty() ? "the path is empty" : ""; })
+      ->trigger_on_parse();
 }
 
 void add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& words,
@@ -60,8 +61,7 @@ void add_device_options(CLI::App& command, Arguments& arguments) {
 void add_engine_options(CLI::App& command, Arguments& arguments) {
   add_device_options(command, arguments);
   add_word(command, "--dtype", arguments.dtype, "TYPE",
-           "int8 (default), fp16, bf16; for mma also int4, tf32, e4m3, e5m2")
-      ->each([&](const std::string&) { arguments.has_dtype = true; });
+           "int8, fp16, bf16; for mma also int4, tf32, e4m3, e5m2 (default: the model's, or int8)");
   add_word(command, "--engine", arguments.engine, "ENGINE",
            "array (default, where there is one) or mma");
   add_word(command, "--accumulate", arguments.accumulate, "TYPE",
@@ -249,7 +249,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& memtrace = add("memtrace", "Replays a trace of addresses through the memory",
                            "memtrace app.trace --set memory.kind=hbm3 --set memory.channels=16");
-  add_path(memtrace, "FILE", arguments.trace_path, "", "Lines of 0xADDRESS READ|WRITE CYCLE")
+  add_path(memtrace, "FILE", arguments.trace_path, "", "Lines of ADDRESS READ|WRITE [CYCLE]")
       ->required();
   add_device_options(memtrace, arguments);
   add_path(memtrace, "--out", arguments.out_folder, "DIR", "Writes result.json");
@@ -293,7 +293,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
     write_standard_output(text.str());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    throw InputError(printable(error.what()) + "; see --help");
+    arguments.mistake = printable(error.what()) + "; see --help";
+    if (app.get_subcommands().empty()) throw InputError(arguments.mistake);
   }
   if (app.get_subcommands().empty()) throw InputError("a command is needed\n\n" + app.help());
   arguments.command = app.get_subcommands().front()->get_name();

@@ -12,6 +12,7 @@ struct Arguments {
   std::string program;
   std::string command;
   bool json = false;
+  std::string mistake;  ///< Why the line is refused, if it is. Only some of it has then been read.
 
   std::string device;  ///< Empty if none was named.
   std::vector<std::string> assignments;
@@ -22,8 +23,7 @@ struct Arguments {
   std::optional<std::string> batch, phase, seq;
   std::vector<std::string> dims, skipped_ops;
 
-  std::string dtype = "int8";
-  std::optional<std::string> weights;
+  std::optional<std::string> dtype, weights;
   std::optional<std::string> engine;
   std::optional<std::string> accumulate;
   std::optional<std::string> fidelity;
@@ -31,7 +31,6 @@ struct Arguments {
   bool timing_only = false;
   bool no_extrapolation = false;
   bool verify = false;
-  bool has_dtype = false;  ///< The user gave it.
 
   std::vector<std::string> tilings, explained_layers;
   bool explain = false;
@@ -65,7 +64,7 @@ struct Arguments {
 };
 
 /// Returns nothing if the line only asked for help or the version, which has then been printed.
-/// Throws InputError.
+/// Throws InputError if it names no command.
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
 
 }  // namespace systole

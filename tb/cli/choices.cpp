@@ -31,10 +31,6 @@ Fidelity fidelity_from(const Arguments& arguments) {
 
 }  // namespace
 
-void warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) fmt::print(stderr, "systole: warning: {}\n", warning);
-}
-
 uint64_t size_from(std::string_view name, const std::string& word, uint64_t most, int64_t least) {
   const std::optional<int64_t> size = parse_whole_number(word);
   if (size && *size >= least && static_cast<uint64_t>(*size) <= most) return *size;
@@ -58,14 +54,37 @@ DType dtype_from(const std::string& word, std::string_view flag) {
   return *parse_dtype(names[choose(flag, word, names)]);
 }
 
-DeviceConfig device_from(const Arguments& arguments) {
+DeviceConfig named_device(const Arguments& arguments, Journal& journal) {
+  if (arguments.device.empty()) return default_device();
   std::vector<std::string> warnings;
-  DeviceConfig device = load_device(arguments.device.empty() ? "npu" : arguments.device, warnings);
-  warn(warnings);
-  for (const std::string& assignment : arguments.assignments) apply_assignment(device, assignment);
-  validate(device);
-  warn(idle_settings(device));
+  DeviceConfig device = load_device(arguments.device, warnings);
+  journal.add_inputs({arguments.device});
+  journal.warn(warnings);
   return device;
+}
+
+DeviceConfig device_from(const Arguments& arguments, Journal& journal) {
+  DeviceConfig device = named_device(arguments, journal);
+  std::vector<std::string_view> keys;
+  for (const std::string& assignment : arguments.assignments)
+    keys.push_back(apply_assignment(device, assignment));
+  validate(device);
+  const bool runs_layers = arguments.command == "gemm" || arguments.command == "run";
+  const auto engine = runs_layers ? std::optional(engine_from(arguments, device)) : std::nullopt;
+  for (const std::string_view key : keys) {
+    if (const auto why = why_idle(key, device, engine)) throw InputError(*why);
+    if (arguments.command == "memtrace" && key.starts_with("l2."))
+      throw InputError(fmt::format("{} has no effect: a trace goes past the L2", key));
+  }
+  journal.warn(idle_settings(device));
+  return device;
+}
+
+RtlSources rtl_from(const Arguments& arguments, Journal& journal) {
+  RtlSources sources = load_rtl(arguments.rtl_folder);
+  if (sources.folder.empty()) return sources;
+  for (const auto& [name, text] : sources.files) journal.add_inputs({sources.folder + '/' + name});
+  return sources;
 }
 
 GemmShape shape_from(const Arguments& arguments) {
@@ -73,13 +92,19 @@ GemmShape shape_from(const Arguments& arguments) {
           size_from("K", arguments.sizes[2])};
 }
 
-RunOptions options_from(const Arguments& arguments, const DeviceConfig& device) {
+Unit engine_from(const Arguments& arguments, const DeviceConfig& device) {
   const std::string engine = arguments.engine.value_or(device.array.enabled ? "array" : "mma");
+  return static_cast<Unit>(choose("--engine", engine, kUnitNames));
+}
+
+RunOptions options_from(const Arguments& arguments, const DeviceConfig& device,
+                        const Workload& workload) {
   // GCC 12 frees a nested initialiser's strings twice if a later one throws, so none is nested.
-  RunOptions options{.dtype = dtype_from(arguments.dtype),
-                     .seed = seed_from(arguments.seed),
-                     .verify = arguments.verify,
-                     .unit = static_cast<Unit>(choose("--engine", engine, kUnitNames))};
+  RunOptions options{
+      .dtype = arguments.dtype ? dtype_from(*arguments.dtype) : default_dtype(workload),
+      .seed = seed_from(arguments.seed),
+      .verify = arguments.verify,
+      .unit = engine_from(arguments, device)};
   options.simulation.fidelity = fidelity_from(arguments);
   options.simulation.timing_only = arguments.timing_only;
   options.simulation.rtl_folder = arguments.rtl_folder;
@@ -100,7 +125,13 @@ RunOptions options_from(const Arguments& arguments, const DeviceConfig& device) 
           fmt::format("--accumulate int32 is for integers, not {}", info(options.dtype).name));
     }
   }
-  require_support(device, options.arithmetic());
+  try {
+    require_support(device, options.arithmetic());
+  } catch (const InputError& error) {
+    if (arguments.dtype || !workload.stated_dtype) throw;
+    throw InputError(fmt::format("{}. The model is {}; --dtype runs it in another type",
+                                 error.what(), info(*workload.stated_dtype).name));
+  }
   return options;
 }
 
@@ -126,10 +157,9 @@ ExecutorOptions executor_from(const Arguments& arguments) {
   return options;
 }
 
-Workload workload_from(const Arguments& arguments) {
+Workload workload_from(const Arguments& arguments, Journal& journal) {
   WorkloadOptions options{.skip = {arguments.skipped_ops.begin(), arguments.skipped_ops.end()}};
-  options.type_is_chosen =
-      arguments.has_dtype || arguments.weights || arguments.command == "layers";
+  options.type_is_chosen = arguments.dtype || arguments.weights || arguments.command == "layers";
   if (arguments.batch) options.batch = size_from("--batch", *arguments.batch);
   if (arguments.seq) options.seq = size_from("--seq", *arguments.seq);
   if (arguments.phase) {
@@ -147,35 +177,9 @@ Workload workload_from(const Arguments& arguments) {
         parse_whole_number(value) == 0 ? 0 : size_from("--dim " + printable(name), value);
   }
   Workload workload = read_workload(arguments.workload, options);
-  warn(workload.warnings);
+  journal.add_inputs(workload.files);
+  journal.warn(workload.warnings);
   return workload;
-}
-
-SweepWorkload network_from(const std::string& source, Arguments arguments) {
-  arguments.workload = source;
-  Workload workload = workload_from(arguments);
-  std::vector<std::string> facts = arguments.dims;
-  if (arguments.phase) facts.push_back("phase " + *arguments.phase);
-  if (arguments.seq) facts.push_back("seq " + *arguments.seq);
-  if (arguments.batch) facts.push_back("batch " + *arguments.batch);
-  if (!workload.skipped.empty()) {
-    facts.push_back(fmt::format("{} SKIPPED operators are in no figure", workload.skipped.size()));
-  }
-  std::string note = facts.empty() ? "" : fmt::format("{}.", fmt::join(facts, ", "));
-  return {workload.name, std::move(workload.layers), std::move(note)};
-}
-
-SweepWorkload product_from(const std::string& word) {
-  const std::string sizes = lower_case(word);
-  if (std::ranges::count(sizes, 'x') != 2) {
-    throw InputError("a product has three sizes, as in --gemm 64x128x256, not " + in_quotes(word));
-  }
-  const size_t first = sizes.find('x');
-  const size_t last = sizes.rfind('x');
-  const GemmShape shape =
-      shape_from({.sizes = {sizes.substr(0, first), sizes.substr(first + 1, last - first - 1),
-                            sizes.substr(last + 1)}});
-  return {fmt::format("gemm {}x{}x{}", shape.m, shape.n, shape.k), shape};
 }
 
 Tiling tiling_from(const Arguments& arguments) {

@@ -2,19 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "sc_models/spec/split.h"
 #include "sc_models/spec/text.h"
 #include "sw/workload/ptx_file.h"
 #include "tb/cli/choices.h"
+#include "tb/report/json_document.h"
 #include "tb/report/kernel_report.h"
-#include "tb/report/output_file.h"
 
 namespace systole {
 namespace {
-
-namespace fs = std::filesystem;
 
 Dim3 dimensions_from(std::string_view flag, const std::string& word, const Dim3& largest) {
   std::vector<std::string_view> parts = split(word, ",x");
@@ -45,25 +41,24 @@ KernelRequest request_from(const Arguments& arguments) {
   return request;
 }
 
-void require_writable_outputs(const std::vector<ArgumentValue>& values) {
-  std::set<fs::path> files;
-  for (const ArgumentValue& value : values) {
+Outputs outputs_for(const KernelRequest& request, const std::string& folder, Journal& journal) {
+  std::vector<Outputs::Named> saved;
+  for (const ArgumentValue& value : request.arguments) {
     const auto* buffer = std::get_if<BufferArgument>(&value);
-    if (buffer == nullptr || buffer->destination.empty()) continue;
-    require_writable(buffer->destination);
-    if (fs::is_other(buffer->destination)) continue;  // Such as /dev/null.
-    if (!files.insert(fs::weakly_canonical(fs::absolute(buffer->destination))).second)
-      throw InputError(printable(buffer->destination) + " is the output of two --arg");
+    if (buffer == nullptr) continue;
+    journal.add_inputs({buffer->source});
+    saved.push_back({buffer->destination, {buffer->source}});
   }
+  journal.add_inputs({request.path});
+  return {folder, {"result.json", "lines.csv", "report.html"}, journal.inputs(), saved};
 }
 
 }  // namespace
 
-ExitStatus kernel_command(const Arguments& arguments) {
-  const DeviceConfig device = device_from(arguments);
+ExitStatus kernel_command(const Arguments& arguments, Journal& journal) {
+  const DeviceConfig device = device_from(arguments, journal);
   KernelRequest request = request_from(arguments);
-  Outputs outputs(arguments.out_folder, {"result.json", "lines.csv", "report.html"});
-  require_writable_outputs(request.arguments);
+  Outputs outputs = outputs_for(request, arguments.out_folder, journal);
 
   const KernelRun run = run_kernel(device, std::move(request));
   for (const auto& [buffer, elements] : run.outputs) {
@@ -72,22 +67,21 @@ ExitStatus kernel_command(const Arguments& arguments) {
                  {reinterpret_cast<const char*>(elements.data()), elements.size()}});
   }
   if (outputs.has_folder()) {
-    outputs.add_to_folder("result.json", kernel_json(run));
     outputs.add_to_folder("lines.csv", lines_csv(run));
-    outputs.add_to_folder("report.html", kernel_page(run));
+    outputs.add_to_folder("report.html", kernel_page(run, journal.warnings()));
   }
-  outputs.commit();
-  write_standard_output(arguments.json ? kernel_json(run) : kernel_table(run));
+  journal.publish(
+      outputs, [&] { return kernel_json(run); }, [&] { return kernel_table(run); });
   return kDone;
 }
 
-ExitStatus occupancy_command(const Arguments& arguments) {
-  const DeviceConfig device = device_from(arguments);
+ExitStatus occupancy_command(const Arguments& arguments, Journal& journal) {
+  const DeviceConfig device = device_from(arguments, journal);
   const BlockNeeds needs{size_from("--threads", arguments.threads, kMostBlockThreads),
                          amount_from("--regs", arguments.regs, 0),
                          amount_from("--shared", arguments.shared, 0)};
-  write_standard_output(arguments.json ? occupancy_json(needs, device)
-                                       : occupancy_table(needs, device));
+  journal.print([&] { return occupancy_json(needs, device); },
+                [&] { return occupancy_table(needs, device); });
   return kDone;
 }
 

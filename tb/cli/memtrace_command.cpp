@@ -2,34 +2,35 @@
 
 #include <fmt/core.h>
 
+#include "sc_models/spec/error.h"
 #include "tb/cli/choices.h"
-#include "tb/report/output_file.h"
-#include "tb/report/progress_bar.h"
+#include "tb/report/json_document.h"
 #include "tb/report/replay_report.h"
 
 namespace systole {
 
-ExitStatus memtrace_command(const Arguments& arguments) {
-  ReplayReport report{arguments.trace_path, device_from(arguments)};
-  if (report.device.l2.kib > 0) warn({"the trace goes straight to the memory, past the L2"});
-  Outputs outputs(arguments.out_folder, {"result.json"});
+ExitStatus memtrace_command(const Arguments& arguments, Journal& journal) {
+  ReplayReport report{arguments.trace_path, device_from(arguments, journal)};
+  if (report.device.l2.kib > 0)
+    journal.warn({"the trace goes straight to the memory, past the L2"});
+  journal.add_inputs({report.trace_path});
+  Outputs outputs(arguments.out_folder, {"result.json"}, journal.inputs());
 
   ProgressBar bar;
   report.result =
       replay_file(report.device, report.trace_path, std::bind_front(&ProgressBar::show, &bar));
   bar.wipe();
   if (report.result.may_be_decimal) {
-    warn({"addresses without 0x are read as hexadecimal, though none has a letter"});
+    journal.warn({"addresses without 0x are read as hexadecimal, though none has a letter"});
   }
   if (report.result.held_back) {
-    warn({fmt::format(
-        "the replay keeps at most {} requests in flight, and this memory would have taken more",
-        kMostRequestsInFlight)});
+    throw InputError(
+        fmt::format("this trace and memory need more requests in flight than the limit of {}",
+                    kMostRequestsInFlight));
   }
 
-  if (outputs.has_folder()) outputs.add_to_folder("result.json", replay_json(report));
-  outputs.commit();
-  write_standard_output(arguments.json ? replay_json(report) : replay_table(report));
+  journal.publish(
+      outputs, [&] { return replay_json(report); }, [&] { return replay_table(report); });
   return kDone;
 }
 

@@ -8,7 +8,7 @@
 #include "tb/cli/wave_file.h"
 #include "tb/cosim/rtl_array.h"
 #include "tb/explore/spread_regression.h"
-#include "tb/report/progress_bar.h"
+#include "tb/report/json_document.h"
 #include "tb/report/verification.h"
 
 namespace systole {
@@ -39,47 +39,48 @@ std::string size_flags(const ArrayConfig& array) {
 
 }  // namespace
 
-ExitStatus cosim_command(const Arguments& arguments) {
-  const DeviceConfig device = device_from(arguments);
+ExitStatus cosim_command(const Arguments& arguments, Journal& journal) {
+  const DeviceConfig device = device_from(arguments, journal);
   const ArrayConfig& array = device.array;
   const RunOptions options = options_from(arguments, device);
   if (options.unit != Unit::array)
     throw InputError("cosim is for the array: the MMA unit has no RTL");
   require_output_stationary(device);
-  const RtlSources sources = load_rtl(arguments.rtl_folder);
+  const RtlSources sources = rtl_from(arguments, journal);
   CosimReport report{shape_from(arguments), options.dtype, {array.rows, array.cols}};
   report.replay =
       fmt::format("{} {} {} {} --dtype {} --seed {}{}{}", replay_start(arguments), report.shape.m,
                   report.shape.n, report.shape.k, info(options.dtype).name, options.seed,
                   size_flags(array), array.overlap ? "" : " --set array.overlap=false");
-  Outputs outputs(arguments.out_folder, {"result.json"});
+  Outputs outputs(arguments.out_folder, {"result.json"}, journal.inputs(),
+                  {{arguments.waves_path}});
 
   report.outcome = with_wave_file(outputs, arguments.waves_path, [&](const Waves& waves) {
     ProgressBar bar;
     const BuildOptions build{.waves = waves.format,
-                             .on_progress = std::bind_front(&ProgressBar::show_build, &bar)};
+                             .on_progress = std::bind_front(&ProgressBar::show_build, &bar),
+                             .on_warning = journal.warner(bar)};
     RtlArray rtl(verilate(sources, report.array, build), report.array, {waves, options.seed});
     return run_testbench(rtl, report.array,
                          gemm_stimulus(report.array, report.shape, options.dtype, array.overlap),
                          options.seed, std::bind_front(&ProgressBar::show, &bar, "co-simulating"));
   });
 
-  if (outputs.has_folder()) outputs.add_to_folder("result.json", cosim_json(report));
-  outputs.commit();
-  write_standard_output(arguments.json ? cosim_json(report) : cosim_table(report));
+  journal.publish(
+      outputs, [&] { return cosim_json(report); }, [&] { return cosim_table(report); });
   if (report.outcome.failure.empty()) return kDone;
   fmt::print(stderr, "systole: {}\nreproduce with: {}\n", report.outcome.failure, report.replay);
   return kCheckFailed;
 }
 
-ExitStatus regress_command(const Arguments& arguments) {
+ExitStatus regress_command(const Arguments& arguments, Journal& journal) {
   const ExecutorOptions executor = executor_from(arguments);
   const bool is_local = executor.kind == ExecutorOptions::Kind::local;
   if (!is_local && !arguments.waves_path.empty()) {
     throw InputError("--waves is for one case on this computer, not for --executor slurm");
   }
   RegressionRequest request{
-      .sources = load_rtl(arguments.rtl_folder),
+      .sources = rtl_from(arguments, journal),
       .only = arguments.only,
       .first_seed = seed_from(arguments.seed),
       .seeds = size_from("--seeds", arguments.seeds, kMostSeeds),
@@ -88,30 +89,30 @@ ExitStatus regress_command(const Arguments& arguments) {
       .stop_at_first_failure = arguments.fail_fast};
   RegressionReport report{.replay_start = replay_start(arguments)};
   if (!arguments.device.empty() || !arguments.assignments.empty()) {
-    const DeviceConfig device = device_from(arguments);
+    const DeviceConfig device = device_from(arguments, journal);
     require_output_stationary(device);
     const ArrayConfig& array = device.array;
     request.arrays = {{array.rows, array.cols}};
     report.replay_start += size_flags(array);
   }
-  Outputs outputs(arguments.out_folder, {"junit.xml", "result.json"});
+  Outputs outputs(arguments.out_folder, {"junit.xml", "result.json"}, journal.inputs(),
+                  {{arguments.waves_path}});
 
   report.result = with_wave_file(outputs, arguments.waves_path, [&](const Waves& waves) {
     ProgressBar bar;
     request.waves = waves;
     request.on_build = std::bind_front(&ProgressBar::show_build, &bar);
+    request.on_warning = journal.warner(bar);
     request.on_progress = std::bind_front(&ProgressBar::show, &bar);
     if (is_local) return run_regression(request);
     return spread_regression(request, executor, fs::path(arguments.out_folder) / ".regress",
                              std::bind_front(&ProgressBar::say, &bar));
   });
 
-  if (outputs.has_folder()) {
-    outputs.add_to_folder("junit.xml", regression_junit(report));
-    outputs.add_to_folder("result.json", regression_json(report));
-  }
-  outputs.commit();
-  write_standard_output(arguments.json ? regression_json(report) : regression_table(report));
+  if (outputs.has_folder())
+    outputs.add_to_folder("junit.xml", regression_junit(report, journal.warnings()));
+  journal.publish(
+      outputs, [&] { return regression_json(report); }, [&] { return regression_table(report); });
   return report.result.failed() == 0 ? kDone : kCheckFailed;
 }
 

@@ -11,9 +11,8 @@
 #include "tb/cli/sweep_choices.h"
 #include "tb/explore/point.h"
 #include "tb/explore/sweep_records.h"
-#include "tb/report/output_file.h"
+#include "tb/report/json_document.h"
 #include "tb/report/page.h"
-#include "tb/report/progress_bar.h"
 
 namespace systole {
 namespace {
@@ -21,13 +20,13 @@ namespace {
 constexpr const char* kDefaultFolder = "systole-sweep";
 
 SweepOutcome run_with_progress(const Sweep& sweep, const SweepFolder& folder,
-                               const ExecutorOptions& executor) {
+                               const ExecutorOptions& executor, Journal& journal) {
   ProgressBar bar;
   const auto show = [&](uint64_t ended, uint64_t all) {
     bar.show(fmt::format("{} of {} points", ended, all), real(ended) / real(all));
   };
   return run_sweep(sweep, folder, executor,
-                   {.on_progress = show, .on_notice = std::bind_front(&ProgressBar::say, &bar)});
+                   {show, std::bind_front(&ProgressBar::say, &bar), journal.warner(bar)});
 }
 
 /// A full disk says nothing about a device, so earlier results stay.
@@ -41,29 +40,29 @@ void require_all_written(const SweepSummary& summary) {
 
 }  // namespace
 
-ExitStatus sweep_command(const Arguments& arguments) {
+ExitStatus sweep_command(const Arguments& arguments, Journal& journal) {
   const ExecutorOptions executor = executor_from(arguments);
-  const Sweep sweep = sweep_from(arguments);
+  const Sweep sweep = sweep_from(arguments, journal);
   const std::string out = arguments.out_folder.empty() ? kDefaultFolder : arguments.out_folder;
+  Outputs outputs(out, {"results.csv", "results.previous.csv", "report.html"}, journal.inputs());
   const SweepFolder folder(out);
-  Outputs outputs(out, {});
   if (arguments.out_folder.empty()) {
     fmt::print(stderr, "systole: results go to {}; --out names another folder\n", out);
   }
 
-  const SweepOutcome outcome = run_with_progress(sweep, folder, executor);
+  const SweepOutcome outcome = run_with_progress(sweep, folder, executor, journal);
   const SweepSummary& summary = outcome.summary;
   require_all_written(summary);
   folder.add_results(sweep_csv(summary), outputs);
-  outputs.add_to_folder("report.html", sweep_page(summary));
+  outputs.add_to_folder("report.html", sweep_page(summary, journal.warnings()));
   outputs.commit();
-  write_standard_output(arguments.json ? sweep_json(outcome, out) : sweep_table(outcome, out));
+  journal.print([&] { return sweep_json(outcome, out); },
+                [&] { return sweep_table(outcome, out); });
 
-  const auto wrong = std::ranges::find_if(summary.points, [](const SweepPoint& point) {
-    return point.status.starts_with(kMismatchStatus);
-  });
-  if (wrong != summary.points.end()) {
-    fmt::print(stderr, "systole: a point {}\n", wrong->status);
+  // The point that is missing might have been the best.
+  for (const SweepPoint& point : summary.points) {
+    if (!point.status.starts_with("failed")) continue;
+    fmt::print(stderr, "systole: a point {}\n", point.status);
     return kCheckFailed;
   }
   if (std::ranges::any_of(summary.points, &SweepPoint::pareto)) return kDone;

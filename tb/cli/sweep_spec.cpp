@@ -2,17 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <filesystem>
-
-#include "sw/workload/device_file.h"
 #include "sw/workload/input_file.h"
 #include "tb/cli/choices.h"
 
 namespace systole {
 namespace {
 
-namespace fs = std::filesystem;
 using Kind = YamlNode::Kind;
 using Words = std::vector<std::string>;
 
@@ -54,16 +49,15 @@ void SweepSpec::fill_in(Arguments& arguments) const {
     fill(arguments.weights, root_, "weights");
     fill(arguments.engine, root_, "engine");
     fill(arguments.accumulate, root_, "accumulate");
-    if (const auto dtype = root_.find("dtype"); dtype && !arguments.has_dtype) {
+    if (const auto dtype = root_.find("dtype"); dtype && !arguments.dtype) {
       arguments.dtype = dtype->word();
-      arguments.has_dtype = true;
-      in_context(line_label(dtype->line), [&] { dtype_from(arguments.dtype, "dtype"); });
+      in_context(line_label(dtype->line), [&] { dtype_from(*arguments.dtype, "dtype"); });
     }
     if (const auto verify = root_.find("verify"); verify && !arguments.timing_only) {
       arguments.verify |= verify->flag();
     }
     if (const auto device = root_.find("device"); device && arguments.device.empty()) {
-      arguments.device = located(device->word(), device_presets());
+      arguments.device = named_from(path_, device->word());
     }
   });
 }
@@ -77,32 +71,24 @@ void SweepSpec::for_each_key(std::string_view section, const KeyUser& use) const
   });
 }
 
-std::vector<SweepWorkload> SweepSpec::workloads(const Arguments& arguments) const {
+void SweepSpec::for_each_workload(const Arguments& arguments, const WorkloadUser& use) const {
   const auto list = root_.find("workloads");
-  if (!list) return {};
-  return in_context(path_, [&] {
+  if (!list) return;
+  in_context(path_, [&] {
     if (list->kind != Kind::list) list->refuse("workloads", "a list");
-    std::vector<SweepWorkload> all;
-    all.reserve(list->size());
-    for (const YamlNode& entry : list->children()) all.push_back(workload(entry, arguments));
-    return all;
+    for (const YamlNode& entry : list->children()) {
+      const Arguments own = with_workload(entry, arguments);
+      const std::string name = entry.find("name") ? entry.at("name").word() : "";
+      in_context(line_label(entry.line), [&] { use(own, name); });
+    }
   });
 }
 
-std::string SweepSpec::located(const std::string& name, const Words& presets) const {
-  if (std::ranges::find(presets, lower_case(name)) != presets.end()) return name;
-  const fs::path file = fs::path(path_).parent_path() / name;
-  std::error_code absent;
-  return fs::exists(file, absent) || name.find_first_of("./") != std::string::npos ? file.string()
-                                                                                   : name;
-}
-
-SweepWorkload SweepSpec::workload(const YamlNode& entry, Arguments arguments) const {
-  const std::string line = line_label(entry.line);
+Arguments SweepSpec::with_workload(const YamlNode& entry, Arguments arguments) const {
   if (const auto gemm = entry.find("gemm")) {
     entry.expect_keys("a product", {"gemm"});
-    const std::string sizes = fmt::format("{}", fmt::join(gemm->words(), "x"));
-    return in_context(line, [&] { return product_from(sizes); });
+    arguments.gemms = {fmt::format("{}", fmt::join(gemm->words(), "x"))};
+    return arguments;
   }
   const bool is_map = entry.kind == Kind::map;
   if (is_map) {
@@ -114,11 +100,8 @@ SweepWorkload SweepSpec::workload(const YamlNode& entry, Arguments arguments) co
     prepend(arguments.dims, entry.find("dim"));
     prepend(arguments.skipped_ops, entry.find("skip_op"));
   }
-  const std::string source =
-      located((is_map ? entry.at("workload") : entry).word(), workload_presets());
-  SweepWorkload network = in_context(line, [&] { return network_from(source, arguments); });
-  if (const auto name = entry.find("name")) network.name = name->word();
-  return network;
+  arguments.workloads = {named_from(path_, (is_map ? entry.at("workload") : entry).word())};
+  return arguments;
 }
 
 }  // namespace systole

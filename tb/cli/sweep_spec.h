@@ -7,11 +7,12 @@
 
 #include "sw/workload/yaml_node.h"
 #include "tb/cli/arguments.h"
-#include "tb/explore/sweep_plan.h"
 
 namespace systole {
 
 using KeyUser = std::function<void(const std::string& key, const std::string& value)>;
+/// `arguments` name one workload or product, and size it. `name` may be empty.
+using WorkloadUser = std::function<void(const Arguments& arguments, const std::string& name)>;
 
 /// The --spec file; empty if there is none. Errors in what it holds get its name and their line.
 class SweepSpec {
@@ -22,12 +23,10 @@ class SweepSpec {
   void fill_in(Arguments& arguments) const;
   /// Calls `use` with each key of a section, nested ones by dots, and its values, by commas.
   void for_each_key(std::string_view section, const KeyUser& use) const;
-  std::vector<SweepWorkload> workloads(const Arguments& arguments) const;
+  void for_each_workload(const Arguments& arguments, const WorkloadUser& use) const;
 
  private:
-  /// A file is named from the spec's folder.
-  std::string located(const std::string& name, const std::vector<std::string>& presets) const;
-  SweepWorkload workload(const YamlNode& entry, Arguments arguments) const;
+  Arguments with_workload(const YamlNode& entry, Arguments arguments) const;
 
   std::string path_;
   YamlNode root_;

@@ -7,15 +7,14 @@
 
 namespace systole {
 
-/// Calls `run(waves)`, with the waves among `outputs`. If the array fails they are kept at once,
-/// since those matter most. An empty path means no waves.
+/// Calls `run(waves)`, with the waves that `outputs` expects at `path`. If the array fails they are
+/// kept at once, since those matter most. An empty path means no waves.
 auto with_wave_file(Outputs& outputs, const std::string& path, const auto& run) {
   if (path.empty()) return run(Waves{});
   const std::string extension = extension_of(path);
   if (extension != ".fst" && extension != ".vcd") {
     throw InputError("--waves must name a .fst or a .vcd file, not " + in_quotes(path));
   }
-  outputs.expect(path);
   PendingFile& file = outputs.begin(path);
   try {
     return run(Waves{extension == ".fst" ? WaveFormat::fst : WaveFormat::vcd, file.path()});

@@ -3,4 +3,4 @@ systole_library(explore
           point.cpp signoff.cpp signoff_report.cpp signoff_spec.cpp slurm_commands.cpp
           slurm_executor.cpp spread_regression.cpp sweep.cpp sweep_folder.cpp sweep_grid.cpp
           sweep_plan.cpp sweep_records.cpp
-  PUBLIC systole::report nlohmann_json::nlohmann_json)
+  PUBLIC systole::report)

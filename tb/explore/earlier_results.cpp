@@ -1,7 +1,5 @@
 #include "tb/explore/earlier_results.h"
 
-#include <fmt/core.h>
-
 #include "sw/workload/input_file.h"
 #include "tb/report/json_document.h"
 
@@ -17,6 +15,16 @@ Json parse_without_layers(const std::string& path) {
   return Json::parse(file, is_wanted, /*allow_exceptions=*/false);
 }
 
+/// Any device would match figures that have no time in them.
+TotalFields sound_fields(const Json& result) {
+  TotalFields fields = result_fields(result);
+  if (!fields.contains("cycles"))
+    throw InputError("it has no times: it is not the result.json of a run or a sign-off");
+  if (fields.contains("mismatches") && fields.at("mismatches") > 0)
+    throw InputError("it is from a run that had mismatches");
+  return fields;
+}
+
 }  // namespace
 
 TotalFields EarlierResults::fields(const std::string& path, const std::string& name,
@@ -25,8 +33,7 @@ TotalFields EarlierResults::fields(const std::string& path, const std::string& n
   const File& file = files_.at(path);
   if (file.run) return *file.run;
   const auto named = file.checks.find(name);
-  if (named == file.checks.end() || namesakes_before >= named->second.size() ||
-      named->second[namesakes_before].empty()) {
+  if (named == file.checks.end() || namesakes_before >= named->second.size()) {
     throw InputError("it has no check called " + in_quotes(name));
   }
   return named->second[namesakes_before];
@@ -34,24 +41,14 @@ TotalFields EarlierResults::fields(const std::string& path, const std::string& n
 
 EarlierResults::File EarlierResults::read(const std::string& path) {
   const Json document = parse_without_layers(path);
+  if (!document.contains("checks")) return {sound_fields(document)};
   File file;
-  if (!document.contains("checks")) {
-    file.run = result_fields(document);
-    if (file.run->empty()) throw InputError("it is not the result.json of a run or a sign-off");
-    return file;
-  }
-  std::vector<std::string> failed;
   for (const Json& check : document["checks"]) {
     if (!check.contains("name") || !check["name"].is_string()) continue;
     const auto name = check["name"].get<std::string>();
-    file.checks[name].push_back(result_fields(check));
-    if (check.contains("passed") && check["passed"] == false) failed.push_back(name);
-  }
-  if (!failed.empty()) {
-    warnings_.push_back(
-        fmt::format("the baseline {} is from a sign-off that failed, in check {}{}",
-                    printable(path), in_quotes(failed.front()),
-                    failed.size() > 1 ? fmt::format(" and {} more", failed.size() - 1) : ""));
+    if (check.contains("passed") && check["passed"] != true)
+      throw InputError("it is from a sign-off that failed, in check " + in_quotes(name));
+    file.checks[name].push_back(sound_fields(check));
   }
   return file;
 }

@@ -13,11 +13,8 @@ namespace systole {
 class EarlierResults {
  public:
   /// The figures of a run or, from a sign-off, those of its check of this name. Throws InputError,
-  /// without the file's name.
+  /// without the file's name, also if what it records failed or has no times.
   TotalFields fields(const std::string& path, const std::string& name, size_t namesakes_before);
-
-  /// About the files that have been read.
-  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   struct File {
@@ -25,10 +22,9 @@ class EarlierResults {
     std::map<std::string, std::vector<TotalFields>> checks;
   };
 
-  File read(const std::string& path);
+  static File read(const std::string& path);
 
   std::map<std::string, File> files_;
-  std::vector<std::string> warnings_;
 };
 
 }  // namespace systole

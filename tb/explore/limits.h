@@ -1,10 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include <nlohmann/json_fwd.hpp>
+#include "tb/report/json.h"
 
 // The figures of a run, and limits on them, for sweeps and sign-off alike.
 namespace systole {
@@ -12,17 +13,29 @@ namespace systole {
 /// The numeric fields of a run's `total`, nested ones by dots: `cycles`, `stalls.load`.
 using TotalFields = std::map<std::string, double, std::less<>>;
 
-void add_numbers(const nlohmann::ordered_json& object, TotalFields& fields,
-                 const std::string& prefix = "");
+void add_numbers(const Json& object, TotalFields& fields, const std::string& prefix = "");
 /// The numbers of a result's `total` and `generation`.
-TotalFields result_fields(const nlohmann::ordered_json& result);
+TotalFields result_fields(const Json& result);
 
 /// Throws InputError, suggesting the nearest, unless `fields` has it.
 void require_field(std::string_view field, const TotalFields& fields, std::string_view whose);
 
-/// `difference` as a share of `limit`, or itself if that is 0.
-double share_of(double difference, double limit);
-/// A share of a limit that is left. One that is only the rounding of a sum is none.
-double room_of(double share);
+/// A bound on one of those fields.
+struct Limit {
+  std::string field;
+  bool is_most = false;
+  double value = 0;
+
+  /// How far a figure could worsen and still pass, as a share of the limit; negative if it fails.
+  double room(double figure) const;
+};
+
+/// Throws InputError for what is no number, or for a limit that no run could break.
+Limit parse_limit(std::string_view field, bool is_most, std::string_view text);
+/// A number, or a percentage.
+std::optional<double> parse_share(std::string_view text);
+
+/// As Limit::room(), for a figure that must stay within a share of an earlier one.
+double room_around(double earlier, double tolerance, double figure);
 
 }  // namespace systole

@@ -9,7 +9,8 @@
 #include "sc_models/spec/settings.h"
 #include "tb/cosim/fingerprint.h"
 #include "tb/report/figures.h"
-#include "tb/report/total_record.h"
+#include "tb/report/json_document.h"
+#include "tb/report/records.h"
 
 namespace systole {
 namespace {
@@ -26,7 +27,7 @@ std::string program_stamp() {
 
 PointResult result_of(const RunResult& run) {
   if (const auto verdict = total_verdict(run); verdict && verdict->mismatches > 0) {
-    return {kMismatchStatus + verdict->first_mismatch};
+    return {"failed: mismatch in " + verdict->first_mismatch};
   }
   const Json total = total_record(run);
   PointResult result{"ok", total.at("cycles"), total.at("bound")};
@@ -35,8 +36,8 @@ PointResult result_of(const RunResult& run) {
   return result;
 }
 
-PointResult simulate(const DeviceConfig& device, const SweepWorkload& workload,
-                     const RunOptions& options) {
+PointResult simulate(const DeviceConfig& device, const SweepWorkload& workload) {
+  const RunOptions options = workload.options.for_device(device);
   try {
     if (const auto* shape = std::get_if<GemmShape>(&workload.work)) {
       return result_of(run_gemm(device, {.shape = *shape}, options));
@@ -83,9 +84,8 @@ void run_point(const fs::path& plan_file, uint64_t point) {
   if (point >= plan.size()) throw InputError(fmt::format("the sweep has no point {}", point));
   const DeviceConfig device = plan.grid.device(plan.device_of(point));
   const size_t workload = plan.workload_of(point);
-  PointStore(file.out).write(
-      PointKeys(plan, program_hash)(device, workload),
-      simulate(device, plan.workloads[workload], plan.options.for_device(device)));
+  PointStore(file.out).write(PointKeys(plan, program_hash)(device, workload),
+                             simulate(device, plan.workloads[workload]));
 }
 
 TotalFields possible_fields(bool verify) {

@@ -9,9 +9,6 @@
 // One point of a sweep, in a process of its own.
 namespace systole {
 
-/// How the status of a point with wrong values begins.
-inline constexpr const char* kMismatchStatus = "failed: mismatch in ";
-
 /// Of the executable that runs, even if its file has since been replaced.
 std::string hash_of_this_program();
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <map>
 
 #include "sc_models/compute/array_pins.h"
@@ -12,7 +11,8 @@
 #include "tb/explore/earlier_results.h"
 #include "tb/explore/limits.h"
 #include "tb/report/figures.h"
-#include "tb/report/total_record.h"
+#include "tb/report/json_document.h"
+#include "tb/report/records.h"
 
 namespace systole {
 namespace {
@@ -63,15 +63,12 @@ std::vector<Margin> margins_of(const Check& check, const TotalFields& now,
     require_field(limit.field, now, "this run");
     const double value = now.at(limit.field);
     margins.push_back({limit.field, limit.is_most ? Margin::Kind::max : Margin::Kind::min,
-                       limit.value, value,
-                       room_of(share_of(limit.is_most ? limit.value - value : value - limit.value,
-                                        limit.value))});
+                       limit.value, value, limit.room(value)});
   }
   for (const auto& [field, before] : earlier) {
     require_field(field, now, "this run");
-    const double allowed = before == 0 ? 0 : check.baseline->tolerance;
     margins.push_back({field, Margin::Kind::baseline, before, now.at(field),
-                       room_of(allowed - share_of(std::abs(now.at(field) - before), before))});
+                       room_around(before, check.baseline->tolerance, now.at(field))});
   }
   return margins;
 }
@@ -124,6 +121,7 @@ CheckResult run_check(const Check& check, const TotalFields& earlier,
     options.simulation = check.options.simulation;
     options.simulation.rtl_folder = signoff.rtl_folder;
     options.simulation.on_build = signoff.on_build;
+    options.simulation.on_warning = signoff.on_warning;
     confirm_on_rtl(options, result);
   }
   result.wall_seconds =
@@ -147,16 +145,11 @@ std::vector<CheckResult> run_signoff(const SignoffSpec& spec, const SignoffOptio
   std::map<std::string, size_t> names;
   EarlierResults files;
   for (const Check& check : spec.checks) {
-    const TotalFields expected =
-        in_context(label_of(check), [&] { return fields_to_expect(check); });
-    for (const Limit& limit : check.limits) {
-      in_context(line_label(limit.line), [&] { require_field(limit.field, expected, "this run"); });
-    }
-    baselines.push_back(in_context(
-        label_of(check), [&] { return baseline_of(check, names[check.name]++, expected, files); }));
-  }
-  for (const std::string& warning : files.warnings()) {
-    if (options.on_notice) options.on_notice("warning: " + warning);
+    in_context(label_of(check), [&] {
+      const TotalFields expected = fields_to_expect(check);
+      for (const Limit& limit : check.limits) require_field(limit.field, expected, "this run");
+      baselines.push_back(baseline_of(check, names[check.name]++, expected, files));
+    });
   }
   std::vector<CheckResult> results;
   for (const Check& check : spec.checks) {

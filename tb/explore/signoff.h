@@ -38,7 +38,7 @@ struct CheckResult {
 struct SignoffOptions {
   std::string rtl_folder;
   std::function<void(const std::string&activity, double share)> on_progress, on_build;
-  std::function<void(const std::string&)> on_notice;
+  std::function<void(const std::string&)> on_notice, on_warning;
 };
 
 /// Throws InputError, before the first check runs, for a field that no run has or a baseline that

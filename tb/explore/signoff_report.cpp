@@ -68,8 +68,7 @@ std::vector<std::string> caveats_of(const RunResult& run) {
         "INT8 one.");
   }
   if (extrapolated_share(run) > 0 || repeated_layers(run) > 0) {
-    caveats.emplace_back(
-        "Some of the run is extrapolated; `extrapolate: false` simulates all of it.");
+    caveats.emplace_back("Some of the run is extrapolated, as the check allows.");
   }
   if (!run.workload.skipped.empty())
     caveats.push_back(fmt::format("{} operators were skipped.", run.workload.skipped.size()));
@@ -114,9 +113,7 @@ Json record(const CheckResult& result) {
       fields["rtl"]["layers"].push_back(result.run.layers[layer].layer.name);
   }
   fields["caveats"] = caveats_of(result.run);
-  Json run = Json::parse(run_json(result.run));
-  run.erase("schema");
-  fields.update(run);
+  fields.update(run_json(result.run));
   return fields;
 }
 
@@ -144,19 +141,19 @@ std::string signoff_table(const SignoffReport& report) {
                      provenance(report));
 }
 
-std::string signoff_json(const SignoffReport& report) {
+Json signoff_json(const SignoffReport& report) {
   Json checks = Json::array();
   for (const CheckResult& result : report.results) checks.push_back(record(result));
-  return to_document({{"signoff", report.name},
-                      {"passed", report.results.size() - report.failed()},
-                      {"failed", report.failed()},
-                      {"version", report.version},
-                      {"program_hash", report.program_hash},
-                      {"rtl_hash", report.rtl_hash},
-                      {"checks", checks}});
+  return {{"signoff", report.name},
+          {"passed", report.results.size() - report.failed()},
+          {"failed", report.failed()},
+          {"version", report.version},
+          {"program_hash", report.program_hash},
+          {"rtl_hash", report.rtl_hash},
+          {"checks", checks}};
 }
 
-std::string signoff_junit(const SignoffReport& report) {
+std::string signoff_junit(const SignoffReport& report, const std::vector<std::string>& warnings) {
   std::vector<JunitCase> cases;
   for (const CheckResult& result : report.results) {
     const std::string context = fmt::format("{}. {}. {}", headline(result.run), provenance(report),
@@ -168,7 +165,7 @@ std::string signoff_junit(const SignoffReport& report) {
                        finding.passes ? "" : finding.text, details, details});
     }
   }
-  return junit_xml(report.name, cases);
+  return junit_xml(report.name, cases, warnings);
 }
 
 }  // namespace systole

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tb/explore/signoff.h"
+#include "tb/report/json.h"
 
 namespace systole {
 
@@ -15,7 +16,7 @@ struct SignoffReport {
 };
 
 std::string signoff_table(const SignoffReport& report);
-std::string signoff_json(const SignoffReport& report);
-std::string signoff_junit(const SignoffReport& report);
+Json signoff_json(const SignoffReport& report);
+std::string signoff_junit(const SignoffReport& report, const std::vector<std::string>& warnings);
 
 }  // namespace systole

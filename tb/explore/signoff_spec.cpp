@@ -24,18 +24,6 @@ uint64_t whole_of(const YamlNode& node, std::string_view what, int64_t least = 1
   return *value;
 }
 
-/// A share may be written as a percentage.
-double number_of(const YamlNode& node, const std::string& what) {
-  const std::string_view text = trimmed(node.text);
-  const bool is_share = what == "tolerance" || what.ends_with("utilisation") ||
-                        what.ends_with("_efficiency") || what.ends_with("_rate");
-  const bool is_percent = is_share && text.ends_with('%');
-  const std::optional<double> number =
-      parse_number(text.substr(0, text.size() - (is_percent ? 1 : 0)));
-  if (!number) node.refuse(what, "a number");
-  return *number / (is_percent ? 100 : 1);
-}
-
 size_t choice_of(const YamlNode& node, std::span<const std::string_view> names) {
   const auto found = std::ranges::find(names, lower_case(trimmed(node.text)));
   if (found == names.end()) node.refuse(node.key, fmt::format("one of {}", fmt::join(names, ", ")));
@@ -57,15 +45,29 @@ void add_limits(const YamlNode& map, const std::string& prefix, bool is_most,
     if (entry.kind == Kind::map) {
       add_limits(entry, field + '.', is_most, limits);
     } else {
-      limits.push_back({field, is_most, number_of(entry, field), entry.line});
+      limits.push_back(in_context(line_label(entry.line),
+                                  [&] { return parse_limit(field, is_most, entry.text); }));
     }
+  }
+}
+
+using Keys = std::vector<std::string_view>;
+
+/// Refuses a setting that acts in none of these checks.
+void require_effect(const Keys& keys, std::span<const Check> checks) {
+  for (const std::string_view key : keys) {
+    const auto why = [&](const Check& check) {
+      return why_idle(key, check.device, check.options.unit);
+    };
+    if (std::ranges::all_of(checks, [&](const Check& check) { return why(check).has_value(); }))
+      throw InputError(*why(checks.front()));
   }
 }
 
 class SpecReader {
  public:
-  SpecReader(std::string_view text, fs::path folder, const SpecOverrides& overrides)
-      : root_(parse_yaml(text)), folder_(std::move(folder)), overrides_(overrides) {}
+  SpecReader(std::string_view text, fs::path path, const SpecOverrides& overrides)
+      : root_(parse_yaml(text)), path_(std::move(path)), overrides_(overrides) {}
 
   SignoffSpec read() {
     root_.expect_keys("a sign-off spec", {"name", "device", "set", "dtype", "engine", "seed",
@@ -76,6 +78,7 @@ class SpecReader {
       checks.refuse("checks", fmt::format("a list of 1 to {} checks", kMostChecks));
     }
     for (const YamlNode& node : checks.children()) spec_.checks.push_back(read_check(node));
+    require_effect(shared_keys_, spec_.checks);
     return std::move(spec_);
   }
 
@@ -86,14 +89,20 @@ class SpecReader {
                       "engine", "accumulate", "weights",  "seed",      "batch",       "phase",
                       "seq",    "dim",        "skip_op",  "verify",    "extrapolate", "min",
                       "max",    "rtl",        "baseline", "tolerance", "compare"});
-    Check check{.line = node.line, .device = read_device(node)};
-    check.options = read_options(node, check.device);
+    Check check{.line = node.line, .device = named_device(node)};
+    const Keys own_keys = adjust(check.device, node);
+    in_context(line_label(node.line), [&] { validate(check.device); });
     read_work(node, check);
+    check.options = read_options(node, check);
+    in_context(line_label(node.line), [&] { require_effect(own_keys, {&check, 1}); });
+    warn(idle_settings(check.device));
+    warn(run_warnings(check.workload, check.options));
     check.name = node.find("name") ? node.at("name").word() : check.workload.name;
     if (const auto least = node.find("min")) add_limits(*least, "", false, check.limits);
     if (const auto most = node.find("max")) add_limits(*most, "", true, check.limits);
     if (const auto rtl = node.find("rtl")) read_rtl_layers(*rtl, check);
     check.baseline = read_baseline(node);
+    if (check.baseline) spec_.files.push_back(check.baseline->path);
 
     SimulationOptions& simulation = check.options.simulation;
     check.options.verify = check.options.verify || simulation.uses_rtl();
@@ -117,48 +126,62 @@ class SpecReader {
     return own ? own : root_.find(key);
   }
 
-  /// A bare name that is no file here stays as it is, for a preset.
-  std::string path_of(const YamlNode& node) const {
-    const fs::path path = node.word();
-    std::error_code ignored;
-    const bool is_file = fs::is_regular_file(folder_ / path, ignored);
-    return is_file || path.has_extension() || fs::exists(folder_ / path / "config.json", ignored)
-               ? folder_ / path
-               : path;
-  }
-
   void warn(const std::vector<std::string>& warnings) {
-    for (const std::string& warning : warnings) {
-      if (std::ranges::count(spec_.warnings, warning) == 0) spec_.warnings.push_back(warning);
-    }
+    spec_.warnings.insert(spec_.warnings.end(), warnings.begin(), warnings.end());
   }
 
-  DeviceConfig read_device(const YamlNode& check) {
-    std::vector<std::string> warnings;
+  DeviceConfig named_device(const YamlNode& check) {
+    const auto load = [&](const std::string& path) {
+      spec_.files.push_back(path);
+      return load_device(path, spec_.warnings);
+    };
+    if (!overrides_.device.empty()) return load(overrides_.device);
     DeviceConfig device = default_device();
     const auto named = inherited(check, "device");
-    if (!overrides_.device.empty()) {
-      device = load_device(overrides_.device, warnings);
-    } else if (named && named->kind == Kind::map) {
-      apply_settings(*named, device);
-    } else if (named) {
-      const std::string path = path_of(*named);
-      device = in_context(line_label(named->line), [&] { return load_device(path, warnings); });
+    if (!named) return device;
+    if (named->kind != Kind::map) {
+      const std::string path = named_from(path_, named->word());
+      return in_context(line_label(named->line), [&] { return load(path); });
     }
-    for (const auto& settings : {root_.find("set"), check.find("set")}) {
-      if (settings) apply_settings(*settings, device);
-    }
-    for (const std::string& assignment : overrides_.assignments)
-      apply_assignment(device, assignment);
-    in_context(line_label(check.line), [&] { validate(device); });
-    warn(warnings);
-    warn(idle_settings(device));
+    apply_settings(*named, device);
     return device;
   }
 
-  RunOptions read_options(const YamlNode& check, const DeviceConfig& device) const {
-    RunOptions options{.unit = device.array.enabled ? Unit::array : Unit::mma};
-    if (const auto node = inherited(check, "dtype")) options.dtype = dtype_of(*node);
+  /// Applies the file's `set`, the check's and --set, and returns the check's keys. A device that
+  /// --device names is the one to be signed off, so the spec may not change it.
+  Keys adjust(DeviceConfig& device, const YamlNode& check) {
+    DeviceConfig adjusted = device;
+    const auto apply = [&](const std::optional<YamlNode>& set) {
+      return set ? apply_settings(*set, adjusted) : Keys();
+    };
+    const Keys file_keys = apply(root_.find("set"));
+    Keys own_keys = apply(check.find("set"));
+    shared_keys_.clear();
+    for (const std::string& assignment : overrides_.assignments) {
+      apply_assignment(device, assignment);
+      shared_keys_.push_back(apply_assignment(adjusted, assignment));
+    }
+    if (overrides_.device.empty()) {
+      device = adjusted;
+      shared_keys_.insert(shared_keys_.end(), file_keys.begin(), file_keys.end());
+      return own_keys;
+    }
+    // What one check sets may be its very purpose, such as a slow corner, and cannot be dropped.
+    for (const std::string_view key : own_keys) {
+      if (setting_text(adjusted, key) == setting_text(device, key)) continue;
+      refuse_line(check.at("set").line,
+                  fmt::format("this check sets {} to {}, and --device has {}; --set settles which",
+                              key, setting_text(adjusted, key), setting_text(device, key)));
+    }
+    if (!file_keys.empty())
+      warn({fmt::format("--device replaces the spec's `set` too: {}", fmt::join(file_keys, ", "))});
+    return {};
+  }
+
+  RunOptions read_options(const YamlNode& check, const Check& read) const {
+    const auto dtype = inherited(check, "dtype");
+    RunOptions options{.dtype = dtype ? dtype_of(*dtype) : default_dtype(read.workload),
+                       .unit = read.device.array.enabled ? Unit::array : Unit::mma};
     if (const auto node = inherited(check, "engine"))
       options.unit = static_cast<Unit>(choice_of(*node, kUnitNames));
     if (const auto node = inherited(check, "seed")) options.seed = whole_of(*node, "seed", 0);
@@ -168,14 +191,14 @@ class SpecReader {
         node->refuse("accumulate", "fp32 for floats");
     }
     if (const auto node = check.find("verify")) options.verify = node->flag();
-    if (const auto node = check.find("extrapolate"); node && !node->flag())
+    if (const auto node = check.find("extrapolate"); !node || !node->flag())
       options.sample_bytes.reset();
     if (const auto node = check.find("weights"); node && dtype_of(*node) != options.dtype) {
       options.weights_dtype = dtype_of(*node);
       if (!can_widen(*options.weights_dtype, options.dtype))
         node->refuse("weights", "narrower than dtype");
     }
-    in_context(line_label(check.line), [&] { require_support(device, options.arithmetic()); });
+    in_context(line_label(check.line), [&] { require_support(read.device, options.arithmetic()); });
     return options;
   }
 
@@ -186,10 +209,12 @@ class SpecReader {
       refuse_line(node.line, "a check must have exactly one of 'gemm' and 'workload'");
     }
     if (!check.is_gemm) {
-      const std::string path = path_of(node.at("workload"));
+      const std::string path = named_from(path_, node.at("workload").word());
       const WorkloadOptions options = read_workload_options(node);
       check.workload = in_context(line_label(node.at("workload").line),
                                   [&] { return read_workload(path, options); });
+      spec_.files.insert(spec_.files.end(), check.workload.files.begin(),
+                         check.workload.files.end());
       return warn(check.workload.warnings);
     }
     for (const char* key : {"batch", "phase", "seq", "dim", "skip_op"}) {
@@ -245,9 +270,9 @@ class SpecReader {
     Baseline baseline{.path = overrides_.baseline_path};
     const auto file = inherited(check, "baseline");
     if (file && file->word().empty()) file->refuse("baseline", "the path of a result.json");
-    if (baseline.path.empty() && file) baseline.path = folder_ / file->word();
+    if (baseline.path.empty() && file) baseline.path = path_.parent_path() / file->word();
     if (const auto node = inherited(check, "tolerance")) {
-      baseline.tolerance = number_of(*node, "tolerance");
+      baseline.tolerance = parse_share(node->text).value_or(-1);
       if (baseline.tolerance < 0 || baseline.tolerance >= 1)
         node->refuse("tolerance", "a share below 1, such as 0.02 or 2%");
     }
@@ -256,9 +281,10 @@ class SpecReader {
   }
 
   YamlNode root_;
-  fs::path folder_;
+  fs::path path_;
   const SpecOverrides& overrides_;
   SignoffSpec spec_;
+  Keys shared_keys_;  ///< That are set for every check.
 };
 
 }  // namespace
@@ -267,10 +293,28 @@ SignoffSpec load_signoff_spec(const std::string& name_or_path, const SpecOverrid
   return in_context(name_or_path, [&] {
     const std::optional<std::string_view> preset = find_preset("configs/signoff", name_or_path);
     const std::string text = preset ? std::string(*preset) : read_text_file(name_or_path);
-    SignoffSpec spec = SpecReader(text, fs::path(name_or_path).parent_path(), overrides).read();
+    SignoffSpec spec = SpecReader(text, name_or_path, overrides).read();
     if (spec.name.empty()) spec.name = fs::path(name_or_path).stem();
     return spec;
   });
+}
+
+std::vector<std::string> baselines_named_in(const std::string& path) {
+  std::vector<std::string> paths;
+  const auto add = [&](const YamlNode& map) {
+    if (const auto file = map.find("baseline"))
+      paths.push_back(fs::path(path).parent_path() / file->text);
+  };
+  std::error_code absent;
+  if (!fs::is_regular_file(path, absent)) return {};  // A pipe can be read only once.
+  try {
+    const YamlNode root = parse_yaml(read_text_file(path));
+    add(root);
+    std::ranges::for_each(root.at("checks").children(), add);
+  } catch (const InputError&) {
+    return paths;  // Loading it says what is wrong.
+  }
+  return paths;
 }
 
 }  // namespace systole

@@ -4,17 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "tb/explore/limits.h"
 #include "tb/platform/run.h"
 
 namespace systole {
-
-/// A bound on one numeric field of a run's `total`, such as `tops` or `stalls.load`.
-struct Limit {
-  std::string field;
-  bool is_most = false;
-  double value = 0;
-  size_t line = 0;
-};
 
 /// An earlier result that a run must stay close to.
 struct Baseline {
@@ -38,6 +31,7 @@ struct SignoffSpec {
   std::string name;
   std::vector<Check> checks;
   std::vector<std::string> warnings;
+  std::vector<std::string> files;  ///< Of the devices, workloads and baselines.
 };
 
 /// What the command line puts in place of the file's choices.
@@ -50,5 +44,8 @@ struct SpecOverrides {
 /// Reads a YAML file, or a spec that is built in. Paths in a file start from its folder. Throws
 /// InputError, naming the file, the line and the cause.
 SignoffSpec load_signoff_spec(const std::string& name_or_path, const SpecOverrides& overrides = {});
+
+/// The baselines that a spec's file names, as far as it can be read.
+std::vector<std::string> baselines_named_in(const std::string& path);
 
 }  // namespace systole

@@ -1,9 +1,9 @@
 #include "tb/explore/sweep.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/settings.h"
@@ -18,17 +18,15 @@ namespace systole {
 namespace {
 
 /// `ok`, or the first constraint that these fields break. With `are_all`, so does lacking a field.
-std::string status_under(const std::vector<Constraint>& constraints, const TotalFields& fields,
+std::string status_under(const std::vector<Limit>& constraints, const TotalFields& fields,
                          bool are_all) {
-  for (const auto& [kind, name, limit] : constraints) {
-    const auto field = fields.find(name);
+  for (const Limit& limit : constraints) {
+    const auto field = fields.find(limit.field);
     if (field == fields.end()) {
-      if (are_all) return "infeasible: it has no " + name;
-    } else if (room_of(share_of(
-                   kind == Constraint::Kind::min ? field->second - limit : limit - field->second,
-                   limit)) < 0) {
-      return fmt::format("infeasible: {} is {} {}: it is {:.6g}", name,
-                         kind == Constraint::Kind::min ? "below" : "above", limit, field->second);
+      if (are_all) return "infeasible: it has no " + limit.field;
+    } else if (limit.room(field->second) < 0) {
+      return fmt::format("infeasible: {} is {} {}: it is {:.6g}", limit.field,
+                         limit.is_most ? "above" : "below", limit.value, field->second);
     }
   }
   return "ok";
@@ -44,7 +42,8 @@ double guessed_point_seconds(const SweepPlan& plan) {
     for (const Matrix& operand : operand_matrices(shape)) {
       seconds += real(operand.elements()) / kTimedElementsPerSecond;
     }
-    if (plan.options.verify) seconds += real(macs_of(shape)) / kVerifiedMacsPerSecond;
+    if (plan.workloads.front().options.verify)
+      seconds += real(macs_of(shape)) / kVerifiedMacsPerSecond;
   };
   for (const SweepWorkload& workload : plan.workloads) {
     if (const auto* layers = std::get_if<std::vector<Layer>>(&workload.work)) {
@@ -63,17 +62,19 @@ class SweepRun {
 
   SweepOutcome run(const ExecutorOptions& executor) {
     SweepSummary& summary = outcome_.summary;
-    summary = {.device = sweep_.device_name,
-               .dtype = std::string(info(plan_.options.dtype).name),
-               .keys = plan_.grid.keys()};
-    for (const SweepWorkload& workload : plan_.workloads)
+    summary = {.device = sweep_.device_name, .keys = plan_.grid.keys()};
+    std::set<std::string_view> dtypes;
+    for (const SweepWorkload& workload : plan_.workloads) {
       summary.workloads.push_back(workload.name);
+      dtypes.insert(info(workload.options.dtype).name);
+    }
+    summary.dtype = fmt::format("{}", fmt::join(dtypes, ", "));
     summary.points.reserve(plan_.size());
     for (uint64_t device = 0; device < plan_.grid.size(); ++device) add_points(device);
 
     for (const auto& [warning, devices] : warnings_) {
-      listener_.on_notice(
-          fmt::format("warning: on {} of {} devices, {}", devices, plan_.grid.size(), warning));
+      listener_.on_warning(
+          fmt::format("on {} of {} devices, {}", devices, plan_.grid.size(), warning));
     }
     outcome_.simulated = pending_.size();
     if (!pending_.empty()) simulate_pending(executor);
@@ -106,22 +107,25 @@ class SweepRun {
   /// Settles what needs no simulation, and leaves the rest pending.
   void add_points(uint64_t index) {
     const DeviceConfig device = plan_.grid.device(index);
-    SweepPoint point{.values = plan_.grid.values(index)};
-    try {
-      validate(device);
-      point.area_mm2 = area_mm2(device).total();
-      require_support(device, plan_.options.for_device(device).arithmetic());
-      point.status = status_under(sweep_.constraints, {{"area_mm2", point.area_mm2}}, false);
-      for (const std::string& warning : idle_settings(device)) ++warnings_[warning];
-    } catch (const InputError& error) {
-      point.status = fmt::format("infeasible: {}", error.what());
-    }
-
-    for (; point.workload < plan_.workloads.size(); ++point.workload) {
+    for (const std::string& warning : idle_settings(device)) ++warnings_[warning];
+    for (size_t workload = 0; workload < plan_.workloads.size(); ++workload) {
       const uint64_t number = outcome_.summary.points.size();
-      outcome_.summary.points.push_back(point);
+      const RunOptions options = plan_.workloads[workload].options.for_device(device);
+      SweepPoint& point = outcome_.summary.points.emplace_back();
+      point = {.values = plan_.grid.values(index),
+               .workload = workload,
+               .dtype = info(options.dtype).name};
+      try {
+        validate(device);
+        point.area_mm2 = area_mm2(device).total();
+        require_support(device, options.arithmetic());
+        point.peak_tops = peaks_of(device, options.arithmetic()).tops;
+        point.status = status_under(sweep_.constraints, {{"area_mm2", point.area_mm2}}, false);
+      } catch (const InputError& error) {
+        point.status = fmt::format("infeasible: {}", error.what());
+      }
       if (!point.is_ok()) continue;
-      const std::string key = keys_(device, point.workload);
+      const std::string key = keys_(device, workload);
       // A failure may have been the computer's, and a refusal is quick: only figures are reused.
       if (const auto result = store_.read(key); result && result->status == "ok") {
         record(number, *result);
@@ -158,12 +162,9 @@ class SweepRun {
             executor);
   }
 
-  DeviceConfig device_of(uint64_t number) const {
-    return plan_.grid.device(plan_.device_of(number));
-  }
-
   std::optional<PointResult> stored(uint64_t number) const {
-    return store_.read(keys_(device_of(number), plan_.workload_of(number)));
+    return store_.read(
+        keys_(plan_.grid.device(plan_.device_of(number)), plan_.workload_of(number)));
   }
 
   void record(uint64_t number, const PointResult& result) {
@@ -171,12 +172,10 @@ class SweepRun {
     point.status = result.status == "ok" ? status_under(sweep_.constraints, result.total, true)
                                          : result.status;
     if (!point.is_ok()) return;
-    const DeviceConfig device = device_of(number);
     extrapolated_ += result.total.contains("extrapolated") ? 1 : 0;
     point.cycles = result.cycles;
     point.seconds = result.total.at("seconds");
     point.tops = result.total.at("tops");
-    point.peak_tops = peaks_of(device, plan_.options.for_device(device).arithmetic()).tops;
     point.utilisation = result.total.at("utilisation");
     point.energy_pj = result.total.at("energy_pj");
     point.bound = result.bound;
@@ -196,18 +195,6 @@ class SweepRun {
 };
 
 }  // namespace
-
-Constraint parse_constraint(Constraint::Kind kind, std::string_view field, std::string_view limit,
-                            bool verify) {
-  const std::string name = lower_case(trimmed(field));
-  require_field(name, possible_fields(verify), "`total`");
-  const std::optional<double> number = parse_number(trimmed(limit));
-  if (!number) {
-    throw InputError(
-        fmt::format("the limit of {} must be a number, not {}", name, in_quotes(limit)));
-  }
-  return {kind, name, *number};
-}
 
 SweepOutcome run_sweep(const Sweep& sweep, const SweepFolder& folder,
                        const ExecutorOptions& executor, const SweepListener& listener) {

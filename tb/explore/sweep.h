@@ -14,30 +14,17 @@ namespace systole {
 /// The command that runs a point. Its words are the plan's file and the point's number.
 inline constexpr const char* kSweepPointCommand = "sweep-point";
 
-/// A point whose `total` breaks one is infeasible.
-struct Constraint {
-  enum class Kind : uint8_t { min, max };
-
-  Kind kind;
-  std::string field;
-  double limit;
-};
-
-/// Throws InputError unless `total` has such a field, suggesting the nearest.
-Constraint parse_constraint(Constraint::Kind kind, std::string_view field, std::string_view limit,
-                            bool verify);
-
 struct Sweep {
   std::string device_name;
   SweepPlan plan;
-  std::vector<Constraint> constraints;
+  std::vector<Limit> constraints;  ///< A point that breaks one is infeasible.
   std::vector<std::string> notes;  ///< For the summary.
 };
 
 struct SweepListener {
   /// Counts the points that have to be simulated; first with none ended.
   std::function<void(uint64_t ended, uint64_t all)> on_progress;
-  std::function<void(const std::string&)> on_notice;
+  std::function<void(const std::string&)> on_notice, on_warning;
 };
 
 struct SweepOutcome {

@@ -31,8 +31,15 @@ std::string checksum(const std::string& key, const Json& result) {
 }
 
 fs::path made(const fs::path& out) {
-  make_output_folder(out, {"results.csv", "report.html"});
-  for (const char* part : {"points", "state", "state/plans"}) make_output_folder(out / part, {});
+  // What is in state/ gets deleted, so it must not be the user's own.
+  const fs::path state = out / "state";
+  if (!fs::exists(state / "format")) {
+    if (fs::is_directory(state) && !fs::is_empty(state))
+      throw InputError(printable(state.string()) + " is not a sweep's; choose another --out");
+    make_output_folder(state, {});
+    write_whole(state / "format", {kFormat});
+  }
+  for (const char* part : {"points", "state/plans"}) make_output_folder(out / part, {});
   return fs::canonical(out);
 }
 
@@ -69,10 +76,7 @@ SweepFolder::SweepFolder(const fs::path& out)
   if (::flock(lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw InputError(printable(out.string()) + " is in use by another sweep; choose another --out");
   }
-  const std::string format = contents(path_ / "state/format");
-  if (format.empty()) {
-    write_whole(path_ / "state/format", {kFormat});
-  } else if (format != kFormat) {
+  if (const std::string format = contents(path_ / "state/format"); format != kFormat) {
     throw InputError(fmt::format(
         "{} has the format {}, and this program writes {}; choose another "
         "--out",

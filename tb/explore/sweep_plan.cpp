@@ -79,8 +79,8 @@ SYSTOLE_SERIALISE(VectorShape, op, rows, cols, steps, operands)
 SYSTOLE_SERIALISE(Source, kind, layer, first_element)
 SYSTOLE_SERIALISE(Tiling, m, n, k, groups, n_outer, swap, windows)
 SYSTOLE_SERIALISE(Layer, name, shape, bias, relu, sources, is_result, tiling, unread_elements)
-SYSTOLE_SERIALISE(SweepWorkload, name, work, note)
 SYSTOLE_SERIALISE(PointOptions, dtype, weights_dtype, unit, float_sums, extrapolate, verify, seed)
+SYSTOLE_SERIALISE(SweepWorkload, name, work, note, options)
 SYSTOLE_SERIALISE(Axis, keys, steps)
 SYSTOLE_SERIALISE(Grid, base, axes)
 #undef SYSTOLE_SERIALISE
@@ -113,17 +113,17 @@ void validate(const SweepPlan& plan) {
 }
 
 std::string pack(const SweepPlan& plan) {
-  const auto& [grid, workloads, options] = plan;
+  const auto& [grid, workloads] = plan;
   std::vector<std::string> parcels;
   parcels.reserve(workloads.size());
   for (const SweepWorkload& workload : workloads) parcels.push_back(packed(workload));
-  return packed(grid, parcels, options);
+  return packed(grid, parcels);
 }
 
 SweepPlan unpack_plan(const std::string& bytes, uint64_t point) {
   SweepPlan plan{};
   std::vector<std::string> parcels;
-  read_in_order(Json::from_msgpack(bytes), plan.grid, parcels, plan.options);
+  read_in_order(Json::from_msgpack(bytes), plan.grid, parcels);
   plan.workloads.resize(parcels.size());
   const size_t wanted = plan.workload_of(point);
   read_in_order(Json::from_msgpack(parcels.at(wanted)), plan.workloads[wanted]);
@@ -133,7 +133,7 @@ SweepPlan unpack_plan(const std::string& bytes, uint64_t point) {
 PointKeys::PointKeys(const SweepPlan& plan, const std::string& program_hash) {
   for (const SweepWorkload& workload : plan.workloads) {
     workload_hashes_.push_back(
-        Fingerprint().add(packed(program_hash, plan.options, workload.work)).hex());
+        Fingerprint().add(packed(program_hash, workload.options, workload.work)).hex());
   }
 }
 

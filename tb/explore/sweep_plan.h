@@ -10,13 +10,6 @@
 
 namespace systole {
 
-struct SweepWorkload {
-  std::string name;
-  /// A network as `run` runs it, or a product as `gemm` does.
-  std::variant<std::vector<Layer>, GemmShape> work;
-  std::string note;  ///< How it was sized, and what was left out.
-};
-
 struct PointOptions {
   DType dtype = DType::int8;
   std::optional<DType> weights_dtype;
@@ -29,12 +22,19 @@ struct PointOptions {
   RunOptions for_device(const DeviceConfig& device) const;
 };
 
+struct SweepWorkload {
+  std::string name;
+  /// A network as `run` runs it, or a product as `gemm` does.
+  std::variant<std::vector<Layer>, GemmShape> work;
+  std::string note;  ///< How it was sized, and what was left out.
+  PointOptions options;
+};
+
 /// Every workload on every device. A plan refers to no file, so it means the same on any node and
 /// whatever is edited while it runs.
 struct SweepPlan {
   Grid grid;
   std::vector<SweepWorkload> workloads;
-  PointOptions options;
 
   // Workloads take turns, so that the pace so far foretells the rest.
   uint64_t size() const { return saturating_product({grid.size(), workloads.size()}); }

@@ -38,8 +38,8 @@ std::string front_table(const SweepSummary& summary, size_t workload) {
   if (front.empty()) return title + ": no point is ok\n\n";
 
   std::vector<Row> rows{summary.keys};
-  rows[0].insert(rows[0].end(), {"cycles", "ms", "TOPS", "peak " + summary.dtype, "utilisation",
-                                 "est. mJ", "est. mm²", "bound"});
+  rows[0].insert(rows[0].end(), {"cycles", "ms", "TOPS", fmt::format("peak {}", front[0]->dtype),
+                                 "utilisation", "est. mJ", "est. mm²", "bound"});
   const size_t shown = std::min(front.size(), kMostFrontRows);
   for (size_t i = 0; i < shown; ++i) {
     const SweepPoint& point = *front[i * (front.size() - 1) / std::max<size_t>(shown - 1, 1)];
@@ -87,12 +87,12 @@ std::string sweep_csv(const SweepSummary& summary) {
                        figure(point.energy_pj),
                        point.area_mm2 > 0 ? fmt::to_string(point.area_mm2) : "", point.pareto,
                        csv_cell(point.status), csv_cell(summary.workloads[point.workload]),
-                       figure(point.seconds), summary.dtype, figure(point.peak_tops), point.bound);
+                       figure(point.seconds), point.dtype, figure(point.peak_tops), point.bound);
   }
   return csv;
 }
 
-std::string sweep_json(const SweepOutcome& outcome, const std::string& out_folder) {
+Json sweep_json(const SweepOutcome& outcome, const std::string& out_folder) {
   const SweepSummary& summary = outcome.summary;
   Json front = Json::array();
   for (size_t workload = 0; workload < summary.workloads.size(); ++workload) {
@@ -104,6 +104,7 @@ std::string sweep_json(const SweepOutcome& outcome, const std::string& out_folde
       }
       front.push_back({{"workload", summary.workloads[workload]},
                        {"set", set},
+                       {"dtype", point->dtype},
                        {"cycles", point->cycles},
                        {"seconds", point->seconds},
                        {"tops", point->tops},
@@ -114,22 +115,22 @@ std::string sweep_json(const SweepOutcome& outcome, const std::string& out_folde
                        {"bound", point->bound}});
     }
   }
-  return to_document({{"device", summary.device},
-                      {"dtype", summary.dtype},
-                      {"workloads", summary.workloads},
-                      {"keys", summary.keys},
-                      {"out", out_folder},
-                      {"points", summary.points.size()},
-                      {"ok", count_of(summary, "ok")},
-                      {"infeasible", count_of(summary, "infeasible")},
-                      {"failed", count_of(summary, "failed")},
-                      {"simulated", outcome.simulated},
-                      {"reused", outcome.reused},
-                      {"estimates", Json::array({"energy_pj", "area_mm2"})},
-                      {"notes", summary.notes},
-                      {"choice", sweep_choice(summary)},
-                      {"front", front},
-                      {"base_device", settings_record(outcome.base_device)}});
+  return {{"device", summary.device},
+          {"dtype", summary.dtype},
+          {"workloads", summary.workloads},
+          {"keys", summary.keys},
+          {"out", out_folder},
+          {"points", summary.points.size()},
+          {"ok", count_of(summary, "ok")},
+          {"infeasible", count_of(summary, "infeasible")},
+          {"failed", count_of(summary, "failed")},
+          {"simulated", outcome.simulated},
+          {"reused", outcome.reused},
+          {"estimates", Json::array({"energy_pj", "area_mm2"})},
+          {"notes", summary.notes},
+          {"choice", sweep_choice(summary)},
+          {"front", front},
+          {"base_device", settings_record(outcome.base_device)}};
 }
 
 std::string sweep_table(const SweepOutcome& outcome, const std::string& out_folder) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "tb/explore/sweep.h"
+#include "tb/report/json.h"
 
 namespace systole {
 
@@ -11,7 +12,7 @@ std::string sweep_csv(const SweepSummary& summary);
 
 // These two give the counts and the fronts, fastest first. The table also names some points that
 // have no figures, with their reasons.
-std::string sweep_json(const SweepOutcome& outcome, const std::string& out_folder);
+Json sweep_json(const SweepOutcome& outcome, const std::string& out_folder);
 std::string sweep_table(const SweepOutcome& outcome, const std::string& out_folder);
 
 }  // namespace systole

@@ -27,11 +27,10 @@ void require_device_room(std::string_view name, uint64_t bytes, uint64_t free_by
   if (bytes <= free_bytes) return;
   const uint64_t capacity = traits_of(memory).capacity_bytes;
   throw InputError(fmt::format(
-      "{} needs {} of device memory, {} more than is free{}", name, format_bytes(bytes),
-      format_bytes(bytes == kHuge ? bytes : bytes - free_bytes),
-      capacity == kUnboundedBytes
-          ? ""
-          : "; memory.channels adds " + format_bytes(capacity / memory.channels) + " each"));
+      "{} needs {} of device memory, and {} is free; {}", name, format_bytes(bytes),
+      format_bytes(free_bytes),
+      memory.is_hbm() ? "memory.channels adds " + format_bytes(capacity / memory.channels) + " each"
+                      : "memory.gib sets the capacity"));
 }
 
 }  // namespace systole

@@ -61,13 +61,14 @@ class Run {
 
  private:
   void require_room(bool keep_output) {
-    const uint64_t bytes = network_.bytes();
     uint64_t largest_layer_bytes = 0;
     for (const LayerJob& job : jobs_) {
+      unread_.matrix.cols = saturating_sum({unread_.matrix.cols, job.layer().unread_elements});
       largest_layer_bytes = std::max(largest_layer_bytes, job.bytes());
       macs_ = saturating_sum({macs_, macs_of(job.layer().shape)});
     }
     const std::string name = printable(result_.name);
+    const uint64_t bytes = saturating_sum({network_.bytes(), unread_.bytes()});
     require_device_room(name, bytes, driver_.free_bytes(), result_.device.memory);
     if (macs_ > kMostMacs) throw InputError(name + " has more than 2^62 MACs, the limit of a run");
 
@@ -94,7 +95,12 @@ class Run {
       return source.kind == Source::Kind::weights ||
              (source.kind == Source::Kind::input && is_named);
     };
-    time_copies([&] { network_.upload(driver_, values, is_timed); });
+    time_copies([&] {
+      network_.upload(driver_, values, is_timed);
+      if (unread_.bytes() == 0) return;
+      unread_.buffer = driver_.allocate(unread_.bytes());
+      unread_.upload(driver_, /*values=*/false, map_staging(unread_.bytes()));
+    });
     // These stand in for what earlier layers or runs would have left on the device.
     if (values) network_.upload(driver_, values, std::not_fn(is_timed));
   }
@@ -152,7 +158,8 @@ class Run {
   Platform platform_;
   Driver& driver_;
   Verifier verifier_{network_, platform_, result_.device.mma.arithmetic};
-  uint64_t macs_ = 0;  ///< That are simulated.
+  LayerJob::Tensor unread_{options_.dtype, {1, 0}};  ///< The rest of every embedding table.
+  uint64_t macs_ = 0;                                ///< That are simulated.
   size_t verified_layers_ = 0;
   uint64_t verified_macs_ = 0;
 };
@@ -189,18 +196,23 @@ RunResult run_network(const std::string& name, const DeviceConfig& device,
   return result;
 }
 
-void notice_wide_weights(const Workload& workload, const RunOptions& options) {
+}  // namespace
+
+DType default_dtype(const Workload& workload) {
+  const DType stated = workload.stated_dtype.value_or(DType::int8);
+  return stated == DType::fp32 ? DType::fp16 : stated;
+}
+
+std::vector<std::string> run_warnings(const Workload& workload, const RunOptions& options) {
   const auto found = std::ranges::find_if(workload.layers, [](const Layer& layer) {
     return is_product(layer.shape) && layer.source(0).kind == Source::Kind::weights &&
            layer.source(1).kind != Source::Kind::weights;
   });
-  if (!options.weights_dtype || !options.on_notice || found == workload.layers.end()) return;
-  options.on_notice(
-      fmt::format("weights that are a product's left operand, as in layer {}, stay in {}",
-                  in_quotes(found->name), info(options.dtype).name));
+  if (!options.weights_dtype || found == workload.layers.end()) return {};
+  return {fmt::format(
+      "the engines widen only B, so weights that are a product's A, as in layer {}, stay in {}",
+      in_quotes(found->name), info(options.dtype).name)};
 }
-
-}  // namespace
 
 RunResult run_gemm(const DeviceConfig& device, const GemmRequest& request,
                    const RunOptions& options) {
@@ -229,7 +241,6 @@ RunResult run_workload(const DeviceConfig& device, const Workload& workload,
       !chosen.empty() && std::ranges::none_of(chosen, on_array)) {
     throw InputError("only products run on the RTL, and the chosen layers are the vector unit's");
   }
-  notice_wide_weights(workload, options);
   const SimulationOptions& simulation = options.simulation;
   const bool may_repeat = simulation.timing_only && options.sample_bytes && !simulation.uses_rtl();
   Repeats repeats(jobs.size());

@@ -64,6 +64,11 @@ struct GemmRequest {
   Tiling tiling;
 };
 
+/// For a user who names no type: the file's, with FP16 for FP32, and INT8 where it states none.
+DType default_dtype(const Workload& workload);
+/// Where the run will not do all that its options ask.
+std::vector<std::string> run_warnings(const Workload& workload, const RunOptions& options);
+
 /// Both throw InputError before anything is simulated if the run cannot fit the device or the host.
 RunResult run_gemm(const DeviceConfig& device, const GemmRequest& request,
                    const RunOptions& options);

@@ -4,5 +4,4 @@ systole_library(report
           kernel_words.cpp manual.cpp markup.cpp output_file.cpp page_parts.cpp pe_use.cpp
           progress_bar.cpp records.cpp replay_report.cpp roofline.cpp run_page.cpp
           settings_record.cpp sweep_advice.cpp sweep_page.cpp tables.cpp trace.cpp verification.cpp
-  PUBLIC systole::platform
-  PRIVATE nlohmann_json::nlohmann_json)
+  PUBLIC systole::platform nlohmann_json::nlohmann_json)

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-namespace systole {
+#include "tb/report/json.h"
 
-using Json = nlohmann::ordered_json;
+namespace systole {
 
 /// The text of a result: `body`, after the schema's version.
 inline std::string to_document(const Json& body) {

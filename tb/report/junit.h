@@ -14,6 +14,7 @@ struct JunitCase {
 };
 
 /// The XML that CI systems read.
-std::string junit_xml(const std::string& suite, const std::vector<JunitCase>& cases);
+std::string junit_xml(const std::string& suite, const std::vector<JunitCase>& cases,
+                      const std::vector<std::string>& warnings);
 
 }  // namespace systole

@@ -31,8 +31,7 @@ std::string kernel_headlines(const KernelRun& run, const KernelFigures& figures)
         fmt::format("in {} shared accesses", grouped(all.shared_accesses))}});
 }
 
-std::string kernel_notes(const KernelRun& run) {
-  std::vector<std::string> texts;
+std::string kernel_notes(const KernelRun& run, std::vector<std::string> texts) {
   if (run.request.launch.registers == 0) {
     texts.push_back(fmt::format(
         "Occupancy rests on an estimate of {} registers a thread; --regs gives the compiler's.",
@@ -129,12 +128,12 @@ std::string lines_card(const KernelRun& run, const KernelFigures& figures) {
 
 }  // namespace
 
-std::string kernel_page(const KernelRun& run) {
+std::string kernel_page(const KernelRun& run, const std::vector<std::string>& warnings) {
   const KernelFigures figures = figures_of(run);
   return document(shortened(run.request.program.entry),
                   fmt::format("{} · {}", shortened(run.request.path), describe_launch(run)),
                   verdict_line(kernel_advice(run, figures)) + kernel_headlines(run, figures) +
-                      kernel_notes(run) +
+                      kernel_notes(run, warnings) +
                       beside(roofline_card(figures), stall_cards(run, figures)) +
                       lines_card(run, figures) + device_card(run.device));
 }

@@ -109,7 +109,7 @@ Json roofline_record(const KernelFigures& figures) {
 
 }  // namespace
 
-std::string kernel_json(const KernelRun& run) {
+Json kernel_json(const KernelRun& run) {
   const KernelFigures figures = figures_of(run);
   Json fields{{"file", run.request.path},
               {"entry", run.request.program.entry},
@@ -123,7 +123,7 @@ std::string kernel_json(const KernelRun& run) {
   Json& hottest = fields["hottest_lines"] = Json::array();
   for (size_t i = 0; i < std::min(figures.lines.size(), kHottestLines); ++i)
     hottest.push_back(record(figures.lines[i], run.device));
-  return to_document(fields);
+  return fields;
 }
 
 std::string lines_csv(const KernelRun& run) {
@@ -138,10 +138,10 @@ std::string lines_csv(const KernelRun& run) {
   return csv_table(keys, rows);
 }
 
-std::string occupancy_json(const BlockNeeds& needs, const DeviceConfig& device) {
+Json occupancy_json(const BlockNeeds& needs, const DeviceConfig& device) {
   Json fields{{"device", settings_record(device)}};
   fields.update(record(needs, occupancy_of(needs, capabilities_of(device))));
-  return to_document(fields);
+  return fields;
 }
 
 }  // namespace systole

@@ -109,7 +109,7 @@ bool is_visible(std::string_view letter) {
   const bool turns_text =
       within("\xE2\x80\xAA", "\xE2\x80\xAE") || within("\xE2\x81\xA6", "\xE2\x81\xA9");
   // NOLINTEND(misc-misleading-bidirectional)
-  return !turns_text && !within("\xC2\x80", "\xC2\x9F");
+  return !turns_text && !within("\u0080", "\u009F") && !within("\uFFFE", "\uFFFF");
 }
 
 std::string cell_html(const Cell& cell, const Heading& heading) {

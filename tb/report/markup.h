@@ -10,8 +10,8 @@
 // which is escaped here.
 namespace systole {
 
-/// Safe between tags and in a quoted attribute, of HTML and SVG. Control characters, those that
-/// turn the direction of text, and bytes that are not UTF-8 are spelt as \xNN.
+/// Safe between tags and in a quoted attribute, of HTML and XML. Control characters, those that
+/// turn the direction of text or that XML forbids, and bytes that are not UTF-8 are spelt as \xNN.
 std::string escaped(std::string_view text);
 /// At most `most_letters`, with an ellipsis in place of the middle.
 std::string shortened(std::string_view text, size_t most_letters = 80);

@@ -5,10 +5,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <fstream>
 #include <random>
 #include <system_error>
 
@@ -19,6 +21,13 @@ namespace systole {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// What any command may leave in its --out folder.
+constexpr std::array kResultFiles{"result.json", "layers.csv",  "lines.csv",
+                                  "report.html", "results.csv", "junit.xml"};
+constexpr std::array kVerdictFiles{"result.json", "junit.xml"};
+/// Lists the further files, such as a trace, that a run put in its folder.
+constexpr const char* kNamedFiles = ".named-files";
 
 /// The names of partial files, where a signal handler can read them. More than these go unlisted.
 std::array<std::atomic<const char*>, 64> partial_files;
@@ -87,8 +96,19 @@ fs::path resolved(const fs::path& file) {
   return target;
 }
 
-}  // namespace
+fs::path withdrawn(const fs::path& file) { return file.string() + ".withdrawn"; }
 
+/// By any path, link or mount. A stream is no file that could be lost.
+bool is_among(const fs::path& file, const std::vector<std::string>& others) {
+  std::error_code absent;
+  const fs::path target = fs::weakly_canonical(fs::absolute(file), absent);
+  return fs::is_regular_file(target, absent) &&
+         std::ranges::any_of(others, [&](const std::string& other) {
+           return fs::equivalent(target, other, absent);
+         });
+}
+
+/// Fails now, rather than after a long run, if writing is sure to.
 void require_writable(const fs::path& file) {
   if (is_special(file)) return;
   const fs::path target = resolved(file);
@@ -96,6 +116,8 @@ void require_writable(const fs::path& file) {
   if (::access((target.parent_path() / ".").c_str(), W_OK) != 0) fail(file, errno);
   if (fs::exists(target) && ::access(target.c_str(), W_OK) != 0) fail(file, errno);
 }
+
+}  // namespace
 
 void make_output_folder(const fs::path& folder, std::initializer_list<const char*> files) {
   std::error_code error;
@@ -131,22 +153,67 @@ void remove_pending_files() {
   }
 }
 
-Outputs::Outputs(const fs::path& folder, std::initializer_list<const char*> files)
-    : folder_(folder) {
+void withdraw_verdict(const fs::path& folder, const std::vector<std::string>& inputs) {
+  std::error_code absent;
+  const fs::path place = fs::weakly_canonical(fs::absolute(folder), absent);
+  if (!fs::is_regular_file(place / "junit.xml", absent)) return;
+  for (const char* name : kVerdictFiles) {
+    const fs::path file = place / name;
+    if (!fs::exists(file) || is_among(file, inputs)) continue;
+    if (::rename(file.c_str(), withdrawn(file).c_str()) != 0) fail(folder / name, errno);
+  }
+}
+
+Outputs::Outputs(const fs::path& folder, std::initializer_list<const char*> files,
+                 std::vector<std::string> inputs, const std::vector<Named>& named)
+    : folder_(folder), inputs_(std::move(inputs)) {
+  if (has_folder()) {
+    make_output_folder(folder, {});
+    for (const char* file : files) expect(folder / file);
+    for (const char* file : kVerdictFiles) expect(withdrawn(folder / file));
+  }
+  for (const auto& [path, replaces] : named) {
+    if (path.empty()) continue;
+    expect(path, replaces);
+    if (has_folder() && !is_special(path) && fs::equivalent(resolved(path).parent_path(), folder))
+      named_in_folder_ += resolved(path).filename().string() + '\n';
+  }
   if (!has_folder()) return;
-  make_output_folder(folder, {});
-  for (const char* file : files) expect(folder / file);
+  lock_folder();
+  require_no_leftovers();
+}
+
+/// They are not removed, since the user may want them, or may have put them there.
+void Outputs::require_no_leftovers() const {
+  std::vector<std::string> names(kResultFiles.begin(), kResultFiles.end());
+  std::ifstream named(folder_ / kNamedFiles);
+  for (std::string name; std::getline(named, name);) names.push_back(name);
+  for (const std::string& name : names) {
+    const fs::path file = folder_ / name;
+    if (!fs::exists(file) || expected_.contains(resolved(file)) || is_among(file, inputs_))
+      continue;
+    throw InputError(fmt::format(
+        "{} would be left among the results of another run; move it, or choose another --out",
+        printable(file.string())));
+  }
+}
+
+void Outputs::lock_folder() {
   // A folder that cannot be listed, or has no locks, is still written whole.
-  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = ::open(folder_.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;
   lock_.emplace(descriptor, "");
   if (::flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw InputError(printable(folder.string()) +
+    throw InputError(printable(folder_.string()) +
                      " is in use by another run; choose another --out");
   }
 }
 
-void Outputs::expect(const fs::path& file) {
+void Outputs::expect(const fs::path& file, const std::vector<std::string>& replaces) {
+  if (is_among(file, inputs_) && !is_among(file, replaces)) {
+    throw InputError(printable(file.string()) +
+                     " is an input of this run, and an output would replace it");
+  }
   require_writable(file);
   if (!is_special(file) && !expected_.insert(resolved(file)).second) {
     throw InputError("two outputs would go to " + printable(file.string()));
@@ -158,8 +225,12 @@ void Outputs::add(const fs::path& file, std::initializer_list<std::string_view> 
 }
 
 void Outputs::commit() {
+  if (!named_in_folder_.empty()) add_to_folder(kNamedFiles, named_in_folder_);
   const Undisturbed undisturbed;
   for (PendingFile& file : pending_) file.commit();
+  if (!has_folder()) return;
+  if (named_in_folder_.empty()) ::unlink((folder_ / kNamedFiles).c_str());
+  for (const char* name : kVerdictFiles) ::unlink(withdrawn(folder_ / name).c_str());
 }
 
 void write_whole(const fs::path& file, std::initializer_list<std::string_view> parts) {

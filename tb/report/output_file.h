@@ -5,15 +5,14 @@
 #include <initializer_list>
 #include <optional>
 #include <set>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "tb/cosim/file_descriptor.h"
 
 // Failures throw std::system_error, naming the file and the cause.
 namespace systole {
-
-/// Fails now, rather than after a long run, if write_whole() is sure to.
-void require_writable(const std::filesystem::path& file);
 
 /// Creates the folder if need be, and fails now if these files cannot be written in it.
 void make_output_folder(const std::filesystem::path& folder,
@@ -39,16 +38,24 @@ class PendingFile {
 /// Writes the parts one after another, as a PendingFile.
 void write_whole(const std::filesystem::path& file, std::initializer_list<std::string_view> parts);
 
-/// What one command writes. No file replaces an earlier one until all are written.
+/// What one command writes. No file replaces an earlier one until all are written, and none
+/// replaces an input.
 class Outputs {
  public:
-  /// As make_output_folder(), unless `folder` is empty. It is this command's until it ends: throws
-  /// InputError if another has it.
-  Outputs(const std::filesystem::path& folder, std::initializer_list<const char*> files);
+  /// A file that the user names, unless `path` is empty; and the inputs that it is meant to
+  /// replace.
+  struct Named {
+    std::string path;
+    std::vector<std::string> replaces;
+  };
+
+  /// Makes the folder, unless its name is empty, and keeps it for this command. Fails now if a file
+  /// cannot be written. Throws InputError if one is an input or is given twice, if another command
+  /// has the folder, or if files of an earlier run would be left in it.
+  Outputs(const std::filesystem::path& folder, std::initializer_list<const char*> files,
+          std::vector<std::string> inputs = {}, const std::vector<Named>& named = {});
 
   bool has_folder() const { return !folder_.empty(); }
-  /// Fails now if a further file cannot be written, or is already one of this command's.
-  void expect(const std::filesystem::path& file);
   /// For a file that something else writes.
   PendingFile& begin(const std::filesystem::path& file) { return pending_.emplace_back(file); }
   void add(const std::filesystem::path& file, std::initializer_list<std::string_view> parts);
@@ -56,11 +63,21 @@ class Outputs {
   void commit();
 
  private:
+  void expect(const std::filesystem::path& file, const std::vector<std::string>& replaces = {});
+  void require_no_leftovers() const;
+  void lock_folder();
+
   std::filesystem::path folder_;
+  std::vector<std::string> inputs_;
   std::optional<FileDescriptor> lock_;
   std::set<std::filesystem::path> expected_;
+  std::string named_in_folder_;  ///< A line each.
   std::deque<PendingFile> pending_;
 };
+
+/// So that no pass outlives a run that is refused or killed: where `folder` has a junit.xml, it and
+/// result.json become NAME.withdrawn until a run into the folder succeeds. An input stays.
+void withdraw_verdict(const std::filesystem::path& folder, const std::vector<std::string>& inputs);
 
 /// Deletes what every PendingFile has written so far. It may be called in a signal handler.
 void remove_pending_files();

@@ -11,7 +11,6 @@
 #include "tb/report/figures.h"
 #include "tb/report/ratio.h"
 #include "tb/report/settings_record.h"
-#include "tb/report/total_record.h"
 
 namespace systole {
 namespace {
@@ -150,7 +149,7 @@ Json generation_record(const RunResult& result) {
   return tokens ? record(*result.workload.generation, *tokens) : Json();
 }
 
-std::string run_json(const RunResult& result) {
+Json run_json(const RunResult& result) {
   const RunOptions& options = result.options;
   Json fields{{"workload", result.name},
               {"engine", kUnitNames.at(static_cast<size_t>(options.unit))},
@@ -169,7 +168,7 @@ std::string run_json(const RunResult& result) {
     fields["generation"] = generation;
   fields.update(operators_record(result.workload));
   fields["layers"] = layer_records(result);
-  return to_document(fields);
+  return fields;
 }
 
 std::string layers_csv(const RunResult& result) {
@@ -188,7 +187,7 @@ std::string layers_csv(const RunResult& result) {
   return csv_table(keys, rows);
 }
 
-std::string workload_json(const Workload& workload) {
+Json workload_json(const Workload& workload) {
   Json layers = Json::array();
   uint64_t macs = 0;
   for (const Layer& layer : workload.layers) {
@@ -203,10 +202,10 @@ std::string workload_json(const Workload& workload) {
   Json fields{{"workload", workload.name}, {"total", {{"macs", macs}}}};
   fields.update(operators_record(workload));
   fields["layers"] = layers;
-  return to_document(fields);
+  return fields;
 }
 
-std::string device_json(const DeviceConfig& device, const Arithmetic& arithmetic) {
+Json device_json(const DeviceConfig& device, const Arithmetic& arithmetic) {
   const Peaks peaks = peaks_of(device, arithmetic);
   Json fields{{"device", settings_record(device)},
               {"peak_tops", peaks.tops},
@@ -219,11 +218,9 @@ std::string device_json(const DeviceConfig& device, const Arithmetic& arithmetic
               {"area_mm2_by_component", record(area_mm2(device))}};
   if (device.memory.is_hbm())
     fields["hbm_in_effect"] = settings_record(with_hbm_in_effect(device))["hbm"];
-  return to_document(fields);
+  return fields;
 }
 
-std::string presets_json() {
-  return to_document({{"devices", device_presets()}, {"workloads", workload_presets()}});
-}
+Json presets_json() { return {{"devices", device_presets()}, {"workloads", workload_presets()}}; }
 
 }  // namespace systole

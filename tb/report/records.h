@@ -3,14 +3,18 @@
 #include <string>
 
 #include "tb/platform/run.h"
+#include "tb/report/json.h"
 
 // What programs read: JSON and CSV, with the same names in both.
 namespace systole {
 
-std::string run_json(const RunResult& result);
+Json run_json(const RunResult& result);
+/// Its `total`, and its `generation`, which is null unless it is of a language model.
+Json total_record(const RunResult& result);
+Json generation_record(const RunResult& result);
 std::string layers_csv(const RunResult& result);
-std::string workload_json(const Workload& workload);
-std::string device_json(const DeviceConfig& device, const Arithmetic& arithmetic);
-std::string presets_json();
+Json workload_json(const Workload& workload);
+Json device_json(const DeviceConfig& device, const Arithmetic& arithmetic);
+Json presets_json();
 
 }  // namespace systole

@@ -62,26 +62,26 @@ std::string replay_table(const ReplayReport& report) {
   return fmt::format("{} on {}\n\n{}", printable(path), name, columns(rows, "<<"));
 }
 
-std::string replay_json(const ReplayReport& report) {
+Json replay_json(const ReplayReport& report) {
   const auto& [path, device, result] = report;
   const MemoryTraits memory = traits_of(device.memory);
   const Rates rates = rates_of(result, memory);
-  return to_document({{"trace", path},
-                      {"device", settings_record(device)},
-                      {"peak_gbps", memory.peak_gbps},
-                      {"requests", result.reads + result.writes},
-                      {"reads", result.reads},
-                      {"writes", result.writes},
-                      {"cycles", result.cycles},
-                      {"seconds", rates.ns / 1e9},
-                      {"gbps", rates.gbps},
-                      {"bus_utilisation", rates.bus_utilisation},
-                      {"read_latency_cycles", rates.read_latency_cycles},
-                      {"row_hit_rate", rates.row_hit_rate},
-                      {"row_hits", result.counters.row_hits},
-                      {"activates", result.counters.activates},
-                      {"refreshes", result.counters.refreshes},
-                      {"held_back", result.held_back}});
+  return {{"trace", path},
+          {"device", settings_record(device)},
+          {"peak_gbps", memory.peak_gbps},
+          {"requests", result.reads + result.writes},
+          {"reads", result.reads},
+          {"writes", result.writes},
+          {"cycles", result.cycles},
+          {"seconds", rates.ns / 1e9},
+          {"gbps", rates.gbps},
+          {"bus_utilisation", rates.bus_utilisation},
+          {"read_latency_cycles", rates.read_latency_cycles},
+          {"row_hit_rate", rates.row_hit_rate},
+          {"row_hits", result.counters.row_hits},
+          {"activates", result.counters.activates},
+          {"refreshes", result.counters.refreshes},
+          {"held_back", result.held_back}};
 }
 
 }  // namespace systole

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "tb/platform/trace_replay.h"
+#include "tb/report/json.h"
 
 // What `memtrace` prints.
 namespace systole {
@@ -14,6 +15,6 @@ struct ReplayReport {
 };
 
 std::string replay_table(const ReplayReport& report);
-std::string replay_json(const ReplayReport& report);
+Json replay_json(const ReplayReport& report);
 
 }  // namespace systole

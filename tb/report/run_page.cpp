@@ -432,13 +432,14 @@ std::string layers_card(const RunResult& result, const Figures& total, std::vect
 
 }  // namespace
 
-std::string run_page(const RunResult& result) {
+std::string run_page(const RunResult& result, const std::vector<std::string>& warnings) {
   const Figures total = total_figures(result);
   const std::vector<Entry> entries = entries_of(result);
   const std::vector<Entry> shown = longest(entries);
   return document(
       shortened(result.name), subtitle(result),
-      verdict_line(advice(result)) + run_headlines(result, total) + run_notes(result) +
+      verdict_line(advice(result)) + run_headlines(result, total) + notes(warnings) +
+          run_notes(result) +
           beside(roofline_card(result, total, shown), pe_card(result) + energy_card(total)) +
           stalls_card(total, entries) + layers_card(result, total, shown, entries.size()) +
           device_card(result.device));

@@ -26,17 +26,17 @@ std::string area_of(const SweepPoint& point) { return figure(point.area_mm2) + "
 std::string tip_of(const SweepSummary& sweep, const SweepPoint& point) {
   return fmt::format("{}\n{}, {}, {}\n{} of {} TOPS in {}, bound by {}",
                      printable(settings_of(sweep, point.values)), time_of(point), area_of(point),
-                     energy_of(point), figure(point.tops), figure(point.peak_tops), sweep.dtype,
+                     energy_of(point), figure(point.tops), figure(point.peak_tops), point.dtype,
                      point.bound);
 }
 
-std::string choice_headlines(const SweepSummary& sweep, const PointList& points) {
+std::string choice_headlines(const PointList& points) {
   const SweepPoint& best = best_for_its_area(points);
   const auto on_the_front = std::ranges::count_if(points, &SweepPoint::pareto);
   return headlines(
       {{"Its time", time_of(best), grouped(best.cycles) + " cycles"},
        {"Achieved", figure(best.tops) + " TOPS",
-        fmt::format("of {} peak in {}", figure(best.peak_tops), sweep.dtype)},
+        fmt::format("of {} peak in {}", figure(best.peak_tops), best.dtype)},
        {"Utilisation", percent(best.utilisation), "bound by " + best.bound},
        {"Energy, estimated", energy_of(best), with_unit(best.energy_pj / 1e12 / best.seconds, "W")},
        {"Area, estimated", area_of(best), figure(ratio(best.tops, best.area_mm2)) + " TOPS/mm²"},
@@ -248,7 +248,7 @@ std::string workload_section(const SweepSummary& sweep, const PointList& points,
   } else if (!keys.empty()) {
     by_keys = heat_card(sweep, points, keys);
   }
-  return verdict_line(choice_for_one(sweep, points)) + choice_headlines(sweep, points) +
+  return verdict_line(choice_for_one(sweep, points)) + choice_headlines(points) +
          beside(pareto_card(sweep, points), by_keys);
 }
 
@@ -297,7 +297,7 @@ std::vector<Cell> reason_cells(const SweepPoint& point) { return {{shortened(poi
 
 }  // namespace
 
-std::string sweep_page(const SweepSummary& sweep) {
+std::string sweep_page(const SweepSummary& sweep, const Texts& warnings) {
   std::vector<PointList> by_workload(sweep.workloads.size());
   PointList finished;
   PointList failed;
@@ -306,7 +306,8 @@ std::string sweep_page(const SweepSummary& sweep) {
     if (point.is_ok()) by_workload.at(point.workload).push_back(&point);
   }
   const bool has_several = sweep.workloads.size() > 1;
-  std::string html = notes(sweep.notes) + (has_several ? verdict_line(choice_for_all(sweep)) : "");
+  std::string html = notes(warnings) + notes(sweep.notes) +
+                     (has_several ? verdict_line(choice_for_all(sweep)) : "");
   const std::vector<KeyValues> keys = plotted_keys(sweep);
   for (size_t i = 0; i < by_workload.size(); ++i) {
     if (has_several) html += fmt::format("<h2>{}</h2>\n", escaped(shortened(sweep.workloads[i])));

@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace systole {
 
-/// One device on one workload. The figures are 0 unless its status is `ok`, but for the area.
+/// One device on one workload. Only its area and peak are known unless its status is `ok`.
 struct SweepPoint {
   std::vector<std::string> values;  ///< Of the varied keys.
   size_t workload = 0;
@@ -16,13 +17,14 @@ struct SweepPoint {
   std::string bound;
   /// No other point of its workload is as good in time, area and energy, and better in one.
   bool pareto = false;
+  std::string_view dtype;
 
   bool is_ok() const { return status == "ok"; }
 };
 
 struct SweepSummary {
   std::string device;  ///< The preset or file that the keys vary.
-  std::string dtype;
+  std::string dtype;   ///< A list, if the workloads differ.
   std::vector<std::string> workloads;
   std::vector<std::string> keys;
   std::vector<SweepPoint> points;

@@ -54,7 +54,7 @@ std::string cosim_table(const CosimReport& report) {
                  "<<");
 }
 
-std::string cosim_json(const CosimReport& report) {
+Json cosim_json(const CosimReport& report) {
   const TestOutcome& outcome = report.outcome;
   Json body{{"compute_cycles", outcome.busy_cycles},
             {"cycles_compared", outcome.cycles_compared},
@@ -62,7 +62,7 @@ std::string cosim_json(const CosimReport& report) {
             {"mismatches", outcome.failure.empty() ? 0 : 1}};
   if (!outcome.failure.empty())
     body.update({{"failure", outcome.failure}, {"replay", report.replay}});
-  return to_document(body);
+  return body;
 }
 
 std::string regression_table(const RegressionReport& report) {
@@ -82,7 +82,7 @@ std::string regression_table(const RegressionReport& report) {
                      result.cases.size() - result.failed(), result.failed());
 }
 
-std::string regression_json(const RegressionReport& report) {
+Json regression_json(const RegressionReport& report) {
   const RegressionResult& result = report.result;
   Json coverage;
   for (const auto& [kind, covered] : coverages(result)) {
@@ -98,21 +98,22 @@ std::string regression_json(const RegressionReport& report) {
                         {"failure", ran.failure},
                         {"replay", replay_of(report, ran)}});
   }
-  return to_document({{"passed", result.cases.size() - result.failed()},
-                      {"failed", result.failed()},
-                      {"cycles_compared", result.cycles_compared},
-                      {"macs", result.macs_checked},
-                      {"coverage", coverage},
-                      {"failures", failures}});
+  return {{"passed", result.cases.size() - result.failed()},
+          {"failed", result.failed()},
+          {"cycles_compared", result.cycles_compared},
+          {"macs", result.macs_checked},
+          {"coverage", coverage},
+          {"failures", failures}};
 }
 
-std::string regression_junit(const RegressionReport& report) {
+std::string regression_junit(const RegressionReport& report,
+                             const std::vector<std::string>& warnings) {
   std::vector<JunitCase> cases;
   for (const CaseResult& ran : report.result.cases) {
     cases.push_back({ran.array, fmt::format("{}, seed {}", ran.test, ran.seed), ran.seconds,
                      ran.failure, "reproduce with: " + replay_of(report, ran)});
   }
-  return junit_xml("systole regress", cases);
+  return junit_xml("systole regress", cases, warnings);
 }
 
 }  // namespace systole

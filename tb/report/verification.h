@@ -3,6 +3,7 @@
 #include <string>
 
 #include "tb/cosim/regression.h"
+#include "tb/report/json.h"
 
 // The results of `cosim` and `regress`.
 namespace systole {
@@ -21,9 +22,10 @@ struct RegressionReport {
 };
 
 std::string cosim_table(const CosimReport& report);
-std::string cosim_json(const CosimReport& report);
+Json cosim_json(const CosimReport& report);
 std::string regression_table(const RegressionReport& report);
-std::string regression_json(const RegressionReport& report);
-std::string regression_junit(const RegressionReport& report);
+Json regression_json(const RegressionReport& report);
+std::string regression_junit(const RegressionReport& report,
+                             const std::vector<std::string>& warnings);
 
 }  // namespace systole

@@ -185,7 +185,7 @@ TEST_F(KernelCli, RefusesBadInputBeforeItRuns) {
   expect_failure(2,
                  "kernel scale.ptx --grid 1 --block 1 --arg out:y.npy:int8:4 "
                  "--arg out:./y.npy:int8:4 --arg 1 --arg 1",
-                 "the output of two");
+                 "two outputs");
   EXPECT_FALSE(exists("y.npy"));
 
   folder.write("a.cu", "__global__ void k() {}\n");

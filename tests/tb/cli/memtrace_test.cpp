@@ -80,7 +80,7 @@ TEST_F(Memtrace, TenTimesTheTraceNeedsNoMoreMemory) {
   write_stream("short", 70'000, "WRITE");
   write_stream("long", 700'000, "WRITE");
   for (const std::string settings : {"memory.kind=hbm2", "memory.kind=ideal",
-                                     "memory.kind=simple --set memory.latency_ns=1e6"}) {
+                                     "memory.kind=simple --set memory.latency_ns=1e5"}) {
     const Finished longer = systole("memtrace long --set " + settings);
     EXPECT_EQ(longer.status, 0) << longer.err;
     EXPECT_LT(longer.peak_bytes, systole("memtrace short --set " + settings).peak_bytes + (2 << 20))
@@ -88,10 +88,10 @@ TEST_F(Memtrace, TenTimesTheTraceNeedsNoMoreMemory) {
   }
 }
 
-TEST_F(Memtrace, SaysWhenItsOwnLimitHeldARequestBack) {
+TEST_F(Memtrace, RefusesWhereItsOwnLimitWouldSetTheFigures) {
   write_stream("reads", 70'000, "READ");
   const std::string simple = "memtrace reads --set memory.kind=simple";
-  EXPECT_THAT(systole(simple + " --set memory.latency_ns=1e6").err, HasSubstr("in flight"));
+  expect_failure(2, simple + " --set memory.latency_ns=1e6", "in flight");
   EXPECT_EQ(systole(simple).err, "");
   EXPECT_EQ(systole("memtrace reads --set memory.kind=ideal").err, "");
 }

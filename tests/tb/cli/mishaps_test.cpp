@@ -97,7 +97,7 @@ TEST_F(Mishaps, AnotherRunInTheSameFolder) {
 TEST_F(Mishaps, CtrlCWhileWavesAreWritten) {
   const Finished stopped = shell(
       "env --default-signal=INT \"$0\" gemm 2048 2048 2048 --fidelity cycle --waves out/w.vcd "
-      "--out out &"
+      "--out out --save out/d.npy &"
       "until ls out/.systole-* || ! kill -0 $!; do sleep 0.02; done >/dev/null 2>&1; kill -INT $!; "
       "wait $!");
   EXPECT_EQ(stopped.status, 130);

@@ -68,7 +68,7 @@ TEST_F(Cli, ASignoffComparesWithAnEarlierResult) {
         << "better is a change too";
     EXPECT_EQ(systole("signoff s.yaml --set clock_mhz=950" + baseline).status, 1);
   }
-  expect_failure(2, "signoff s.yaml --out ./run/", "would replace the baseline");
+  expect_failure(2, "signoff s.yaml --out ./run/", "run/result.json is an input");
   expect_failure(2, "signoff s.yaml --rtl .", "would not be used");
   folder.write("other.yaml", "checks: [{name: b, gemm: [3, 3, 3]}]");
   expect_failure(2, "signoff other.yaml --baseline first/result.json", "no check called 'b'");
@@ -78,18 +78,54 @@ TEST_F(Cli, ASignoffComparesWithAnEarlierResult) {
   }
 }
 
-TEST_F(Cli, ABaselineFromAFailedSignoffIsUsedWithOneWarning) {
+TEST_F(Cli, ABaselineThatFailedOrHasNoTimesIsRefused) {
   folder.write("strict.yaml",
-               "checks: [{name: a, gemm: [3, 3, 3], max: {cycles: 1}}, "
-               "{name: a, gemm: [90, 90, 90], min: {cycles: 1}}]");
-  folder.write("s.yaml", "checks: [{name: a, gemm: [3, 3, 3]}, {name: a, gemm: [90, 90, 90]}]");
+               "checks: [{name: a, gemm: [3, 3, 3], max: {seconds: 1}}, "
+               "{name: b, gemm: [90, 90, 90], max: {cycles: 1}}]");
+  folder.write("s.yaml", "checks: [{name: a, gemm: [3, 3, 3], compare: [macs]}]");
   ASSERT_EQ(systole("signoff strict.yaml --out failed").status, 1);
-  const Finished warned = systole("signoff s.yaml --baseline failed/result.json --out passed");
-  EXPECT_EQ(warned.status, 0);
-  EXPECT_EQ(warned.err,
-            "systole: warning: the baseline failed/result.json is from a sign-off that failed, in "
-            "check 'a'\n");
-  EXPECT_EQ(systole("signoff s.yaml --baseline passed/result.json").err, "");
+  expect_failure(2, "signoff s.yaml --baseline failed/result.json", "failed, in check 'b'");
+
+  folder.write("net.csv", "Layer,M,N,K\none,3,3,3\n");
+  folder.write("listed.json", json_of("layers net.csv").dump());
+  expect_failure(2, "signoff s.yaml --baseline listed.json", "has no times");
+
+  json wrong = json_of("gemm 3 3 3 --verify");
+  wrong["total"]["mismatches"] = 1;
+  folder.write("wrong.json", wrong.dump());
+  expect_failure(2, "signoff s.yaml --baseline wrong.json", "had mismatches");
+}
+
+TEST_F(Cli, TheDeviceThatIsNamedIsTheOneSignedOff) {
+  folder.write("small.yaml", "array: {rows: 8, cols: 8}");
+  const std::string check = "checks: [{gemm: [256, 256, 256], min: {tops: 1}";
+  const std::string set = "set: {array.rows: 32, array.cols: 32}";
+  folder.write("s.yaml", set + '\n' + check + "}]");
+  const Finished failed = systole("signoff s.yaml --device small.yaml --json");
+  EXPECT_EQ(failed.status, 1);
+  EXPECT_EQ(json::parse(failed.out)["checks"][0]["device"]["array"]["rows"], 8);
+  EXPECT_THAT(failed.err, HasSubstr("array.rows"));
+
+  folder.write("s.yaml", check + ", " + set + "}]");
+  expect_failure(2, "signoff s.yaml --device small.yaml", "array.cols to 32, and --device has 8");
+  json_of("signoff s.yaml --device npu");
+  json_of("signoff s.yaml --device small.yaml --set array.rows=64 --set array.cols=64");
+}
+
+TEST_F(Cli, ASignoffExtrapolatesOnlyOnRequest) {
+  folder.write("s.yaml",
+               "device: edge\nchecks: [&a {workload: vit-b16, batch: 16, max: {seconds: 9}}, "
+               "{<<: *a, extrapolate: true}]");
+  const json checks = json_of("signoff s.yaml")["checks"];
+  EXPECT_EQ(checks[0]["total"]["extrapolated"], false);
+  EXPECT_EQ(checks[1]["total"]["extrapolated"], true);
+}
+
+TEST_F(Cli, JunitHoldsNoLetterThatXmlForbids) {
+  folder.write("s.yaml",
+               "checks: [{name: \"a\uFFFF\uFFFE\\x01é\", gemm: [1, 1, 1], verify: true}]");
+  json_of("signoff s.yaml --out out");
+  EXPECT_THAT(read("out/junit.xml"), HasSubstr(R"("a\xef\xbf\xbf\xef\xbf\xbe\x01é")"));
 }
 
 TEST_F(Cli, ABaselineIsReadOnceForAllChecks) {
@@ -126,6 +162,10 @@ TEST_F(Cli, ABadSpecIsRefusedWithItsLine) {
            {"{gemm: [1, 1, 1], min: {tops: 90%}}", "a number"},
            {"{gemm: [1, 1, 1], baseline: ''}", "the path"},
            {"{gemm: [1, 1, 1], min: {}}", "cannot fail"},
+           {"{gemm: [1, 1, 1], min: {tops: 0}}", "above 0"},
+           {"{gemm: [1, 1, 1], min: {stalls: {load: -1}}}", "above 0"},
+           {"{gemm: [1, 1, 1], max: {utilisation: 90}}", "0.9 or 90%"},
+           {"{gemm: [1, 1, 1], max: {row_hit_rate: 100%}}", "below 1"},
            {"{gemm: [1, 1], verify: true}", "[M, N, K]"},
            {"{gemm: [1, 1, 1], workload: resnet18}", "exactly one"},
            {"{gemm: [1, 1, 1], batch: 2}", "for a workload"},

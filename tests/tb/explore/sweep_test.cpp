@@ -190,6 +190,7 @@ TEST_F(Sweep, RefusesBadInputBeforeAnythingRuns) {
                  "102000 points");
   expect_failure(2, two_points + " --min topz=1", "the nearest is 'tops'");
   expect_failure(2, two_points + " --max stalls.load=lots", "must be a number");
+  expect_failure(2, two_points + " --max utilisation=90", "0.9 or 90%");
   expect_failure(2, two_points + " --gemm 8x8", "three sizes");
   expect_failure(2, two_points + " --gemm 8x0x8888888888888888888", "N must be");
   expect_failure(2, two_points + " --dtype int4", "--engine mma");
@@ -226,7 +227,7 @@ TEST_F(Sweep, KeepsEarlierFiguresWhenNoPointIsOk) {
   json_of(two_points);
   const std::string earlier = read("out/results.csv");
   EXPECT_EQ(systole(two_points + " --min tops=1000").status, 1);
-  EXPECT_EQ(systole(two_points + " --min l2_hit_rate=0").status, 1);
+  EXPECT_EQ(systole(two_points + " --min l2_hit_rate=1%").status, 1);
   EXPECT_THAT(read("out/results.csv"), HasSubstr("it has no l2_hit_rate"));
   EXPECT_EQ(read("out/results.previous.csv"), earlier);
 }
@@ -290,7 +291,7 @@ TEST_F(Sweep, ResumesAfterBeingKilled) { expect_resumes_after(SIGKILL); }
 
 TEST_F(Sweep, KeepsASecondSweepOut) {
   EXPECT_EQ(disturbed_by("\"$@\" 2> second.txt").status, 0);
-  EXPECT_THAT(read("second.txt"), HasSubstr("in use by another sweep"));
+  EXPECT_THAT(read("second.txt"), HasSubstr("in use by another run"));
 }
 
 TEST_F(Sweep, KeepsOtherRunsOut) {
@@ -332,7 +333,7 @@ TEST_F(Sweep, MixesNoResultsOfTwoPrograms) {
 
 TEST_F(Sweep, RecordsCrashesAndTriesThemAgain) {
   folder.write("crash", "#!/bin/sh\nkill -9 $$\n");
-  EXPECT_EQ(disturbed_by("chmod +x crash; mv crash copy").status, 0);
+  EXPECT_EQ(disturbed_by("chmod +x crash; mv crash copy").status, 1);
   EXPECT_THAT(read("out/results.csv"), HasSubstr("failed: ended by signal 9"));
   EXPECT_GT(json_of(long_sweep)["reused"], 0);
   EXPECT_THAT(read("out/results.csv"), Not(HasSubstr("failed")));

@@ -6,6 +6,7 @@
 #include "tb/platform/extrapolation.h"
 #include "tb/platform/trace_replay.h"
 #include "tb/report/figures.h"
+#include "tb/report/json_document.h"
 #include "tb/report/records.h"
 #include "tb/report/tables.h"
 #include "tests/support/devices.h"
@@ -164,7 +165,7 @@ TEST_P(Extrapolation, FromTheLeastSampleIsWithinThreePercent) {
   const RunResult whole = run(std::nullopt);
   EXPECT_GT(extrapolated_share(sampled), 0.5);
   EXPECT_THAT(run_table(sampled), HasSubstr("gemm (extrapolated)"));
-  EXPECT_THAT(run_json(sampled), HasSubstr("\"extrapolated\": true"));
+  EXPECT_EQ(total_record(sampled)["extrapolated"], true);
   EXPECT_THAT(run_table(whole), testing::Not(HasSubstr("extrapolated")));
 
   const Counters& got = sampled.layers[0].counters;

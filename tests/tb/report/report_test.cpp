@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tb/report/figures.h"
+#include "tb/report/json_document.h"
 #include "tb/report/manual.h"
 #include "tb/report/output_file.h"
 #include "tb/report/records.h"
@@ -55,13 +56,13 @@ TEST(Report, NamesStayText) {
 TEST(Report, AMismatchIsShown) {
   const RunResult result = result_with("fc", Verdict{6400, 3, "row 1"});
   EXPECT_THAT(run_table(result), testing::AllOf(HasSubstr("WRONG"), HasSubstr("3 of 6,400")));
-  EXPECT_THAT(run_json(result), HasSubstr("\"mismatches\": 3"));
+  EXPECT_THAT(to_document(run_json(result)), HasSubstr("\"mismatches\": 3"));
   EXPECT_EQ(total_verdict(result)->first_mismatch, "layer 'fc': row 1");
 }
 
 TEST(Report, NoFiniteOutputIsNotAnErrorOfZero) {
   const RunResult result = result_with("fc", Verdict{.outputs = 1, .error = Fp64Error()});
-  EXPECT_THAT(run_json(result), HasSubstr("\"rms\": null"));
+  EXPECT_THAT(to_document(run_json(result)), HasSubstr("\"rms\": null"));
   EXPECT_THAT(run_table(result), HasSubstr("no output is finite"));
 }
 
