@@ -37,7 +37,7 @@ class RowScanner {
   bool is_open() const { return !ended_; }
 
   CsvRow next_row() {
-    row_ = {.line = line_ + 1};
+    row_ = {.line = line_ + 1, .separator = static_cast<char>(csv_get_delim(&parser_))};
     ended_ = in_comment_ = after_number_ = false;
     const size_t start = rest_.find_first_not_of(" \t");
     row_.is_comment = start != std::string_view::npos && rest_[start] == '#';
@@ -146,6 +146,7 @@ void split_again(CsvRow& row) {
     CsvRow again = RowScanner(whole, separator).next_row();
     if (again.cells.size() <= std::max<size_t>(row.cells.size(), 2)) continue;
     row.cells = std::move(again.cells);
+    row.separator = separator;
     row.is_comment |= again.is_comment;
   }
 }

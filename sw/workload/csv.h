@@ -15,6 +15,7 @@ struct CsvRow {
   std::vector<std::string> cells;
   /// The line starts with '#', and `cells` is what follows.
   bool is_comment = false;
+  char separator = ',';
 
   /// Empty past the end of the row.
   std::string_view cell(size_t column) const;

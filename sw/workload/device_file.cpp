@@ -41,14 +41,6 @@ void apply_entries(const YamlNode& map, const std::string& prefix, DeviceConfig&
   }
 }
 
-DeviceConfig read_device(std::string_view text) {
-  const YamlNode root = parse_yaml(text);
-
-  DeviceConfig device = default_device();
-  apply_settings(root, device);
-  return device;
-}
-
 }  // namespace
 
 std::vector<std::string_view> apply_settings(const YamlNode& map, DeviceConfig& device) {
@@ -66,10 +58,13 @@ std::vector<std::string_view> apply_settings(const YamlNode& map, DeviceConfig& 
 DeviceConfig load_device(const std::string& name_or_path, std::vector<std::string>& warnings) {
   std::vector<std::string> notes;
   DeviceConfig device = in_context(name_or_path, [&] {
-    if (const auto preset = find_preset(kDeviceFolder, name_or_path)) return read_device(*preset);
-    const std::string text = read_text_file(name_or_path);
-    const bool from_scalesim = extension_of(name_or_path) == ".cfg" || is_scalesim_config(text);
-    return from_scalesim ? read_scalesim_config(text, notes) : read_device(text);
+    const auto preset = find_preset(kDeviceFolder, name_or_path);
+    const std::string text = preset ? std::string(*preset) : read_text_file(name_or_path);
+    if (extension_of(name_or_path) == ".cfg" || is_scalesim_config(text))
+      return read_scalesim_config(text, notes);
+    DeviceConfig changed = default_device();
+    apply_settings(parse_yaml(text), changed);
+    return changed;
   });
   for (const std::string& note : notes) warnings.push_back(printable(name_or_path) + ": " + note);
   return device;

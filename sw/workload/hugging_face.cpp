@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "sw/workload/input_file.h"
@@ -69,18 +69,18 @@ constexpr auto kFamilies = std::to_array<Family>({
 struct Task {
   std::string_view name;
   Head head;
-  bool of_encoder, of_decoder, of_vision;
+  std::array<bool, 3> of_kind;  ///< Encoder, decoder and vision.
 };
 
 constexpr auto kTasks = std::to_array<Task>({
-    {"Model", Head::none, true, true, true},
-    {"ForCausalLM", Head::next_word, false, true, false},
-    {"LMHeadModel", Head::next_word, false, true, false},
-    {"ForMaskedLM", Head::masked_words, true, false, false},
-    {"ForSequenceClassification", Head::sample_class, true, true, false},
-    {"ForImageClassification", Head::sample_class, false, false, true},
-    {"ForTokenClassification", Head::token_class, true, true, false},
-    {"ForQuestionAnswering", Head::token_class, true, true, false},
+    {"Model", Head::none, {true, true, true}},
+    {"ForCausalLM", Head::next_word, {false, true, false}},
+    {"LMHeadModel", Head::next_word, {false, true, false}},
+    {"ForMaskedLM", Head::masked_words, {true, false, false}},
+    {"ForSequenceClassification", Head::sample_class, {true, true, false}},
+    {"ForImageClassification", Head::sample_class, {false, false, true}},
+    {"ForTokenClassification", Head::token_class, {true, true, false}},
+    {"ForQuestionAnswering", Head::token_class, {true, true, false}},
 });
 
 /// The entry for a key, unless it is absent or null.
@@ -174,14 +174,10 @@ void check_has_no_code(const YamlNode& config) {
 
 /// The type of the weights, if the file states one.
 std::optional<DType> stated_dtype(const YamlNode& config, const WorkloadOptions& options) {
-  static constexpr auto kTypes =
-      std::to_array<std::pair<std::string_view, DType>>({{"float32", DType::fp32},
-                                                         {"float", DType::fp32},
-                                                         {"float16", DType::fp16},
-                                                         {"half", DType::fp16},
-                                                         {"bfloat16", DType::bf16},
-                                                         {"float8_e4m3fn", DType::e4m3},
-                                                         {"float8_e5m2", DType::e5m2}});
+  static const std::map<std::string_view, DType> torch_types{
+      {"float32", DType::fp32},    {"float", DType::fp32},    {"float16", DType::fp16},
+      {"half", DType::fp16},       {"bfloat16", DType::bf16}, {"float8_e4m3fn", DType::e4m3},
+      {"float8_e5m2", DType::e5m2}};
   const auto refuse_unless_chosen = [&](const YamlNode& node, std::string_view cause) {
     if (options.type_is_chosen) return;
     refuse_line(node.line,
@@ -196,9 +192,7 @@ std::optional<DType> stated_dtype(const YamlNode& config, const WorkloadOptions&
   std::string name = node ? lower_case(trimmed(node->text)) : "auto";
   if (name == "auto") return std::nullopt;
   if (name.starts_with("torch.")) name.erase(0, name.find('.') + 1);
-  for (const auto& [known, dtype] : kTypes) {
-    if (name == known) return dtype;
-  }
+  if (torch_types.contains(name)) return torch_types.at(name);
   const std::optional<DType> dtype = parse_dtype(name);
   if (dtype && dtype != DType::int32) return dtype;
   refuse_unless_chosen(*node, "is no type that a device has");
@@ -358,26 +352,20 @@ class ModelReader {
 
   std::array<uint64_t, 2> height_and_width(std::string_view key, uint64_t otherwise) {
     const auto node = given(config_, key);
-    if (!node || node->kind != NodeKind::list) {
-      const uint64_t side = main_size(key, otherwise);
-      return {side, side};
-    }
-    if (node->size() != 2) node->refuse(key, "a number or [height, width]");
-    return {node->children()[0].whole_number(key, 1, kMaxDimension),
-            node->children()[1].whole_number(key, 1, kMaxDimension)};
+    if (!node) return {main_size(key, otherwise), otherwise};
+    const auto [height, width] = node->both(key, "a number or [height, width]");
+    return {height.whole_number(key, 1, kMaxDimension), width.whole_number(key, 1, kMaxDimension)};
   }
 
   Head head_of_class() const {
-    const bool is_encoder = model_.kind == Transformer::Kind::encoder;
-    const bool is_decoder = model_.kind == Transformer::Kind::decoder;
-    if (architecture_.empty() && is_encoder) return Head::none;
-    if (architecture_.empty()) return is_decoder ? Head::next_word : Head::sample_class;
+    constexpr std::array kUsualHeads{Head::none, Head::next_word, Head::sample_class};
+    const auto kind = static_cast<size_t>(model_.kind);
+    if (architecture_.empty()) return kUsualHeads.at(kind);
     const size_t start = task_start(architecture_);
     const bool is_known = family_called(architecture_.substr(0, start)) != nullptr;
     std::vector<std::string_view> names;
     for (const Task& task : kTasks) {
-      const bool of_text = is_encoder ? task.of_encoder : task.of_decoder;
-      if (!(is_encoder || is_decoder ? of_text : task.of_vision)) continue;
+      if (!task.of_kind.at(kind)) continue;
       if (is_known && task.name == architecture_.substr(start)) return task.head;
       names.push_back(task.name);
     }
@@ -483,10 +471,6 @@ class ModelReader {
 };
 
 }  // namespace
-
-bool is_hugging_face(const YamlNode& root) {
-  return root.find("model_type") || root.find("architectures");
-}
 
 Workload read_hugging_face(const YamlNode& file, const WorkloadOptions& options) {
   check_is_plain(file);

@@ -48,6 +48,11 @@ std::string to_utf8(std::string_view bytes, const char* encoding) {
   return text;
 }
 
+bool is_file_or_model(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) || fs::exists(path / kModelFile, ignored);
+}
+
 }  // namespace
 
 std::string line_label(size_t line) { return fmt::format("line {}", line); }
@@ -124,9 +129,7 @@ std::optional<std::string_view> find_preset(std::string_view folder, const std::
   const bool is_marked = name.starts_with(kPrefix);
   const std::string word = lower_case(name.substr(is_marked ? kPrefix.size() : 0));
   const std::vector<std::string> names = preset_names(folder);
-  std::error_code ignored;
-  if (!is_marked &&
-      (fs::is_regular_file(name, ignored) || fs::exists(fs::path(name) / kModelFile, ignored))) {
+  if (!is_marked && is_file_or_model(name)) {
     if (std::ranges::count(names, word) == 0) return std::nullopt;
     throw InputError(
         fmt::format("both a preset and a file or folder have this name; write ./{0} for your own, "
@@ -138,6 +141,7 @@ std::optional<std::string_view> find_preset(std::string_view folder, const std::
     const std::string path = fmt::format("{}/{}.yaml", folder, *preset);
     return std::ranges::find(builtin_files(), path, &BuiltinFile::path)->content;
   }
+  std::error_code ignored;
   if (fs::exists(name, ignored) || name.find_first_of("./") != std::string::npos) {
     return std::nullopt;
   }
@@ -148,10 +152,7 @@ std::optional<std::string_view> find_preset(std::string_view folder, const std::
 
 std::string named_from(const std::string& spec_path, const std::string& name) {
   const fs::path file = fs::path(spec_path).parent_path() / name;
-  std::error_code ignored;
-  const bool is_there =
-      fs::is_regular_file(file, ignored) || fs::exists(file / kModelFile, ignored);
-  return is_there || file.has_extension() ? file.string() : name;
+  return is_file_or_model(file) || file.has_extension() ? file.string() : name;
 }
 
 }  // namespace systole

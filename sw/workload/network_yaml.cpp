@@ -33,31 +33,10 @@ std::string read_name(const YamlNode& map) {
   return std::string(trimmed(node->text));
 }
 
-bool is_list_of(const YamlNode& node, size_t count) {
-  return node.kind == YamlNode::Kind::list && node.size() == count;
-}
-
-/// The two items of a list, or one value that stands for both.
-std::pair<YamlNode, YamlNode> both(const YamlNode& node, std::string_view what,
-                                   std::string_view forms) {
-  if (node.kind == YamlNode::Kind::scalar) return {node, node};
-  if (!is_list_of(node, 2)) node.refuse(what, forms);
-  return {node.children()[0], node.children()[1]};
-}
-
 void read_per_axis(const YamlNode& node, ConvShape& conv, uint64_t ConvAxis::*field) {
-  const auto [height, width] = both(node, node.key, "a number or [height, width]");
+  const auto [height, width] = node.both(node.key, "a number or [height, width]");
   conv.height.*field = read_size(height, node.key);
   conv.width.*field = read_size(width, node.key);
-}
-
-/// As TensorFlow and ONNX's SAME_UPPER: ⌈input / stride⌉ outputs, and an odd zero goes after.
-void pad_same(ConvAxis& axis) {
-  const uint64_t last_start = (ceil_div(axis.input, axis.stride) - 1) * axis.stride;
-  const uint64_t reach = last_start + (axis.filter - 1) * axis.dilation + 1;
-  const uint64_t zeros = std::max(reach, axis.input) - axis.input;
-  axis.pad_before = zeros / 2;
-  axis.pad_after = zeros - axis.pad_before;
 }
 
 constexpr std::string_view kPaddingForms =
@@ -66,11 +45,11 @@ constexpr std::string_view kPaddingForms =
 void read_axis_padding(const YamlNode& node, ConvAxis& axis) {
   const std::string word = lower_case(trimmed(node.text));
   if (word == "same") {
-    pad_same(axis);
+    axis.pad_same();
   } else if (word != "valid") {
     if (node.kind == YamlNode::Kind::scalar && !parse_number(word))
       node.refuse("padding", kPaddingForms);
-    const auto [before, after] = both(node, "padding", kPaddingForms);
+    const auto [before, after] = node.both("padding", kPaddingForms);
     axis.pad_before = read_size(before, "padding", 0);
     axis.pad_after = read_size(after, "padding", 0);
   }
@@ -79,7 +58,7 @@ void read_axis_padding(const YamlNode& node, ConvAxis& axis) {
 /// What convolution and pooling have in common: an image, and a window that slides over it.
 ConvShape read_image(const YamlNode& node) {
   const YamlNode input = node.at("input");
-  if (!is_list_of(input, 3)) input.refuse("input", "[height, width, channels]");
+  if (!input.is_list_of(3)) input.refuse("input", "[height, width, channels]");
   return {.height = {.input = read_size(input.children()[0], "height")},
           .width = {.input = read_size(input.children()[1], "width")},
           .channels = read_size(input.children()[2], "channels")};
@@ -90,7 +69,7 @@ void read_window(const YamlNode& node, ConvShape& conv) {
   if (const auto stride = node.find("stride")) read_per_axis(*stride, conv, &ConvAxis::stride);
   if (const auto gaps = node.find("dilation")) read_per_axis(*gaps, conv, &ConvAxis::dilation);
   if (const auto padding = node.find("padding")) {
-    const auto [height, width] = both(*padding, "padding", kPaddingForms);
+    const auto [height, width] = padding->both("padding", kPaddingForms);
     read_axis_padding(height, conv.height);
     read_axis_padding(width, conv.width);
   }
@@ -133,7 +112,7 @@ VectorShape read_pool(const YamlNode& node) {
 BatchedGemmShape read_gemm(const YamlNode& node) {
   if (node.kind == YamlNode::Kind::map) {
     node.expect_keys("gemm", {"m", "n", "k", "groups"});
-  } else if (!is_list_of(node, 3)) {
+  } else if (!node.is_list_of(3)) {
     node.refuse("gemm", "[M, N, K] or {m: M, n: N, k: K}");
   }
   const auto size = [&](std::string_view key, size_t index) {
@@ -230,7 +209,7 @@ class NetworkReader {
   void read(const YamlNode& node, uint64_t batch) {
     add_layer(workload_, read_layer(node), batch, node.line);
     const size_t index = workload_.layers.size() - 1;
-    if (!node.find("reads")) infer_source(workload_, index);
+    if (!node.find("reads")) infer_source(workload_);
     const std::vector<YamlNode> reads = reads_of(node);
     Layer& layer = workload_.layers[index];
     for (size_t i = 0; i < reads.size(); ++i) fit_operand(layer, i, reads[i], batch);
@@ -330,10 +309,6 @@ Workload read_network(const YamlNode& root, std::optional<uint64_t> batch) {
   Workload workload = reader.take();
   workload.name = read_name(root);
   return workload;
-}
-
-Workload read_network_yaml(std::string_view text, std::optional<uint64_t> batch) {
-  return read_network(parse_yaml(text), batch);
 }
 
 }  // namespace systole

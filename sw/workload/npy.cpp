@@ -106,18 +106,15 @@ std::optional<uint64_t> bits_of(double value, DType dtype) {
   return static_cast<int64_t>(value);
 }
 
-uint64_t stored_bits(const std::vector<uint8_t>& data, const NpyLayout& array, uint64_t i) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, &data[i * array.element_bytes], array.element_bytes);
-  return bits;
-}
-
 std::vector<uint8_t> convert(const std::vector<uint8_t>& data, const NpyLayout& array, DType dtype,
-                             uint64_t rows, uint64_t cols) {
+                             uint64_t rows, uint64_t cols, std::vector<double>* unrounded) {
   std::vector<uint8_t> result(rows * cols * bytes_of(dtype));
   for (uint64_t i = 0; i < rows * cols; ++i) {
-    const uint64_t bits = stored_bits(data, array, i);
-    const std::optional<uint64_t> element = bits_of(value_of(bits, array), dtype);
+    uint64_t bits = 0;
+    std::memcpy(&bits, &data[i * array.element_bytes], array.element_bytes);
+    const double value = value_of(bits, array);
+    if (unrounded != nullptr) unrounded->push_back(value);
+    const std::optional<uint64_t> element = bits_of(value, dtype);
     if (!element) {
       throw InputError(fmt::format(
           "element [{}, {}] is {}, which {} cannot hold; scale the values, or choose a wider type",
@@ -142,12 +139,8 @@ std::vector<uint8_t> read_npy(const std::string& path, DType dtype, uint64_t row
     check_type(array, dtype);
     check_shape(array.shape, rows, cols);
     std::vector data = read_npy_elements(file, array);
-    if (unrounded != nullptr && !keeps_bits(array, dtype)) {
-      for (uint64_t i = 0; i < rows * cols; ++i)
-        unrounded->push_back(value_of(stored_bits(data, array, i), array));
-    }
     if (keeps_bits(array, dtype)) return data;
-    return convert(data, array, dtype, rows, cols);
+    return convert(data, array, dtype, rows, cols, unrounded);
   });
 }
 

@@ -123,9 +123,7 @@ NpyLayout read_npy_layout(std::istream& file) {
   in_context("the .npy header is damaged", [&] {
     const YamlNode header = parse_header(text);
     descr = header.at("descr").text;
-    const YamlNode order = header.at("fortran_order");
-    if (!parse_flag(order.text)) order.refuse(order.key, "True or False");
-    layout.fortran_order = parse_flag(order.text) == true;
+    layout.fortran_order = header.at("fortran_order").flag();
     const YamlNode shape = header.at("shape");
     if (shape.kind != YamlNode::Kind::list || shape.size() > kMostDimensions)
       shape.refuse(shape.key, fmt::format("a tuple of up to {} sizes", kMostDimensions));

@@ -95,8 +95,13 @@ ConvShape BatchedGemmShape::as_convolution() const {
 uint64_t ConvAxis::output() const {
   if (filter == 0 || stride == 0) return 0;
   const uint64_t padded = saturating_sum({pad_before, input, pad_after});
-  const uint64_t window = saturating_sum({saturating_product({filter - 1, dilation}), 1});
-  return window > padded ? 0 : (padded - window) / stride + 1;
+  return reach() > padded ? 0 : (padded - reach()) / stride + 1;
+}
+
+void ConvAxis::pad_same() {
+  const uint64_t zeros = std::max(round_up(input, stride) - stride + reach(), input) - input;
+  pad_before = zeros / 2;
+  pad_after = zeros - pad_before;
 }
 
 GemmShape product_of(const Shape& shape) {

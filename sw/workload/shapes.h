@@ -29,6 +29,10 @@ struct ConvAxis {
   uint64_t pad_before = 0;
   uint64_t pad_after = 0;
 
+  /// The input elements from the filter's first tap to its last.
+  uint64_t reach() const { return saturating_sum({saturating_product({filter - 1, dilation}), 1}); }
+  /// As TensorFlow and ONNX's SAME_UPPER: ⌈input / stride⌉ outputs, and an odd zero goes after.
+  void pad_same();
   /// Rounds down; 0 if the dilated filter is larger than the padded input.
   uint64_t output() const;
   bool operator==(const ConvAxis&) const = default;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sc_models/spec/error.h"
+#include "sc_models/spec/split.h"
 #include "sc_models/spec/text.h"
 #include "sw/workload/shapes.h"
 
@@ -51,9 +52,7 @@ void pin(Tiling& tiling, std::string_view key, std::string_view value) {
 
 Tiling parse_tiling(std::string_view text) {
   Tiling tiling;
-  for (size_t begin = 0, end = 0; end != std::string_view::npos; begin = end + 1) {
-    end = text.find(',', begin);
-    const std::string_view item = text.substr(begin, end - begin);
+  for (const std::string_view item : split(text, ",")) {
     const size_t equals = item.find('=');
     if (equals == std::string_view::npos) {
       throw InputError("a tiling is written like m=128,n=64,outer=n, not " + in_quotes(text));

@@ -55,10 +55,11 @@ constexpr auto kFieldNames = std::to_array<std::pair<std::string_view, const cha
      "?(total|num)?([kmg])@(macs|flops|ops|params|parameters|cycles))"},
 });
 
+constexpr size_t kLongestTitle = 64;
+
 using Titles = std::multimap<Field, size_t>;
 
 bool add_fields(Titles& titles, std::string_view title, size_t column) {
-  constexpr size_t kLongestTitle = 64;
   std::string word = plain_spelling(title.substr(0, kLongestTitle));
   std::erase_if(word, [](unsigned char code) { return std::isspace(code); });
   const size_t before = titles.size();
@@ -187,6 +188,11 @@ TopologyColumns find_columns(const CsvRow& header, const CsvRow& first_layer) {
 
   size_t next = 0;
   for (const auto& [field, column] : columns.index) next = std::max(next, column + 1);
+  columns.spare = next;
+  columns.spare_is_strict =
+      fnmatch("@(note*|comment*|remark*|description|?(total|num)@(macs|flops|ops))",
+              plain_spelling(header.cell(next).substr(0, kLongestTitle)).c_str(),
+              FNM_EXTMATCH) == 0;
   // A GEMM that is only a guess may be a convolution cut short, whatever the next title says.
   const bool guessed_gemm = !by_title && !columns.is_conv;
   while (!guessed_gemm && !header.cell(next).empty()) ++next;

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -46,6 +45,10 @@ std::string_view label_of(Field field);
 struct TopologyColumns {
   bool is_conv = false;
   std::map<Field, size_t> index;
+  /// The first column after the fields.
+  size_t spare = 0;
+  /// Its title promises words or a count of operations, so any other number there is astray.
+  bool spare_is_strict = false;
   /// The first untitled column after the fields. A number there is one too many.
   size_t past_end = 0;
   /// Those with a title that is not understood.

@@ -77,6 +77,15 @@ constexpr AxisFields kWidth{Field::width,          Field::filter_width, Field::s
                             Field::dilation_width, Field::pad_left,     Field::pad_right,
                             Field::output_width};
 
+/// What the rows under one header have shown so far.
+struct RowsSeen {
+  size_t count = 0;
+  std::map<Field, uint64_t> sums;
+  bool spare_has_gaps = false;
+  /// The line and text of the first two cells that may be one number.
+  std::optional<std::pair<size_t, std::string>> split;
+};
+
 class TopologyReader {
  public:
   explicit TopologyReader(std::optional<uint64_t> batch) : batch_(batch) {}
@@ -174,8 +183,7 @@ class TopologyReader {
 
   void settle_columns(const CsvRow& first_layer) {
     columns_ = find_columns(header_, first_layer);
-    column_sums_.clear();
-    rows_in_table_ = 0;
+    seen_ = {};
   }
 
   void add_row(const CsvRow& row) {
@@ -186,12 +194,14 @@ class TopologyReader {
     check_division(row);
     const Layer layer{.name = name, .shape = columns_->is_conv ? conv_in(row, name) : gemm_in(row)};
     check_other_cells(row);
+    watch_for_thousands(row, macs_of(layer.shape));
     watch_for_sums(row, name);
     // A blank batch could mean 1, or that of the row above.
     const bool has_batch = !batch_ && columns_->index.contains(Field::batch);
     const uint64_t batch = has_batch ? size_in(row, Field::batch) : batch_.value_or(1);
     for (uint64_t left = size_or(1, row, Field::repeats); left > 0; --left) {
       add_layer(workload_, layer, batch, row.line);
+      infer_source(workload_);
     }
   }
 
@@ -213,13 +223,33 @@ class TopologyReader {
     }
   }
 
+  /// An unquoted 12,544 moves the later sizes right, and the last into the spare column. A number
+  /// belongs there if it is about the layer's MACs or FLOPs, or in a full column of other figures.
+  void watch_for_thousands(const CsvRow& row, uint64_t macs) {
+    const std::optional<int64_t> spare = parse_whole_number(row.cell(columns_->spare));
+    seen_.spare_has_gaps |= !looks_like_number(row.cell(columns_->spare));
+    const bool is_count =
+        spare && std::cmp_greater(*spare, macs / 2) && std::cmp_less_equal(*spare / 3, macs);
+    for (const auto& [field, column] : columns_->index) {
+      if (!spare || is_count || row.separator != ',' || field == Field::name) continue;
+      const std::string both = fmt::format("{},{}", row.cell(column), row.cell(column + 1));
+      if (!seen_.split && is_grouped(both, ',')) seen_.split = {row.line, both};
+    }
+    if (!seen_.split || !(seen_.spare_has_gaps || columns_->spare_is_strict)) return;
+    refuse_line(
+        seen_.split->first,
+        fmt::format("{} may be one number, with the last size pushed into the column {}; write it "
+                    "without the comma or, if it is two, empty that column",
+                    in_quotes(seen_.split->second), in_quotes(header_.cell(columns_->spare))));
+  }
+
   /// A spreadsheet's row of sums may have any name, or none. One with a digit is a layer's.
   void watch_for_sums(const CsvRow& row, std::string_view name) {
-    bool sums_up = ++rows_in_table_ > 2 && name.find_first_of("0123456789") == std::string::npos;
+    bool sums_up = ++seen_.count > 2 && name.find_first_of("0123456789") == std::string::npos;
     for (const Field field : columns_->sizes()) {
       const uint64_t size = size_in(row, field);
-      sums_up &= size == column_sums_[field];
-      column_sums_[field] += size;
+      sums_up &= size == seen_.sums[field];
+      seen_.sums[field] += size;
     }
     if (!sums_up) return;
     refuse_line(row.line,
@@ -254,18 +284,14 @@ class TopologyReader {
   /// SCALE-Sim rounds the output size up, as if zeros lay after the input. A table that states its
   /// padding has no other zeros, and so rounds down, as frameworks do.
   void pad(ConvAxis& axis, const CsvRow& row, const AxisFields& fields) const {
-    const uint64_t window = (axis.filter - 1) * axis.dilation + 1;
     const std::string word = lower_case(columns_->cell(row, fields.pad_before));
     if (std::ranges::none_of(columns_->index, [](auto entry) {
           return entry.first >= Field::pad_top && entry.first <= Field::pad_right;
         })) {
-      const uint64_t travel = axis.input - std::min(window, axis.input);
+      const uint64_t travel = axis.input - std::min(axis.reach(), axis.input);
       axis.pad_after = round_up(travel, axis.stride) - travel;
     } else if (word == "same") {
-      const uint64_t covered = round_up(axis.input, axis.stride) - axis.stride + window;
-      const uint64_t zeros = covered - std::min(covered, axis.input);
-      axis.pad_before = zeros / 2;
-      axis.pad_after = zeros - axis.pad_before;
+      axis.pad_same();
     } else if (word != "valid") {
       axis.pad_before = size_or(0, row, fields.pad_before);
       axis.pad_after = size_or(0, row, fields.pad_after);
@@ -342,8 +368,7 @@ class TopologyReader {
   std::optional<uint64_t> batch_;
   CsvRow header_;
   std::optional<TopologyColumns> columns_;  ///< Settled at the first layer under each header.
-  std::map<Field, uint64_t> column_sums_;
-  size_t rows_in_table_ = 0;
+  RowsSeen seen_;
   std::map<std::string, std::vector<size_t>> notes_;  ///< The lines that each warning is about.
   Workload workload_;
 };

@@ -46,7 +46,8 @@ void refuse_language_options(const WorkloadOptions& options) {
 Workload read_document(std::string_view text, const WorkloadOptions& options) {
   refuse_onnx_options(options);
   const YamlNode root = parse_yaml(text);
-  if (is_hugging_face(root)) return read_hugging_face(root, options);
+  if (root.find("model_type") || root.find("architectures"))
+    return read_hugging_face(root, options);
   refuse_language_options(options);
   return read_network(root, options.batch);
 }
@@ -54,15 +55,16 @@ Workload read_document(std::string_view text, const WorkloadOptions& options) {
 Workload read_table(std::string_view text, const WorkloadOptions& options) {
   refuse_onnx_options(options);
   refuse_language_options(options);
-  Workload workload = read_topology_csv(text, options.batch);
-  for (size_t i = 0; i < workload.layers.size(); ++i) infer_source(workload, i);
-  return workload;
+  return read_topology_csv(text, options.batch);
 }
 
-auto* reader_for(const std::string& path) {
+Workload read_by_type(const std::string& path, const WorkloadOptions& options) {
   const std::string type = extension_of(path);
-  if (type == ".yaml" || type == ".yml" || type == ".json") return read_document;
-  if (type == ".csv" || type == ".tsv" || type == ".txt") return read_table;
+  if (type == ".onnx") return read_onnx(path, options);
+  if (type == ".yaml" || type == ".yml" || type == ".json")
+    return read_document(read_text_file(path), options);
+  if (type == ".csv" || type == ".tsv" || type == ".txt")
+    return read_table(read_text_file(path), options);
   open_file(path);  // That it is absent or a folder would be the better message.
   throw InputError(fmt::format(
       "{}; a workload is a preset, a network in .yaml or .json, a model in .onnx, a Hugging Face "
@@ -70,9 +72,9 @@ auto* reader_for(const std::string& path) {
       type.empty() ? "the name gives no file type" : in_quotes(type) + " files are not supported"));
 }
 
-Workload read_text(const std::string& path, const WorkloadOptions& options) {
-  const auto read = reader_for(path);
-  Workload workload = read(read_text_file(path), options);
+Workload read_file(const std::string& path, const WorkloadOptions& options) {
+  Workload workload = read_by_type(path, options);
+  workload.files.insert(workload.files.begin(), path);
   const auto is_garbled = [](const auto& named) {
     return named.name.find("\uFFFD") != std::string::npos;
   };
@@ -80,13 +82,6 @@ Workload read_text(const std::string& path, const WorkloadOptions& options) {
     workload.warnings.emplace_back(
         "some names have bytes that are not UTF-8, shown as \uFFFD; save the file as UTF-8");
   }
-  return workload;
-}
-
-Workload read_file(const std::string& path, const WorkloadOptions& options) {
-  Workload workload =
-      extension_of(path) == ".onnx" ? read_onnx(path, options) : read_text(path, options);
-  workload.files.insert(workload.files.begin(), path);
   return workload;
 }
 
@@ -180,7 +175,8 @@ void add_layer(Workload& workload, Layer layer, uint64_t batch, size_t line) {
   workload.layers.push_back(std::move(layer));
 }
 
-void infer_source(Workload& workload, size_t index) {
+void infer_source(Workload& workload) {
+  const size_t index = workload.layers.size() - 1;
   if (index == 0) return;
   Layer& layer = workload.layers[index];
   const Layer& before = workload.layers[index - 1];

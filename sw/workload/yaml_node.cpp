@@ -5,7 +5,6 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <map>
 #include <sstream>
@@ -148,6 +147,12 @@ std::vector<YamlNode> YamlNode::children() const {
 }
 
 size_t YamlNode::size() const { return node ? node->size() : 0; }
+
+std::array<YamlNode, 2> YamlNode::both(std::string_view what, std::string_view forms) const {
+  if (kind == Kind::scalar) return {*this, *this};
+  if (!is_list_of(2)) refuse(what, forms);
+  return {children()[0], children()[1]};
+}
 
 std::optional<YamlNode> YamlNode::find(std::string_view wanted) const {
   const std::vector<YamlNode> entries = children();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -28,6 +29,9 @@ struct YamlNode {
   std::vector<YamlNode> children() const;
   /// Counts them as they are written, so it also serves for a map of data whose keys may repeat.
   size_t size() const;
+  bool is_list_of(size_t count) const { return kind == Kind::list && size() == count; }
+  /// The two items of a list, or one value that stands for both.
+  std::array<YamlNode, 2> both(std::string_view what, std::string_view forms) const;
   /// Nothing if this is not a map with that key.
   std::optional<YamlNode> find(std::string_view wanted) const;
   YamlNode at(std::string_view wanted) const;

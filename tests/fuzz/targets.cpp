@@ -16,6 +16,7 @@
 #include "sw/workload/onnx/onnx.h"
 #include "sw/workload/readers.h"
 #include "sw/workload/scalesim_config.h"
+#include "sw/workload/yaml_node.h"
 
 namespace systole::test {
 namespace {
@@ -35,7 +36,9 @@ std::string file_with(std::string_view bytes) {
 
 void read_csv(std::string_view bytes) { validate(read_topology_csv(decode_text(bytes), {})); }
 
-void read_yaml(std::string_view bytes) { validate(read_network_yaml(decode_text(bytes), {})); }
+void read_yaml(std::string_view bytes) {
+  validate(read_network(parse_yaml(decode_text(bytes)), {}));
+}
 
 void read_cfg(std::string_view bytes) {
   std::vector<std::string> warnings;

@@ -4,7 +4,7 @@ systole_library(onnx
           onnx.cpp product.cpp product_rules.cpp program.cpp sequence_rules.cpp vector_rules.cpp
           window.cpp
   PUBLIC systole::workload
-  PRIVATE onnx_proto)
+  PRIVATE systole::numerics onnx_proto)
 
 # GCC 12 sees a variant being destroyed as the alternative that it does not hold.
 target_compile_options(systole_onnx PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

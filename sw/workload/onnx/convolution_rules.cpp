@@ -67,7 +67,7 @@ Dims transposed_output(const Call& call, const std::vector<ConvAxis>& axes) {
   const bool is_same = call.text("auto_pad").starts_with("SAME");
   Dims sizes;
   for (const ConvAxis& axis : axes) {
-    const uint64_t full = axis.stride * (axis.input - 1) + reach(axis);
+    const uint64_t full = axis.stride * (axis.input - 1) + axis.reach();
     sizes.push_back(is_same ? static_cast<int64_t>(axis.input * axis.stride)
                             : count(Dims{static_cast<int64_t>(full)}) + extra[sizes.size()] -
                                   static_cast<int64_t>(axis.pad_before + axis.pad_after));

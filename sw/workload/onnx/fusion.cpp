@@ -1,12 +1,9 @@
 #include "sw/workload/onnx/fusion.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include "sc_models/spec/error.h"
 #include "sw/workload/readers.h"
 
 namespace systole::onnx_reader {
@@ -272,9 +269,7 @@ class Fuser {
     std::vector<bool> has_row(nodes_.size());
     for (size_t i = 0; i < steps_.size(); ++i) {
       if (gone_[i]) continue;
-      if (workload.layers.size() == kMaxLayers) {
-        throw InputError(fmt::format("there are more layers than the limit of {}", kMaxLayers));
-      }
+      check_count(workload.layers.size() + 1, kMaxLayers, "layers");
       for (Source& source : steps_[i].layer.sources) {
         if (is_layer(source)) source.layer = row_of[source.layer];
         if (source.kind == Source::Kind::cache) source = {source.kind};

@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 #include <queue>
-#include <string_view>
 #include <unordered_map>
 
 #include "sc_models/spec/error.h"
@@ -68,6 +67,16 @@ int64_t count(std::span<const int64_t> dims) {
 
 int64_t to_integer(double number) {
   return std::isnan(number) ? 0 : static_cast<int64_t>(std::clamp(number, -0x1p53, 0x1p53));
+}
+
+void check_count(size_t count, size_t limit, std::string_view things) {
+  if (count <= limit) return;
+  throw InputError(fmt::format("there are more {} than the limit of {}", things, limit));
+}
+
+void check_rank(size_t rank) {
+  if (rank <= kMaxRank) return;
+  throw InputError(fmt::format("a rank of {} is above the limit of {}", rank, kMaxRank));
 }
 
 std::string shape_text(const Dims& dims) { return fmt::format("[{}]", fmt::join(dims, ", ")); }

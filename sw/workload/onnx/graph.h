@@ -8,6 +8,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sc_models/numerics/dtype.h"
@@ -33,6 +34,9 @@ int64_t count(std::span<const int64_t> dims);
 inline int64_t times(int64_t a, int64_t b) { return count(Dims{a, b}); }
 /// Rounds towards zero and stops at ±2^53, so that a few results can be added safely.
 int64_t to_integer(double number);
+/// Throws InputError: "there are more `things` than the limit".
+void check_count(size_t count, size_t limit, std::string_view things);
+void check_rank(size_t rank);
 /// For example "[1, 3, 224, 224]".
 std::string shape_text(const Dims& dims);
 

@@ -9,10 +9,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <filesystem>
 
+#include "sc_models/numerics/formats.h"
 #include "sw/workload/input_file.h"
 
 namespace systole::onnx_reader {
@@ -20,6 +20,8 @@ namespace {
 
 namespace protobuf = google::protobuf;
 using onnx::TensorProto;
+/// Collects the files that hold the values of the tensors which have been read.
+using Files = std::set<std::string>;
 
 /// Protobuf's own limit.
 constexpr uint64_t kMaxFileBytes = (uint64_t{1} << 31) - 1;
@@ -94,34 +96,23 @@ std::string overload_of(const protobuf::Message& message, int number) {
   return values.empty() ? "" : checked_name(values.back());
 }
 
+/// `list` is where a tensor without raw bytes has them.
 template <typename Stored>
-Numbers raw_numbers(const std::string& bytes) {
+Numbers stored_numbers(const TensorProto& proto, const auto& list) {
   static_assert(std::endian::native == std::endian::little);
-  Numbers numbers(bytes.size() / sizeof(Stored));
+  if (!proto.has_raw_data()) return {list.begin(), list.end()};
+  Numbers numbers(proto.raw_data().size() / sizeof(Stored));
   for (size_t i = 0; i < numbers.size(); ++i) {
     Stored value;
-    std::memcpy(&value, &bytes[i * sizeof(Stored)], sizeof(Stored));
+    std::memcpy(&value, &proto.raw_data()[i * sizeof(Stored)], sizeof(Stored));
     numbers[i] = static_cast<double>(value);
   }
   return numbers;
 }
 
-template <typename Stored>
-Numbers stored_numbers(const TensorProto& proto, const auto& list) {
-  if (proto.has_raw_data()) return raw_numbers<Stored>(proto.raw_data());
-  return {list.begin(), list.end()};
-}
-
-Numbers half_numbers(const TensorProto& proto, int fraction_bits, int bias) {
+Numbers half_numbers(const TensorProto& proto, float (*to_float)(uint16_t)) {
   Numbers numbers = stored_numbers<uint16_t>(proto, proto.int32_data());
-  for (double& number : numbers) {
-    const auto bits = static_cast<int>(number);
-    const int exponent = (bits & 0x7FFF) >> fraction_bits;
-    const int one = 1 << fraction_bits;
-    const int significand = (bits & (one - 1)) + (exponent == 0 ? 0 : one);
-    number = std::ldexp(significand, std::max(exponent, 1) - bias - fraction_bits);
-    if ((bits & 0x8000) != 0) number = -number;
-  }
+  for (double& number : numbers) number = to_float(static_cast<uint16_t>(to_integer(number)));
   return numbers;
 }
 
@@ -133,9 +124,9 @@ Numbers numbers_of(const TensorProto& proto) {
     case TensorProto::DOUBLE:
       return stored_numbers<double>(proto, proto.double_data());
     case TensorProto::FLOAT16:
-      return half_numbers(proto, 10, 15);
+      return half_numbers(proto, fp16_to_float);
     case TensorProto::BFLOAT16:
-      return half_numbers(proto, 7, 127);
+      return half_numbers(proto, bf16_to_float);
     case TensorProto::INT64:
       return stored_numbers<int64_t>(proto, proto.int64_data());
     case TensorProto::INT32:
@@ -150,12 +141,11 @@ Numbers numbers_of(const TensorProto& proto) {
   }
 }
 
-void check_rank(int rank) {
-  if (static_cast<size_t>(rank) <= kMaxRank) return;
-  throw InputError(fmt::format("its rank of {} is above the limit of {}", rank, kMaxRank));
-}
-
-Tensor tensor_of(const TensorProto& proto, const protobuf::RepeatedField<int64_t>& dims) {
+Tensor tensor_of(const TensorProto& proto, const protobuf::RepeatedField<int64_t>& dims,
+                 Files& files) {
+  for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
+    if (entry.key() == "location") files.insert(entry.value());
+  }
   return in_context("tensor " + in_quotes(proto.name()), [&] {
     check_rank(dims.size());
     Tensor tensor{{dims.begin(), dims.end()}, is_integer_type(proto.data_type())};
@@ -169,8 +159,8 @@ Tensor tensor_of(const TensorProto& proto, const protobuf::RepeatedField<int64_t
   });
 }
 
-Tensor tensor_of(const onnx::SparseTensorProto& proto) {
-  Tensor tensor = tensor_of(proto.values(), proto.dims());
+Tensor tensor_of(const onnx::SparseTensorProto& proto, Files& files) {
+  Tensor tensor = tensor_of(proto.values(), proto.dims(), files);
   tensor.numbers.reset();
   return tensor;
 }
@@ -179,9 +169,9 @@ std::string domain_of(const std::string& domain) {
   return domain == "ai.onnx" ? "" : shown_name(domain);
 }
 
-Graph graph_of(const onnx::GraphProto& proto);
+Graph graph_of(const onnx::GraphProto& proto, Files& files);
 
-Attribute attribute_of(const onnx::AttributeProto& proto) {
+Attribute attribute_of(const onnx::AttributeProto& proto, Files& files) {
   Attribute attribute{.text = proto.s().substr(0, kMaxNameBytes),
                       .reference = checked_name(proto.ref_attr_name())};
   Numbers& numbers = attribute.numbers;
@@ -197,16 +187,15 @@ Attribute attribute_of(const onnx::AttributeProto& proto) {
     attribute.tensor = {is_scalar && numbers.size() == 1 ? Dims{} : Dims{std::ssize(numbers)},
                         proto.name().starts_with("value_int"), std::make_shared<Numbers>(numbers)};
   }
-  if (proto.has_t()) attribute.tensor = tensor_of(proto.t(), proto.t().dims());
-  if (proto.has_sparse_tensor()) attribute.tensor = tensor_of(proto.sparse_tensor());
-  if (proto.has_g()) attribute.graph = std::make_shared<Graph>(graph_of(proto.g()));
+  if (proto.has_t()) attribute.tensor = tensor_of(proto.t(), proto.t().dims(), files);
+  if (proto.has_sparse_tensor()) attribute.tensor = tensor_of(proto.sparse_tensor(), files);
+  if (proto.has_g()) attribute.graph = std::make_shared<Graph>(graph_of(proto.g(), files));
   return attribute;
 }
 
-std::vector<Node> nodes_of(const protobuf::RepeatedPtrField<onnx::NodeProto>& protos) {
-  if (static_cast<size_t>(protos.size()) > kMaxNodes) {
-    throw InputError(fmt::format("there are more nodes than the limit of {}", kMaxNodes));
-  }
+std::vector<Node> nodes_of(const protobuf::RepeatedPtrField<onnx::NodeProto>& protos,
+                           Files& files) {
+  check_count(protos.size(), kMaxNodes, "nodes");
   std::vector<Node> nodes;
   for (const onnx::NodeProto& proto : protos) {
     Node node{.name = shown_name(proto.name()),
@@ -218,7 +207,7 @@ std::vector<Node> nodes_of(const protobuf::RepeatedPtrField<onnx::NodeProto>& pr
     if (node.name.empty() && !node.outputs.empty()) node.name = shown_name(node.outputs[0]);
     if (node.name.empty()) node.name = node.op;
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
-      node.attributes[checked_name(attribute.name())] = attribute_of(attribute);
+      node.attributes[checked_name(attribute.name())] = attribute_of(attribute, files);
     }
     nodes.push_back(std::move(node));
   }
@@ -244,13 +233,13 @@ Declaration declaration_of(const onnx::ValueInfoProto& proto) {
   return declaration;
 }
 
-Graph graph_of(const onnx::GraphProto& proto) {
-  Graph graph{.nodes = nodes_of(proto.node())};
+Graph graph_of(const onnx::GraphProto& proto, Files& files) {
+  Graph graph{.nodes = nodes_of(proto.node(), files)};
   for (const TensorProto& tensor : proto.initializer()) {
-    graph.initializers[tensor.name()] = tensor_of(tensor, tensor.dims());
+    graph.initializers[tensor.name()] = tensor_of(tensor, tensor.dims(), files);
   }
   for (const onnx::SparseTensorProto& tensor : proto.sparse_initializer()) {
-    graph.initializers[tensor.values().name()] = tensor_of(tensor);
+    graph.initializers[tensor.values().name()] = tensor_of(tensor, files);
   }
   for (const onnx::ValueInfoProto& input : proto.input()) {
     if (!graph.initializers.contains(input.name())) graph.inputs.push_back(declaration_of(input));
@@ -265,35 +254,15 @@ Graph graph_of(const onnx::GraphProto& proto) {
   return graph;
 }
 
-Graph function_of(const onnx::FunctionProto& proto) {
-  Graph body{.nodes = nodes_of(proto.node()), .outputs = checked_names(proto.output())};
+Graph function_of(const onnx::FunctionProto& proto, Files& files) {
+  Graph body{.nodes = nodes_of(proto.node(), files), .outputs = checked_names(proto.output())};
   for (const std::string& name : proto.input()) body.inputs.push_back({checked_name(name)});
   for (const std::string& bytes : newer_field(proto, kFunctionDefaultsField)) {
     onnx::AttributeProto attribute;
     if (!attribute.ParseFromString(bytes)) refuse_damage();
-    body.defaults[checked_name(attribute.name())] = attribute_of(attribute);
+    body.defaults[checked_name(attribute.name())] = attribute_of(attribute, files);
   }
   return body;
-}
-
-void add_data_files(const TensorProto& tensor, std::set<std::string>& files) {
-  for (const onnx::StringStringEntryProto& entry : tensor.external_data()) {
-    if (entry.key() == "location") files.insert(entry.value());
-  }
-}
-
-/// Of a graph or a function.
-template <typename Body>
-void add_data_files(const Body& body, std::set<std::string>& files) {
-  if constexpr (std::is_same_v<Body, onnx::GraphProto>) {
-    for (const TensorProto& tensor : body.initializer()) add_data_files(tensor, files);
-  }
-  for (const onnx::NodeProto& node : body.node()) {
-    for (const onnx::AttributeProto& attribute : node.attribute()) {
-      add_data_files(attribute.t(), files);
-      if (attribute.has_g()) add_data_files(attribute.g(), files);
-    }
-  }
 }
 
 const onnx::ModelProto& parse(const std::string& path, protobuf::Arena& arena) {
@@ -335,15 +304,15 @@ Model read_model(const std::string& path) {
   const protobuf::LogSilencer quiet;  // It would log each name that is not UTF-8.
   protobuf::Arena arena;
   const onnx::ModelProto& proto = parse(path, arena);
-  Model model{.graph = graph_of(proto.graph())};
-  add_data_files(proto.graph(), model.data_files);
+  Model model;
+  model.graph = graph_of(proto.graph(), model.data_files);
   for (const onnx::OperatorSetIdProto& opset : proto.opset_import()) {
     if (domain_of(opset.domain()).empty()) model.opset = opset.version();
   }
   for (const onnx::FunctionProto& function : proto.functions()) {
     model.functions[{domain_of(function.domain()), function.name(),
-                     overload_of(function, kFunctionOverloadField)}] = function_of(function);
-    add_data_files(function, model.data_files);
+                     overload_of(function, kFunctionOverloadField)}] =
+        function_of(function, model.data_files);
   }
   return model;
 }

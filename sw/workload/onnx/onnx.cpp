@@ -167,10 +167,7 @@ class Tracer {
         throw InputError(fmt::format("its output {} is not supported", in_quotes(node.outputs[i])));
       }
       const Value& value = *outputs[i];
-      if (value.rank() > kMaxRank) {
-        throw InputError(
-            fmt::format("a rank of {} is above the limit of {}", value.rank(), kMaxRank));
-      }
+      check_rank(value.rank());
       const int64_t elements = value.elements();
       spend(value.numbers ? elements * std::max<int64_t>(std::ssize(node.inputs), 1) : 0);
       scope.values.insert_or_assign(node.outputs[i], value);
@@ -201,9 +198,7 @@ class Tracer {
   }
 
   Values outputs_of(const Node& node, const Scope& scope) {
-    if (++nodes_ > kMaxNodes) {
-      throw InputError(fmt::format("there are more nodes than the limit of {}", kMaxNodes));
-    }
+    check_count(++nodes_, kMaxNodes, "nodes");
     spend(kItemsPerTensor *
           (std::ssize(node.inputs) + std::ssize(node.outputs) + std::ssize(node.attributes)));
     Call call = call_of(node, scope);

@@ -18,9 +18,7 @@ Dims to_integers(const Numbers& numbers) {
 
 Source add_step(Call& call, Layer layer, Role role, std::string_view label) {
   Program& program = call.program;
-  if (program.steps.size() == kMaxNodes) {
-    throw InputError(fmt::format("there are more operations than the limit of {}", kMaxNodes));
-  }
+  check_count(program.steps.size() + 1, kMaxNodes, "operations");
   validate(layer.shape);
   layer.name = label.empty() ? call.name : fmt::format("{}/{}", call.name, label);
   program.nodes.back().is_work = true;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/text.h"
@@ -31,10 +31,8 @@ std::vector<ConvAxis> window_axes(const Call& call, const Dims& input, const Dim
       axis.pad_before = checked(pads[i], 0, "padding");
       axis.pad_after = checked(pads[i + rank], 0, "padding");
     } else if (mode == "SAME_UPPER" || mode == "SAME_LOWER") {
-      const uint64_t covered = (ceil_div(axis.input, axis.stride) - 1) * axis.stride + reach(axis);
-      const uint64_t total = std::max(covered, axis.input) - axis.input;
-      axis.pad_before = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
-      axis.pad_after = total - axis.pad_before;
+      axis.pad_same();
+      if (mode == "SAME_LOWER") std::swap(axis.pad_before, axis.pad_after);
     } else {
       require(mode == "VALID", in_quotes(mode) + " is not a kind of 'auto_pad'");
     }

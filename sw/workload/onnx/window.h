@@ -11,7 +11,4 @@ namespace systole::onnx_reader {
 /// dilations, pads and auto_pad. Throws InputError.
 std::vector<ConvAxis> window_axes(const Call& call, const Dims& input, const Dims& filter);
 
-/// The input elements from a filter's first tap to its last.
-inline uint64_t reach(const ConvAxis& axis) { return (axis.filter - 1) * axis.dilation + 1; }
-
 }  // namespace systole::onnx_reader

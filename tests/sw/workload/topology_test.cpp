@@ -295,6 +295,29 @@ TEST(Topology, AmbiguousTablesAreRefused) {
   }
 }
 
+TEST(Topology, AnUnquotedThousandsMarkDoesNotSpillIntoASpareColumn) {
+  for (const auto& [bytes, message] : Cases{
+           {"Layer,M,N,K,Notes\na,12,544,64,147", "line 2: '12,544' may be one number"},
+           {"Layer,M,N,K,MACs\na,64,147,1,024", "line 2: '64,147' may be one number"},
+           {"Layer,M,N,K,Cycles\na,12,544,64,147\nb,1,2,3", "line 2: '12,544'"},
+           {"Layer,M,N,K,ID\nb,1,2,3\na,8,1,024,64", "line 3: '1,024'"},
+           {conv_header + ",Comment\nc,7,7,1,1,2,048,64,1", "into the column 'Comment'"},
+       }) {
+    const std::string table = bytes;
+    EXPECT_THAT([&] { load_csv(table); }, refuses("net.csv: ", message));
+  }
+  for (const char* bytes : {
+           "Layer,M,N,K,Notes\na,12,544,64,first",
+           "Layer,M,N,K,MACs\na,12,544,64,417792",
+           "Layer,M,N,K,FLOPs\na,12,544,64,835584",
+           "Layer,M,N,K,GFLOPs\na,12,544,64,0.001",
+           "Layer,M,N,K,Cycles\na,12,544,64,147",
+           "Layer;M;N;K;Notes\na;12;544;64;147",
+       }) {
+    EXPECT_EQ(summary(load_csv(bytes)), "a: 12 x 544 x 64. ") << bytes;
+  }
+}
+
 TEST(Topology, LimitsOnLayersRowsAndColumns) {
   std::string rows;
   for (size_t i = 0; i < kMaxLayers; ++i) rows += "a,1,2,3\n";
