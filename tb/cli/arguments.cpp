@@ -43,13 +43,21 @@ void add_list(CLI::App& command, const std::string& flag, std::vector<std::strin
       ->take_all();
 }
 
-void add_weights_option(CLI::App& command, Arguments& arguments) {
-  add_word(command, "--weights", arguments.weights, "TYPE",
-           "A narrower type in which weights (B) are stored");
+void add_choice(CLI::App& command, const std::string& flag, Arguments& arguments,
+                const std::string& kind, const std::string& help) {
+  const auto keep = [&, flag](const std::string& word) {
+    arguments.choices.emplace_back(flag, word);
+  };
+  command.add_option_function<std::string>(flag, keep, help)->type_name(kind)->trigger_on_parse();
 }
 
 void add_seed_option(CLI::App& command, Arguments& arguments) {
-  add_word(command, "--seed", arguments.seed, "S", "Seed of generated data (default 1)");
+  add_choice(command, "--seed", arguments, "S", "Seed of generated data (default 1)");
+}
+
+void add_weights_option(CLI::App& command, Arguments& arguments) {
+  add_choice(command, "--weights", arguments, "TYPE",
+             "A narrower type in which weights (B) are stored");
 }
 
 void add_device_options(CLI::App& command, Arguments& arguments) {
@@ -60,12 +68,13 @@ void add_device_options(CLI::App& command, Arguments& arguments) {
 
 void add_engine_options(CLI::App& command, Arguments& arguments) {
   add_device_options(command, arguments);
-  add_word(command, "--dtype", arguments.dtype, "TYPE",
-           "int8, fp16, bf16; for mma also int4, tf32, e4m3, e5m2 (default: the model's, or int8)");
-  add_word(command, "--engine", arguments.engine, "ENGINE",
-           "array (default, where there is one) or mma");
-  add_word(command, "--accumulate", arguments.accumulate, "TYPE",
-           "int32 (default) or fp32, for integers on mma");
+  add_choice(
+      command, "--dtype", arguments, "TYPE",
+      "int8, fp16, bf16; for mma also int4, tf32, e4m3, e5m2 (default: the model's, or int8)");
+  add_choice(command, "--engine", arguments, "ENGINE",
+             "array (default, where there is one) or mma");
+  add_choice(command, "--accumulate", arguments, "TYPE",
+             "int32 (default) or fp32, for integers on mma");
 }
 
 void add_rtl_options(CLI::App& command, Arguments& arguments) {
@@ -118,14 +127,15 @@ void add_regress_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_network_options(CLI::App& command, Arguments& arguments) {
-  add_word(command, "--batch", arguments.batch, "N", "Batch size");
-  add_list(command, "--dim", arguments.dims, "NAME=VALUE", "A symbolic size of an ONNX model");
-  add_list(command, "--skip-op", arguments.skipped_ops, "TYPE",
-           "Leaves out ONNX operators of this type");
-  add_word(command, "--phase", arguments.phase, "PHASE",
-           "prefill (default) or decode, for a language model");
-  add_word(command, "--seq", arguments.seq, "N",
-           "Tokens of the prompt, or positions that one new token attends to");
+  add_choice(command, "--batch", arguments, "N", "Batch size");
+  add_choice(command, "--dim", arguments, "NAME=VALUE",
+             "A symbolic size of an ONNX model; repeatable");
+  add_choice(command, "--skip-op", arguments, "TYPE",
+             "Leaves out ONNX operators of this type; repeatable");
+  add_choice(command, "--phase", arguments, "PHASE",
+             "prefill (default) or decode, for a language model");
+  add_choice(command, "--seq", arguments, "N",
+             "Tokens of the prompt, or positions that one new token attends to");
 }
 
 void add_workload_options(CLI::App& command, Arguments& arguments) {
@@ -144,7 +154,7 @@ void add_sweep_options(CLI::App& command, Arguments& arguments) {
            "8,16,24 or 8..64:8 or 8..256:x2; KEY+KEY moves two together");
   add_list(command, "--min", arguments.minima, "FIELD=LIMIT", "A constraint, such as tops=1");
   add_list(command, "--max", arguments.maxima, "FIELD=LIMIT", "A constraint, such as area_mm2=20");
-  add_path(command, "--spec", arguments.spec_path, "FILE", "The same choices, as YAML");
+  add_path(command, "--spec", arguments.spec, "FILE", "The same choices, as YAML");
   add_network_options(command, arguments);
   add_engine_options(command, arguments);
   add_weights_option(command, arguments);
@@ -242,10 +252,6 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_sweep_options(add("sweep", "Runs workloads on many devices, and finds the Pareto front",
                         "sweep resnet50 --vary array.rows+array.cols=8..256:x2 --max area_mm2=20"),
                     arguments);
-  CLI::App& point =
-      *app.add_subcommand("sweep-point", "What a sweep runs for each point")->group("");
-  point.add_option("PLAN", arguments.plan_path)->required();
-  point.add_option("POINT", arguments.point)->required();
 
   CLI::App& memtrace = add("memtrace", "Replays a trace of addresses through the memory",
                            "memtrace app.trace --set memory.kind=hbm3 --set memory.channels=16");

@@ -20,14 +20,10 @@ struct Arguments {
   std::array<std::string, 3> sizes;
   std::string workload;
   std::string trace_path;
-  std::optional<std::string> batch, phase, seq;
-  std::vector<std::string> dims, skipped_ops;
 
-  std::optional<std::string> dtype, weights;
-  std::optional<std::string> engine;
-  std::optional<std::string> accumulate;
+  /// Flags such as --dtype and --batch, which a spec has too, each with its word.
+  std::vector<std::pair<std::string, std::string>> choices;
   std::optional<std::string> fidelity;
-  std::string seed = "1";
   bool timing_only = false;
   bool no_extrapolation = false;
   bool verify = false;
@@ -52,8 +48,6 @@ struct Arguments {
   std::vector<std::string> sbatch_options;
 
   std::vector<std::string> workloads, gemms, varied, minima, maxima;
-  std::string spec_path;
-  std::string plan_path, point;
 
   std::string ptx_path, entry, grid, block, threads;
   std::optional<std::string> regs, shared;

@@ -4,15 +4,9 @@
 
 #include "sw/workload/npy.h"
 #include "tb/cli/choices.h"
-#include "tb/cli/kernel_commands.h"
-#include "tb/cli/memtrace_command.h"
-#include "tb/cli/rtl_commands.h"
-#include "tb/cli/signoff_command.h"
-#include "tb/cli/sweep_command.h"
 #include "tb/cli/wave_file.h"
 #include "tb/explore/signoff_spec.h"
 #include "tb/report/explanation.h"
-#include "tb/report/figures.h"
 #include "tb/report/json_document.h"
 #include "tb/report/manual.h"
 #include "tb/report/page.h"
@@ -23,26 +17,26 @@
 namespace systole {
 namespace {
 
-/// What `gemm` and `run` share: the options, the progress bar, and every kind of output.
+/// What `gemm` and `run` share: the options, and every kind of output.
 ExitStatus simulate(const Arguments& arguments, Journal& journal, const Workload& workload,
                     const std::set<size_t>& explained, const auto& run) {
-  const DeviceConfig device = device_from(arguments, journal);
-  RunOptions options = options_from(arguments, device, workload);
+  const RunChoices choices = choices_from(arguments).run;
+  const DeviceConfig device = device_from(arguments, journal, "*", choices);
+  RunOptions options = choices.for_device(device, workload);
+  options.simulation.fidelity = fidelity_from(arguments);
+  options.simulation.timing_only = arguments.timing_only;
+  options.simulation.rtl_folder = arguments.rtl_folder;
+  options.simulation.record_timeline = !arguments.timeline_path.empty();
+  journal.follow(options);
   journal.warn(run_warnings(workload, options));
-  if (!arguments.rtl_folder.empty()) rtl_from(arguments, journal);
+  if (!arguments.rtl_folder.empty()) journal.read_rtl(arguments.rtl_folder);
   const std::vector operands{arguments.a_path, arguments.b_path, arguments.c_path};
   journal.add_inputs(operands);
   Outputs outputs(
       arguments.out_folder, {"result.json", "layers.csv", "report.html"}, journal.inputs(),
       {{arguments.save_path, operands}, {arguments.timeline_path}, {arguments.waves_path}});
-  options.simulation.record_timeline = !arguments.timeline_path.empty();
 
   const RunResult result = with_wave_file(outputs, arguments.waves_path, [&](const Waves& waves) {
-    ProgressBar bar;
-    options.on_progress = std::bind_front(&ProgressBar::show, &bar);
-    options.simulation.on_build = std::bind_front(&ProgressBar::show_build, &bar);
-    options.simulation.on_warning = journal.warner(bar);
-    options.on_notice = std::bind_front(&ProgressBar::say, &bar);
     options.simulation.waves = waves;
     return run(device, options);
   });
@@ -71,9 +65,9 @@ ExitStatus simulate(const Arguments& arguments, Journal& journal, const Workload
     arguments.json ? fmt::print(stderr, "{}", text) : write_standard_output(text);
   }
 
-  const std::optional<Verdict> verdict = total_verdict(result);
-  if (!verdict || verdict->mismatches == 0) return kDone;
-  fmt::print(stderr, "systole: mismatch in {}\n", verdict->first_mismatch);
+  const std::string mismatch = mismatch_in(result);
+  if (mismatch.empty()) return kDone;
+  journal.bar().say(mismatch);
   return kCheckFailed;
 }
 
@@ -92,7 +86,7 @@ ExitStatus gemm_command(const Arguments& arguments, Journal& journal) {
 }
 
 ExitStatus run_command(const Arguments& arguments, Journal& journal) {
-  Workload workload = workload_from(arguments, journal);
+  Workload workload = journal.read_network(arguments.workload, choices_from(arguments).network);
   pin_tilings(arguments, workload);
   const std::set<size_t> rtl_layers = layers_called("--rtl-layer", arguments.rtl_layers, workload);
   return simulate(arguments, journal, workload,
@@ -104,14 +98,16 @@ ExitStatus run_command(const Arguments& arguments, Journal& journal) {
 }
 
 ExitStatus layers_command(const Arguments& arguments, Journal& journal) {
-  const Workload workload = workload_from(arguments, journal);
+  WorkloadOptions options = choices_from(arguments).network;
+  options.type_is_chosen = true;  // Nothing is run, so any will do.
+  const Workload workload = journal.read_network(arguments.workload, options);
   journal.print([&] { return workload_json(workload); }, [&] { return workload_table(workload); });
   return kDone;
 }
 
 ExitStatus info_command(const Arguments& arguments, Journal& journal) {
   const DeviceConfig device = device_from(arguments, journal);
-  const Arithmetic arithmetic = options_from(arguments, device).arithmetic();
+  const Arithmetic arithmetic = choices_from(arguments).run.for_device(device).arithmetic();
   if (arguments.reference) {
     write_standard_output(reference_manual());
   } else if (arguments.list) {
@@ -128,7 +124,7 @@ ExitStatus info_command(const Arguments& arguments, Journal& journal) {
 ExitStatus execute(const Arguments& arguments) {
   const std::string& command = arguments.command;
   if ((command == "signoff" || command == "regress") && !arguments.out_folder.empty()) {
-    std::vector<std::string> inputs = baselines_named_in(arguments.spec);
+    std::vector<std::string> inputs = files_named_in(arguments.spec);
     inputs.insert(inputs.end(), {arguments.spec, arguments.device, arguments.baseline_path});
     withdraw_verdict(arguments.out_folder, inputs);
   }
@@ -143,7 +139,6 @@ ExitStatus execute(const Arguments& arguments) {
   if (command == "regress") return regress_command(arguments, journal);
   if (command == "signoff") return signoff_command(arguments, journal);
   if (command == "sweep") return sweep_command(arguments, journal);
-  if (command == "sweep-point") return sweep_point_command(arguments);
   if (command == "memtrace") return memtrace_command(arguments, journal);
   if (command == "layers") return layers_command(arguments, journal);
   return info_command(arguments, journal);

@@ -1,11 +1,10 @@
-#include "tb/cli/kernel_commands.h"
-
 #include <fmt/core.h>
 
 #include "sc_models/spec/split.h"
 #include "sc_models/spec/text.h"
 #include "sw/workload/ptx_file.h"
 #include "tb/cli/choices.h"
+#include "tb/cli/commands.h"
 #include "tb/report/json_document.h"
 #include "tb/report/kernel_report.h"
 
@@ -19,7 +18,7 @@ Dim3 dimensions_from(std::string_view flag, const std::string& word, const Dim3&
   parts.resize(3, "1");
   const auto size = [&](size_t axis, uint32_t most) {
     return static_cast<uint32_t>(
-        size_from(fmt::format("{} of {}", "XYZ"[axis], flag), std::string(parts[axis]), most));
+        size_from(fmt::format("{} of {}", "XYZ"[axis], flag), parts[axis], most));
   };
   return {size(0, largest.x), size(1, largest.y), size(2, largest.z)};
 }
@@ -56,7 +55,8 @@ Outputs outputs_for(const KernelRequest& request, const std::string& folder, Jou
 }  // namespace
 
 ExitStatus kernel_command(const Arguments& arguments, Journal& journal) {
-  const DeviceConfig device = device_from(arguments, journal);
+  const DeviceConfig device =
+      device_from(arguments, journal, "!(@(array|sram|acc|mapper|energy|area).*|vector.*_cycles)");
   KernelRequest request = request_from(arguments);
   Outputs outputs = outputs_for(request, arguments.out_folder, journal);
 
@@ -76,7 +76,8 @@ ExitStatus kernel_command(const Arguments& arguments, Journal& journal) {
 }
 
 ExitStatus occupancy_command(const Arguments& arguments, Journal& journal) {
-  const DeviceConfig device = device_from(arguments, journal);
+  const DeviceConfig device =
+      device_from(arguments, journal, "simt.@(warp_size|registers|shared_kib|threads|blocks)");
   const BlockNeeds needs{size_from("--threads", arguments.threads, kMostBlockThreads),
                          amount_from("--regs", arguments.regs, 0),
                          amount_from("--shared", arguments.shared, 0)};

@@ -8,6 +8,7 @@
 #include "sc_models/compute/array_pins.h"
 #include "sc_models/spec/error.h"
 #include "tb/cli/commands.h"
+#include "tb/explore/point.h"
 #include "tb/explore/spread_regression.h"
 #include "tb/report/output_file.h"
 
@@ -53,9 +54,13 @@ int main(int argc, char** argv) {
       systole::run_regression_part(argv[2], std::stoull(argv[3]));
       return systole::kDone;
     }
+    if (argc == 4 && argv[1] == systole::kSweepPointFlag) {
+      systole::run_point(argv[2], std::stoull(argv[3]));
+      return systole::kDone;
+    }
     const std::optional<systole::Arguments> arguments = systole::parse_arguments(argc, argv);
     if (!arguments) return systole::kDone;
-    if (arguments->command != "sweep-point") explain_signals();
+    explain_signals();
     return systole::execute(*arguments);
   } catch (const systole::InputError& error) {
     return fail(systole::kBadInput, error.what());

@@ -1,10 +1,8 @@
-#include "tb/cli/rtl_commands.h"
-
 #include <fmt/core.h>
 
 #include "sc_models/compute/thread_pool.h"
-#include "sc_models/spec/settings.h"
 #include "tb/cli/choices.h"
+#include "tb/cli/commands.h"
 #include "tb/cli/wave_file.h"
 #include "tb/cosim/rtl_array.h"
 #include "tb/explore/spread_regression.h"
@@ -13,8 +11,6 @@
 
 namespace systole {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// A word that a shell reads back as it is.
 std::string for_shell(const std::string& word) {
@@ -40,13 +36,11 @@ std::string size_flags(const ArrayConfig& array) {
 }  // namespace
 
 ExitStatus cosim_command(const Arguments& arguments, Journal& journal) {
-  const DeviceConfig device = device_from(arguments, journal);
+  const DeviceConfig device = device_from(arguments, journal, "array.*");
   const ArrayConfig& array = device.array;
-  const RunOptions options = options_from(arguments, device);
-  if (options.unit != Unit::array)
-    throw InputError("cosim is for the array: the MMA unit has no RTL");
-  require_output_stationary(device);
-  const RtlSources sources = rtl_from(arguments, journal);
+  const RunOptions options = choices_from(arguments).run.for_device(device);
+  require_rtl(device, options.unit);
+  const RtlSources sources = journal.read_rtl(arguments.rtl_folder);
   CosimReport report{shape_from(arguments), options.dtype, {array.rows, array.cols}};
   report.replay =
       fmt::format("{} {} {} {} --dtype {} --seed {}{}{}", replay_start(arguments), report.shape.m,
@@ -56,14 +50,13 @@ ExitStatus cosim_command(const Arguments& arguments, Journal& journal) {
                   {{arguments.waves_path}});
 
   report.outcome = with_wave_file(outputs, arguments.waves_path, [&](const Waves& waves) {
-    ProgressBar bar;
     const BuildOptions build{.waves = waves.format,
-                             .on_progress = std::bind_front(&ProgressBar::show_build, &bar),
-                             .on_warning = journal.warner(bar)};
+                             .on_progress = journal.on_build(),
+                             .on_warning = journal.on_warning()};
     RtlArray rtl(verilate(sources, report.array, build), report.array, {waves, options.seed});
     return run_testbench(rtl, report.array,
                          gemm_stimulus(report.array, report.shape, options.dtype, array.overlap),
-                         options.seed, std::bind_front(&ProgressBar::show, &bar, "co-simulating"));
+                         options.seed, std::bind_front(journal.on_progress(), "co-simulating"));
   });
 
   journal.publish(
@@ -80,17 +73,18 @@ ExitStatus regress_command(const Arguments& arguments, Journal& journal) {
     throw InputError("--waves is for one case on this computer, not for --executor slurm");
   }
   RegressionRequest request{
-      .sources = rtl_from(arguments, journal),
+      .sources = journal.read_rtl(arguments.rtl_folder),
       .only = arguments.only,
-      .first_seed = seed_from(arguments.seed),
+      .first_seed = choices_from(arguments).run.seed,
       .seeds = size_from("--seeds", arguments.seeds, kMostSeeds),
       .jobs = is_local && executor.jobs != 0 ? executor.jobs : available_cores(),
       .code_coverage = arguments.coverage,
       .stop_at_first_failure = arguments.fail_fast};
   RegressionReport report{.replay_start = replay_start(arguments)};
   if (!arguments.device.empty() || !arguments.assignments.empty()) {
-    const DeviceConfig device = device_from(arguments, journal);
-    require_output_stationary(device);
+    const DeviceConfig device =
+        device_from(arguments, journal, "array.@(rows|cols|dataflow|enabled)");
+    require_rtl(device, RunChoices().engine_on(device));
     const ArrayConfig& array = device.array;
     request.arrays = {{array.rows, array.cols}};
     report.replay_start += size_flags(array);
@@ -99,14 +93,13 @@ ExitStatus regress_command(const Arguments& arguments, Journal& journal) {
                   {{arguments.waves_path}});
 
   report.result = with_wave_file(outputs, arguments.waves_path, [&](const Waves& waves) {
-    ProgressBar bar;
     request.waves = waves;
-    request.on_build = std::bind_front(&ProgressBar::show_build, &bar);
-    request.on_warning = journal.warner(bar);
-    request.on_progress = std::bind_front(&ProgressBar::show, &bar);
+    request.on_build = journal.on_build();
+    request.on_warning = journal.on_warning();
+    request.on_progress = journal.on_progress();
     if (is_local) return run_regression(request);
-    return spread_regression(request, executor, fs::path(arguments.out_folder) / ".regress",
-                             std::bind_front(&ProgressBar::say, &bar));
+    return spread_regression(request, executor, arguments.out_folder + "/.regress",
+                             journal.on_notice());
   });
 
   if (outputs.has_folder())

@@ -1,13 +1,9 @@
-#include "tb/cli/signoff_command.h"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "sw/workload/input_file.h"
-#include "tb/cli/choices.h"
+#include "tb/cli/commands.h"
 #include "tb/cosim/fingerprint.h"
-#include "tb/cosim/rtl_sources.h"
 #include "tb/explore/point.h"
 #include "tb/explore/signoff_report.h"
 #include "tb/report/json_document.h"
@@ -32,21 +28,14 @@ void require_use_of_rtl(const Arguments& arguments, const SignoffSpec& spec) {
 
 ExitStatus signoff_command(const Arguments& arguments, Journal& journal) {
   const SignoffSpec spec = load_signoff_spec(
-      arguments.spec, {arguments.device, arguments.assignments, arguments.baseline_path});
-  journal.add_inputs(spec.files);
-  journal.add_inputs({arguments.spec});
-  journal.warn(spec.warnings);
+      arguments.spec, {arguments.device, arguments.assignments, arguments.baseline_path}, journal);
   require_use_of_rtl(arguments, spec);
   SignoffReport report{spec.name, SYSTOLE_VERSION, hash_of_this_program(),
-                       hash_of(rtl_from(arguments, journal))};
+                       hash_of(journal.read_rtl(arguments.rtl_folder))};
   Outputs outputs(arguments.out_folder, {"result.json", "junit.xml"}, journal.inputs());
 
-  report.results = in_context(arguments.spec, [&] {
-    ProgressBar bar;
-    return run_signoff(spec, {arguments.rtl_folder, std::bind_front(&ProgressBar::show, &bar),
-                              std::bind_front(&ProgressBar::show_build, &bar),
-                              std::bind_front(&ProgressBar::say, &bar), journal.warner(bar)});
-  });
+  report.results =
+      in_context(arguments.spec, [&] { return run_signoff(spec, arguments.rtl_folder, journal); });
 
   if (outputs.has_folder())
     outputs.add_to_folder("junit.xml", signoff_junit(report, journal.warnings()));

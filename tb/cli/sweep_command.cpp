@@ -1,15 +1,8 @@
-#include "tb/cli/sweep_command.h"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 
-#include "sc_models/spec/error.h"
-#include "sc_models/spec/text.h"
-#include "sw/mapper/plan.h"
 #include "tb/cli/choices.h"
-#include "tb/cli/sweep_choices.h"
-#include "tb/explore/point.h"
+#include "tb/cli/commands.h"
 #include "tb/explore/sweep_records.h"
 #include "tb/report/json_document.h"
 #include "tb/report/page.h"
@@ -18,16 +11,6 @@ namespace systole {
 namespace {
 
 constexpr const char* kDefaultFolder = "systole-sweep";
-
-SweepOutcome run_with_progress(const Sweep& sweep, const SweepFolder& folder,
-                               const ExecutorOptions& executor, Journal& journal) {
-  ProgressBar bar;
-  const auto show = [&](uint64_t ended, uint64_t all) {
-    bar.show(fmt::format("{} of {} points", ended, all), real(ended) / real(all));
-  };
-  return run_sweep(sweep, folder, executor,
-                   {show, std::bind_front(&ProgressBar::say, &bar), journal.warner(bar)});
-}
 
 /// A full disk says nothing about a device, so earlier results stay.
 void require_all_written(const SweepSummary& summary) {
@@ -46,11 +29,10 @@ ExitStatus sweep_command(const Arguments& arguments, Journal& journal) {
   const std::string out = arguments.out_folder.empty() ? kDefaultFolder : arguments.out_folder;
   Outputs outputs(out, {"results.csv", "results.previous.csv", "report.html"}, journal.inputs());
   const SweepFolder folder(out);
-  if (arguments.out_folder.empty()) {
-    fmt::print(stderr, "systole: results go to {}; --out names another folder\n", out);
-  }
+  if (arguments.out_folder.empty())
+    journal.bar().say("results go to " + out + "; --out names another folder");
 
-  const SweepOutcome outcome = run_with_progress(sweep, folder, executor, journal);
+  const SweepOutcome outcome = run_sweep(sweep, folder, executor, journal);
   const SweepSummary& summary = outcome.summary;
   require_all_written(summary);
   folder.add_results(sweep_csv(summary), outputs);
@@ -62,20 +44,12 @@ ExitStatus sweep_command(const Arguments& arguments, Journal& journal) {
   // The point that is missing might have been the best.
   for (const SweepPoint& point : summary.points) {
     if (!point.status.starts_with("failed")) continue;
-    fmt::print(stderr, "systole: a point {}\n", point.status);
+    journal.bar().say("a point " + point.status);
     return kCheckFailed;
   }
   if (std::ranges::any_of(summary.points, &SweepPoint::pareto)) return kDone;
-  fmt::print(stderr, "systole: no point is ok\n");
+  journal.bar().say("no point is ok");
   return kCheckFailed;
-}
-
-ExitStatus sweep_point_command(const Arguments& arguments) {
-  const std::optional<int64_t> point = parse_whole_number(arguments.point);
-  if (!point || *point < 0)
-    throw InputError("a point is a number, not " + in_quotes(arguments.point));
-  run_point(arguments.plan_path, *point);
-  return kDone;
 }
 
 }  // namespace systole

@@ -19,7 +19,7 @@ auto with_wave_file(Outputs& outputs, const std::string& path, const auto& run) 
   try {
     return run(Waves{extension == ".fst" ? WaveFormat::fst : WaveFormat::vcd, file.path()});
   } catch (const ArrayError&) {
-    file.commit();
+    outputs.commit_alone(file);
     throw;
   }
 }

@@ -27,30 +27,27 @@ TotalFields sound_fields(const Json& result) {
 
 }  // namespace
 
-TotalFields EarlierResults::fields(const std::string& path, const std::string& name,
-                                   size_t namesakes_before) {
-  if (!files_.contains(path)) files_.emplace(path, read(path));
-  const File& file = files_.at(path);
-  if (file.run) return *file.run;
-  const auto named = file.checks.find(name);
-  if (named == file.checks.end() || namesakes_before >= named->second.size()) {
-    throw InputError("it has no check called " + in_quotes(name));
-  }
-  return named->second[namesakes_before];
-}
-
-EarlierResults::File EarlierResults::read(const std::string& path) {
+EarlierResults::EarlierResults(const std::string& path) {
   const Json document = parse_without_layers(path);
-  if (!document.contains("checks")) return {sound_fields(document)};
-  File file;
+  if (!document.contains("checks")) {
+    run_ = sound_fields(document);
+    return;
+  }
   for (const Json& check : document["checks"]) {
     if (!check.contains("name") || !check["name"].is_string()) continue;
     const auto name = check["name"].get<std::string>();
     if (check.contains("passed") && check["passed"] != true)
       throw InputError("it is from a sign-off that failed, in check " + in_quotes(name));
-    file.checks[name].push_back(sound_fields(check));
+    checks_[name].push_back(sound_fields(check));
   }
-  return file;
+}
+
+TotalFields EarlierResults::fields(const std::string& name, size_t namesakes_before) const {
+  if (run_) return *run_;
+  const auto named = checks_.find(name);
+  if (named == checks_.end() || namesakes_before >= named->second.size())
+    throw InputError("it has no check called " + in_quotes(name));
+  return named->second[namesakes_before];
 }
 
 }  // namespace systole

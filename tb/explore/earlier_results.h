@@ -9,22 +9,18 @@
 
 namespace systole {
 
-/// The result.json files that a sign-off compares with. Each is read once, for all its checks.
+/// The result.json of a run or a sign-off. Errors are InputError, without the file's name.
 class EarlierResults {
  public:
-  /// The figures of a run or, from a sign-off, those of its check of this name. Throws InputError,
-  /// without the file's name, also if what it records failed or has no times.
-  TotalFields fields(const std::string& path, const std::string& name, size_t namesakes_before);
+  /// Also throws if what it records failed or has no times.
+  explicit EarlierResults(const std::string& path);
+
+  /// The figures of the run, or those of the sign-off's check of this name.
+  TotalFields fields(const std::string& name, size_t namesakes_before) const;
 
  private:
-  struct File {
-    std::optional<TotalFields> run;
-    std::map<std::string, std::vector<TotalFields>> checks;
-  };
-
-  static File read(const std::string& path);
-
-  std::map<std::string, File> files_;
+  std::optional<TotalFields> run_;
+  std::map<std::string, std::vector<TotalFields>> checks_;
 };
 
 }  // namespace systole

@@ -4,8 +4,6 @@
 
 #include "sc_models/compute/kernel_pool.h"
 #include "tb/explore/interruption.h"
-#include "tb/explore/local_executor.h"
-#include "tb/explore/slurm_executor.h"
 
 namespace systole {
 

@@ -6,6 +6,7 @@
 
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/text.h"
+#include "tb/report/figures.h"
 #include "tb/report/json_document.h"
 
 namespace systole {
@@ -37,6 +38,11 @@ TotalFields result_fields(const Json& result) {
     if (result.contains(part)) add_numbers(result[part], fields);
   }
   return fields;
+}
+
+std::string mismatch_in(const RunResult& run) {
+  const std::optional<Verdict> verdict = total_verdict(run);
+  return verdict && verdict->mismatches > 0 ? "mismatch in " + verdict->first_mismatch : "";
 }
 
 void require_field(std::string_view field, const TotalFields& fields, std::string_view whose) {

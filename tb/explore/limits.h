@@ -16,6 +16,9 @@ using TotalFields = std::map<std::string, double, std::less<>>;
 void add_numbers(const Json& object, TotalFields& fields, const std::string& prefix = "");
 /// The numbers of a result's `total` and `generation`.
 TotalFields result_fields(const Json& result);
+struct RunResult;
+/// "mismatch in ...", or nothing if the values are right or were not computed.
+std::string mismatch_in(const RunResult& run);
 
 /// Throws InputError, suggesting the nearest, unless `fields` has it.
 void require_field(std::string_view field, const TotalFields& fields, std::string_view whose);

@@ -1,5 +1,3 @@
-#include "tb/explore/local_executor.h"
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
@@ -11,6 +9,7 @@
 
 #include "sc_models/spec/text.h"
 #include "tb/cosim/process.h"
+#include "tb/explore/executor.h"
 #include "tb/explore/interruption.h"
 
 namespace systole {
@@ -21,54 +20,46 @@ constexpr size_t kKeptErrorBytes = 2048;
 constexpr int kLongestWaitMs = 200;
 
 /// An item's process, with the last of its standard error.
-class Child {
- public:
-  Child(std::vector<std::string> words, uint64_t item) : item_(item) {
+struct Child {
+  Child(std::vector<std::string> words, uint64_t number) : item(number) {
     words.push_back(std::to_string(item));
     const FileDescriptor nothing(open("/dev/null", O_WRONLY | O_CLOEXEC), "cannot open /dev/null");
-    process_.emplace(words, nothing.number(), errors_.writer->number());
-    errors_.writer.reset();
+    process.emplace(words, nothing.number(), errors.writer->number());
+    errors.writer.reset();
   }
-
-  uint64_t item() const { return item_; }
-  int error_stream() const { return errors_.reader->number(); }
-  const std::string& last_errors() const { return last_errors_; }
 
   /// Returns false at the end of the stream, which comes as the process ends.
   bool read_errors() {
     std::array<char, kKeptErrorBytes> bytes{};
-    const ssize_t count = read(error_stream(), bytes.data(), bytes.size());
+    const ssize_t count = read(errors.reader->number(), bytes.data(), bytes.size());
     if (count <= 0) return false;
-    last_errors_.append(bytes.data(), count);
-    last_errors_.erase(0, last_errors_.size() - std::min(last_errors_.size(), kKeptErrorBytes));
+    last_errors.append(bytes.data(), count);
+    last_errors.erase(0, last_errors.size() - std::min(last_errors.size(), kKeptErrorBytes));
     return true;
   }
 
-  int wait() { return process_->wait(); }
-
- private:
-  uint64_t item_;
-  Pipe errors_;
-  std::optional<Process> process_;
-  std::string last_errors_;
+  uint64_t item;
+  Pipe errors;
+  std::optional<Process> process;
+  std::string last_errors;
 };
 
 /// Waits a short while at most, and reports and removes the children that have ended.
 void collect(std::list<Child>& children, const Batch& batch) {
   std::vector<pollfd> streams;
   streams.reserve(children.size());
-  for (const Child& child : children) streams.push_back({child.error_stream(), POLLIN, 0});
+  for (const Child& child : children) streams.push_back({child.errors.reader->number(), POLLIN, 0});
   poll(streams.data(), streams.size(), kLongestWaitMs);
 
   auto next = children.begin();
   for (const pollfd& stream : streams) {
     const auto child = next++;
     if (stream.revents == 0 || child->read_errors()) continue;
-    const int status = child->wait();
-    const bool has_result = batch.has_result(child->item());
+    const int status = child->process->wait();
+    const bool has_result = batch.has_result(child->item);
     // Ctrl-C reaches the children too, and is no failure of theirs.
     if (!has_result) throw_if_interrupted();
-    batch.on_end(child->item(), has_result ? "" : failure_reason(status, child->last_errors()));
+    batch.on_end(child->item, has_result ? "" : failure_reason(status, child->last_errors));
     children.erase(child);
   }
 }

@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/settings.h"
 #include "tb/cosim/fingerprint.h"
-#include "tb/report/figures.h"
-#include "tb/report/json_document.h"
+#include "tb/cosim/scratch.h"
+#include "tb/explore/serialise.h"
+#include "tb/explore/sweep_folder.h"
 #include "tb/report/records.h"
 
 namespace systole {
@@ -26,9 +24,8 @@ std::string program_stamp() {
 }
 
 PointResult result_of(const RunResult& run) {
-  if (const auto verdict = total_verdict(run); verdict && verdict->mismatches > 0) {
-    return {"failed: mismatch in " + verdict->first_mismatch};
-  }
+  if (const std::string mismatch = mismatch_in(run); !mismatch.empty())
+    return {"failed: " + mismatch};
   const Json total = total_record(run);
   PointResult result{"ok", total.at("cycles"), total.at("bound")};
   add_numbers(total, result.total);
@@ -37,15 +34,17 @@ PointResult result_of(const RunResult& run) {
 }
 
 PointResult simulate(const DeviceConfig& device, const SweepWorkload& workload) {
-  const RunOptions options = workload.options.for_device(device);
+  const RunOptions options = workload.choices.for_device(device);
   try {
-    if (const auto* shape = std::get_if<GemmShape>(&workload.work)) {
-      return result_of(run_gemm(device, {.shape = *shape}, options));
-    }
-    const Workload network{workload.name, std::get<std::vector<Layer>>(workload.work)};
-    return result_of(run_workload(device, network, options));
+    return result_of(workload.is_gemm
+                         ? run_gemm(device, {product_of(workload.layers.front().shape)}, options)
+                         : run_workload(device, {workload.name, workload.layers}, options));
   } catch (const InputError& error) {
-    return {fmt::format("infeasible: {}", error.what())};
+    // That this computer is too small says nothing about the device.
+    const std::string cause = error.what();
+    return {
+        (cause.find("this computer's memory") == std::string::npos ? "infeasible: " : "failed: ") +
+        cause};
   } catch (const std::bad_alloc&) {
     return {"failed: this computer ran out of memory"};
   } catch (const std::exception& error) {
@@ -55,32 +54,23 @@ PointResult simulate(const DeviceConfig& device, const SweepWorkload& workload) 
 
 }  // namespace
 
-std::string hash_of_this_program() {
-  std::ifstream file(kExecutable, std::ios::binary);
-  if (!file) throw std::system_error(errno, std::generic_category(), "cannot read this program");
-  Fingerprint fingerprint;
-  std::string block(64 * kKiB, '\0');
-  while (file.read(block.data(), std::ssize(block)).gcount() > 0) {
-    fingerprint.add(std::string_view(block).substr(0, file.gcount()));
-  }
-  return fingerprint.hex();
-}
+std::string hash_of_this_program() { return Fingerprint().add(read_bytes(kExecutable)).hex(); }
 
 std::string plan_file_bytes(const SweepPlan& plan, const std::string& program_hash) {
-  return fmt::format("{} {}\n{}", program_hash, program_stamp(), pack(plan));
+  return packed(program_hash, program_stamp(), pack(plan));
 }
 
 void run_point(const fs::path& plan_file, uint64_t point) {
   const PlanFile file(plan_file);
-  const size_t line_end = file.bytes.find('\n');
   std::string program_hash;
   std::string stamp;
-  std::istringstream(file.bytes.substr(0, line_end)) >> program_hash >> stamp;
+  std::string plan_bytes;
+  unpack(file.bytes, program_hash, stamp, plan_bytes);
   if (stamp != program_stamp() && program_hash != hash_of_this_program()) {
     throw std::runtime_error("the program has changed since the sweep began");
   }
 
-  const SweepPlan plan = unpack_plan(file.bytes.substr(line_end + 1), point);
+  const SweepPlan plan = unpack_plan(plan_bytes, point);
   if (point >= plan.size()) throw InputError(fmt::format("the sweep has no point {}", point));
   const DeviceConfig device = plan.grid.device(plan.device_of(point));
   const size_t workload = plan.workload_of(point);

@@ -3,11 +3,14 @@
 #include <filesystem>
 #include <string>
 
-#include "tb/explore/sweep_folder.h"
+#include "tb/explore/limits.h"
 #include "tb/explore/sweep_plan.h"
 
 // One point of a sweep, in a process of its own.
 namespace systole {
+
+/// The first argument by which the program is asked to call run_point().
+inline constexpr std::string_view kSweepPointFlag = "--sweep-point";
 
 /// Of the executable that runs, even if its file has since been replaced.
 std::string hash_of_this_program();

@@ -10,7 +10,6 @@
 #include "sw/workload/input_file.h"
 #include "tb/explore/earlier_results.h"
 #include "tb/explore/limits.h"
-#include "tb/report/figures.h"
 #include "tb/report/json_document.h"
 #include "tb/report/records.h"
 
@@ -38,11 +37,12 @@ TotalFields fields_to_expect(const Check& check) {
 
 /// The earlier figures that a check must stay close to.
 TotalFields baseline_of(const Check& check, size_t namesakes_before, const TotalFields& expected,
-                        EarlierResults& files) {
+                        std::map<std::string, EarlierResults>& files) {
   if (!check.baseline) return {};
   const Baseline& baseline = *check.baseline;
   return in_context("baseline " + baseline.path, [&] {
-    TotalFields earlier = files.fields(baseline.path, check.name, namesakes_before);
+    const EarlierResults& file = files.try_emplace(baseline.path, baseline.path).first->second;
+    TotalFields earlier = file.fields(check.name, namesakes_before);
     for (const std::string& field : baseline.fields) {
       require_field(field, expected, "this run");
       require_field(field, earlier, "it");
@@ -62,12 +62,12 @@ std::vector<Margin> margins_of(const Check& check, const TotalFields& now,
   for (const Limit& limit : check.limits) {
     require_field(limit.field, now, "this run");
     const double value = now.at(limit.field);
-    margins.push_back({limit.field, limit.is_most ? Margin::Kind::max : Margin::Kind::min,
-                       limit.value, value, limit.room(value)});
+    margins.push_back(
+        {limit.field, limit.is_most ? "max" : "min", limit.value, value, limit.room(value)});
   }
   for (const auto& [field, before] : earlier) {
     require_field(field, now, "this run");
-    margins.push_back({field, Margin::Kind::baseline, before, now.at(field),
+    margins.push_back({field, "baseline", before, now.at(field),
                        room_around(before, check.baseline->tolerance, now.at(field))});
   }
   return margins;
@@ -77,11 +77,6 @@ RunResult simulate(const Check& check, const RunOptions& options) {
   if (!check.is_gemm) return run_workload(check.device, check.workload, options);
   return run_gemm(check.device, {std::get<GemmShape>(check.workload.layers.front().shape)},
                   options);
-}
-
-std::string mismatch_in(const RunResult& run) {
-  const std::optional<Verdict> verdict = total_verdict(run);
-  return verdict && verdict->mismatches > 0 ? "mismatch in " + verdict->first_mismatch : "";
 }
 
 /// The whole run again, with the chosen layers on the RTL: every value and counter must stand.
@@ -107,21 +102,18 @@ void confirm_on_rtl(const RunOptions& options, CheckResult& result) {
   }
 }
 
-CheckResult run_check(const Check& check, const TotalFields& earlier,
-                      const SignoffOptions& signoff) {
+CheckResult run_check(const Check& check, const TotalFields& earlier, const std::string& rtl_folder,
+                      Journal& journal) {
   const auto began = std::chrono::steady_clock::now();
   RunOptions options = check.options;
-  options.on_progress = signoff.on_progress;
-  options.on_notice = signoff.on_notice;
+  journal.follow(options);
   options.simulation.rtl_layers.clear();
   CheckResult result{&check, simulate(check, options)};
   result.margins = margins_of(check, fields_of(result.run), earlier);
   result.values_failure = mismatch_in(result.run);
   if (check.options.simulation.uses_rtl()) {
-    options.simulation = check.options.simulation;
-    options.simulation.rtl_folder = signoff.rtl_folder;
-    options.simulation.on_build = signoff.on_build;
-    options.simulation.on_warning = signoff.on_warning;
+    options.simulation.rtl_layers = check.options.simulation.rtl_layers;
+    options.simulation.rtl_folder = rtl_folder;
     confirm_on_rtl(options, result);
   }
   result.wall_seconds =
@@ -140,10 +132,11 @@ bool CheckResult::passes() const {
          rtl_failure.empty();
 }
 
-std::vector<CheckResult> run_signoff(const SignoffSpec& spec, const SignoffOptions& options) {
+std::vector<CheckResult> run_signoff(const SignoffSpec& spec, const std::string& rtl_folder,
+                                     Journal& journal) {
   std::vector<TotalFields> baselines;
   std::map<std::string, size_t> names;
-  EarlierResults files;
+  std::map<std::string, EarlierResults> files;  // Each is read once, since it may be a pipe.
   for (const Check& check : spec.checks) {
     in_context(label_of(check), [&] {
       const TotalFields expected = fields_to_expect(check);
@@ -153,8 +146,9 @@ std::vector<CheckResult> run_signoff(const SignoffSpec& spec, const SignoffOptio
   }
   std::vector<CheckResult> results;
   for (const Check& check : spec.checks) {
-    results.push_back(in_context(
-        label_of(check), [&] { return run_check(check, baselines[results.size()], options); }));
+    results.push_back(in_context(label_of(check), [&] {
+      return run_check(check, baselines[results.size()], rtl_folder, journal);
+    }));
   }
   return results;
 }

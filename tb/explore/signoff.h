@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,11 +9,9 @@ namespace systole {
 
 /// One figure against one bound.
 struct Margin {
-  enum class Kind : uint8_t { min, max, baseline };
-
   std::string field;
-  Kind kind;
-  double limit;  ///< For a baseline, the earlier figure.
+  std::string_view kind;  ///< `min`, `max` or `baseline`.
+  double limit;           ///< For a baseline, the earlier figure.
   double value;
   /// How far it could worsen and still pass, as a share of the limit; negative if it fails. Where
   /// the limit is 0, in the field's own unit.
@@ -35,14 +32,9 @@ struct CheckResult {
   bool passes() const;
 };
 
-struct SignoffOptions {
-  std::string rtl_folder;
-  std::function<void(const std::string&activity, double share)> on_progress, on_build;
-  std::function<void(const std::string&)> on_notice, on_warning;
-};
-
 /// Throws InputError, before the first check runs, for a field that no run has or a baseline that
 /// cannot be used. The results point into `spec`.
-std::vector<CheckResult> run_signoff(const SignoffSpec& spec, const SignoffOptions& options);
+std::vector<CheckResult> run_signoff(const SignoffSpec& spec, const std::string& rtl_folder,
+                                     Journal& journal);
 
 }  // namespace systole

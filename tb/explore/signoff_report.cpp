@@ -15,8 +15,6 @@
 namespace systole {
 namespace {
 
-constexpr std::array kKindNames{"min", "max", "baseline"};
-
 bool is_estimate(const std::string& field) {
   return std::ranges::any_of(kEstimatedFields,
                              [&](std::string_view name) { return field.starts_with(name); });
@@ -29,11 +27,11 @@ struct Finding {
 };
 
 Finding finding_of(const Margin& margin, const Check& check) {
-  std::string bound = fmt::format(
-      "{} {:.6g}", margin.kind == Margin::Kind::min ? "at least" : "at most", margin.limit);
-  if (margin.kind == Margin::Kind::baseline)
+  std::string bound =
+      fmt::format("{} {:.6g}", margin.kind == "min" ? "at least" : "at most", margin.limit);
+  if (margin.kind == "baseline")
     bound = fmt::format("within {:.4g}% of {:.9g}", 100 * check.baseline->tolerance, margin.limit);
-  return {fmt::format("{} {}", kKindNames.at(static_cast<size_t>(margin.kind)), margin.field),
+  return {fmt::format("{} {}", margin.kind, margin.field),
           fmt::format("{:.{}g}{}, {}: margin {}", margin.value, margin.value >= 1e6 ? 12 : 6,
                       is_estimate(margin.field) ? " (estimate)" : "", bound,
                       margin.limit == 0 ? fmt::format("{:+.6g}", margin.room)
@@ -96,7 +94,7 @@ Json record(const CheckResult& result) {
       {"name", result.check->name}, {"passed", result.passes()}, {"margins", Json::array()}};
   for (const Margin& margin : result.margins) {
     fields["margins"].push_back({{"field", margin.field},
-                                 {"kind", kKindNames.at(static_cast<size_t>(margin.kind))},
+                                 {"kind", margin.kind},
                                  {"limit", margin.limit},
                                  {"value", margin.value},
                                  {"margin", margin.room},

@@ -8,7 +8,7 @@
 #include "sc_models/spec/settings.h"
 #include "sw/workload/device_file.h"
 #include "sw/workload/input_file.h"
-#include "sw/workload/yaml_node.h"
+#include "tb/explore/run_choices.h"
 
 namespace systole {
 namespace {
@@ -18,37 +18,10 @@ using Kind = YamlNode::Kind;
 
 constexpr size_t kMostChecks = 1000;
 
-uint64_t whole_of(const YamlNode& node, std::string_view what, int64_t least = 1) {
-  const std::optional<int64_t> value = parse_whole_number(node.text);
-  if (!value || *value < least) node.refuse(what, fmt::format("a whole number, {} or more", least));
-  return *value;
-}
-
-size_t choice_of(const YamlNode& node, std::span<const std::string_view> names) {
-  const auto found = std::ranges::find(names, lower_case(trimmed(node.text)));
-  if (found == names.end()) node.refuse(node.key, fmt::format("one of {}", fmt::join(names, ", ")));
-  return found - names.begin();
-}
-
-DType dtype_of(const YamlNode& node) {
-  const std::optional<DType> dtype = parse_dtype(trimmed(node.text));
-  if (!dtype || !info(*dtype).is_operand)
-    node.refuse(node.key, "a type such as int8, fp16 or bf16");
-  return *dtype;
-}
-
-void add_limits(const YamlNode& map, const std::string& prefix, bool is_most,
-                std::vector<Limit>& limits) {
-  if (map.kind != Kind::map) map.refuse(map.key, "a map of fields, such as {tops: 1.5}");
-  for (const YamlNode& entry : map.children()) {
-    const std::string field = prefix + entry.key;
-    if (entry.kind == Kind::map) {
-      add_limits(entry, field + '.', is_most, limits);
-    } else {
-      limits.push_back(in_context(line_label(entry.line),
-                                  [&] { return parse_limit(field, is_most, entry.text); }));
-    }
-  }
+void add_limits(const YamlNode& map, std::vector<Limit>& limits) {
+  for_each_entry(map, [&](const std::string& field, const std::string& text) {
+    limits.push_back(parse_limit(field, map.key == "max", text));
+  });
 }
 
 using Keys = std::vector<std::string_view>;
@@ -66,20 +39,21 @@ void require_effect(const Keys& keys, std::span<const Check> checks) {
 
 class SpecReader {
  public:
-  SpecReader(std::string_view text, fs::path path, const SpecOverrides& overrides)
-      : root_(parse_yaml(text)), path_(std::move(path)), overrides_(overrides) {}
+  SpecReader(std::string_view text, fs::path path, const SpecOverrides& overrides, Journal& journal)
+      : root_(parse_yaml(text)), path_(std::move(path)), overrides_(overrides), journal_(journal) {}
 
   SignoffSpec read() {
     root_.expect_keys("a sign-off spec", {"name", "device", "set", "dtype", "engine", "seed",
                                           "baseline", "tolerance", "compare", "checks"});
-    if (const auto name = root_.find("name")) spec_.name = name->word();
+    SignoffSpec spec{root_.find("name") ? root_.at("name").word() : ""};
+    if (spec.name.empty()) spec.name = path_.stem();
     const YamlNode checks = root_.at("checks");
     if (checks.kind != Kind::list || checks.size() == 0 || checks.size() > kMostChecks) {
       checks.refuse("checks", fmt::format("a list of 1 to {} checks", kMostChecks));
     }
-    for (const YamlNode& node : checks.children()) spec_.checks.push_back(read_check(node));
-    require_effect(shared_keys_, spec_.checks);
-    return std::move(spec_);
+    for (const YamlNode& node : checks.children()) spec.checks.push_back(read_check(node));
+    require_effect(shared_keys_, spec.checks);
+    return spec;
   }
 
  private:
@@ -92,17 +66,22 @@ class SpecReader {
     Check check{.line = node.line, .device = named_device(node)};
     const Keys own_keys = adjust(check.device, node);
     in_context(line_label(node.line), [&] { validate(check.device); });
-    read_work(node, check);
-    check.options = read_options(node, check);
-    in_context(line_label(node.line), [&] { require_effect(own_keys, {&check, 1}); });
-    warn(idle_settings(check.device));
-    warn(run_warnings(check.workload, check.options));
+    Choices choices{.run = {.extrapolate = false}};
+    choices.read(root_);
+    choices.read(node);
+    read_work(node, choices, check);
+    in_context(line_label(node.line), [&] {
+      check.options = choices.run.for_device(check.device, check.workload);
+      require_effect(own_keys, {&check, 1});
+    });
+    journal_.warn(idle_settings(check.device));
+    journal_.warn(run_warnings(check.workload, check.options));
     check.name = node.find("name") ? node.at("name").word() : check.workload.name;
-    if (const auto least = node.find("min")) add_limits(*least, "", false, check.limits);
-    if (const auto most = node.find("max")) add_limits(*most, "", true, check.limits);
+    if (const auto least = node.find("min")) add_limits(*least, check.limits);
+    if (const auto most = node.find("max")) add_limits(*most, check.limits);
     if (const auto rtl = node.find("rtl")) read_rtl_layers(*rtl, check);
     check.baseline = read_baseline(node);
-    if (check.baseline) spec_.files.push_back(check.baseline->path);
+    if (check.baseline) journal_.add_inputs({check.baseline->path});
 
     SimulationOptions& simulation = check.options.simulation;
     check.options.verify = check.options.verify || simulation.uses_rtl();
@@ -112,7 +91,7 @@ class SpecReader {
       refuse_line(node.line, "there is no product to verify");
     }
     if (!check.baseline && (inherited(node, "tolerance") || inherited(node, "compare"))) {
-      warn({"tolerance and compare have no effect without a baseline"});
+      journal_.warn({"tolerance and compare have no effect without a baseline"});
     }
     if (check.limits.empty() && !check.baseline && !check.options.verify) {
       refuse_line(node.line, "this check cannot fail: give it min, max, verify, rtl or a baseline");
@@ -126,23 +105,15 @@ class SpecReader {
     return own ? own : root_.find(key);
   }
 
-  void warn(const std::vector<std::string>& warnings) {
-    spec_.warnings.insert(spec_.warnings.end(), warnings.begin(), warnings.end());
-  }
-
   DeviceConfig named_device(const YamlNode& check) {
-    const auto load = [&](const std::string& path) {
-      spec_.files.push_back(path);
-      return load_device(path, spec_.warnings);
-    };
-    if (!overrides_.device.empty()) return load(overrides_.device);
-    DeviceConfig device = default_device();
     const auto named = inherited(check, "device");
-    if (!named) return device;
+    if (!named || !overrides_.device.empty()) return journal_.read_device(overrides_.device);
     if (named->kind != Kind::map) {
       const std::string path = named_from(path_, named->word());
-      return in_context(line_label(named->line), [&] { return load(path); });
+      if (path.empty()) named->refuse("device", "a preset, a file or a map of settings");
+      return in_context(line_label(named->line), [&] { return journal_.read_device(path); });
     }
+    DeviceConfig device = default_device();
     apply_settings(*named, device);
     return device;
   }
@@ -174,35 +145,12 @@ class SpecReader {
                               key, setting_text(adjusted, key), setting_text(device, key)));
     }
     if (!file_keys.empty())
-      warn({fmt::format("--device replaces the spec's `set` too: {}", fmt::join(file_keys, ", "))});
+      journal_.warn(
+          {fmt::format("--device replaces the spec's `set` too: {}", fmt::join(file_keys, ", "))});
     return {};
   }
 
-  RunOptions read_options(const YamlNode& check, const Check& read) const {
-    const auto dtype = inherited(check, "dtype");
-    RunOptions options{.dtype = dtype ? dtype_of(*dtype) : default_dtype(read.workload),
-                       .unit = read.device.array.enabled ? Unit::array : Unit::mma};
-    if (const auto node = inherited(check, "engine"))
-      options.unit = static_cast<Unit>(choice_of(*node, kUnitNames));
-    if (const auto node = inherited(check, "seed")) options.seed = whole_of(*node, "seed", 0);
-    if (const auto node = check.find("accumulate")) {
-      options.float_sums = choice_of(*node, std::array<std::string_view, 2>{"int32", "fp32"}) == 1;
-      if (!options.float_sums && info(options.dtype).is_float)
-        node->refuse("accumulate", "fp32 for floats");
-    }
-    if (const auto node = check.find("verify")) options.verify = node->flag();
-    if (const auto node = check.find("extrapolate"); !node || !node->flag())
-      options.sample_bytes.reset();
-    if (const auto node = check.find("weights"); node && dtype_of(*node) != options.dtype) {
-      options.weights_dtype = dtype_of(*node);
-      if (!can_widen(*options.weights_dtype, options.dtype))
-        node->refuse("weights", "narrower than dtype");
-    }
-    in_context(line_label(check.line), [&] { require_support(read.device, options.arithmetic()); });
-    return options;
-  }
-
-  void read_work(const YamlNode& node, Check& check) {
+  void read_work(const YamlNode& node, const Choices& choices, Check& check) {
     const auto gemm = node.find("gemm");
     check.is_gemm = gemm.has_value();
     if (check.is_gemm == node.find("workload").has_value()) {
@@ -210,43 +158,19 @@ class SpecReader {
     }
     if (!check.is_gemm) {
       const std::string path = named_from(path_, node.at("workload").word());
-      const WorkloadOptions options = read_workload_options(node);
       check.workload = in_context(line_label(node.at("workload").line),
-                                  [&] { return read_workload(path, options); });
-      spec_.files.insert(spec_.files.end(), check.workload.files.begin(),
-                         check.workload.files.end());
-      return warn(check.workload.warnings);
+                                  [&] { return journal_.read_network(path, choices.network); });
+      return;
     }
-    for (const char* key : {"batch", "phase", "seq", "dim", "skip_op"}) {
-      if (node.find(key))
-        refuse_line(node.at(key).line, fmt::format("{} is for a workload, not a gemm", key));
-    }
+    if (choices.sizes_a_network())
+      refuse_line(node.line, "batch, phase, seq, dim and skip_op are for a workload, not a gemm");
     if (gemm->kind != Kind::list || gemm->size() != 3) gemm->refuse("gemm", "[M, N, K]");
-    const GemmShape shape{whole_of(gemm->children()[0], "M"), whole_of(gemm->children()[1], "N"),
-                          whole_of(gemm->children()[2], "K")};
-    in_context(line_label(gemm->line), [&] { validate(shape); });
-    check.workload = {"gemm " + describe(shape), {{"gemm", shape}}};
-  }
-
-  WorkloadOptions read_workload_options(const YamlNode& check) const {
-    WorkloadOptions options{.type_is_chosen = inherited(check, "dtype") || check.find("weights")};
-    if (const auto node = check.find("batch")) options.batch = whole_of(*node, "batch");
-    if (const auto node = check.find("seq")) options.seq = whole_of(*node, "seq");
-    if (const auto node = check.find("phase"))
-      options.phase = static_cast<Phase>(choice_of(*node, kPhaseNames));
-    if (const auto node = check.find("skip_op")) {
-      for (const std::string& op : node->words()) options.skip.insert(op);
-    }
-    if (const auto node = check.find("dim")) {
-      for (const std::string& dim : node->words()) {
-        const size_t equals = dim.rfind('=');
-        const auto size =
-            equals == std::string::npos ? std::nullopt : parse_whole_number(dim.substr(equals + 1));
-        if (size.value_or(-1) < 0) node->refuse("dim", "a list of NAME=VALUE");
-        options.dims[dim.substr(0, equals)] = *size;
-      }
-    }
-    return options;
+    const std::vector<std::string> sizes = gemm->words();
+    in_context(line_label(gemm->line), [&] {
+      const GemmShape shape = shape_from(sizes[0], sizes[1], sizes[2]);
+      validate(shape);
+      check.workload = {"gemm " + describe(shape), {{"gemm", shape}}};
+    });
   }
 
   static void read_rtl_layers(const YamlNode& node, Check& check) {
@@ -255,9 +179,7 @@ class SpecReader {
     if (flag == false) return;
     const std::vector<std::string> names = flag ? std::vector<std::string>{"*"} : node.words();
     in_context(line_label(node.line), [&] {
-      if (check.options.unit != Unit::array)
-        throw InputError("rtl is for the array: the MMA unit has no RTL");
-      require_output_stationary(check.device);
+      require_rtl(check.device, check.options.unit);
       std::set<size_t> layers = layers_called("rtl", names, check.workload);
       std::erase_if(layers,
                     [&](size_t layer) { return !is_product(check.workload.layers[layer].shape); });
@@ -283,27 +205,29 @@ class SpecReader {
   YamlNode root_;
   fs::path path_;
   const SpecOverrides& overrides_;
-  SignoffSpec spec_;
+  Journal& journal_;
   Keys shared_keys_;  ///< That are set for every check.
 };
 
 }  // namespace
 
-SignoffSpec load_signoff_spec(const std::string& name_or_path, const SpecOverrides& overrides) {
+SignoffSpec load_signoff_spec(const std::string& name_or_path, const SpecOverrides& overrides,
+                              Journal& journal) {
+  journal.add_inputs({name_or_path});
   return in_context(name_or_path, [&] {
     const std::optional<std::string_view> preset = find_preset("configs/signoff", name_or_path);
     const std::string text = preset ? std::string(*preset) : read_text_file(name_or_path);
-    SignoffSpec spec = SpecReader(text, name_or_path, overrides).read();
-    if (spec.name.empty()) spec.name = fs::path(name_or_path).stem();
-    return spec;
+    return SpecReader(text, name_or_path, overrides, journal).read();
   });
 }
 
-std::vector<std::string> baselines_named_in(const std::string& path) {
+std::vector<std::string> files_named_in(const std::string& path) {
   std::vector<std::string> paths;
   const auto add = [&](const YamlNode& map) {
-    if (const auto file = map.find("baseline"))
-      paths.push_back(fs::path(path).parent_path() / file->text);
+    for (const char* key : {"baseline", "device", "workload"}) {
+      if (const auto file = map.find(key))
+        paths.push_back(fs::path(path).parent_path() / file->text);
+    }
   };
   std::error_code absent;
   if (!fs::is_regular_file(path, absent)) return {};  // A pipe can be read only once.

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "tb/explore/journal.h"
 #include "tb/explore/limits.h"
-#include "tb/platform/run.h"
 
 namespace systole {
 
@@ -30,8 +30,6 @@ struct Check {
 struct SignoffSpec {
   std::string name;
   std::vector<Check> checks;
-  std::vector<std::string> warnings;
-  std::vector<std::string> files;  ///< Of the devices, workloads and baselines.
 };
 
 /// What the command line puts in place of the file's choices.
@@ -43,9 +41,10 @@ struct SpecOverrides {
 
 /// Reads a YAML file, or a spec that is built in. Paths in a file start from its folder. Throws
 /// InputError, naming the file, the line and the cause.
-SignoffSpec load_signoff_spec(const std::string& name_or_path, const SpecOverrides& overrides = {});
+SignoffSpec load_signoff_spec(const std::string& name_or_path, const SpecOverrides& overrides,
+                              Journal& journal);
 
-/// The baselines that a spec's file names, as far as it can be read.
-std::vector<std::string> baselines_named_in(const std::string& path);
+/// The baselines, devices and workloads that a spec's file names, as far as it can be read.
+std::vector<std::string> files_named_in(const std::string& path);
 
 }  // namespace systole

@@ -1,5 +1,3 @@
-#include "tb/explore/slurm_executor.h"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
@@ -18,8 +16,8 @@
 #include "tb/cosim/file_descriptor.h"
 #include "tb/cosim/fingerprint.h"
 #include "tb/cosim/scratch.h"
+#include "tb/explore/executor.h"
 #include "tb/explore/interruption.h"
-#include "tb/explore/local_executor.h"
 #include "tb/explore/slurm_commands.h"
 
 namespace systole {
@@ -120,7 +118,8 @@ class SlurmRun {
     try {
       slurm::cancel_jobs(job_name_);
     } catch (const std::runtime_error& error) {
-      notify(fmt::format("jobs may be left; try scancel --name={}. {}", job_name_, error.what()));
+      batch_.on_notice(
+          fmt::format("jobs may be left; try scancel --name={}. {}", job_name_, error.what()));
     }
   }
 
@@ -179,9 +178,10 @@ class SlurmRun {
     words.insert(words.end(), batch_.command.begin(), batch_.command.end());
     array.job =
         slurm::submit_array({job_name_, tasks, options_.jobs, options_.sbatch_options, words});
-    notify(fmt::format("{} Slurm job {}: {} {} of up to {}{}",
-                       attempt == 0 ? "submitted" : "resubmitted lost work as", array.job, tasks,
-                       tasks == 1 ? "task" : "tasks", pack, pack == 1 ? " item" : " items"));
+    batch_.on_notice(fmt::format("{} Slurm job {}: {} {} of up to {}{}",
+                                 attempt == 0 ? "submitted" : "resubmitted lost work as", array.job,
+                                 tasks, tasks == 1 ? "task" : "tasks", pack,
+                                 pack == 1 ? " item" : " items"));
   }
 
   void collect() {
@@ -222,7 +222,7 @@ class SlurmRun {
                       printable(task.reason)));
     }
     if (told_reasons_.insert(task.reason).second)
-      notify(fmt::format("Slurm job {} is pending: {}", job, printable(task.reason)));
+      batch_.on_notice(fmt::format("Slurm job {} is pending: {}", job, printable(task.reason)));
   }
 
   static bool may_show_late(JobArray& array, uint64_t task) {
@@ -253,14 +253,10 @@ class SlurmRun {
       return states;
     } catch (const std::runtime_error& error) {
       throw_if_interrupted();
-      if (slurm_answers_) notify(fmt::format("still waiting, though {}", error.what()));
+      if (slurm_answers_) batch_.on_notice(fmt::format("still waiting, though {}", error.what()));
       slurm_answers_ = false;
       return std::nullopt;
     }
-  }
-
-  void notify(const std::string& notice) const {
-    if (batch_.on_notice) batch_.on_notice(notice);
   }
 
   const Batch& batch_;

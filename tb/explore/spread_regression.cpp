@@ -2,81 +2,40 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "tb/cosim/fingerprint.h"
 #include "tb/cosim/scratch.h"
 #include "tb/explore/point.h"
+#include "tb/explore/serialise.h"
 #include "tb/report/output_file.h"
 
 namespace systole {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, array, test, seed, failure, seconds)
+SYSTOLE_SERIALISE(RtlParameters, rows, cols, only)
+SYSTOLE_SERIALISE(RegressionPart, array, test, first_seed, seeds, library)
+SYSTOLE_SERIALISE(CaseResult, array, test, seed, failure, seconds)
 
 namespace {
 
 namespace fs = std::filesystem;
-using nlohmann::json;
 
 constexpr uint64_t kMostSeedsAPart = 100;
 constexpr double kGuessedCaseSeconds = 0.1;
-
-// CBOR keeps any bytes in a message as they are, which JSON does not.
-std::string encode(const json& record) {
-  std::string bytes;
-  json::to_cbor(record, bytes);
-  return bytes;
-}
-
-json read_record(const fs::path& file) { return json::from_cbor(read_bytes(file)); }
 
 fs::path result_file(const fs::path& plan_folder, uint64_t part_number) {
   return plan_folder / fmt::format("{}.result", part_number);
 }
 
-json plan_record(const RegressionRequest& request, const std::vector<RegressionPart>& parts) {
-  json plan{{"coverage", request.code_coverage}, {"fail_fast", request.stop_at_first_failure}};
-  for (const RegressionPart& part : parts) {
-    plan["parts"].push_back({{"rows", part.array.rows},
-                             {"cols", part.array.cols},
-                             {"only", part.array.only ? json(*part.array.only) : json()},
-                             {"test", part.test},
-                             {"first_seed", part.first_seed},
-                             {"seeds", part.seeds},
-                             {"library", part.library.filename().string()}});
-  }
-  return plan;
-}
-
-RegressionRequest part_request(const fs::path& plan_folder, uint64_t part_number) {
-  const json plan = read_record(plan_folder / "plan");
-  const json& part = plan.at("parts").at(part_number);
-  RtlParameters array{part.at("rows"), part.at("cols")};
-  if (!part.at("only").is_null()) array.only = part.at("only").get<DType>();
-  return {.arrays = {array},
-          .only = array.name() + "/" + part.at("test").get<std::string>(),
-          .first_seed = part.at("first_seed"),
-          .seeds = part.at("seeds"),
-          .code_coverage = plan.at("coverage"),
-          .stop_at_first_failure = plan.at("fail_fast"),
-          .library = plan_folder / part.at("library").get<std::string>()};
-}
-
-json result_record(const RegressionResult& result) {
-  json record{{"cases", result.cases},
-              {"cycles_compared", result.cycles_compared},
-              {"macs_checked", result.macs_checked},
-              {"bins", result.functional.hits()}};
-  if (result.code) record["code"] = result.code->points();
-  return record;
-}
-
-void add_record(RegressionResult& result, const json& record) {
-  for (const json& ran : record.at("cases")) result.cases.push_back(ran.get<CaseResult>());
-  result.cycles_compared += record.at("cycles_compared").get<uint64_t>();
-  result.macs_checked += record.at("macs_checked").get<uint64_t>();
-  result.functional += FunctionalCoverage(record.at("bins").get<FunctionalCoverage::Hits>());
-  if (result.code) result.code->merge(record.at("code").get<CodeCoverage::LinesAndToggles>());
+/// Adds what run_regression_part() has written.
+void add_part(RegressionResult& result, const fs::path& file) {
+  RegressionResult part;
+  FunctionalCoverage::Hits hits{};
+  CodeCoverage::LinesAndToggles points;
+  unpack(read_bytes(file), part.cases, part.cycles_compared, part.macs_checked, hits, points);
+  result.cases.insert(result.cases.end(), part.cases.begin(), part.cases.end());
+  result.cycles_compared += part.cycles_compared;
+  result.macs_checked += part.macs_checked;
+  result.functional += FunctionalCoverage(hits);
+  if (result.code) result.code->merge(points);
 }
 
 void copy_once(const fs::path& from, const fs::path& to) {
@@ -91,10 +50,12 @@ void copy_once(const fs::path& from, const fs::path& to) {
 fs::path stage(const RegressionRequest& request, const std::vector<RegressionPart>& parts,
                const fs::path& parent) {
   const fs::path running_program = "/proc/self/exe";  // Even if its file has been replaced since.
-  const std::string plan = encode(plan_record(request, parts));
+  std::vector<RegressionPart> staged = parts;
+  for (RegressionPart& part : staged) part.library = part.library.filename();
+  const std::string plan = packed(request.code_coverage, request.stop_at_first_failure, staged);
   fs::path folder =
       fs::absolute(parent) / Fingerprint().add(hash_of_this_program()).add(plan).hex();
-  make_output_folder(folder, {"plan"});
+  make_output_folder(folder);
   write_whole(folder / "plan", {plan});
   copy_once(running_program, folder / "systole");
   for (const RegressionPart& part : parts)
@@ -106,7 +67,7 @@ struct FirstFailure : std::exception {};
 
 bool has_failed_case(const fs::path& file) {
   RegressionResult result;
-  add_record(result, read_record(file));
+  add_part(result, file);
   return result.failed() > 0;
 }
 
@@ -172,7 +133,7 @@ RegressionResult spread_regression(const RegressionRequest& request, const Execu
                                 "did not finish: " + failures.at(number)});
       }
     } else if (fs::exists(result_file(plan_folder, number))) {
-      add_record(result, read_record(result_file(plan_folder, number)));
+      add_part(result, result_file(plan_folder, number));
     } else {
       absent = result_file(plan_folder, number);
     }
@@ -185,8 +146,21 @@ RegressionResult spread_regression(const RegressionRequest& request, const Execu
 }
 
 void run_regression_part(const fs::path& plan_folder, uint64_t part_number) {
-  const RegressionResult result = run_regression(part_request(plan_folder, part_number));
-  write_whole(result_file(plan_folder, part_number), {encode(result_record(result))});
+  RegressionRequest request;
+  std::vector<RegressionPart> parts;
+  unpack(read_bytes(plan_folder / "plan"), request.code_coverage, request.stop_at_first_failure,
+         parts);
+  const RegressionPart& part = parts.at(part_number);
+  request.arrays = {part.array};
+  request.only = part.array.name() + "/" + part.test;
+  request.first_seed = part.first_seed;
+  request.seeds = part.seeds;
+  request.library = plan_folder / part.library;
+
+  const RegressionResult result = run_regression(request);
+  write_whole(result_file(plan_folder, part_number),
+              {packed(result.cases, result.cycles_compared, result.macs_checked,
+                      result.functional.hits(), result.code.value_or(CodeCoverage()).points())});
 }
 
 }  // namespace systole

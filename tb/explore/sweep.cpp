@@ -7,7 +7,6 @@
 
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/settings.h"
-#include "sc_models/spec/text.h"
 #include "sw/mapper/plan.h"
 #include "tb/cosim/process.h"
 #include "tb/explore/pareto.h"
@@ -38,18 +37,11 @@ double guessed_point_seconds(const SweepPlan& plan) {
   constexpr double kTimedElementsPerSecond = 1e8;
   constexpr double kVerifiedMacsPerSecond = 1e9;
   double seconds = 0;
-  const auto add = [&](const Shape& shape) {
-    for (const Matrix& operand : operand_matrices(shape)) {
-      seconds += real(operand.elements()) / kTimedElementsPerSecond;
-    }
-    if (plan.workloads.front().options.verify)
-      seconds += real(macs_of(shape)) / kVerifiedMacsPerSecond;
-  };
   for (const SweepWorkload& workload : plan.workloads) {
-    if (const auto* layers = std::get_if<std::vector<Layer>>(&workload.work)) {
-      for (const Layer& layer : *layers) add(layer.shape);
-    } else {
-      add(std::get<GemmShape>(workload.work));
+    for (const Layer& layer : workload.layers) {
+      for (const Matrix& operand : operand_matrices(layer.shape))
+        seconds += real(operand.elements()) / kTimedElementsPerSecond;
+      if (workload.choices.verify) seconds += real(macs_of(layer.shape)) / kVerifiedMacsPerSecond;
     }
   }
   return kStartSeconds + seconds / real(plan.workloads.size());
@@ -57,8 +49,8 @@ double guessed_point_seconds(const SweepPlan& plan) {
 
 class SweepRun {
  public:
-  SweepRun(const Sweep& sweep, const SweepFolder& folder, const SweepListener& listener)
-      : sweep_(sweep), plan_(sweep.plan), folder_(folder), listener_(listener) {}
+  SweepRun(const Sweep& sweep, const SweepFolder& folder, Journal& journal)
+      : sweep_(sweep), plan_(sweep.plan), folder_(folder), journal_(journal) {}
 
   SweepOutcome run(const ExecutorOptions& executor) {
     SweepSummary& summary = outcome_.summary;
@@ -66,15 +58,14 @@ class SweepRun {
     std::set<std::string_view> dtypes;
     for (const SweepWorkload& workload : plan_.workloads) {
       summary.workloads.push_back(workload.name);
-      dtypes.insert(info(workload.options.dtype).name);
+      dtypes.insert(info(*workload.choices.dtype).name);
     }
     summary.dtype = fmt::format("{}", fmt::join(dtypes, ", "));
     summary.points.reserve(plan_.size());
     for (uint64_t device = 0; device < plan_.grid.size(); ++device) add_points(device);
 
     for (const auto& [warning, devices] : warnings_) {
-      listener_.on_warning(
-          fmt::format("on {} of {} devices, {}", devices, plan_.grid.size(), warning));
+      journal_.warn({fmt::format("on {} of {} devices, {}", devices, plan_.grid.size(), warning)});
     }
     outcome_.simulated = pending_.size();
     if (!pending_.empty()) simulate_pending(executor);
@@ -110,16 +101,15 @@ class SweepRun {
     for (const std::string& warning : idle_settings(device)) ++warnings_[warning];
     for (size_t workload = 0; workload < plan_.workloads.size(); ++workload) {
       const uint64_t number = outcome_.summary.points.size();
-      const RunOptions options = plan_.workloads[workload].options.for_device(device);
+      const RunChoices& choices = plan_.workloads[workload].choices;
       SweepPoint& point = outcome_.summary.points.emplace_back();
       point = {.values = plan_.grid.values(index),
                .workload = workload,
-               .dtype = info(options.dtype).name};
+               .dtype = info(*choices.dtype).name};
       try {
         validate(device);
         point.area_mm2 = area_mm2(device).total();
-        require_support(device, options.arithmetic());
-        point.peak_tops = peaks_of(device, options.arithmetic()).tops;
+        point.peak_tops = peaks_of(device, choices.for_device(device).arithmetic()).tops;
         point.status = status_under(sweep_.constraints, {{"area_mm2", point.area_mm2}}, false);
       } catch (const InputError& error) {
         point.status = fmt::format("infeasible: {}", error.what());
@@ -139,27 +129,32 @@ class SweepRun {
 
   void simulate_pending(const ExecutorOptions& executor) {
     if (outcome_.reused > 0) {
-      listener_.on_notice(
+      journal_.bar().say(
           fmt::format("points reused: {}; to run: {}", outcome_.reused, pending_.size()));
     }
     uint64_t ended = 0;
     const auto on_end = [&](uint64_t number, const std::string& failure) {
       const PointResult lost{"failed: " + (failure.empty() ? "its result was lost" : failure)};
       record(number, stored(number).value_or(lost));
-      listener_.on_progress(++ended, outcome_.simulated);
+      show_progress(++ended);
     };
-    listener_.on_progress(0, outcome_.simulated);
+    show_progress(0);
     const std::vector<std::string> command{
-        own_program(), kSweepPointCommand,
+        own_program(), std::string(kSweepPointFlag),
         folder_.write_plan(plan_file_bytes(plan_, program_hash_))};
     execute({.command = command,
              .items = std::move(pending_),
              .folder = folder_.executor_folder(),
              .has_result = [&](uint64_t number) { return stored(number).has_value(); },
              .on_end = on_end,
-             .on_notice = listener_.on_notice,
+             .on_notice = journal_.on_notice(),
              .guessed_item_seconds = guessed_point_seconds(plan_)},
             executor);
+  }
+
+  void show_progress(uint64_t ended) {
+    const uint64_t all = outcome_.simulated;
+    journal_.bar().show(fmt::format("{} of {} points", ended, all), real(ended) / real(all));
   }
 
   std::optional<PointResult> stored(uint64_t number) const {
@@ -184,7 +179,7 @@ class SweepRun {
   const Sweep& sweep_;
   const SweepPlan& plan_;
   const SweepFolder& folder_;
-  const SweepListener& listener_;
+  Journal& journal_;
   const std::string program_hash_ = hash_of_this_program();
   const PointKeys keys_{plan_, program_hash_};
   const PointStore store_{folder_.path()};
@@ -197,8 +192,8 @@ class SweepRun {
 }  // namespace
 
 SweepOutcome run_sweep(const Sweep& sweep, const SweepFolder& folder,
-                       const ExecutorOptions& executor, const SweepListener& listener) {
-  return SweepRun(sweep, folder, listener).run(executor);
+                       const ExecutorOptions& executor, Journal& journal) {
+  return SweepRun(sweep, folder, journal).run(executor);
 }
 
 }  // namespace systole

@@ -36,10 +36,10 @@ fs::path made(const fs::path& out) {
   if (!fs::exists(state / "format")) {
     if (fs::is_directory(state) && !fs::is_empty(state))
       throw InputError(printable(state.string()) + " is not a sweep's; choose another --out");
-    make_output_folder(state, {});
+    make_output_folder(state);
     write_whole(state / "format", {kFormat});
   }
-  for (const char* part : {"points", "state/plans"}) make_output_folder(out / part, {});
+  for (const char* part : {"points", "state/plans"}) make_output_folder(out / part);
   return fs::canonical(out);
 }
 

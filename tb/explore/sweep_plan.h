@@ -1,33 +1,19 @@
 #pragma once
 
-#include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "tb/explore/run_choices.h"
 #include "tb/explore/sweep_grid.h"
-#include "tb/platform/run.h"
 
 namespace systole {
 
-struct PointOptions {
-  DType dtype = DType::int8;
-  std::optional<DType> weights_dtype;
-  std::optional<Unit> unit;  ///< By default the array, on a device that has one.
-  bool float_sums = false;
-  bool extrapolate = true;
-  bool verify = false;  ///< Otherwise there are no values, only timing.
-  uint64_t seed = 1;
-
-  RunOptions for_device(const DeviceConfig& device) const;
-};
-
 struct SweepWorkload {
   std::string name;
-  /// A network as `run` runs it, or a product as `gemm` does.
-  std::variant<std::vector<Layer>, GemmShape> work;
-  std::string note;  ///< How it was sized, and what was left out.
-  PointOptions options;
+  std::vector<Layer> layers;
+  bool is_gemm = false;  ///< Its one layer runs as `systole gemm` does.
+  std::string note;      ///< How it was sized, and what was left out.
+  RunChoices choices;    ///< With a type.
 };
 
 /// Every workload on every device. A plan refers to no file, so it means the same on any node and

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <fstream>
 #include <random>
 #include <system_error>
@@ -59,27 +60,6 @@ class Undisturbed {
                           "cannot write " + printable(file.string()));
 }
 
-/// Returns 0, or the cause of the failure.
-int write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return errno;
-    if (written > 0) bytes.remove_prefix(written);
-  }
-  return 0;
-}
-
-int write_file(const fs::path& file, std::initializer_list<std::string_view> parts) {
-  const int descriptor = ::open(file.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_APPEND, 0666);
-  if (descriptor < 0) return errno;
-  int cause = 0;
-  for (const std::string_view part : parts) {
-    if (cause == 0) cause = write_all(descriptor, part);
-  }
-  if (::close(descriptor) != 0 && cause == 0) cause = errno;
-  return cause;
-}
-
 /// A device, a pipe, or a stream such as /dev/stdout, whatever file that leads to.
 bool is_special(const fs::path& file) {
   std::error_code absent;
@@ -119,11 +99,10 @@ void require_writable(const fs::path& file) {
 
 }  // namespace
 
-void make_output_folder(const fs::path& folder, std::initializer_list<const char*> files) {
+void make_output_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) fail(folder, error.value());
-  for (const char* file : files) require_writable(folder / file);
 }
 
 PendingFile::PendingFile(const fs::path& file) : name_(file), target_(file), partial_(file) {
@@ -168,19 +147,22 @@ Outputs::Outputs(const fs::path& folder, std::initializer_list<const char*> file
                  std::vector<std::string> inputs, const std::vector<Named>& named)
     : folder_(folder), inputs_(std::move(inputs)) {
   if (has_folder()) {
-    make_output_folder(folder, {});
+    make_output_folder(folder);
     for (const char* file : files) expect(folder / file);
     for (const char* file : kVerdictFiles) expect(withdrawn(folder / file));
   }
   for (const auto& [path, replaces] : named) {
     if (path.empty()) continue;
     expect(path, replaces);
-    if (has_folder() && !is_special(path) && fs::equivalent(resolved(path).parent_path(), folder))
-      named_in_folder_ += resolved(path).filename().string() + '\n';
+    if (holds(path)) named_in_folder_ += resolved(path).filename().string() + '\n';
   }
   if (!has_folder()) return;
   lock_folder();
   require_no_leftovers();
+}
+
+bool Outputs::holds(const fs::path& file) const {
+  return has_folder() && !is_special(file) && fs::equivalent(resolved(file).parent_path(), folder_);
 }
 
 /// They are not removed, since the user may want them, or may have put them there.
@@ -221,7 +203,10 @@ void Outputs::expect(const fs::path& file, const std::vector<std::string>& repla
 }
 
 void Outputs::add(const fs::path& file, std::initializer_list<std::string_view> parts) {
-  if (const int cause = write_file(begin(file).path(), parts)) fail(file, cause);
+  std::ofstream stream(begin(file).path(), std::ios::binary | std::ios::app);
+  for (const std::string_view part : parts) stream << part;
+  stream.close();
+  if (!stream) fail(file, errno);
 }
 
 void Outputs::commit() {
@@ -233,6 +218,14 @@ void Outputs::commit() {
   for (const char* name : kVerdictFiles) ::unlink(withdrawn(folder_ / name).c_str());
 }
 
+void Outputs::commit_alone(PendingFile& file) {
+  if (!holds(file.path())) return file.commit();
+  for (const fs::path& earlier : expected_) {
+    if (holds(earlier) && !is_among(earlier, inputs_)) fs::remove(earlier);
+  }
+  commit();
+}
+
 void write_whole(const fs::path& file, std::initializer_list<std::string_view> parts) {
   Outputs outputs({}, {});
   outputs.add(file, parts);
@@ -240,7 +233,8 @@ void write_whole(const fs::path& file, std::initializer_list<std::string_view> p
 }
 
 void write_standard_output(std::string_view text) {
-  if (const int cause = write_all(STDOUT_FILENO, text)) fail("standard output", cause);
+  if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0)
+    fail("standard output", errno);
 }
 
 }  // namespace systole

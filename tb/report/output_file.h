@@ -14,9 +14,7 @@
 // Failures throw std::system_error, naming the file and the cause.
 namespace systole {
 
-/// Creates the folder if need be, and fails now if these files cannot be written in it.
-void make_output_folder(const std::filesystem::path& folder,
-                        std::initializer_list<const char*> files);
+void make_output_folder(const std::filesystem::path& folder);
 
 /// A file that appears whole or not at all; one that was there stays untouched until then.
 /// A device or a pipe is written in place.
@@ -61,8 +59,11 @@ class Outputs {
   void add(const std::filesystem::path& file, std::initializer_list<std::string_view> parts);
   void add_to_folder(const char* name, std::string_view text) { add(folder_ / name, {text}); }
   void commit();
+  /// For a run that fails, and leaves only this file. In the folder, it replaces the earlier run.
+  void commit_alone(PendingFile& file);
 
  private:
+  bool holds(const std::filesystem::path& file) const;
   void expect(const std::filesystem::path& file, const std::vector<std::string>& replaces = {});
   void require_no_leftovers() const;
   void lock_folder();

@@ -57,9 +57,11 @@ TEST_F(Defaults, ASettingWithoutEffectIsRefused) {
   expect_failure(2, "gemm 8 8 8 --set memory.gbps=32", "memory.kind=simple");
   expect_failure(2, "info --device a100 --set array.rows=8", "array.enabled");
   expect_failure(2, "gemm 8 8 8 --set mma.profile=v100", "--engine mma");
-  expect_failure(2, "memtrace absent --set l2.kib=64", "past the L2");
   expect_failure(2, sweep + "--vary memory.gbps=1,2", "memory.kind=simple");
   expect_failure(2, sweep + "--vary cores=1,2 --set l2.ways=4", "l2.kib");
+  expect_failure(2, sweep + "--vary array.overlap=true,false --set array.dataflow=ws",
+                 "dataflow=os");
+  expect_failure(2, sweep + "--vary mapper.keep_outputs=false,true --set cores=2", "cores=1");
   folder.write("sweep.yaml", "set: {memory.gbps: 1}");
   expect_failure(2, sweep + "--vary cores=1,2 --spec sweep.yaml", "memory.kind=simple");
 
@@ -71,10 +73,22 @@ TEST_F(Defaults, ASettingWithoutEffectIsRefused) {
   expect_failure(2, "signoff example --set memory.gbps=1", "memory.kind=simple");
 }
 
+TEST_F(Defaults, ASettingThatTheCommandDoesNotUseIsRefused) {
+  for (const char* line :
+       {"memtrace t.trace --set l2.kib=64", "memtrace t.trace --set clock_mhz=700",
+        "regress --set array.overlap=false", "regress --set array.datapaths=int8",
+        "cosim 1 1 1 --set sram.kib=8", "occupancy --threads 1 --set cores=2",
+        "kernel k.ptx --grid 1 --block 1 --set array.rows=8"}) {
+    expect_failure(2, line, "does not use it");
+  }
+  expect_failure(2, "regress --device a100", "no RTL");
+}
+
 TEST_F(Defaults, ASettingThatActsSomewhereIsTaken) {
   EXPECT_EQ(json_of("gemm 8 8 8 --set memory.gbps=9 --set memory.kind=simple")["warnings"],
             json::array());
   json_of("gemm 8 8 8 --device edge --set memory.kind=hbm2");
+  json_of("sweep --gemm 8x8x8 --vary array.overlap=true,false --vary array.dataflow=ws,os");
   json_of("sweep --gemm 8x8x8 --vary memory.kind=hbm2,simple --set memory.gbps=10");
   folder.write("s.yaml",
                "set: {memory.gbps: 1}\nchecks: [{gemm: [8, 8, 8], max: {seconds: 1}}, "

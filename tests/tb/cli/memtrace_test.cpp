@@ -39,7 +39,8 @@ TEST_F(Memtrace, ReportsWhatTheMemoryDid) {
 
 TEST_F(Memtrace, CountsInTheMemorysOwnClock) {
   folder.write("one", "0x0 READ 1600\n");
-  const nlohmann::json hbm3 = json_of("memtrace one --set memory.kind=hbm3 --set clock_mhz=700");
+  folder.write("slow.yaml", "clock_mhz: 700");
+  const nlohmann::json hbm3 = json_of("memtrace one --set memory.kind=hbm3 --device slow.yaml");
   EXPECT_EQ(hbm3["cycles"], 1600 + 1 + 31 + 4 + 22);
   EXPECT_DOUBLE_EQ(hbm3["read_latency_cycles"], 1 + 31 + 4 + 22);
   EXPECT_DOUBLE_EQ(hbm3["gbps"], 64 / (1658 * 0.625));

@@ -58,6 +58,8 @@ TEST_F(OutputFiles, NoneReplacesWhatASpecNames) {
   folder.write("in/result.json", R"({"cores": 2})");
   folder.write("in/s.yaml", "device: result.json\n" + read("s.yaml"));
   expect_spared("in/result.json", "signoff in/s.yaml --out in");
+  folder.write("in/junit.xml", "An earlier verdict");
+  expect_spared("in/result.json", "signoff in/s.yaml --out in");
 }
 
 TEST_F(OutputFiles, AnInputIsKnownByAnyPath) {

@@ -1,5 +1,6 @@
 #include "tests/support/awkward_places.h"
 #include "tests/support/edited_rtl.h"
+#include "tests/support/files.h"
 #include "tests/tb/cli/cli_fixture.h"
 
 namespace systole {
@@ -47,6 +48,20 @@ TEST_F(Cli, AFailureComesWithTheCommandThatReproducesIt) {
                                            HasSubstr("<failure message=\"cycle ")));
 }
 
+TEST_F(Cli, TheWavesOfAFailureDoNotLieBesideAnEarlierResult) {
+  test::EditedRtl broken;
+  broken.replace("systole_array.sv", "out_valid_o = out_valid_q", "out_valid_o = 1");
+  std::filesystem::create_symlink(broken.folder(), folder.path() / "mine");
+  const std::string gemm = "gemm 2 2 2 --out out" + two_by_two;
+  json_of(gemm);
+  expect_failure(1, gemm + "--rtl mine --waves beside.vcd", "before its tile");
+  EXPECT_THAT(read("out/result.json"), HasSubstr("cycles"));
+  expect_failure(1, gemm + "--rtl mine --waves out/run.vcd", "before its tile");
+  EXPECT_THAT(read("out/run.vcd"), HasSubstr("sum_q"));
+  EXPECT_FALSE(std::filesystem::exists(folder.path() / "out/result.json"));
+  expect_failure(2, gemm, "run.vcd would be left");
+}
+
 TEST_F(Cli, RegressDoesNotDependOnItsJobs) {
   const json one = json_of("regress --only 3x5 --seeds 2 --jobs 1");
   EXPECT_EQ(one["passed"], 36);
@@ -84,7 +99,8 @@ TEST_F(Cli, BadRtlOptionsAreRefused) {
   expect_failure(2, "run resnet18 --rtl-layer conv", "the nearest is 'conv1'");
   expect_failure(2, "gemm 2 2 2 --rtl absent", "absent");
   expect_failure(2, "gemm 2 2 2 --rtl a/path/too/long/for/a/short/string --dtype foo", "foo");
-  expect_failure(2, "gemm 2 2 2 --rtl . --fidelity tile", "--fidelity rtl");
+  std::filesystem::create_symlink(test::source_folder() / "rtl", folder.path() / "rtl");
+  expect_failure(2, "gemm 2 2 2 --rtl rtl --fidelity tile", "--fidelity rtl");
   expect_failure(2, "gemm 2 2 2 --waves run.vcd", "--fidelity cycle or rtl");
   expect_failure(2, "cosim 2 2 2 --waves run.png", "run.png");
   expect_failure(2, "regress --only nothing", "back_pressure");

@@ -215,6 +215,7 @@ TEST_F(OnSlurm, AwkwardPathsReachTheNodesAsData) {
   const Finished regress =
       places.run({"regress", "--executor=slurm", "--only=r*", "--rtl", places.path("rtl")});
   EXPECT_THAT(regress.out, HasSubstr("2 passed, 0 failed")) << regress.err;
+  fs::remove_all(places.path("out"));
   const Finished sweep =
       places.run({"sweep", "--executor=slurm", "--gemm=4x4x4", "--vary=clock_mhz=500,1000"});
   EXPECT_THAT(sweep.out, HasSubstr("Points: 2 ok")) << sweep.err;

@@ -93,7 +93,7 @@ TEST(Plan, CarriesEveryPresetUnchanged) {
       return a.name == b.name && a.shape == b.shape && a.sources == b.sources &&
              a.tiling == b.tiling && a.bias == b.bias && a.relu == b.relu;
     };
-    EXPECT_TRUE(std::ranges::equal(std::get<0>(plan.workloads.at(0).work), layers, is_same))
+    EXPECT_TRUE(std::ranges::equal(plan.workloads.at(0).layers, layers, is_same))
         << name;
   }
 }
@@ -104,7 +104,7 @@ TEST(Plan, APointUnpacksOnlyItsOwnWorkload) {
     whole.workloads.push_back({name, read_workload(name).layers});
   const SweepPlan plan = unpack_plan(pack(whole), 1);
   EXPECT_EQ(plan.size(), 2);
-  EXPECT_TRUE(std::get<0>(plan.workloads[0].work).empty());
+  EXPECT_TRUE(plan.workloads[0].layers.empty());
   EXPECT_EQ(PointKeys(plan, "program")(plan.grid.base, 1),
             PointKeys(whole, "program")(whole.grid.base, 1));
 }
@@ -221,6 +221,13 @@ TEST_F(Sweep, GoesOnPastPointsThatCannotRun) {
   EXPECT_EQ(sweep["infeasible"], 2);
   EXPECT_THAT(read("out/results.csv"), testing::ContainsRegex("infeasible: [^\n]*SRAM"));
   EXPECT_THAT(read("out/results.csv"), HasSubstr("infeasible: l2.kib is too small"));
+}
+
+TEST_F(Sweep, FailsAPointThatIsTooLargeForTheComputerAndNotForTheDevice) {
+  const Finished finished = systole(
+      "sweep --gemm 8x8x8 --gemm 1000000x1000000x8 --verify --vary memory.kind=ideal --out out");
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_THAT(read("out/results.csv"), testing::ContainsRegex("failed: [^\n]*computer's memory"));
 }
 
 TEST_F(Sweep, KeepsEarlierFiguresWhenNoPointIsOk) {
