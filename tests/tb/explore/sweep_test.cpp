@@ -93,8 +93,7 @@ TEST(Plan, CarriesEveryPresetUnchanged) {
       return a.name == b.name && a.shape == b.shape && a.sources == b.sources &&
              a.tiling == b.tiling && a.bias == b.bias && a.relu == b.relu;
     };
-    EXPECT_TRUE(std::ranges::equal(plan.workloads.at(0).layers, layers, is_same))
-        << name;
+    EXPECT_TRUE(std::ranges::equal(plan.workloads.at(0).layers, layers, is_same)) << name;
   }
 }
 
