@@ -64,24 +64,23 @@ std::optional<Engine::Blocks> Engine::blocks_in_place(const Matmul& matmul) {
   return blocks;
 }
 
-void Engine::compute_at_once(const Matmul& matmul,
-                             const std::function<void(const MatmulArgs&)>& kernel) {
+void Engine::compute_at_once(const Matmul& matmul, const MmaDatapath& datapath) {
   const size_t groups = matmul.groups;
   const size_t element_bytes = bytes_of(matmul.dtype);
   const bool accumulate = matmul.start != Start::zero;
   const auto compute = [&](const Blocks& blocks) {
     for (size_t group = 0; group < groups; ++group) {
-      kernel({.dtype = matmul.dtype,
-              .m = matmul.m,
-              .n = matmul.n,
-              .k = matmul.k,
-              .a = &blocks.a[group * matmul.k * element_bytes],
-              .a_pitch = groups * matmul.k,
-              .b = &blocks.b[group * matmul.n * element_bytes],
-              .b_pitch = groups * matmul.n,
-              .sums = &blocks.sums[group * matmul.n],
-              .sums_pitch = groups * matmul.n,
-              .accumulate = accumulate});
+      kernels_->run(datapath, {.dtype = matmul.dtype,
+                               .m = matmul.m,
+                               .n = matmul.n,
+                               .k = matmul.k,
+                               .a = &blocks.a[group * matmul.k * element_bytes],
+                               .a_pitch = groups * matmul.k,
+                               .b = &blocks.b[group * matmul.n * element_bytes],
+                               .b_pitch = groups * matmul.n,
+                               .sums = &blocks.sums[group * matmul.n],
+                               .sums_pitch = groups * matmul.n,
+                               .accumulate = accumulate});
     }
   };
   if (const std::optional<Blocks> blocks = blocks_in_place(matmul)) return compute(*blocks);

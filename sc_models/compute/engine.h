@@ -10,7 +10,6 @@
 #include "sc_models/compute/sequencer.h"
 #include "sc_models/memory/completion.h"
 #include "sc_models/memory/sram_port.h"
-#include "sc_models/numerics/matmul.h"
 
 namespace systole {
 
@@ -51,9 +50,9 @@ class Engine : public sc_core::sc_module {
   SramPort& sram() const { return sram_; }
   KernelPool& kernels() const { return *kernels_; }
   void read_operands(const Matmul& matmul, Operands& operands);
-  /// Has `kernel` do each group's product: on the SRAM's own bytes by DMI where it can, and
-  /// otherwise on copies.
-  void compute_at_once(const Matmul& matmul, const std::function<void(const MatmulArgs&)>& kernel);
+  /// Does each group's product: on the SRAM's own bytes by DMI where it can, and otherwise on
+  /// copies.
+  void compute_at_once(const Matmul& matmul, const MmaDatapath& datapath);
 
  private:
   struct Blocks {
@@ -78,5 +77,8 @@ class Engine : public sc_core::sc_module {
 
 using EngineFactory =
     std::function<std::unique_ptr<Engine>(const char* name, const EngineContext& context)>;
+
+/// The EngineFactory of the array at `tile` fidelity, in the device's dataflow.
+std::unique_ptr<Engine> make_tile_array(const char* name, const EngineContext& context);
 
 }  // namespace systole

@@ -25,8 +25,9 @@ constexpr uint64_t kLeastMmaMacs = 400'000;
 constexpr size_t kBandRowStep = 24;
 constexpr size_t kBandColStep = 32;
 
-uint64_t least_macs_on_array(DType dtype) {
-  return info(dtype).is_float ? kLeastFloatMacs : kLeastInt8Macs;
+uint64_t least_macs(const MmaDatapath& datapath) {
+  if (datapath.method != MmaDatapath::Method::chain) return kLeastMmaMacs;
+  return info(datapath.operand).is_float ? kLeastFloatMacs : kLeastInt8Macs;
 }
 
 /// Each band packs one operand whole, so the cut goes through the other, larger one.
@@ -67,23 +68,12 @@ unsigned default_threads() {
   return static_cast<unsigned>(threads);
 }
 
-void KernelPool::share(const MatmulArgs& args, uint64_t least_macs, const auto& kernel) {
-  const auto bands =
-      std::min<size_t>({threads_, steps_in(args), args.m * args.n * args.k / least_macs});
-  if (bands <= 1) return kernel(kernels_.front(), args);
-  while (kernels_.size() < bands) kernels_.emplace_back();
-  pool_.run(bands, [&](size_t band) { kernel(kernels_[band], band_of(args, band, bands)); });
-}
-
-void KernelPool::run(const MatmulArgs& args) {
-  share(args, least_macs_on_array(args.dtype),
-        [](Kernels& kernels, const MatmulArgs& band) { kernels.array.run(band); });
-}
-
 void KernelPool::run(const MmaDatapath& datapath, const MatmulArgs& args) {
-  const bool is_chain = datapath.method == MmaDatapath::Method::chain;
-  share(args, is_chain ? least_macs_on_array(args.dtype) : kLeastMmaMacs,
-        [&](Kernels& kernels, const MatmulArgs& band) { kernels.mma.run(datapath, band); });
+  const auto bands =
+      std::min<size_t>({threads_, steps_in(args), args.m * args.n * args.k / least_macs(datapath)});
+  if (bands <= 1) return kernels_.front().run(datapath, args);
+  while (kernels_.size() < bands) kernels_.emplace_back();
+  pool_.run(bands, [&](size_t band) { kernels_[band].run(datapath, band_of(args, band, bands)); });
 }
 
 }  // namespace systole

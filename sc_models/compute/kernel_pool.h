@@ -18,21 +18,12 @@ class KernelPool {
   /// `threads` counts the caller's.
   explicit KernelPool(unsigned threads) : threads_(threads) {}
 
-  /// As the array would.
-  void run(const MatmulArgs& args);
-  /// As an MMA unit would.
+  /// The array's datapath is the default one, a chain.
   void run(const MmaDatapath& datapath, const MatmulArgs& args);
 
  private:
-  struct Kernels {
-    MatmulKernel array;
-    MmaKernel mma;
-  };
-
-  void share(const MatmulArgs& args, uint64_t least_macs, const auto& kernel);
-
   unsigned threads_;
-  std::deque<Kernels> kernels_ = std::deque<Kernels>(1);  // One a band.
+  std::deque<MmaKernel> kernels_ = std::deque<MmaKernel>(1);  // One a band.
   ThreadPool pool_;
 };
 

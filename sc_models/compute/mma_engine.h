@@ -2,7 +2,6 @@
 
 #include "sc_models/compute/engine.h"
 #include "sc_models/compute/mma_timing.h"
-#include "sc_models/numerics/mma.h"
 
 namespace systole {
 
@@ -16,9 +15,8 @@ class MmaEngine : public Engine {
 
   void start(const Matmul& matmul, Cycle now) override {
     // The command processor has checked that the profile has these types.
-    const MmaDatapath datapath =
-        mma_datapath(arithmetic_, matmul.dtype, matmul.arithmetic().sum_dtype()).value();
-    compute_at_once(matmul, [&](const MatmulArgs& args) { kernels().run(datapath, args); });
+    compute_at_once(
+        matmul, mma_datapath(arithmetic_, matmul.dtype, matmul.arithmetic().sum_dtype()).value());
     finished().push_back({timing_.schedule(matmul, now)});
   }
   /// Works on one fragment from the SIMT unit, of a float type that the profile has. Returns when

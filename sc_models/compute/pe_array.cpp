@@ -1,5 +1,7 @@
 #include "sc_models/compute/pe_array.h"
 
+#include <algorithm>
+
 #include "sc_models/numerics/mac.h"
 
 namespace systole {
@@ -131,12 +133,6 @@ PeArray::Step PeArray::latest_step(size_t i, size_t j) const {
   const uint32_t b = b_[i * cols_ + j];
   return {(a & b & kValid) != 0, static_cast<uint16_t>(a), static_cast<uint16_t>(b),
           a & kFirst ? std::optional(preload_bus_[j]) : std::nullopt};
-}
-
-size_t PeArray::active_pes() const {
-  size_t active = 0;
-  for (size_t pe = 0; pe < a_.size(); ++pe) active += a_[pe] & b_[pe] & kValid ? 1 : 0;
-  return active;
 }
 
 }  // namespace systole

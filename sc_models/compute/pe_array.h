@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -32,9 +31,6 @@ class PeArray : public PinArray {
   };
   Step latest_step(size_t i, size_t j) const;
   DType dtype() const { return dtype_; }
-
-  /// How many PEs multiplied at the latest edge.
-  size_t active_pes() const;
 
  private:
   /// A chain of registers. One of length 0 is a wire.

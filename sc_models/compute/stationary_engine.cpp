@@ -15,7 +15,7 @@ StationaryEngine::StationaryEngine(const sc_core::sc_module_name& name,
       counters_(context.counters) {}
 
 void StationaryEngine::start(const Matmul& matmul, Cycle now) {
-  compute_at_once(matmul, [&](const MatmulArgs& args) { kernels().run(args); });
+  compute_at_once(matmul, {.operand = matmul.dtype});
   const bool holds_b = (array_.dataflow == Dataflow::ws) != matmul.swap;
   const uint64_t held = holds_b ? matmul.n : matmul.m;
   const uint64_t streamed = holds_b ? matmul.m : matmul.n;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "sc_models/compute/engine.h"
-#include "sc_models/numerics/matmul.h"
 
 namespace systole {
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sc_models/compute/stationary_engine.h"
+
 namespace systole {
 
 TileEngine::TileEngine(const sc_core::sc_module_name& name, const EngineContext& context)
@@ -10,11 +12,7 @@ TileEngine::TileEngine(const sc_core::sc_module_name& name, const EngineContext&
       timing_(context.device.array, context.counters) {}
 
 void TileEngine::start(const Matmul& matmul, Cycle now) {
-  compute_at_once(matmul, [&](const MatmulArgs& args) { kernels().run(args); });
-  finished().push_back({schedule(matmul, now)});
-}
-
-Cycle TileEngine::schedule(const Matmul& matmul, Cycle now) {
+  compute_at_once(matmul, {.operand = matmul.dtype});
   offered_at_ = std::max(offered_at_, now);
   retire_until(offered_at_);
   sequencer_.push(matmul);
@@ -27,7 +25,7 @@ Cycle TileEngine::schedule(const Matmul& matmul, Cycle now) {
     offered_at_ = timing_.feed_end();
     retire_until(offered_at_);
   }
-  return written_back_at_.back();
+  finished().push_back({written_back_at_.back()});
 }
 
 void TileEngine::retire_until(Cycle cycle) {
@@ -35,6 +33,12 @@ void TileEngine::retire_until(Cycle cycle) {
     written_back_at_.pop_front();
     sequencer_.retire();
   }
+}
+
+std::unique_ptr<Engine> make_tile_array(const char* name, const EngineContext& context) {
+  if (context.device.array.dataflow == Dataflow::os)
+    return std::make_unique<TileEngine>(name, context);
+  return std::make_unique<StationaryEngine>(name, context);
 }
 
 }  // namespace systole

@@ -20,7 +20,6 @@ class TileEngine : public Engine {
   }
 
  private:
-  Cycle schedule(const Matmul& matmul, Cycle now);
   void retire_until(Cycle cycle);
 
   Sequencer sequencer_;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "sc_models/compute/engine.h"
 #include "sc_models/compute/vector_unit.h"
 #include "sc_models/device/command_queues.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sc_models/compute/tile_array.h"
+#include "sc_models/compute/engine.h"
 #include "sc_models/device/counter_block.h"
 #include "sc_models/memory/links.h"
 #include "sc_models/spec/timeline.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "sc_models/memory/memory_target.h"
 #include "sc_models/spec/memory_traits.h"
 
 namespace systole {
@@ -13,15 +12,12 @@ using sc_core::sc_time_stamp;
 
 Dram::Dram(const sc_core::sc_module_name& name, const DeviceConfig& device)
     : sc_module(name),
-      capacity_bytes_(traits_of(device.memory).capacity_bytes),
+      contents_{traits_of(device.memory).capacity_bytes},
       timing_(make_dram_timing(device, completions_)) {
   socket.register_nb_transport_fw(this, &Dram::nb_transport);
   socket.register_b_transport(this, &Dram::b_transport);
   socket.register_transport_dbg(this, &Dram::transport_dbg);
-  host_socket.register_nb_transport_fw(this, &Dram::host_nb_transport);
-  host_socket.register_b_transport(this, &Dram::host_b_transport);
-  host_socket.register_get_direct_mem_ptr(this, &Dram::host_direct_mem_ptr);
-  host_socket.register_transport_dbg(this, &Dram::transport_dbg);
+  contents_.serve_untimed_on(host_socket);
 
   SC_METHOD(update);
   sensitive << update_;
@@ -49,28 +45,10 @@ void Dram::b_transport(Payload& payload, sc_time& delay) {
   wait(finished);
 }
 
-tlm::tlm_sync_enum Dram::host_nb_transport(Payload& payload, tlm::tlm_phase& /*phase*/,
-                                           sc_time& delay) {
-  host_b_transport(payload, delay);
-  return tlm::TLM_COMPLETED;
-}
-
-void Dram::host_b_transport(Payload& payload, sc_time& /*delay*/) {
-  serve_untimed(payload, store_, capacity_bytes_);
-}
-
-bool Dram::host_direct_mem_ptr(Payload& payload, tlm::tlm_dmi& dmi) {
-  return grant_dmi(payload, dmi, store_, capacity_bytes_);
-}
-
-unsigned Dram::transport_dbg(Payload& payload) {
-  return serve_debug(payload, store_, capacity_bytes_);
-}
-
 sc_time Dram::accept(Payload& payload, sc_core::sc_event* caller, const sc_time& arrival) {
   const DramAccess access{&payload, caller, arrivals_++};
   sc_time accepted = arrival;
-  if (serve(payload, store_, capacity_bytes_) == tlm::TLM_OK_RESPONSE &&
+  if (contents_.serve(payload) == tlm::TLM_OK_RESPONSE &&
       payload.get_command() != tlm::TLM_IGNORE_COMMAND) {
     accepted = timing_->accept(access, arrival);
   } else {

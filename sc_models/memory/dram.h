@@ -8,8 +8,8 @@
 #include <tlm>
 
 #include "sc_models/memory/dram_timing.h"
+#include "sc_models/memory/memory_target.h"
 #include "sc_models/memory/responder.h"
-#include "sc_models/memory/sparse_store.h"
 #include "sc_models/spec/device_config.h"
 
 namespace systole {
@@ -23,7 +23,7 @@ class Dram : public sc_core::sc_module {
   /// It refuses DMI, which would bypass the queues and the counters.
   tlm_utils::simple_target_socket<Dram> socket{"socket"};
   /// Untimed and uncounted, for the host's copies: every kind of transport, and DMI.
-  tlm_utils::simple_target_socket_optional<Dram> host_socket{"host_socket"};
+  tlm_utils::simple_target_socket_optional<MemoryContents> host_socket{"host_socket"};
 
   Dram(const sc_core::sc_module_name& name, const DeviceConfig& device);
 
@@ -37,11 +37,7 @@ class Dram : public sc_core::sc_module {
 
   tlm::tlm_sync_enum nb_transport(Payload& payload, tlm::tlm_phase& phase, sc_core::sc_time& delay);
   void b_transport(Payload& payload, sc_core::sc_time& delay);
-  tlm::tlm_sync_enum host_nb_transport(Payload& payload, tlm::tlm_phase& phase,
-                                       sc_core::sc_time& delay);
-  void host_b_transport(Payload& payload, sc_core::sc_time& delay);
-  bool host_direct_mem_ptr(Payload& payload, tlm::tlm_dmi& dmi);
-  unsigned transport_dbg(Payload& payload);
+  unsigned transport_dbg(Payload& payload) { return contents_.transport_dbg(payload); }
 
   /// Serves a request and returns when it is accepted.
   sc_core::sc_time accept(Payload& payload, sc_core::sc_event* caller,
@@ -49,8 +45,7 @@ class Dram : public sc_core::sc_module {
   void update();
   void schedule_update();
 
-  uint64_t capacity_bytes_;
-  SparseStore store_;
+  MemoryContents contents_;
   DramCompletions completions_;
   std::unique_ptr<DramTiming> timing_;
   uint64_t arrivals_ = 0;

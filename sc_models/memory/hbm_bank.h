@@ -25,7 +25,7 @@ class HbmBank {
   /// Whether the open row has served a read or write.
   bool row_is_used() const { return row_uses_ > 0; }
   bool is_idle() const { return queue_.empty(); }
-  bool is_full() const { return queue_.size() == config_.bank_queue_depth; }
+  bool is_full() const { return queue_.size() == config_.hbm.bank_queue_depth; }
   const Fifo<HbmEntry>& queue() const { return queue_; }
 
   // The commands that its queue calls for.
@@ -33,7 +33,7 @@ class HbmBank {
   bool wants_column() const { return read_hits_ + write_hits_ > 0; }
   bool wants_precharge() const {
     return is_open() && !is_idle() && queue_.front().request.row != open_row_ &&
-           (!wants_column() || row_uses_ >= config_.row_hit_limit);
+           (!wants_column() || row_uses_ >= config_.hbm.row_hit_limit);
   }
 
   // The first cycle in which each is legal.

@@ -232,8 +232,8 @@ bool HbmChannel::has_starved_request() const {
 
 bool HbmChannel::drain_is_due(Input input) const {
   if (writes_.size() == 0 || drain_moves_left_ > 0) return false;
-  return writes_.size() == config_.write_buffer_depth ||
-         (writes_.size() > config_.idle_drain_threshold && busy_banks_ == 0) ||
+  return writes_.size() == config_.hbm.write_buffer_depth ||
+         (writes_.size() > config_.hbm.drain_threshold && busy_banks_ == 0) ||
          (reads_.size() == 0 && (input == Input::idle || starved_));
 }
 

@@ -60,8 +60,8 @@ class HbmChannel {
   uint32_t group_of(uint32_t bank) const { return bank >> config_.bank_bits; }
   bool has_room(bool write) const {
     if (starved_) return empty();
-    return write ? writes_.size() < config_.write_buffer_depth
-                 : reads_.size() < config_.read_queue_depth;
+    return write ? writes_.size() < config_.hbm.write_buffer_depth
+                 : reads_.size() < config_.hbm.read_queue_depth;
   }
   void run_until_room(bool write);
   Cycle next_active_cycle(Input input) const;

@@ -13,7 +13,7 @@ using sc_core::sc_time;
 using Input = HbmChannel::Input;
 
 HbmTiming::HbmTiming(const DeviceConfig& device, DramCompletions& completions)
-    : config_(hbm_in_effect(device.memory)),
+    : config_{hbm_in_effect(device.memory)},
       map_(device),
       clock_(traits_of(device.memory).clock_mhz),
       request_bytes_(traits_of(device.memory).line_bytes),

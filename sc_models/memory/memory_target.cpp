@@ -39,7 +39,7 @@ tlm::tlm_response_status check_request(const Payload& payload, uint64_t capacity
   return in_range ? tlm::TLM_OK_RESPONSE : tlm::TLM_ADDRESS_ERROR_RESPONSE;
 }
 
-tlm::tlm_response_status serve(Payload& payload, SparseStore& store, uint64_t capacity_bytes) {
+tlm::tlm_response_status MemoryContents::serve(Payload& payload) {
   payload.set_response_status(check_request(payload, capacity_bytes));
   if (!payload.is_response_ok()) return payload.get_response_status();
   auto* burst = payload.get_extension<BurstExtension>();
@@ -52,7 +52,7 @@ tlm::tlm_response_status serve(Payload& payload, SparseStore& store, uint64_t ca
   return tlm::TLM_OK_RESPONSE;
 }
 
-unsigned serve_debug(Payload& payload, SparseStore& store, uint64_t capacity_bytes) {
+unsigned MemoryContents::transport_dbg(Payload& payload) {
   if (payload.get_command() == tlm::TLM_IGNORE_COMMAND) return 0;
   const uint64_t room = capacity_bytes - std::min<uint64_t>(payload.get_address(), capacity_bytes);
   const auto bytes = static_cast<uint32_t>(std::min<uint64_t>(payload.get_data_length(), room));
@@ -60,13 +60,18 @@ unsigned serve_debug(Payload& payload, SparseStore& store, uint64_t capacity_byt
   return bytes;
 }
 
-void serve_untimed(Payload& payload, SparseStore& store, uint64_t capacity_bytes) {
-  serve(payload, store, capacity_bytes);
+tlm::tlm_sync_enum MemoryContents::nb_transport(Payload& payload, tlm::tlm_phase& /*phase*/,
+                                                sc_core::sc_time& delay) {
+  b_transport(payload, delay);
+  return tlm::TLM_COMPLETED;
+}
+
+void MemoryContents::b_transport(Payload& payload, sc_core::sc_time& /*delay*/) {
+  serve(payload);
   payload.set_dmi_allowed(payload.get_address() < capacity_bytes);
 }
 
-bool grant_dmi(const Payload& payload, tlm::tlm_dmi& dmi, SparseStore& store,
-               uint64_t capacity_bytes) {
+bool MemoryContents::grant_dmi(Payload& payload, tlm::tlm_dmi& dmi) {
   dmi.init();
   dmi.allow_read_write();  // In a refusal, what is refused.
   const uint64_t address = payload.get_address();

@@ -14,22 +14,32 @@ namespace systole {
 tlm::tlm_response_status check_request(const tlm::tlm_generic_payload& payload,
                                        uint64_t capacity_bytes);
 
-/// The untimed half of a memory target: checks a transaction, moves its data, and sets and returns
-/// its status. Every span of a BurstExtension is served, or on an error none.
-tlm::tlm_response_status serve(tlm::tlm_generic_payload& payload, SparseStore& store,
-                               uint64_t capacity_bytes);
+/// The untimed half of a memory: its bytes, and a socket's callbacks that only move those.
+struct MemoryContents {
+  using Payload = tlm::tlm_generic_payload;
 
-/// The same for transport_dbg. Returns the bytes moved, which stop at the end of the memory.
-unsigned serve_debug(tlm::tlm_generic_payload& payload, SparseStore& store,
-                     uint64_t capacity_bytes);
+  uint64_t capacity_bytes;
+  SparseStore store;
 
-/// serve() for a socket that answers DMI requests with grant_dmi(): it also sets the hint.
-void serve_untimed(tlm::tlm_generic_payload& payload, SparseStore& store, uint64_t capacity_bytes);
+  /// Gives `socket` every kind of transport, completed in the call and in no time, and DMI.
+  void serve_untimed_on(auto& socket) {
+    socket.register_nb_transport_fw(this, &MemoryContents::nb_transport);
+    socket.register_b_transport(this, &MemoryContents::b_transport);
+    socket.register_transport_dbg(this, &MemoryContents::transport_dbg);
+    socket.register_get_direct_mem_ptr(this, &MemoryContents::grant_dmi);
+  }
 
-/// Grants reads and writes to the store's page around the address, for as long as the store lives.
-/// Beyond the capacity it refuses all that lies there.
-bool grant_dmi(const tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dmi, SparseStore& store,
-               uint64_t capacity_bytes);
+  /// Checks a transaction, moves its data, and sets and returns its status. Every span of a
+  /// BurstExtension is served, or on an error none.
+  tlm::tlm_response_status serve(Payload& payload);
+  tlm::tlm_sync_enum nb_transport(Payload& payload, tlm::tlm_phase& phase, sc_core::sc_time& delay);
+  void b_transport(Payload& payload, sc_core::sc_time& delay);
+  /// Returns the bytes moved, which stop at the end of the memory.
+  unsigned transport_dbg(Payload& payload);
+  /// Grants reads and writes to the page around the address, for good. Beyond the capacity it
+  /// refuses all that lies there.
+  bool grant_dmi(Payload& payload, tlm::tlm_dmi& dmi);
+};
 
 /// Calls `visit(uint64_t address, uint32_t bytes)` for each contiguous run of a payload, in order.
 template <typename Visit>

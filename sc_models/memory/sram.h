@@ -5,7 +5,7 @@
 #include <systemc>
 
 #include "sc_models/memory/clock.h"
-#include "sc_models/memory/sparse_store.h"
+#include "sc_models/memory/memory_target.h"
 #include "sc_models/memory/sram_banks.h"
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/device_config.h"
@@ -19,13 +19,15 @@ class Sram : public sc_core::sc_module {
   /// Annotates the time that the banks take. It refuses DMI, which would bypass them.
   tlm_utils::passthrough_target_socket<Sram> dma_socket{"dma_socket"};
   /// Untimed, and grants DMI.
-  tlm_utils::passthrough_target_socket<Sram> engine_socket{"engine_socket"};
+  tlm_utils::passthrough_target_socket<MemoryContents> engine_socket{"engine_socket"};
 
   Sram(const sc_core::sc_module_name& name, const SramConfig& config, const Clock& clock,
        Counters& counters);
 
   /// For a testbench: takes no time, and counts as nothing.
-  void peek(uint64_t address, std::span<uint8_t> bytes) const { store_.read(address, bytes); }
+  void peek(uint64_t address, std::span<uint8_t> bytes) const {
+    contents_.store.read(address, bytes);
+  }
 
  private:
   using Payload = tlm::tlm_generic_payload;
@@ -33,16 +35,11 @@ class Sram : public sc_core::sc_module {
   tlm::tlm_sync_enum dma_nb_transport(Payload& payload, tlm::tlm_phase& phase,
                                       sc_core::sc_time& delay);
   void dma_b_transport(Payload& payload, sc_core::sc_time& delay);
-  tlm::tlm_sync_enum engine_nb_transport(Payload& payload, tlm::tlm_phase& phase,
-                                         sc_core::sc_time& delay);
-  void engine_b_transport(Payload& payload, sc_core::sc_time& delay);
-  bool engine_direct_mem_ptr(Payload& payload, tlm::tlm_dmi& dmi);
-  unsigned transport_dbg(Payload& payload);
+  unsigned transport_dbg(Payload& payload) { return contents_.transport_dbg(payload); }
 
-  uint64_t capacity_bytes_;
+  MemoryContents contents_;
   const Clock& clock_;
   Counters& counters_;
-  SparseStore store_;
   SramBanks banks_;
   Cycle busy_until_ = 0;
 };

@@ -1,18 +1,14 @@
 #include "sc_models/numerics/dtype.h"
 
-#include <algorithm>
-#include <cctype>
+#include <strings.h>
 
 namespace systole {
 
 std::optional<DType> parse_dtype(std::string_view name) {
-  const auto same_letter = [](unsigned char given, char lower) {
-    return std::tolower(given) == lower;
-  };
   for (const DTypeInfo& dtype : kDTypes) {
-    if (std::equal(name.begin(), name.end(), dtype.name.begin(), dtype.name.end(), same_letter)) {
+    if (name.size() == dtype.name.size() &&
+        strncasecmp(name.data(), dtype.name.data(), name.size()) == 0)
       return dtype.type;
-    }
   }
   return std::nullopt;
 }

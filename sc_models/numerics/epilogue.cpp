@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <type_traits>
+#include <utility>
 
 #include "sc_models/numerics/formats.h"
 
@@ -147,28 +148,15 @@ void finish_rows(Epilogue epilogue, const uint32_t* sums, const uint32_t* bias, 
   }
 }
 
+template <size_t... Code>
+constexpr auto finishers(std::index_sequence<Code...> /*all*/) {
+  return std::array{&finish_rows<kDTypes[Code].type>...};
+}
+
 void finish_block(const Epilogue& epilogue, const uint32_t* sums, const uint32_t* bias, size_t rows,
                   size_t cols, void* out) {
-  switch (epilogue.output) {
-    case DType::int8:
-      return finish_rows<DType::int8>(epilogue, sums, bias, rows, cols, out);
-    case DType::fp16:
-      return finish_rows<DType::fp16>(epilogue, sums, bias, rows, cols, out);
-    case DType::bf16:
-      return finish_rows<DType::bf16>(epilogue, sums, bias, rows, cols, out);
-    case DType::int32:
-      return finish_rows<DType::int32>(epilogue, sums, bias, rows, cols, out);
-    case DType::fp32:
-      return finish_rows<DType::fp32>(epilogue, sums, bias, rows, cols, out);
-    case DType::int4:
-      return finish_rows<DType::int4>(epilogue, sums, bias, rows, cols, out);
-    case DType::tf32:
-      return finish_rows<DType::tf32>(epilogue, sums, bias, rows, cols, out);
-    case DType::e4m3:
-      return finish_rows<DType::e4m3>(epilogue, sums, bias, rows, cols, out);
-    case DType::e5m2:
-      return finish_rows<DType::e5m2>(epilogue, sums, bias, rows, cols, out);
-  }
+  static constexpr auto kByOutput = finishers(std::make_index_sequence<kDTypes.size()>());
+  kByOutput[static_cast<size_t>(epilogue.output)](epilogue, sums, bias, rows, cols, out);
 }
 
 }  // namespace

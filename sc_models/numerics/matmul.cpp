@@ -305,14 +305,12 @@ namespace systole {
 
 HWY_EXPORT(matmul);
 
-struct MatmulKernel::Scratch : MatmulBuffers {};
-
 MatmulKernel::MatmulKernel() = default;
 MatmulKernel::~MatmulKernel() = default;
 
 void MatmulKernel::run(const MatmulArgs& args) {
-  if (!scratch_) scratch_ = std::make_unique<Scratch>();
-  HWY_DYNAMIC_DISPATCH(matmul)(args, *scratch_);
+  if (!packed_) packed_ = std::make_unique<MatmulBuffers>();
+  HWY_DYNAMIC_DISPATCH(matmul)(args, *packed_);
 }
 
 }  // namespace systole

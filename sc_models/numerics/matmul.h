@@ -31,8 +31,7 @@ class MatmulKernel {
   void run(const MatmulArgs& args);
 
  private:
-  struct Scratch;
-  std::unique_ptr<Scratch> scratch_;
+  std::unique_ptr<struct MatmulBuffers> packed_;
 };
 
 }  // namespace systole

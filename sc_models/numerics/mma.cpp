@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "sc_models/numerics/formats.h"
 #include "sc_models/numerics/mma_buffers.h"
 #include "sc_models/numerics/mma_operand.h"
 
@@ -325,24 +324,17 @@ namespace systole {
 
 HWY_EXPORT(mma);
 
-struct MmaKernel::Scratch {
-  MatmulKernel array;
-  MmaBuffers packed;
-};
-
 MmaKernel::MmaKernel() = default;
 MmaKernel::~MmaKernel() = default;
 
 void MmaKernel::run(const MmaDatapath& datapath, const MatmulArgs& args) {
   if (args.k == 0) return mma_scalar(datapath, args);  // Which at most clears the sums.
-  if (!scratch_) scratch_ = std::make_unique<Scratch>();
   MatmulArgs on_array = args;
   if (args.dtype == DType::int4) on_array.dtype = DType::int8;
-  if (datapath.method == MmaDatapath::Method::chain && info(on_array.dtype).on_array) {
-    scratch_->array.run(on_array);
-  } else {
-    HWY_DYNAMIC_DISPATCH(mma)(datapath, args, scratch_->packed);
-  }
+  if (datapath.method == MmaDatapath::Method::chain && info(on_array.dtype).on_array)
+    return array_.run(on_array);
+  if (!packed_) packed_ = std::make_unique<MmaBuffers>();
+  HWY_DYNAMIC_DISPATCH(mma)(datapath, args, *packed_);
 }
 
 }  // namespace systole

@@ -18,8 +18,8 @@ class MmaKernel {
   void run(const MmaDatapath& datapath, const MatmulArgs& args);
 
  private:
-  struct Scratch;
-  std::unique_ptr<Scratch> scratch_;
+  MatmulKernel array_;
+  std::unique_ptr<struct MmaBuffers> packed_;
 };
 
 }  // namespace systole

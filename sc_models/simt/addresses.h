@@ -61,4 +61,8 @@ uint64_t update_atomically(const ptx::Instruction& instruction, ptx::Space space
 /// What that lane gives it, besides the address.
 std::array<uint64_t, 2> atomic_values(const Issue& issue, size_t lane);
 
+/// Loads, stores or updates for the lanes that point into shared, local, constant or parameter
+/// memory. Returns the passes that this takes through the core's memory port.
+uint32_t access_core_memories(const Issue& issue, const Addresses& addresses, uint32_t banks);
+
 }  // namespace systole

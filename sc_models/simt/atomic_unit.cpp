@@ -33,7 +33,7 @@ void AtomicUnit::move_on(uint64_t address, Cycle now) {
   ByteMask named = 0;
   for (const Segment* segment : line.batch) named |= segment->named;
   Segment& leader = *line.batch.front();
-  leader.stage = Segment::Stage::reading;
+  leader.leads_batch = true;
   leader.prepare_read(named);
   leader.owner->carry(leader, now + 1);
 }
@@ -61,16 +61,15 @@ void AtomicUnit::apply_batch(Line& line, Cycle now) {
       ++turns[offset];
     });
   }
-  leader.stage = Segment::Stage::writing;
   leader.prepare_write(changed);
   leader.owner->carry(leader, now + std::max(std::ranges::max(turns), 1U));
 }
 
 void AtomicUnit::on_answer(Segment& leader, Cycle now) {
   Line& line = lines_.at(leader.address);
-  if (leader.stage == Segment::Stage::reading && leader.ok) return apply_batch(line, now);
+  if (!leader.burst.writes() && leader.ok) return apply_batch(line, now);
+  leader.leads_batch = false;
   for (Segment* segment : std::exchange(line.batch, {})) {
-    segment->stage = Segment::Stage::done;
     segment->ok = leader.ok;
     segment->owner->deliver(*segment, now + 1);
   }

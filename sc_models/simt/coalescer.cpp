@@ -119,9 +119,8 @@ void Coalescer::send(Cycle now) {
 }
 
 void Coalescer::transmit(Segment& segment, Cycle now) {
-  const bool writes = segment.is_batched ? segment.stage == Segment::Stage::writing
-                                         : segment.effect() == Effect::store;
-  (writes ? counters_.dram_write_bytes : counters_.load_bytes) += segment.burst.bytes();
+  (segment.burst.writes() ? counters_.dram_write_bytes : counters_.load_bytes) +=
+      segment.burst.bytes();
   port_.send(segment, now);
 }
 
@@ -145,10 +144,10 @@ void Coalescer::receive(Cycle now) {
     }
     answers_.erase(answers_.begin() + static_cast<ptrdiff_t>(i));
 
-    if (segment.stage == Segment::Stage::done) {
-      turn_back(segment, now);
-    } else {
+    if (segment.leads_batch) {
       atomics_.on_answer(segment, now);
+    } else {
+      turn_back(segment, now);
     }
   }
 }

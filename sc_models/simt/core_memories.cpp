@@ -1,7 +1,6 @@
-#include "sc_models/simt/core_memories.h"
-
 #include <algorithm>
 
+#include "sc_models/simt/addresses.h"
 #include "sc_models/spec/arithmetic.h"
 
 namespace systole {

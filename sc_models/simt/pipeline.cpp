@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "sc_models/simt/core_memories.h"
 #include "sc_models/simt/meetings.h"
 #include "sc_models/simt/warp_ops.h"
 

@@ -30,8 +30,7 @@ struct Segment : MemoryRequest {
   // For an atomic, or a store that joins one's batch.
   bool is_batched = false;
   std::array<uint8_t, kSegmentBytes> stored{};
-  enum class Stage : uint8_t { reading, writing, done };
-  Stage stage = Stage::done;
+  bool leads_batch = false;  ///< Its burst is the read or the write of the whole batch.
   std::vector<std::array<uint64_t, 2>> values;
 
   ptx::Effect effect() const { return instruction->row->effect; }

@@ -32,6 +32,11 @@ constexpr uint64_t saturating_sum(std::initializer_list<uint64_t> terms) {
   return sum;
 }
 
+/// Rounds down, and cannot overflow on the way.
+constexpr uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator) {
+  return static_cast<uint64_t>(static_cast<unsigned __int128>(value) * numerator / denominator);
+}
+
 /// Each row ends on a whole byte. Saturates.
 constexpr uint64_t matrix_bytes(uint64_t rows, uint64_t cols, uint32_t element_bits) {
   const uint64_t bits = saturating_product({cols, element_bits});

@@ -1,9 +1,8 @@
-#include "sc_models/spec/hbm_checks.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "sc_models/spec/device_config.h"
 #include "sc_models/spec/error.h"
 
 namespace systole {

@@ -1,8 +1,7 @@
 #include "sc_models/spec/hbm_settings.h"
 
-#include <utility>
-
 #include "sc_models/spec/setting_builders.h"
+#include "sc_models/spec/split.h"
 
 namespace systole {
 namespace {
@@ -131,12 +130,7 @@ Setting address_map_setting() {
 }  // namespace
 
 std::optional<HbmFieldOrder> parse_address_map(std::string_view text) {
-  std::vector<std::string_view> names;
-  for (size_t end = text.find('-'); end != std::string_view::npos; end = text.find('-')) {
-    names.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  names.push_back(text);
+  const std::vector<std::string_view> names = split(text, "-");
   if (!std::ranges::is_permutation(names, kFieldNames)) return std::nullopt;
   HbmFieldOrder order{};
   std::ranges::transform(names, order.begin(), [](std::string_view name) {

@@ -55,4 +55,8 @@ struct MemoryConfig;
 /// The settings of an HBM memory, with the kind's own values filled in.
 HbmSettings hbm_in_effect(const MemoryConfig& memory);
 
+/// Throws InputError, naming the settings, if the HBM's do not fit together. A memory that passes
+/// finishes every request. Each setting must be within its own range.
+void require_consistent_hbm(const MemoryConfig& memory);
+
 }  // namespace systole

@@ -7,7 +7,6 @@
 
 #include "sc_models/spec/arithmetic.h"
 #include "sc_models/spec/error.h"
-#include "sc_models/spec/hbm_checks.h"
 #include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/setting_builders.h"
 #include "sc_models/spec/text.h"

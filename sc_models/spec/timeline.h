@@ -23,10 +23,9 @@ class Timeline {
 
   static constexpr size_t kMostSpans = 1'000'000;
 
-  /// A span that overlaps the one before on its track begins where that ends.
-  void add(const Span& span) { add(span, -1); }
-  /// The same, but it extends that one if it has its name and follows within `gap_ns`.
-  void add(Span span, double gap_ns);
+  /// A span that overlaps the one before on its track begins where that ends. It extends that one
+  /// if it has its name and follows within `gap_ns`.
+  void add(Span span, double gap_ns = -1);
 
   const std::vector<Span>& spans() const { return spans_; }
   /// Nothing is recorded after kMostSpans.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "sc_models/spec/arithmetic.h"
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/text.h"
 

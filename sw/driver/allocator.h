@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 
+#include "sc_models/spec/arithmetic.h"
 #include "sc_models/spec/footprint.h"
 
 namespace systole {
@@ -14,6 +15,10 @@ using Buffer = Extent;
 class Allocator {
  public:
   static constexpr uint64_t kAlignment = 256;
+  /// What a buffer takes of the memory. Saturates.
+  static uint64_t aligned(uint64_t bytes) {
+    return saturating_product({ceil_div(bytes, kAlignment), kAlignment});
+  }
 
   explicit Allocator(uint64_t capacity_bytes) : Allocator(Extent{0, capacity_bytes}) {}
   /// Uses the aligned part of `memory`.

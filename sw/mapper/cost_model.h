@@ -19,9 +19,6 @@ struct Estimate {
 class CostModel {
  public:
   CostModel(const Operation& operation, const Capabilities& device, const Plan& plan);
-  CostModel(const Operation& operation, const Capabilities& device, const Dims& block, bool swap,
-            uint64_t cores)
-      : CostModel(operation, device, {block, {.cores = cores}, swap}) {}
 
   /// From now on, windows are gathered from a copy of so many rows of the images.
   void copy_images(uint64_t rows);

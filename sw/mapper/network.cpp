@@ -36,6 +36,10 @@ std::vector<Extent> gaps_between(std::vector<Extent> taken, uint64_t sram_bytes)
   return gaps;
 }
 
+Extent largest_gap(std::vector<Extent> taken, uint64_t sram_bytes) {
+  return std::ranges::max(gaps_between(std::move(taken), sram_bytes), {}, &Extent::bytes);
+}
+
 /// A vector layer's lanes, bus and memory work at once, and all else is small.
 Estimate estimate(const VectorOperation& operation, const VectorPlan& plan,
                   const Capabilities& device) {
@@ -97,8 +101,7 @@ class NetworkMapper {
   /// Returns false if nothing fits beside the step's residents.
   bool plan(Planned& step) {
     Mapping& mapping = step.mapping;
-    mapping.workspace =
-        std::ranges::max(gaps_between(step.residents, device_.sram_bytes), {}, &Extent::bytes);
+    mapping.workspace = largest_gap(step.residents, device_.sram_bytes);
     const Capabilities device = within(device_, mapping.workspace);
     if (const auto* vector = std::get_if<VectorOperation>(&mapping.operation)) {
       const std::optional<VectorPlan> found = plan_vector(*vector, device);
@@ -186,9 +189,7 @@ class NetworkMapper {
         for (const Planned& step : steps) {
           std::vector<Extent> residents = step.residents;
           residents.push_back({address, bytes});
-          room += std::ranges::max(gaps_between(std::move(residents), device_.sram_bytes), {},
-                                   &Extent::bytes)
-                      .bytes;
+          room += largest_gap(std::move(residents), device_.sram_bytes).bytes;
         }
         if (best && room <= most_room) continue;
         best = {address, bytes};

@@ -14,15 +14,11 @@ constexpr uint64_t kSlots = 3;
 constexpr uint64_t kPiecesACore = 16;
 constexpr uint64_t kSmallPieceBytes = 8 * kKiB;
 
-uint64_t share(uint64_t whole, uint64_t parts, uint64_t of) {
-  return static_cast<uint64_t>(static_cast<unsigned __int128>(whole) * parts / of);
-}
-
 }  // namespace
 
 Extent VectorPlan::part(const VectorOperation::Tensor& tensor, uint64_t piece) const {
   const auto start = [&](uint64_t index) {
-    return std::min(tensor.bytes, round_up(share(tensor.bytes, index, pieces), grain_bytes));
+    return std::min(tensor.bytes, round_up(scaled(tensor.bytes, index, pieces), grain_bytes));
   };
   return {tensor.address + start(piece), start(piece + 1) - start(piece)};
 }
@@ -33,7 +29,7 @@ uint64_t VectorPlan::slot_bytes(const VectorOperation::Tensor& tensor) const {
 
 uint64_t VectorPlan::results(const VectorShape& shape, uint64_t piece) const {
   const uint64_t all = ceil_div(shape.rows * shape.cols, sweeps);
-  return share(all, piece + 1, pieces) - share(all, piece, pieces);
+  return scaled(all, piece + 1, pieces) - scaled(all, piece, pieces);
 }
 
 uint64_t least_vector_bytes(const VectorOperation& operation) {

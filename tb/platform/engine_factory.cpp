@@ -3,7 +3,6 @@
 #include "sc_models/compute/clocked_engine.h"
 #include "sc_models/compute/layered_engine.h"
 #include "sc_models/compute/pe_array.h"
-#include "sc_models/compute/tile_array.h"
 #include "sc_models/spec/error.h"
 #include "tb/cosim/rtl_array.h"
 #include "tb/cosim/vcd_recorder.h"

@@ -3,14 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "sc_models/spec/arithmetic.h"
+
 namespace systole {
-namespace {
-
-uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator) {
-  return static_cast<uint64_t>(static_cast<unsigned __int128>(value) * numerator / denominator);
-}
-
-}  // namespace
 
 bool is_steady(const Counters& sample) {
   const uint64_t at_work = sample.cycles - sample.stall_launch - sample.stall_barrier;

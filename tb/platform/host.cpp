@@ -71,18 +71,11 @@ void Host::write_register(uint64_t offset, uint64_t value) {
 }
 
 uint64_t Host::access_register(tlm::tlm_command command, uint64_t offset, uint64_t value) {
-  tlm::tlm_generic_payload& payload = pool_.acquire();
-  prepare(payload, command, offset, reinterpret_cast<uint8_t*>(&value), kRegisterBytes);
-  tlm::tlm_phase phase = tlm::BEGIN_REQ;
+  prepare(plain_, command, offset, reinterpret_cast<uint8_t*>(&value), kRegisterBytes);
   sc_core::sc_time delay = SC_ZERO_TIME;
-  if (registers->nb_transport_fw(payload, phase, delay) != tlm::TLM_COMPLETED) {
-    throw std::logic_error("the register block must answer in the call");
-  }
-  const std::string refusal = payload.is_response_ok() ? "" : payload.get_response_string();
-  payload.release();
-  if (!refusal.empty())
-    throw std::runtime_error(fmt::format("register {:#x}: {}", offset, refusal));
-  return value;
+  registers->b_transport(plain_, delay);
+  if (plain_.is_response_ok()) return value;
+  throw std::runtime_error(fmt::format("register {:#x}: {}", offset, plain_.get_response_string()));
 }
 
 void Host::read_memory(uint64_t address, std::span<uint8_t> bytes) {
@@ -96,8 +89,8 @@ void Host::write_memory(uint64_t address, std::span<const uint8_t> bytes) {
 void Host::access_memory(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes) {
   for (size_t done = 0; done < bytes.size(); done += kStagingBytes) {
     const auto length = static_cast<uint32_t>(std::min(bytes.size() - done, kStagingBytes));
-    prepare(debug_, command, address + done, &bytes[done], length);
-    if (memory->transport_dbg(debug_) != length) no_memory_at(address + done);
+    prepare(plain_, command, address + done, &bytes[done], length);
+    if (memory->transport_dbg(plain_) != length) no_memory_at(address + done);
   }
 }
 

@@ -43,7 +43,7 @@ class Host : public sc_core::sc_module, public Bus {
   bool timing_only_;
   PayloadPool<> pool_;
   Burst burst_;
-  tlm::tlm_generic_payload debug_;
+  tlm::tlm_generic_payload plain_;
   double copy_seconds_ = 0;
   /// Adapts, so that a wait returns a few times a second. It changes no result.
   sc_core::sc_time slice_{10, sc_core::SC_NS};

@@ -9,13 +9,6 @@
 #include "sw/workload/input_file.h"
 
 namespace systole {
-namespace {
-
-uint64_t aligned(uint64_t bytes) {
-  return saturating_product({ceil_div(bytes, Allocator::kAlignment), Allocator::kAlignment});
-}
-
-}  // namespace
 
 NetworkJob::NetworkJob(std::vector<LayerJob> jobs, Repeats repeats)
     : jobs_(std::move(jobs)), repeats_(std::move(repeats)) {
@@ -26,10 +19,11 @@ NetworkJob::NetworkJob(std::vector<LayerJob> jobs, Repeats repeats)
   for (size_t i = 0; i < jobs_.size(); ++i) {
     for (const LayerJob::Tensor& input : jobs_[i].inputs()) {
       if (!input.is_own()) continue;
-      bytes_ = saturating_sum({bytes_, aligned(input.bytes())});
+      bytes_ = saturating_sum({bytes_, Allocator::aligned(input.bytes())});
       if (input.source.kind != Source::Kind::input) stored_bytes_ += input.bytes();
     }
-    if (!outputs_[i].is_temporary) bytes_ = saturating_sum({bytes_, aligned(outputs_[i].bytes)});
+    if (!outputs_[i].is_temporary)
+      bytes_ = saturating_sum({bytes_, Allocator::aligned(outputs_[i].bytes)});
   }
 }
 
@@ -59,14 +53,14 @@ void NetworkJob::share_a_buffer() {
     }
     Output& output = outputs_[i];
     if (!output.is_temporary) continue;
-    if (saturating_sum({shared_bytes_, aligned(output.bytes)}) > kUnboundedBytes) {
+    if (saturating_sum({shared_bytes_, Allocator::aligned(output.bytes)}) > kUnboundedBytes) {
       shared_bytes_ = kHuge;
       return;
     }
     const Buffer part = room.allocate(output.bytes);
     by_last_reader.emplace(output.last_reader, part);
     output.offset = part.address;
-    shared_bytes_ = std::max(shared_bytes_, aligned(part.end()));
+    shared_bytes_ = std::max(shared_bytes_, Allocator::aligned(part.end()));
   }
 }
 

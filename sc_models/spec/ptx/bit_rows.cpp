@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "sc_models/spec/launch.h"
-#include "sc_models/spec/ptx/instruction_set.h"
 #include "sc_models/spec/ptx/lane_arithmetic.h"
+#include "sc_models/spec/ptx/program.h"
 
 namespace systole::ptx {
 namespace {
@@ -14,9 +13,6 @@ uint64_t ones(uint64_t count) { return count < 64 ? (uint64_t{1} << count) - 1 :
 
 // The masks keep predicates at 0 or 1: compilers write a true one as -1.
 uint64_t copy(Integer type, uint64_t a) { return a & type.mask; }
-uint64_t both(Integer type, uint64_t a, uint64_t b) { return a & b & type.mask; }
-uint64_t either(Integer type, uint64_t a, uint64_t b) { return (a | b) & type.mask; }
-uint64_t toggle(Integer type, uint64_t a, uint64_t b) { return (a ^ b) & type.mask; }
 uint64_t invert(Integer type, uint64_t a) { return ~a & type.mask; }
 uint64_t is_zero(Integer type, uint64_t a) { return (a & type.mask) == 0; }
 
@@ -128,20 +124,14 @@ void unpack(const Lanes& lanes) {
   });
 }
 
-uint64_t tag_for(Space space) { return pointer::kSpaceTags + static_cast<uint64_t>(space); }
-/// The generic pointer to a space's address 0.
-uint64_t window_of(Space space) {
-  return space == Space::global ? 0 : pointer::make(tag_for(space), 0);
-}
-uint64_t to_generic(const Modifiers& how, uint64_t a) { return a + window_of(how.space); }
+uint64_t to_generic(const Modifiers& how, uint64_t a) { return generic_pointer(how.space, a); }
 /// A pointer to another space stays far out of range, so that an access through it is caught.
-uint64_t from_generic(const Modifiers& how, uint64_t a) { return a - window_of(how.space); }
+uint64_t from_generic(const Modifiers& how, uint64_t a) { return a - to_generic(how, 0); }
 
 uint64_t is_in_space(const Modifiers& how, uint64_t a) {
-  const auto is_in = [&](Space space) { return pointer::tag_of(a) == tag_for(space); };
-  if (how.space != Space::global) return is_in(how.space);
+  const Space space = space_of(a).value_or(Space::global);
   // PTX has the parameters' window inside that of global memory.
-  return !is_in(Space::shared) && !is_in(Space::local) && !is_in(Space::constant);
+  return space == how.space || (space == Space::param && how.space == Space::global);
 }
 
 #define SYSTOLE_BITS "b16|b32|b64"

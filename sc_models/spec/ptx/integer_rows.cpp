@@ -83,8 +83,6 @@ uint64_t remainder(Integer type, uint64_t a, uint64_t b) {
   return (b & type.mask) == 0 ? ~uint64_t{0} : a - quotient(type, a, b) * b;
 }
 
-uint64_t least(Integer type, uint64_t a, uint64_t b) { return type.rank(a) < type.rank(b) ? a : b; }
-uint64_t most(Integer type, uint64_t a, uint64_t b) { return type.rank(a) < type.rank(b) ? b : a; }
 uint64_t add_distance(Integer type, uint64_t a, uint64_t b, uint64_t c) {
   return most(type, a, b) - least(type, a, b) + c;
 }
@@ -93,8 +91,6 @@ template <auto Apply>
 uint64_t relu(Integer type, uint64_t a, uint64_t b) {
   return most(type, Apply(type, a, b), 0);
 }
-
-uint64_t sum(Integer /*type*/, uint64_t a, uint64_t b) { return a + b; }
 
 template <auto Apply, Type Half>
 uint64_t paired(uint64_t a, uint64_t b) {

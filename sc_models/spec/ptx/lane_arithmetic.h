@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <type_traits>
 #include <utility>
 
 #include "sc_models/numerics/formats.h"
@@ -43,6 +42,18 @@ struct Integer {
   uint64_t mask;
   uint64_t sign;  ///< The sign's bit, or 0 for an unsigned type.
 };
+
+// For arithmetic, atomics and reductions alike.
+inline uint64_t sum(Integer /*type*/, uint64_t a, uint64_t b) { return a + b; }
+inline uint64_t least(Integer type, uint64_t a, uint64_t b) {
+  return type.rank(a) < type.rank(b) ? a : b;
+}
+inline uint64_t most(Integer type, uint64_t a, uint64_t b) {
+  return type.rank(a) < type.rank(b) ? b : a;
+}
+inline uint64_t both(Integer type, uint64_t a, uint64_t b) { return a & b & type.mask; }
+inline uint64_t either(Integer type, uint64_t a, uint64_t b) { return (a | b) & type.mask; }
+inline uint64_t toggle(Integer type, uint64_t a, uint64_t b) { return (a ^ b) & type.mask; }
 
 /// A row's `compute` from a function of the sources as they are.
 template <auto Apply>

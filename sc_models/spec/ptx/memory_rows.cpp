@@ -1,80 +1,38 @@
-#include <algorithm>
-#include <cmath>
-
-#include "sc_models/numerics/formats.h"
 #include "sc_models/spec/ptx/instruction_set.h"
+#include "sc_models/spec/ptx/lane_arithmetic.h"
 
 namespace systole::ptx {
 namespace {
 
-using Update = uint64_t (*)(uint64_t old, uint64_t value, Type type);
-
-template <Update Apply>
-void update(const Lanes& lanes) {
-  const Type type = lanes.how.type;
-  for_each_lane(lanes.mask, [&](size_t lane) {
-    lanes.results[0][lane] =
-        Apply(extended(lanes.sources[0][lane], type), extended(lanes.sources[1][lane], type), type);
-  });
+uint64_t increment(Integer type, uint64_t old, uint64_t top) {
+  return type.rank(old) >= type.rank(top) ? 0 : old + 1;
+}
+uint64_t decrement(Integer type, uint64_t old, uint64_t top) {
+  return type.rank(old) == 0 || type.rank(old) > type.rank(top) ? top : old - 1;
+}
+uint64_t exchange(uint64_t /*old*/, uint64_t value) { return value; }
+uint64_t compare_and_swap(Integer type, uint64_t old, uint64_t expected, uint64_t value) {
+  return type.rank(old) == type.rank(expected) ? value : old;
 }
 
-bool is_less(uint64_t a, uint64_t b, Type type) {
-  return is_signed(type) ? static_cast<int64_t>(a) < static_cast<int64_t>(b) : a < b;
-}
-
-uint64_t add_halves(uint64_t a, uint64_t b, bool brain) {
-  const auto x = static_cast<uint16_t>(a);
-  const auto y = static_cast<uint16_t>(b);
-  return brain ? to_bf16(double{bf16_to_float(x)} + bf16_to_float(y))
-               : to_fp16(double{fp16_to_float(x)} + fp16_to_float(y));
-}
-
-uint64_t add(uint64_t old, uint64_t value, Type type) {
-  if (!is_float(type)) return old + value;
-  if (type == Type::f64) {
-    return std::bit_cast<uint64_t>(std::bit_cast<double>(old) + std::bit_cast<double>(value));
-  }
-  if (type == Type::f32) {
-    return float_to_bits(bits_to_float(static_cast<uint32_t>(old)) +
-                         bits_to_float(static_cast<uint32_t>(value)));
-  }
-  const bool brain = type == Type::bf16 || type == Type::bf16x2;
-  return add_halves(old, value, brain) | add_halves(old >> 16, value >> 16, brain) << 16;
-}
-
-uint64_t least(uint64_t old, uint64_t value, Type type) {
-  return is_less(value, old, type) ? value : old;
-}
-uint64_t most(uint64_t old, uint64_t value, Type type) {
-  return is_less(old, value, type) ? value : old;
-}
-uint64_t increment(uint64_t old, uint64_t top, Type /*type*/) { return old >= top ? 0 : old + 1; }
-uint64_t decrement(uint64_t old, uint64_t top, Type /*type*/) {
-  return old == 0 || old > top ? top : old - 1;
-}
-uint64_t both(uint64_t old, uint64_t value, Type /*type*/) { return old & value; }
-uint64_t either(uint64_t old, uint64_t value, Type /*type*/) { return old | value; }
-uint64_t toggle(uint64_t old, uint64_t value, Type /*type*/) { return old ^ value; }
-uint64_t exchange(uint64_t /*old*/, uint64_t value, Type /*type*/) { return value; }
-
-void compare_and_swap(const Lanes& lanes) {
-  for_each_lane(lanes.mask, [&](size_t lane) {
-    const uint64_t old = lanes.sources[0][lane];
-    const bool equal = extended(old ^ lanes.sources[1][lane], lanes.how.type) == 0;
-    lanes.results[0][lane] = equal ? lanes.sources[2][lane] : old;
-  });
-}
-
-/// FP32 additions in global memory flush subnormals to zero.
-void add_floats(const Lanes& lanes) {
-  const auto flushed = [&](uint64_t bits) {
-    const bool flushes = lanes.how.space == Space::global && (bits & 0x7F800000) == 0;
-    return flushes ? bits & 0x80000000 : bits;
+uint64_t add_halves(const Modifiers& how, uint64_t old, uint64_t value) {
+  const auto half_at = [&](uint32_t shift) {
+    const double total = value_of(old >> shift, how.type) + value_of(value >> shift, how.type);
+    return uint64_t{is_bf16(how.type) ? to_bf16(total) : to_fp16(total)} << shift;
   };
-  for_each_lane(lanes.mask, [&](size_t lane) {
-    lanes.results[0][lane] =
-        flushed(add(flushed(lanes.sources[0][lane]), flushed(lanes.sources[1][lane]), Type::f32));
-  });
+  return half_at(0) | half_at(16);
+}
+
+/// In global memory, it flushes subnormals to zero.
+uint64_t add_floats(const Modifiers& how, uint64_t old, uint64_t value) {
+  const auto flush = [&](uint64_t bits) {
+    return how.space == Space::global ? flushed(bits, Type::f32) : bits;
+  };
+  return flush(float_to_bits(single_of(flush(old)) + single_of(flush(value))));
+}
+
+uint64_t add_doubles(uint64_t old, uint64_t value) {
+  return std::bit_cast<uint64_t>(std::bit_cast<double>(old) + std::bit_cast<double>(value));
 }
 
 constexpr Row access(std::string_view form, std::string_view operands, Effect effect) {
@@ -95,19 +53,19 @@ constexpr Row atomic(std::string_view form, Compute compute, uint8_t flops = 0,
   "[L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate]"
 #define SYSTOLE_ATOMIC(opcode, rest) \
   opcode " [relaxed|acquire|release|acq_rel] " SYSTOLE_SCOPE " [global|shared|shared::cta] " rest
-#define SYSTOLE_UPDATES(opcode)                                                 \
-  atomic(SYSTOLE_ATOMIC(opcode, "add u32|s32|u64"), update<add>),               \
-      atomic(SYSTOLE_ATOMIC(opcode, "add f32"), add_floats, 1),                 \
-      atomic(SYSTOLE_ATOMIC(opcode, "add f64"), update<add>, 1),                \
-      atomic(SYSTOLE_ATOMIC(opcode, "add noftz f16|bf16"), update<add>, 1),     \
-      atomic(SYSTOLE_ATOMIC(opcode, "add noftz f16x2|bf16x2"), update<add>, 2), \
-      atomic(SYSTOLE_ATOMIC(opcode, "min u32|s32|u64|s64"), update<least>),     \
-      atomic(SYSTOLE_ATOMIC(opcode, "max u32|s32|u64|s64"), update<most>),      \
-      atomic(SYSTOLE_ATOMIC(opcode, "inc u32"), update<increment>),             \
-      atomic(SYSTOLE_ATOMIC(opcode, "dec u32"), update<decrement>),             \
-      atomic(SYSTOLE_ATOMIC(opcode, "and b32|b64"), update<both>),              \
-      atomic(SYSTOLE_ATOMIC(opcode, "or b32|b64"), update<either>),             \
-      atomic(SYSTOLE_ATOMIC(opcode, "xor b32|b64"), update<toggle>)
+#define SYSTOLE_UPDATES(opcode)                                                          \
+  atomic(SYSTOLE_ATOMIC(opcode, "add u32|s32|u64"), typed<sum>),                         \
+      atomic(SYSTOLE_ATOMIC(opcode, "add f32"), modified<add_floats>, 1),                \
+      atomic(SYSTOLE_ATOMIC(opcode, "add f64"), plain<add_doubles>, 1),                  \
+      atomic(SYSTOLE_ATOMIC(opcode, "add noftz f16|bf16"), modified<add_halves>, 1),     \
+      atomic(SYSTOLE_ATOMIC(opcode, "add noftz f16x2|bf16x2"), modified<add_halves>, 2), \
+      atomic(SYSTOLE_ATOMIC(opcode, "min u32|s32|u64|s64"), typed<least>),               \
+      atomic(SYSTOLE_ATOMIC(opcode, "max u32|s32|u64|s64"), typed<most>),                \
+      atomic(SYSTOLE_ATOMIC(opcode, "inc u32"), typed<increment>),                       \
+      atomic(SYSTOLE_ATOMIC(opcode, "dec u32"), typed<decrement>),                       \
+      atomic(SYSTOLE_ATOMIC(opcode, "and b32|b64"), typed<both>),                        \
+      atomic(SYSTOLE_ATOMIC(opcode, "or b32|b64"), typed<either>),                       \
+      atomic(SYSTOLE_ATOMIC(opcode, "xor b32|b64"), typed<toggle>)
 
 constexpr auto kRows = std::to_array<Row>({
     access("ld [weak|volatile|relaxed|acquire] " SYSTOLE_SCOPE
@@ -121,8 +79,8 @@ constexpr auto kRows = std::to_array<Row>({
            " [v2|v4] " SYSTOLE_DATA,
            "[a], V", Effect::store),
     SYSTOLE_UPDATES("atom"),
-    atomic(SYSTOLE_ATOMIC("atom", "exch b32|b64"), update<exchange>),
-    atomic(SYSTOLE_ATOMIC("atom", "cas b16|b32|b64"), compare_and_swap, 0, "d = [a], b, c"),
+    atomic(SYSTOLE_ATOMIC("atom", "exch b32|b64"), plain<exchange>),
+    atomic(SYSTOLE_ATOMIC("atom", "cas b16|b32|b64"), typed<compare_and_swap>, 0, "d = [a], b, c"),
     SYSTOLE_UPDATES("red"),
     access("membar cta|gl|sys", "", Effect::fence),
     access("fence [sc|acq_rel] cta|gpu|sys", "", Effect::fence),

@@ -31,13 +31,6 @@ constexpr bool is_signed(Type type) { return type >= Type::s8 && type <= Type::s
 constexpr bool is_float(Type type) { return type >= Type::f16; }
 std::optional<Type> parse_type(std::string_view word);
 
-/// The low bits that `type` has, extended by its sign if it is signed and by zeros otherwise.
-constexpr uint64_t extended(uint64_t bits, Type type) {
-  const uint32_t spare = 64 - bits_of(type);
-  return is_signed(type) ? static_cast<uint64_t>(static_cast<int64_t>(bits << spare) >> spare)
-                         : bits << spare >> spare;
-}
-
 enum class Space : uint8_t { generic, global, shared, local, constant, param };
 
 inline constexpr auto kSpaceNames =

@@ -1,7 +1,7 @@
-#include <algorithm>
 #include <functional>
 
 #include "sc_models/spec/ptx/instruction_set.h"
+#include "sc_models/spec/ptx/lane_arithmetic.h"
 
 namespace systole::ptx {
 namespace {
@@ -54,10 +54,11 @@ void vote_uniform(const Lanes& lanes) {
 void ballot(const Lanes& lanes) { vote(lanes, std::bit_and()); }
 
 LaneMask matching(const Lanes& lanes, LaneMask members, size_t lane) {
+  const Integer type(lanes.how.type);
   LaneMask same = 0;
   for_each_lane(members, [&](size_t other) {
     const uint64_t difference = lanes.sources[0][other] ^ lanes.sources[0][lane];
-    if (extended(difference, lanes.how.type) == 0) same |= LaneMask{1} << other;
+    if ((difference & type.mask) == 0) same |= LaneMask{1} << other;
   });
   return same;
 }
@@ -74,23 +75,14 @@ void match_all(const Lanes& lanes) {
                 [&](size_t lane) { lanes.results[1][lane] = lanes.results[0][lane] != 0; });
 }
 
-struct Least {
-  int64_t operator()(int64_t a, int64_t b) const { return std::min(a, b); }
-};
-struct Most {
-  int64_t operator()(int64_t a, int64_t b) const { return std::max(a, b); }
-};
-
-template <typename Combine>
+template <auto Combine>
 void reduce(const Lanes& lanes) {
-  const auto value = [&](size_t lane) {
-    return static_cast<int64_t>(extended(lanes.sources[0][lane], lanes.how.type));
-  };
+  const Integer type(lanes.how.type);
   collect(lanes, [&](LaneMask members, size_t lane) {
-    int64_t total = value(lane);
+    uint64_t total = lanes.sources[0][lane];
     for_each_lane(members & ~(LaneMask{1} << lane),
-                  [&](size_t other) { total = Combine()(total, value(other)); });
-    return static_cast<uint64_t>(total);
+                  [&](size_t other) { total = Combine(type, total, lanes.sources[0][other]); });
+    return total;
   });
 }
 
@@ -122,12 +114,12 @@ constexpr auto kRows = std::to_array<Row>({
     collective("vote sync ballot b32", ballot, "d = !p, members"),
     collective("match any sync b32|b64", match_any),
     collective("match all sync b32|b64", match_all, "d|p = a, members"),
-    collective("redux sync add u32|s32", reduce<std::plus<>>),
-    collective("redux sync min u32|s32", reduce<Least>),
-    collective("redux sync max u32|s32", reduce<Most>),
-    collective("redux sync and b32", reduce<std::bit_and<>>),
-    collective("redux sync or b32", reduce<std::bit_or<>>),
-    collective("redux sync xor b32", reduce<std::bit_xor<>>),
+    collective("redux sync add u32|s32", reduce<sum>),
+    collective("redux sync min u32|s32", reduce<least>),
+    collective("redux sync max u32|s32", reduce<most>),
+    collective("redux sync and b32", reduce<both>),
+    collective("redux sync or b32", reduce<either>),
+    collective("redux sync xor b32", reduce<toggle>),
     {"activemask b32", "d =", nullptr, Pipe::alu, 1, 0, Effect::active_mask},
     mma("mma sync aligned m16n8k16 row col f32 f16 f16 f32"),
     mma("mma sync aligned m16n8k16 row col f32 bf16 bf16 f32"),

@@ -47,8 +47,9 @@ TEST(KernelPool, GivesTheBitsOfOneThreadWhicheverWayItCuts) {
   const auto before = threads_running();
   for (const auto& [m, n, k] : {std::array<size_t, 3>{301, 270, 309}, {25, 1001, 1015}}) {
     for (const DType dtype : {DType::int8, DType::fp16, DType::bf16}) {
-      EXPECT_TRUE(sums_after(dtype, m, n, k, [&](const auto& args) { pool.run(args); }) ==
-                  sums_after(dtype, m, n, k, [](const auto& args) { MatmulKernel().run(args); }));
+      EXPECT_TRUE(
+          sums_after(dtype, m, n, k, [&](const auto& args) { pool.run({args.dtype}, args); }) ==
+          sums_after(dtype, m, n, k, [](const auto& args) { MatmulKernel().run(args); }));
     }
     const MmaDatapath datapath{.method = MmaDatapath::Method::aligned_blocks, .block_length = 16};
     EXPECT_TRUE(sums_after(DType::fp16, m, n, k, [&](const auto& args) {
@@ -63,9 +64,9 @@ TEST(KernelPool, GivesTheBitsOfOneThreadWhicheverWayItCuts) {
 TEST(KernelPool, StartsNoThreadForASmallProductOrIfItHasOnlyOne) {
   const auto before = threads_running();
   KernelPool many(8);
-  sums_after(DType::fp16, 64, 64, 64, [&](const auto& args) { many.run(args); });
+  sums_after(DType::fp16, 64, 64, 64, [&](const auto& args) { many.run({args.dtype}, args); });
   KernelPool one(1);
-  sums_after(DType::fp16, 256, 256, 256, [&](const auto& args) { one.run(args); });
+  sums_after(DType::fp16, 256, 256, 256, [&](const auto& args) { one.run({args.dtype}, args); });
   EXPECT_LE(threads_running(), before);
 }
 

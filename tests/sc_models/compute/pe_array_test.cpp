@@ -52,7 +52,10 @@ void check_worked_example(PinArray& array, const std::function<void()>& after_cy
 TEST(PeArray, WorkedExampleCycleByCycle) {
   PeArray array(3, 3);
   std::vector<size_t> active;
-  check_worked_example(array, [&] { active.push_back(array.active_pes()); });
+  check_worked_example(array, [&] {
+    size_t& count = active.emplace_back();
+    for (size_t pe = 0; pe < 9; ++pe) count += array.latest_step(pe / 3, pe % 3).multiplied ? 1 : 0;
+  });
   EXPECT_THAT(active, ElementsAre(1, 3, 6, 7, 6, 3, 1, 0, 0, 0, 0, 0));
 }
 

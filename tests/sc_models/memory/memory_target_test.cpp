@@ -13,11 +13,11 @@ using tlm::TLM_WRITE_COMMAND;
 /// A memory of eight bytes that holds 0 to 7.
 class MemoryTarget : public testing::Test {
  protected:
-  MemoryTarget() { store.write(0, untouched); }
+  MemoryTarget() { memory.store.write(0, untouched); }
 
   tlm::tlm_response_status send(Access& access) {
     const tlm::tlm_response_status foreseen = check_request(access, untouched.size());
-    const tlm::tlm_response_status status = serve(access, store, untouched.size());
+    const tlm::tlm_response_status status = memory.serve(access);
     EXPECT_EQ(foreseen, status);
     EXPECT_EQ(access.get_response_status(), status);
     return status;
@@ -25,12 +25,12 @@ class MemoryTarget : public testing::Test {
 
   Bytes contents() const {
     Bytes bytes(untouched.size());
-    store.read(0, bytes);
+    memory.store.read(0, bytes);
     return bytes;
   }
 
   const Bytes untouched = {0, 1, 2, 3, 4, 5, 6, 7};
-  SparseStore store;
+  MemoryContents memory{untouched.size()};
 };
 
 BurstExtension& make_burst(Access& access, const std::vector<Span>& spans) {
@@ -110,10 +110,10 @@ TEST_F(MemoryTarget, RefusesAnAccessWholeIfAnyByteIsOutOfRange) {
 
 TEST_F(MemoryTarget, DebugTransportStopsAtTheEnd) {
   Access read(TLM_READ_COMMAND, 6, {9, 9, 9});
-  EXPECT_EQ(serve_debug(read, store, untouched.size()), 2);
+  EXPECT_EQ(memory.transport_dbg(read), 2);
   EXPECT_EQ(read.data, (Bytes{6, 7, 9}));
   read.set_address(UINT64_MAX);
-  EXPECT_EQ(serve_debug(read, store, untouched.size()), 0);
+  EXPECT_EQ(memory.transport_dbg(read), 0);
 }
 
 }  // namespace
