@@ -21,6 +21,7 @@ class DeviceBody : public sc_core::sc_module {
   OptionalInput reset{"reset"};
 
   const Sram& sram(size_t core) const { return cores_.at(core).sram(); }
+  uint64_t finished_blocks() const { return dispatcher_.finished_blocks(); }
 
  protected:
   DeviceBody(const sc_core::sc_module_name& name, const DeviceConfig& config,

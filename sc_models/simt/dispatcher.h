@@ -16,6 +16,7 @@ class Dispatcher {
   /// anything.
   Fault join(const Launch& launch, size_t core, MemoryPort& port);
   RunningGrid& grid() { return *grid_; }
+  uint64_t finished_blocks() const { return grid_ ? grid_->report.counters.blocks : 0; }
   AtomicUnit& atomics() { return atomics_; }
   /// Writes the report of the grid, if there is one, and forgets it. No unit may be at work.
   void close();

@@ -60,7 +60,10 @@ ExitStatus kernel_command(const Arguments& arguments, Journal& journal) {
   KernelRequest request = request_from(arguments);
   Outputs outputs = outputs_for(request, arguments.out_folder, journal);
 
-  const KernelRun run = run_kernel(device, std::move(request));
+  const KernelRun run = [&] {
+    ProgressBar bar;
+    return run_kernel(device, std::move(request), std::bind_front(&ProgressBar::show, &bar));
+  }();
   for (const auto& [buffer, elements] : run.outputs) {
     outputs.add(buffer.destination,
                 {npy_header(buffer.layout),

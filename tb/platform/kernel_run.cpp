@@ -1,7 +1,5 @@
 #include "tb/platform/kernel_run.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "sw/workload/input_file.h"
@@ -19,19 +17,14 @@ void require_room(const KernelRequest& request, const DeviceConfig& device, uint
     const auto* buffer = std::get_if<BufferArgument>(&value);
     if (buffer == nullptr) continue;
     const uint64_t bytes = buffer->layout.bytes();
-    const uint64_t units = ceil_div(bytes, Allocator::kAlignment);
-    all = saturating_sum({all, saturating_product({units, Allocator::kAlignment})});
+    all = saturating_sum({all, Allocator::aligned(bytes)});
     if (!buffer->destination.empty()) saved = saturating_sum({saved, bytes});
     if (!buffer->source.empty())
       reading = std::max(reading, buffer->layout.fortran_order ? 2 * bytes : bytes);
   }
   const std::string name = printable(request.program.entry);
   require_device_room(name, all, free_bytes, device.memory);
-  if (const uint64_t bytes = all + std::max(saved, reading); bytes > host_memory_bytes()) {
-    throw InputError(
-        fmt::format("{} needs {} of this computer's memory for its buffers, and there is {}", name,
-                    format_bytes(bytes), format_bytes(host_memory_bytes())));
-  }
+  require_host_room(name, all + std::max(saved, reading));
 }
 
 KernelArgument allocate(Driver& driver, const ArgumentValue& value) {
@@ -55,22 +48,10 @@ void upload(Driver& driver, const KernelRequest& request) {
   }
 }
 
-KernelResult launch(Driver& driver, const KernelRequest& request) {
-  const auto named = [&](const InputError& error) {
-    return printable(request.path) + ": " + error.what();
-  };
-  try {
-    return driver.launch(request.program, request.launch);
-  } catch (const KernelError& error) {
-    throw KernelError(error.fault, named(error));
-  } catch (const InputError& error) {
-    throw InputError(named(error));
-  }
-}
-
 }  // namespace
 
-KernelRun run_kernel(const DeviceConfig& device, KernelRequest request) {
+KernelRun run_kernel(const DeviceConfig& device, KernelRequest request,
+                     const std::function<void(const std::string&, double)>& on_progress) {
   Platform platform(device);
   Driver& driver = platform.driver();
   require_room(request, device, driver.free_bytes());
@@ -80,8 +61,13 @@ KernelRun run_kernel(const DeviceConfig& device, KernelRequest request) {
              [&] { checked_needs(request.program, request.launch, driver.capabilities()); });
   upload(driver, request);
 
+  driver.on_progress([&](const Progress& /*progress*/) {
+    const double done = real(platform.finished_blocks());
+    if (done > 0) on_progress(printable(request.path), done / real(request.launch.grid.count()));
+  });
   KernelRun run{.device = device};
-  run.result = launch(driver, request);
+  run.result =
+      in_context(request.path, [&] { return driver.launch(request.program, request.launch); });
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto* buffer = std::get_if<BufferArgument>(&request.arguments[i]);
     if (buffer == nullptr || buffer->destination.empty()) continue;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -30,8 +31,9 @@ struct KernelRun {
   std::vector<KernelOutput> outputs;
 };
 
-/// Writes no file. Throws InputError before it reads a buffer if the launch or the buffers do not
-/// fit, and KernelError at a fault.
-KernelRun run_kernel(const DeviceConfig& device, KernelRequest request);
+/// Writes no file, and tells `on_progress` now and then the share of the blocks that has ended.
+/// Throws InputError at a fault, and before it reads a buffer if the launch or they do not fit.
+KernelRun run_kernel(const DeviceConfig& device, KernelRequest request,
+                     const std::function<void(const std::string&, double)>& on_progress);
 
 }  // namespace systole

@@ -6,20 +6,22 @@
 
 #include <algorithm>
 
-#include "sc_models/spec/arithmetic.h"
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/text.h"
 
 namespace systole {
 
-uint64_t host_memory_bytes() {
-  uint64_t bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+void require_host_room(std::string_view name, uint64_t bytes, std::string_view way_out) {
+  uint64_t room = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   for (const auto resource : {RLIMIT_DATA, RLIMIT_AS}) {
     rlimit limit{};
-    if (getrlimit(resource, &limit) == 0) bytes = std::min<uint64_t>(bytes, limit.rlim_cur);
+    if (getrlimit(resource, &limit) == 0) room = std::min<uint64_t>(room, limit.rlim_cur);
   }
-  return bytes;
+  if (bytes <= room) return;
+  throw InputError(
+      fmt::format("{} needs {} of this computer's memory for its values, and there is {}{}", name,
+                  format_bytes(bytes), format_bytes(room), way_out));
 }
 
 void require_device_room(std::string_view name, uint64_t bytes, uint64_t free_bytes,

@@ -8,8 +8,9 @@
 // For refusing a run at once, and not when it has filled a memory.
 namespace systole {
 
-/// What this computer has, or lets the process take.
-uint64_t host_memory_bytes();
+/// Throws InputError, giving the sizes and then `way_out`, unless this computer has what `name`
+/// needs and lets the process take it.
+void require_host_room(std::string_view name, uint64_t bytes, std::string_view way_out = "");
 
 /// Throws InputError, giving the sizes, unless what `name` needs is free.
 void require_device_room(std::string_view name, uint64_t bytes, uint64_t free_bytes,

@@ -62,6 +62,8 @@ void Platform::peek_sram(size_t core, uint64_t address, std::span<uint8_t> bytes
   parts_->device.sram(core).peek(address, bytes);
 }
 
+uint64_t Platform::finished_blocks() const { return parts_->device.finished_blocks(); }
+
 Timeline& Platform::timeline() { return parts_->timeline; }
 
 double Platform::take_copy_seconds() { return parts_->host.take_copy_seconds(); }

@@ -72,14 +72,9 @@ class Run {
     require_device_room(name, bytes, driver_.free_bytes(), result_.device.memory);
     if (macs_ > kMostMacs) throw InputError(name + " has more than 2^62 MACs, the limit of a run");
 
+    if (options_.simulation.timing_only) return;
     const uint64_t copies = options_.verify ? kVerifyCopies : (keep_output ? 1 : 0);
-    const uint64_t host_bytes = bytes + copies * largest_layer_bytes;
-    if (!options_.simulation.timing_only && host_bytes > host_memory_bytes()) {
-      throw InputError(fmt::format(
-          "{} needs {} of this computer's memory for its values, and there is {}; a timing-only "
-          "run keeps none",
-          name, format_bytes(host_bytes), format_bytes(host_memory_bytes())));
-    }
+    require_host_room(name, bytes + copies * largest_layer_bytes, "; a timing-only run keeps none");
   }
 
   void time_copies(const auto& copy) {

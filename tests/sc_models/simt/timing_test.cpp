@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "tb/platform/kernel_run.h"
 #include "tests/sc_models/simt/launches.h"
 
 namespace systole::test {
@@ -152,6 +153,18 @@ TEST(P100, ReachesItsPeakInFp32AndTwiceThatInPairs) {
     EXPECT_NEAR(flops / static_cast<double>(many.counters.cycles - few.counters.cycles) * 1480e-6,
                 tflops, 0.1);
   }
+}
+
+TEST(Progress, FollowsTheBlocksThatHaveEnded) {
+  std::vector<double> shares;
+  run_kernel(
+      default_device(),
+      {.program = ptx::read_program(".entry idle() { ret; }", ""), .launch = {.grid = {5000}}},
+      [&](const std::string& /*activity*/, double share) { shares.push_back(share); });
+  ASSERT_GT(shares.size(), 2);
+  EXPECT_TRUE(std::ranges::is_sorted(shares));
+  EXPECT_LT(shares.front(), shares.back());
+  EXPECT_LE(shares.back(), 1);
 }
 
 }  // namespace
