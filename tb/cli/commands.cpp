@@ -6,13 +6,10 @@
 #include "tb/cli/choices.h"
 #include "tb/cli/wave_file.h"
 #include "tb/explore/signoff_spec.h"
-#include "tb/report/explanation.h"
-#include "tb/report/json_document.h"
 #include "tb/report/manual.h"
 #include "tb/report/page.h"
 #include "tb/report/records.h"
 #include "tb/report/tables.h"
-#include "tb/report/trace.h"
 
 namespace systole {
 namespace {

@@ -5,7 +5,6 @@
 #include "sw/workload/ptx_file.h"
 #include "tb/cli/choices.h"
 #include "tb/cli/commands.h"
-#include "tb/report/json_document.h"
 #include "tb/report/kernel_report.h"
 
 namespace systole {

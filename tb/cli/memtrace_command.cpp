@@ -3,7 +3,6 @@
 #include "sc_models/spec/error.h"
 #include "tb/cli/choices.h"
 #include "tb/cli/commands.h"
-#include "tb/report/json_document.h"
 #include "tb/report/replay_report.h"
 
 namespace systole {

@@ -6,7 +6,6 @@
 #include "tb/cli/wave_file.h"
 #include "tb/cosim/rtl_array.h"
 #include "tb/explore/spread_regression.h"
-#include "tb/report/json_document.h"
 #include "tb/report/verification.h"
 
 namespace systole {
@@ -53,7 +52,8 @@ ExitStatus cosim_command(const Arguments& arguments, Journal& journal) {
     const BuildOptions build{.waves = waves.format,
                              .on_progress = journal.on_build(),
                              .on_warning = journal.on_warning()};
-    RtlArray rtl(verilate(sources, report.array, build), report.array, {waves, options.seed});
+    RtlArray rtl(verilate(sources, report.array, build), report.array,
+                 {.waves = waves, .seed = options.seed, .on_warning = build.on_warning});
     return run_testbench(rtl, report.array,
                          gemm_stimulus(report.array, report.shape, options.dtype, array.overlap),
                          options.seed, std::bind_front(journal.on_progress(), "co-simulating"));

@@ -6,7 +6,6 @@
 #include "tb/cosim/fingerprint.h"
 #include "tb/explore/point.h"
 #include "tb/explore/signoff_report.h"
-#include "tb/report/json_document.h"
 
 namespace systole {
 namespace {

@@ -4,7 +4,6 @@
 #include "tb/cli/choices.h"
 #include "tb/cli/commands.h"
 #include "tb/explore/sweep_records.h"
-#include "tb/report/json_document.h"
 #include "tb/report/page.h"
 
 namespace systole {

@@ -2,7 +2,7 @@
 
 #include "sc_models/compute/array_pins.h"
 #include "sw/workload/input_file.h"
-#include "tb/cosim/waves.h"
+#include "tb/cosim/verilate.h"
 #include "tb/report/output_file.h"
 
 namespace systole {

@@ -18,7 +18,8 @@ std::string_view field(std::string_view line, std::string_view key) {
 
 }  // namespace
 
-CodeCoverage::CodeCoverage(const std::string& at_reset, const std::string& at_end) {
+CodeCoverage read_coverage(const std::string& at_reset, const std::string& at_end) {
+  CodeCoverage coverage;
   std::istringstream earlier_lines(at_reset);
   std::istringstream lines(at_end);
   for (std::string line, earlier; std::getline(lines, line);) {
@@ -27,14 +28,15 @@ CodeCoverage::CodeCoverage(const std::string& at_reset, const std::string& at_en
     const bool is_toggle = field(line, "page").starts_with("v_toggle");
     const std::string place = fmt::format("{}:{}:{} {}", field(line, "f"), field(line, "l"),
                                           field(line, "n"), field(line, "o"));
-    (is_toggle ? toggles_ : lines_)[place] |=
+    (is_toggle ? coverage.toggle_points : coverage.line_points)[place] |=
         !line.ends_with(" 0") && !(is_toggle && line == earlier);
   }
+  return coverage;
 }
 
-void CodeCoverage::merge(const LinesAndToggles& points) {
-  for (const auto& [place, reached] : points.first) lines_[place] |= reached;
-  for (const auto& [place, reached] : points.second) toggles_[place] |= reached;
+void CodeCoverage::merge(const CodeCoverage& other) {
+  for (const auto& [place, reached] : other.line_points) line_points[place] |= reached;
+  for (const auto& [place, reached] : other.toggle_points) toggle_points[place] |= reached;
 }
 
 Covered CodeCoverage::summarise(const Points& points) {

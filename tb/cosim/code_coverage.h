@@ -18,26 +18,19 @@ struct Covered {
 };
 
 /// Verilator's line and toggle counts, merged by place in the source over instances and runs.
-class CodeCoverage {
- public:
+struct CodeCoverage {
   using Points = std::map<std::string, bool>;
-  using LinesAndToggles = std::pair<Points, Points>;
 
-  CodeCoverage() = default;
-  /// From two coverage files of one run. What the reset did to the random bits that registers start
-  /// with is no toggle, so a toggle's count must have grown since.
-  CodeCoverage(const std::string& at_reset, const std::string& at_end);
+  Points line_points, toggle_points;
 
-  void merge(const LinesAndToggles& points);
-  LinesAndToggles points() const { return {lines_, toggles_}; }
-
-  Covered lines() const { return summarise(lines_); }
-  Covered toggles() const { return summarise(toggles_); }
-
- private:
+  void merge(const CodeCoverage& other);
+  Covered lines() const { return summarise(line_points); }
+  Covered toggles() const { return summarise(toggle_points); }
   static Covered summarise(const Points& points);
-
-  Points lines_, toggles_;
 };
+
+/// From two coverage files of one run. What the reset did to the random bits that registers start
+/// with is no toggle, so a toggle's count must have grown since.
+CodeCoverage read_coverage(const std::string& at_reset, const std::string& at_end);
 
 }  // namespace systole

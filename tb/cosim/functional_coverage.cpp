@@ -18,8 +18,8 @@ constexpr std::array kBins{SYSTOLE_BINS(SYSTOLE_ROW)};
 }  // namespace
 
 FunctionalCoverage& FunctionalCoverage::operator+=(const FunctionalCoverage& other) {
-  for (size_t bin = 0; bin < hits_.size(); ++bin) {
-    for (size_t type = 0; type < kOperandTypes; ++type) hits_[bin][type] += other.hits_[bin][type];
+  for (size_t bin = 0; bin < hits.size(); ++bin) {
+    for (size_t type = 0; type < kOperandTypes; ++type) hits[bin][type] += other.hits[bin][type];
   }
   return *this;
 }
@@ -28,10 +28,10 @@ std::vector<std::pair<std::string, uint64_t>> FunctionalCoverage::bins() const {
   std::vector<std::pair<std::string, uint64_t>> counts;
   for (size_t bin = 0; bin < kBins.size(); ++bin) {
     const std::string name(kBins[bin].name);
-    if (kBins[bin].types == none) counts.emplace_back(name, hits_[bin][0]);
+    if (kBins[bin].types == none) counts.emplace_back(name, hits[bin][0]);
     for (size_t type = 0; type < kOperandTypes; ++type) {
       if ((kBins[bin].types >> type & 1) == 0) continue;
-      counts.emplace_back(name + "." + std::string(kDTypes[type].name), hits_[bin][type]);
+      counts.emplace_back(name + "." + std::string(kDTypes[type].name), hits[bin][type]);
     }
   }
   return counts;

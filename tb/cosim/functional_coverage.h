@@ -37,26 +37,19 @@ enum class Bin : uint8_t { SYSTOLE_BINS(SYSTOLE_ENUMERATOR) count };
 #undef SYSTOLE_ENUMERATOR
 
 /// Which situations a testbench has seen at the pins and in the arithmetic.
-class FunctionalCoverage {
- public:
+struct FunctionalCoverage {
   static constexpr size_t kOperandTypes = 3;
-  using Hits = std::array<std::array<uint64_t, kOperandTypes>, static_cast<size_t>(Bin::count)>;
 
-  FunctionalCoverage() = default;
-  explicit FunctionalCoverage(const Hits& hits) : hits_(hits) {}
-  const Hits& hits() const { return hits_; }
+  std::array<std::array<uint64_t, kOperandTypes>, static_cast<size_t>(Bin::count)> hits{};
 
   /// Bins that are not counted by type take no `dtype`.
   void hit_if(bool seen, Bin bin, DType dtype = DType::int8) {
-    hits_[static_cast<size_t>(bin)][static_cast<size_t>(dtype)] += seen ? 1 : 0;
+    hits[static_cast<size_t>(bin)][static_cast<size_t>(dtype)] += seen ? 1 : 0;
   }
   FunctionalCoverage& operator+=(const FunctionalCoverage& other);
 
   /// Every bin, by a name such as "ragged_rows.fp16", with its count.
   std::vector<std::pair<std::string, uint64_t>> bins() const;
-
- private:
-  Hits hits_{};
 };
 
 }  // namespace systole

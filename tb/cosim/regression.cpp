@@ -7,7 +7,6 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
-#include <set>
 
 #include "sc_models/compute/thread_pool.h"
 #include "sc_models/spec/error.h"
@@ -90,6 +89,15 @@ class Regression {
   }
 
  private:
+  template <typename Callback>
+  Callback one_at_a_time(const Callback& callback) {
+    if (!callback) return {};
+    return [this, &callback](const auto&... values) {
+      const std::scoped_lock lock(results_mutex_);
+      callback(values...);
+    };
+  }
+
   void build_all() {
     std::vector<size_t> arrays;
     for (const Pairing& pairing : pairings_) {
@@ -101,20 +109,12 @@ class Regression {
   }
 
   std::filesystem::path library(size_t array, unsigned jobs) {
-    const auto on_build = [this](const std::string& name, double share) {
-      const std::scoped_lock lock(results_mutex_);
-      if (request_.on_build) request_.on_build(name, share);
-    };
-    const auto on_warning = [this](const std::string& warning) {
-      const std::scoped_lock lock(results_mutex_);
-      if (warnings_.insert(warning).second && request_.on_warning) request_.on_warning(warning);
-    };
     Library& built = libraries_[array];
     const std::scoped_lock lock(built.mutex);
     if (built.path.empty()) {
-      built.path =
-          verilate(request_.sources, request_.arrays[array],
-                   {request_.waves.format, request_.code_coverage, jobs, on_build, on_warning});
+      built.path = verilate(request_.sources, request_.arrays[array],
+                            {request_.waves.format, request_.code_coverage, jobs,
+                             one_at_a_time(request_.on_build), one_at_a_time(request_.on_warning)});
     }
     return built.path;
   }
@@ -129,7 +129,7 @@ class Regression {
     RtlArray rtl(path, array,
                  {request_.waves, seed,
                   fmt::format("--only {}/{} --seed {}", array.name(), test->name, seed),
-                  request_.code_coverage});
+                  request_.code_coverage, one_at_a_time(request_.on_warning)});
     Dice dice(seed);
     const Stimulus stimulus = test->stimulus(array, dice);
     const TestOutcome outcome = run_testbench(rtl, array, stimulus, ~seed);
@@ -142,7 +142,7 @@ class Regression {
     result_.cycles_compared += outcome.cycles_compared;
     result_.macs_checked += outcome.macs_checked;
     result_.functional += outcome.coverage;
-    if (result_.code) result_.code->merge(counts.points());
+    if (result_.code) result_.code->merge(counts);
     if (request_.on_progress) {
       request_.on_progress(fmt::format("{}/{}", array.name(), test->name),
                            static_cast<double>(++done_) / static_cast<double>(cases_.size()));
@@ -161,7 +161,6 @@ class Regression {
   std::atomic<bool> stopped_ = false;
   std::mutex results_mutex_;
   RegressionResult result_;
-  std::set<std::string> warnings_;  ///< Most come again with each array.
   size_t done_ = 0;
 };
 

@@ -26,7 +26,7 @@ struct RegressionRequest {
   /// A finished build of the one array, to use in place of `sources`.
   std::filesystem::path library;
   BuildProgress on_build;
-  std::function<void(const std::string&)> on_warning;  ///< As in BuildOptions, each once.
+  WarningListener on_warning;  ///< As in BuildOptions and RtlRun, for each array and each case.
   std::function<void(const std::string& activity, double share)> on_progress;
 };
 

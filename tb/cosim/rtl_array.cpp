@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <cstdio>
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "sc_models/spec/arithmetic.h"
@@ -18,6 +20,9 @@
 
 namespace systole {
 namespace {
+
+/// A message that shows a value may be another in every cycle.
+constexpr size_t kMostWarnings = 100;
 
 /// dlopen() expands $LIB and the like, so a path with a '$' is given by a descriptor. That stays
 /// open, since the loader takes a name that it has seen for the same library.
@@ -34,27 +39,26 @@ std::string name_for_loader(const std::string& library) {
 }
 
 /// The functions of shim/array_shim.cpp. A library stays loaded, since threads keep state in it.
-class Shim {
-  void* library_;
-
-  template <typename Function>
-  Function* find(const char* name) const {
-    void* symbol = library_ == nullptr ? nullptr : dlsym(library_, name);
-    if (symbol == nullptr)
-      throw std::runtime_error(fmt::format("{}; delete it from the cache", dlerror()));
-    return reinterpret_cast<Function*>(symbol);
+struct Shim {
+  explicit Shim(const std::filesystem::path& path) {
+    void* library = dlopen(name_for_loader(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+    const auto find = [&]<typename Function>(Function*& function, const char* name) {
+      if (library != nullptr) function = reinterpret_cast<Function*>(dlsym(library, name));
+      if (function == nullptr)
+        throw std::runtime_error(fmt::format("{}; delete it from the cache", dlerror()));
+    };
+    find(open, "systole_open");
+    find(close, "systole_close");
+    find(port, "systole_port");
+    find(step, "systole_step");
+    find(write_coverage, "systole_write_coverage");
   }
 
- public:
-  explicit Shim(const std::filesystem::path& library)
-      : library_(dlopen(name_for_loader(library).c_str(), RTLD_NOW | RTLD_LOCAL)) {}
-
-  void* (*open)(const char*, int) = find<void*(const char*, int)>("systole_open");
-  void (*close)(void*) = find<void(void*)>("systole_close");
-  void* (*port)(void*, const char*) = find<void*(void*, const char*)>("systole_port");
-  const char* (*step)(void*, bool) = find<const char*(void*, bool)>("systole_step");
-  void (*write_coverage)(void*,
-                         const char*) = find<void(void*, const char*)>("systole_write_coverage");
+  void* (*open)(const char*, int) = nullptr;
+  void (*close)(void*) = nullptr;
+  void* (*port)(void*, const char*) = nullptr;
+  const char* (*step)(void*, bool, void (*)(void*, const char*), void*) = nullptr;
+  void (*write_coverage)(void*, const char*) = nullptr;
 };
 
 /// A port's storage in the model: little-endian, lane 0 first.
@@ -88,7 +92,8 @@ struct RtlArray::Model {
         bits(port_bits(parameters)),
         shim(library),
         handle(open(run), shim.close),
-        watchdog(run.name) {}
+        watchdog(run.name),
+        on_warning(run.on_warning) {}
 
   void* open(const RtlRun& run) const {
     void* opened = shim.open(run.waves.path.c_str(), static_cast<int>(1 + run.seed % 1000000007));
@@ -97,10 +102,21 @@ struct RtlArray::Model {
   }
   Port port(const char* name) const { return {shim.port(handle.get(), name), bits.at(name)}; }
 
+  static void warn(void* model, const char* message) {
+    Model& self = *static_cast<Model*>(model);
+    if (self.warnings.contains(message)) return;
+    if (self.on_warning && self.warnings.size() < kMostWarnings) {
+      self.warnings.insert(message);
+      self.on_warning("RTL: " + printable(trimmed(message)));
+    } else {
+      std::fputs(message, stderr);
+    }
+  }
+
   void step(bool clock_level, bool is_final = false) {
     clk.set(clock_level);
     watchdog.toggle();
-    const char* error = shim.step(handle.get(), is_final);
+    const char* error = shim.step(handle.get(), is_final, warn, this);
     watchdog.toggle();
     if (error != nullptr) throw ArrayError("the RTL stopped: " + printable(trimmed(error)));
   }
@@ -110,6 +126,8 @@ struct RtlArray::Model {
   Shim shim;
   std::unique_ptr<void, void (*)(void*)> handle;
   Watchdog watchdog;
+  WarningListener on_warning;
+  std::set<std::string> warnings;
 
   Port clk = port("clk_i"), rst_n = port("rst_ni"), overlap = port("overlap_i");
   Port in_valid = port("in_valid_i"), in_ready = port("in_ready_o");
@@ -185,6 +203,8 @@ std::string RtlArray::coverage_text() const {
   return read_bytes(file);
 }
 
-CodeCoverage RtlArray::coverage() const { return {coverage_at_reset_, coverage_text()}; }
+CodeCoverage RtlArray::coverage() const {
+  return read_coverage(coverage_at_reset_, coverage_text());
+}
 
 }  // namespace systole

@@ -14,6 +14,9 @@ struct RtlRun {
   uint64_t seed = 1;      ///< Of the bits that registers start with.
   std::string name;       ///< For the message, should the RTL loop for ever.
   bool coverage = false;  ///< The library must have been built with it.
+  /// Told the first 100 different warnings of the RTL, and errors that do not stop it, without
+  /// their time. Whatever else it prints goes to standard error.
+  WarningListener on_warning;
 };
 
 /// The Verilated array. It is reset before its first cycle, and throws ArrayError when an assertion

@@ -75,9 +75,12 @@ Words lines_with(std::string_view start, const std::string& text) {
   return found;
 }
 
-std::string_view shim_text() {
-  return std::ranges::find(builtin_files(), "tb/cosim/shim/array_shim.cpp", &BuiltinFile::path)
-      ->content;
+std::string shim_text() {
+  std::string text = "#define PORTS";
+  for (const auto& [name, bits] : port_bits({})) text += fmt::format(" PORT({})", name);
+  const auto shim =
+      std::ranges::find(builtin_files(), "tb/cosim/shim/array_shim.cpp", &BuiltinFile::path);
+  return fmt::format("{}\n{}", text, shim->content);
 }
 
 /// The runtime's messages and stops go to the shim, not to standard output and abort().
@@ -256,7 +259,7 @@ class Build {
       files.insert(file.path());
       total_bytes += file.file_size();
     }
-    std::vector<Unit> units{{std::string(shim_text())}};
+    std::vector<Unit> units{{shim_text()}};
     for (const bool hot : {true, false}) {
       for (const fs::path& file : files) {
         const std::string name = file.filename();

@@ -8,7 +8,6 @@
 
 #include "sc_models/numerics/dtype.h"
 #include "tb/cosim/rtl_sources.h"
-#include "tb/cosim/waves.h"
 
 namespace systole {
 
@@ -23,17 +22,24 @@ struct RtlParameters {
   std::string name() const;
 };
 
+enum class WaveFormat : uint8_t { none, fst, vcd };
+
+/// Where to record an array's signals. A clock cycle is a nanosecond.
+struct Waves {
+  WaveFormat format = WaveFormat::none;
+  std::string path;
+};
+
 /// Told of a build that the cache could not spare: share 0 as it begins, then as it goes on.
 using BuildProgress = std::function<void(const std::string& name, double share)>;
+using WarningListener = std::function<void(const std::string& line)>;
 
 struct BuildOptions {
   WaveFormat waves = WaveFormat::none;
   bool coverage = false;
   unsigned jobs = 0;  ///< 0 means all cores.
   BuildProgress on_progress;
-  /// Told each of Verilator's warnings on a user's RTL, as one line, even if the cache has the
-  /// build.
-  std::function<void(const std::string&)> on_warning;
+  WarningListener on_warning;  ///< Of Verilator's on a user's RTL, even if the cache has the build.
 };
 
 /// The shared library of the Verilated array, from the cache or built into it. An entry depends on

@@ -1,7 +1,7 @@
 #include "tb/explore/earlier_results.h"
 
 #include "sw/workload/input_file.h"
-#include "tb/report/json_document.h"
+#include "tb/report/json.h"
 
 namespace systole {
 namespace {

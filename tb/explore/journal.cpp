@@ -4,7 +4,6 @@
 
 #include "sc_models/spec/settings.h"
 #include "sw/workload/device_file.h"
-#include "tb/report/json_document.h"
 
 namespace systole {
 

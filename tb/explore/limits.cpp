@@ -7,7 +7,6 @@
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/text.h"
 #include "tb/report/figures.h"
-#include "tb/report/json_document.h"
 
 namespace systole {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <variant>
 
-#include "tb/report/json_document.h"
+#include "tb/report/json.h"
 
 // How this program hands work to its own processes, and gets results back.
 

@@ -10,7 +10,7 @@
 #include "sw/workload/input_file.h"
 #include "tb/explore/earlier_results.h"
 #include "tb/explore/limits.h"
-#include "tb/report/json_document.h"
+#include "tb/report/json.h"
 #include "tb/report/records.h"
 
 namespace systole {

@@ -7,7 +7,6 @@
 #include "sc_models/spec/text.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"
-#include "tb/report/json_document.h"
 #include "tb/report/junit.h"
 #include "tb/report/records.h"
 #include "tb/report/tables.h"

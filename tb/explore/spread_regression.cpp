@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "tb/cosim/fingerprint.h"
 #include "tb/cosim/scratch.h"
 #include "tb/explore/point.h"
@@ -13,6 +15,9 @@ namespace systole {
 SYSTOLE_SERIALISE(RtlParameters, rows, cols, only)
 SYSTOLE_SERIALISE(RegressionPart, array, test, first_seed, seeds, library)
 SYSTOLE_SERIALISE(CaseResult, array, test, seed, failure, seconds)
+SYSTOLE_SERIALISE(FunctionalCoverage, hits)
+SYSTOLE_SERIALISE(CodeCoverage, line_points, toggle_points)
+SYSTOLE_SERIALISE(RegressionResult, cases, cycles_compared, macs_checked, functional, code)
 
 namespace {
 
@@ -25,17 +30,17 @@ fs::path result_file(const fs::path& plan_folder, uint64_t part_number) {
   return plan_folder / fmt::format("{}.result", part_number);
 }
 
-/// Adds what run_regression_part() has written.
-void add_part(RegressionResult& result, const fs::path& file) {
+/// Adds what run_regression_part() has written, and returns its warnings.
+std::set<std::string> add_part(RegressionResult& result, const fs::path& file) {
   RegressionResult part;
-  FunctionalCoverage::Hits hits{};
-  CodeCoverage::LinesAndToggles points;
-  unpack(read_bytes(file), part.cases, part.cycles_compared, part.macs_checked, hits, points);
+  std::set<std::string> warnings;
+  unpack(read_bytes(file), part, warnings);
   result.cases.insert(result.cases.end(), part.cases.begin(), part.cases.end());
   result.cycles_compared += part.cycles_compared;
   result.macs_checked += part.macs_checked;
-  result.functional += FunctionalCoverage(hits);
-  if (result.code) result.code->merge(points);
+  result.functional += part.functional;
+  if (result.code && part.code) result.code->merge(*part.code);
+  return warnings;
 }
 
 void copy_once(const fs::path& from, const fs::path& to) {
@@ -133,7 +138,9 @@ RegressionResult spread_regression(const RegressionRequest& request, const Execu
                                 "did not finish: " + failures.at(number)});
       }
     } else if (fs::exists(result_file(plan_folder, number))) {
-      add_part(result, result_file(plan_folder, number));
+      for (const std::string& warning : add_part(result, result_file(plan_folder, number))) {
+        if (request.on_warning) request.on_warning(warning);
+      }
     } else {
       absent = result_file(plan_folder, number);
     }
@@ -156,11 +163,11 @@ void run_regression_part(const fs::path& plan_folder, uint64_t part_number) {
   request.first_seed = part.first_seed;
   request.seeds = part.seeds;
   request.library = plan_folder / part.library;
+  std::set<std::string> warnings;
+  request.on_warning = [&](const std::string& warning) { warnings.insert(warning); };
 
   const RegressionResult result = run_regression(request);
-  write_whole(result_file(plan_folder, part_number),
-              {packed(result.cases, result.cycles_compared, result.macs_checked,
-                      result.functional.hits(), result.code.value_or(CodeCoverage()).points())});
+  write_whole(result_file(plan_folder, part_number), {packed(result, warnings)});
 }
 
 }  // namespace systole

@@ -10,7 +10,7 @@
 #include "sc_models/spec/error.h"
 #include "sc_models/spec/text.h"
 #include "tb/cosim/fingerprint.h"
-#include "tb/report/json_document.h"
+#include "tb/report/json.h"
 
 namespace systole {
 namespace {

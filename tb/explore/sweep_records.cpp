@@ -6,9 +6,8 @@
 
 #include "sc_models/spec/text.h"
 #include "tb/report/columns.h"
-#include "tb/report/csv_cell.h"
-#include "tb/report/json_document.h"
-#include "tb/report/settings_record.h"
+#include "tb/report/csv_table.h"
+#include "tb/report/records.h"
 #include "tb/report/sweep_advice.h"
 
 namespace systole {

@@ -28,7 +28,7 @@ EngineFactory rtl_engine(const SimulationOptions& options) {
                              .on_progress = options.on_build,
                              .on_warning = options.on_warning};
     return std::make_unique<RtlArray>(verilate(sources, parameters, build), parameters,
-                                      RtlRun{waves});
+                                      RtlRun{.waves = waves, .on_warning = options.on_warning});
   });
 }
 

@@ -33,8 +33,8 @@ struct SimulationOptions {
   std::string rtl_folder;  ///< The user's own copy of the RTL, if any.
   Waves waves;             ///< Of the RTL if it is used, else of the `cycle` array; core 0's.
   BuildProgress on_build;
-  std::function<void(const std::string&)> on_warning;  ///< As in BuildOptions, for each core.
-  const LinkProbe* probe = nullptr;                    ///< If set, put on every TLM link.
+  WarningListener on_warning;        ///< As in BuildOptions and RtlRun, for each core.
+  const LinkProbe* probe = nullptr;  ///< If set, put on every TLM link.
   bool record_timeline = false;
 
   Fidelity fidelity_of(size_t layer) const {

@@ -7,11 +7,9 @@
 #include <utility>
 
 #include "sc_models/spec/error.h"
-#include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/settings.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"
-#include "tb/report/ratio.h"
 
 // Each change relieves one part of the device. A layer gains the cycles that this part no longer
 // needs, until another part is the limit. That estimate only ranks the changes, and is not
@@ -243,11 +241,6 @@ std::pair<std::string_view, std::string_view> words_for(Part part, Unit unit) {
 }
 
 }  // namespace
-
-std::string best_change(const RunResult& result) {
-  const std::optional<Diagnosis> diagnosis = diagnose(result);
-  return diagnosis ? diagnosis->assignment : "";
-}
 
 std::string advice(const RunResult& result) {
   const Figures total = total_figures(result);

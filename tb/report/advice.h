@@ -6,11 +6,9 @@
 
 namespace systole {
 
-/// The one setting that is expected to shorten the run most when it is doubled, halved or switched,
-/// as KEY=VALUE. Empty if none would gain much. `clock_mhz` and `cores` are not considered.
-std::string best_change(const RunResult& result);
-
-/// Plain text: what limits the run, by its counters, and that change; and if most cores are idle.
+/// Plain text: what limits the run, by its counters; the one setting that is expected to shorten it
+/// most when doubled, halved or switched (never `clock_mhz` or `cores`); and if most cores are
+/// idle.
 std::string advice(const RunResult& result);
 
 }  // namespace systole

@@ -10,8 +10,8 @@
 #include <numeric>
 #include <utility>
 
+#include "tb/report/figures.h"
 #include "tb/report/markup.h"
-#include "tb/report/ratio.h"
 
 namespace systole {
 namespace {

@@ -4,9 +4,15 @@
 
 #include <algorithm>
 
-#include "tb/report/csv_cell.h"
-
 namespace systole {
+
+std::string csv_cell(std::string text) {
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string cell = "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
 
 std::string csv_table(const std::vector<std::string>& keys, const std::vector<Json>& rows) {
   std::vector<std::string> cells;

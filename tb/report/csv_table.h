@@ -3,10 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "tb/report/json_document.h"
+#include "tb/report/json.h"
 
 namespace systole {
 
+/// Text stays text: a spreadsheet must not take it for a formula or for several cells.
+std::string csv_cell(std::string text);
 /// `rows` are flattened records. The key "/stalls/load" heads its column as "stalls.load".
 std::string csv_table(const std::vector<std::string>& keys, const std::vector<Json>& rows);
 

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "sc_models/numerics/dtype.h"
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/device_config.h"
-#include "sc_models/spec/units.h"
 
 // Estimates: counted events and sizes, times the entries of the device's technology table.
 namespace systole {

@@ -1,5 +1,3 @@
-#include "tb/report/explanation.h"
-
 #include <fmt/format.h>
 
 #include <cmath>
@@ -8,6 +6,7 @@
 #include "sw/mapper/readers.h"
 #include "sw/mapper/room.h"
 #include "tb/report/columns.h"
+#include "tb/report/tables.h"
 
 namespace systole {
 namespace {

@@ -6,7 +6,6 @@
 #include "sc_models/spec/capabilities.h"
 #include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/text.h"
-#include "tb/report/ratio.h"
 
 namespace systole {
 namespace {

@@ -6,13 +6,17 @@
 #include <utility>
 #include <vector>
 
-#include "sc_models/numerics/dtype.h"
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/device_config.h"
 #include "tb/platform/run.h"
 #include "tb/report/energy.h"
 
 namespace systole {
+
+/// 0 where there is nothing to divide by.
+double ratio(auto part, auto whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
 
 /// The roofline of a device, for one engine and type.
 struct Peaks {

@@ -9,8 +9,6 @@
 #include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/split.h"
 #include "sc_models/spec/text.h"
-#include "tb/report/figures.h"
-#include "tb/report/ratio.h"
 
 namespace systole {
 namespace {

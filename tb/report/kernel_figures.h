@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tb/platform/kernel_run.h"
+#include "tb/report/figures.h"
 #include "tb/report/roofline.h"
 
 // What is reported of a kernel: its counters, and ratios of them.

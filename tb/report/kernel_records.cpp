@@ -4,8 +4,7 @@
 #include "tb/report/csv_table.h"
 #include "tb/report/kernel_report.h"
 #include "tb/report/kernel_words.h"
-#include "tb/report/ratio.h"
-#include "tb/report/settings_record.h"
+#include "tb/report/records.h"
 
 namespace systole {
 namespace {

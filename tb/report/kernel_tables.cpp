@@ -8,7 +8,6 @@
 #include "tb/report/kernel_report.h"
 #include "tb/report/kernel_words.h"
 #include "tb/report/markup.h"
-#include "tb/report/ratio.h"
 
 namespace systole {
 namespace {

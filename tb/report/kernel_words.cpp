@@ -6,7 +6,6 @@
 
 #include "tb/report/columns.h"
 #include "tb/report/markup.h"
-#include "tb/report/ratio.h"
 
 namespace systole {
 namespace {

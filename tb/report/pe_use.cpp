@@ -3,7 +3,6 @@
 #include <array>
 
 #include "tb/report/figures.h"
-#include "tb/report/ratio.h"
 
 namespace systole {
 namespace {

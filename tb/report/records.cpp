@@ -1,7 +1,5 @@
 #include "tb/report/records.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "sc_models/spec/settings.h"
@@ -9,8 +7,6 @@
 #include "tb/report/advice.h"
 #include "tb/report/csv_table.h"
 #include "tb/report/figures.h"
-#include "tb/report/ratio.h"
-#include "tb/report/settings_record.h"
 
 namespace systole {
 namespace {
@@ -108,24 +104,33 @@ Json last_fields(const Figures& figures) {
 Json layer_records(const RunResult& result) {
   Json layers = Json::array();
   for (const LayerResult& layer : result.layers) {
-    layers.push_back(record(layer.layer));
+    const Fidelity fidelity = result.options.simulation.fidelity_of(layers.size());
     const Figures figures = figures_of(layer.counters, result);
-    layers.back().update(record(figures, layer.verdict));
-    layers.back()["extrapolated"] = layer.extrapolated_macs > 0 || layer.repeats;
-    layers.back()["fidelity"] = name_of(
-        is_product(layer.layer.shape) ? result.options.simulation.fidelity_of(layers.size() - 1)
-                                      : Fidelity::tile);
-    layers.back().update(last_fields(figures));
-    layers.back()["output_in_sram"] = layer.mapping.keeping == Keeping::kept;
-    if (const auto* rated = std::get_if<RatedPlan>(&layer.mapping.plan)) {
-      layers.back()["tiling"] = describe(rated->plan.tiling());
-    }
-    if (layer.repeats) layers.back()["repeats"] = *layer.repeats;
+    Json& fields = layers.emplace_back(record(layer.layer));
+    fields.update(record(figures, layer.verdict));
+    fields["extrapolated"] = layer.extrapolated_macs > 0 || layer.repeats;
+    fields["fidelity"] = name_of(is_product(layer.layer.shape) ? fidelity : Fidelity::tile);
+    fields.update(last_fields(figures));
+    fields["output_in_sram"] = layer.mapping.keeping == Keeping::kept;
+    if (const auto* rated = std::get_if<RatedPlan>(&layer.mapping.plan))
+      fields["tiling"] = describe(rated->plan.tiling());
+    if (layer.repeats) fields["repeats"] = *layer.repeats;
   }
   return layers;
 }
 
 }  // namespace
+
+Json settings_record(const DeviceConfig& device) {
+  Json nested;
+  for (const Setting& setting : settings()) {
+    std::string pointer = "/" + std::string(setting.key);
+    std::ranges::replace(pointer, '.', '/');
+    std::visit([&](auto value) { nested[Json::json_pointer(pointer)] = value; },
+               setting.get(device));
+  }
+  return nested;
+}
 
 Json total_record(const RunResult& result) {
   const Figures figures = total_figures(result);

@@ -6,8 +6,8 @@
 #include "sc_models/spec/settings.h"
 #include "sc_models/spec/text.h"
 #include "tb/report/columns.h"
-#include "tb/report/ratio.h"
-#include "tb/report/settings_record.h"
+#include "tb/report/figures.h"
+#include "tb/report/records.h"
 
 namespace systole {
 namespace {

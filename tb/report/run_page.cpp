@@ -9,15 +9,12 @@
 #include "sc_models/spec/settings.h"
 #include "sc_models/spec/text.h"
 #include "tb/report/advice.h"
-#include "tb/report/charts.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"
 #include "tb/report/markup.h"
 #include "tb/report/page.h"
 #include "tb/report/page_parts.h"
 #include "tb/report/pe_use.h"
-#include "tb/report/ratio.h"
-#include "tb/report/roofline.h"
 
 namespace systole {
 namespace {

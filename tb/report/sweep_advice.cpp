@@ -7,8 +7,8 @@
 #include <map>
 #include <tuple>
 
+#include "tb/report/figures.h"
 #include "tb/report/markup.h"
-#include "tb/report/ratio.h"
 
 namespace systole {
 

@@ -9,9 +9,9 @@
 #include "sc_models/spec/text.h"
 #include "tb/report/charts.h"
 #include "tb/report/columns.h"
+#include "tb/report/figures.h"
 #include "tb/report/markup.h"
 #include "tb/report/page.h"
-#include "tb/report/ratio.h"
 #include "tb/report/sweep_advice.h"
 
 namespace systole {

@@ -13,7 +13,6 @@
 #include "tb/report/advice.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"
-#include "tb/report/ratio.h"
 
 namespace systole {
 namespace {
@@ -95,15 +94,12 @@ std::string describe(const Generation& generation, const TokenFigures& tokens) {
 }
 
 std::string cycle_breakdown(const Figures& total) {
-  const auto share = [&](uint64_t cycles) {
-    return percent(static_cast<double>(cycles) / static_cast<double>(total.counters.cycles));
-  };
-  std::string text = fmt::format("compute {} ({})", grouped(total.counters.compute_cycles),
-                                 share(total.counters.compute_cycles));
-  if (total.counters.vector_cycles > 0) {
-    text.insert(text.size() - 1,
-                fmt::format("; {} on the vector unit", grouped(total.counters.vector_cycles)));
-  }
+  const Counters& counters = total.counters;
+  std::string text = fmt::format("compute {} ({}", grouped(counters.compute_cycles),
+                                 percent(ratio(counters.compute_cycles, counters.cycles)));
+  if (counters.vector_cycles > 0)
+    text += fmt::format("; {} on the vector unit", grouped(counters.vector_cycles));
+  text += ')';
   for (const auto& [cause, cycles] : total.stalls) {
     if (cycles > 0) text += fmt::format(", {} {}", cause, grouped(cycles));
   }

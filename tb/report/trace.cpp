@@ -1,11 +1,9 @@
-#include "tb/report/trace.h"
-
 #include <fmt/format.h>
 
 #include <cmath>
 #include <set>
 
-#include "tb/report/json_document.h"
+#include "tb/report/records.h"
 
 namespace systole {
 namespace {
@@ -17,8 +15,8 @@ constexpr uint32_t kLayers = 1;
 constexpr uint32_t kMemory = 2;
 constexpr uint32_t kFirstCore = 3;
 
-std::string quoted_text(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string one_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 class Events {
@@ -42,7 +40,7 @@ class Events {
 
   std::string finish(const Json& about) {
     return fmt::format("{{\"displayTimeUnit\":\"ns\",\"otherData\":{},\"traceEvents\":[\n{}\n]}}\n",
-                       about.dump(-1, ' ', false, Json::error_handler_t::replace), text_);
+                       one_line(about), text_);
   }
 
  private:
@@ -63,9 +61,8 @@ void add_layers(Events& events, const RunResult& result) {
     if (layer.repeats) continue;
     const std::string name =
         layer.layer.name + (layer.extrapolated_macs > 0 ? " (some of its waves)" : "");
-    events.add_span(kLayers, kLayers, quoted_text(name), marks.at(simulated),
-                    marks.at(simulated + 1),
-                    "\"shape\":" + quoted_text(describe(layer.layer.shape)));
+    events.add_span(kLayers, kLayers, one_line(name), marks.at(simulated), marks.at(simulated + 1),
+                    "\"shape\":" + one_line(describe(layer.layer.shape)));
     ++simulated;
   }
 }

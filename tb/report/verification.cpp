@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "tb/report/columns.h"
-#include "tb/report/json_document.h"
 #include "tb/report/junit.h"
 
 namespace systole {

@@ -1,5 +1,6 @@
 // A C interface to the Verilated systole_array. The program holds this text, compiles it with each
-// model, and loads the result; tb/cosim/rtl_array.cpp is the other side.
+// model, and loads the result; tb/cosim/rtl_array.cpp is the other side. It puts a definition of
+// PORTS in front: PORT(name) for each.
 
 #include <array>
 #include <cstdarg>
@@ -8,6 +9,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "Vsystole_array.h"
 #include "verilated_cov.h"
@@ -42,28 +44,36 @@ struct Model {
 #endif
 };
 
-/// The latest error of this thread's model. An assertion prints it and then stops.
-thread_local std::string error_text;
+/// This thread's warnings and errors in this step, each from its severity on: "%Error: ...".
+thread_local std::vector<std::string> messages;
+thread_local std::string stop_cause;
 
+/// An assertion prints its error and then stops.
 [[noreturn]] void stop(const char* file, int line, const std::string& cause) {
-  if (error_text.empty())
-    error_text = std::string(file) + ":" + std::to_string(line) + ": " + cause;
-  throw std::runtime_error(error_text);
+  stop_cause = std::string(file) + ":" + std::to_string(line) + ": " + cause;
+  if (!messages.empty() && messages.back().rfind("%Warning", 0) != 0) {
+    stop_cause = messages.back().substr(messages.back().find(' ') + 1);
+    messages.pop_back();
+  }
+  throw std::runtime_error(stop_cause);
 }
 
 }  // namespace
 
-/// Keeps errors for the host. Whatever else the RTL prints must stay out of standard output.
+/// Keeps warnings and errors for the host. Whatever else is printed must stay out of standard
+/// output.
 int systole_printf(const char* format, ...) {
   std::array<char, 4096> text{};
   va_list values;
   va_start(values, format);
   const int length = std::vsnprintf(text.data(), text.size(), format, values);
   va_end(values);
-  const char* error = std::strstr(text.data(), "%Error: ");
-  if (error == nullptr) error = std::strstr(text.data(), "%Fatal: ");
-  if (error != nullptr) {
-    error_text = std::strchr(error, ' ') + 1;
+  const char* message = nullptr;
+  for (const char* severity : {"%Error: ", "%Fatal: ", "%Warning: "}) {
+    if ((message = std::strstr(text.data(), severity)) != nullptr) break;
+  }
+  if (message != nullptr) {
+    messages.emplace_back(message);
   } else {
     std::fputs(text.data(), stderr);
   }
@@ -102,33 +112,29 @@ EXPORTED void* systole_port(void* handle, const char* name) {
   Vsystole_array& top = *static_cast<Model*>(handle)->top;
 #define PORT(port) \
   if (std::strcmp(name, #port) == 0) return &top.port;
-  // clang-format off
-  PORT(clk_i) PORT(rst_ni) PORT(overlap_i)
-  PORT(in_valid_i) PORT(in_ready_o) PORT(first_i) PORT(last_i) PORT(dtype_i) PORT(depth_i)
-  PORT(wants_preload_i) PORT(row_valid_i) PORT(a_i) PORT(col_valid_i) PORT(b_i)
-  PORT(preload_valid_i) PORT(preload_ready_o) PORT(preload_i)
-  PORT(out_valid_o) PORT(out_ready_i) PORT(out_last_o) PORT(out_o) PORT(busy_o) PORT(sums_o)
-  // clang-format on
-#undef PORT
-                      return nullptr;
+  PORTS
+  return nullptr;
 }
 
 /// Evaluates half a clock cycle, or the `final` blocks. Returns null, or why the model stopped.
-EXPORTED const char* systole_step(void* handle, bool is_final) {
+/// `warn` is told every other warning and error.
+EXPORTED const char* systole_step(void* handle, bool is_final, void (*warn)(void*, const char*),
+                                  void* listener) {
   Model& model = *static_cast<Model*>(handle);
   Verilated::threadContextp(&model.context);
-  error_text.clear();
+  messages.clear();
+  const char* cause = nullptr;
   try {
     is_final ? model.top->final() : model.top->eval();
 #if VM_TRACE
     if (model.trace.isOpen()) model.trace.dump(model.context.time());
 #endif
+    model.context.timeInc(kHalfCyclePs);
   } catch (const std::runtime_error&) {
-    return error_text.c_str();
+    cause = stop_cause.c_str();
   }
-  if (!error_text.empty()) std::fputs(error_text.c_str(), stderr);  // It was no reason to stop.
-  model.context.timeInc(kHalfCyclePs);
-  return nullptr;
+  for (const std::string& message : messages) warn(listener, message.c_str());
+  return cause;
 }
 
 EXPORTED void systole_write_coverage([[maybe_unused]] void* handle,

@@ -79,7 +79,7 @@ TEST(Regression, CoverageHidesNoRegisterThatResetMisses) {
   const auto is_cleared = [](const auto& point) {
     return point.first.find("cleared_q") != std::string::npos;
   };
-  const CodeCoverage::Points toggles = result.code->points().second;
+  const CodeCoverage::Points& toggles = result.code->toggle_points;
   EXPECT_GE(std::ranges::count_if(toggles, is_cleared), 32);
   for (const auto& point : toggles) EXPECT_FALSE(is_cleared(point) && point.second) << point.first;
 }
@@ -91,6 +91,31 @@ TEST(Assertions, InAFinalBlockCount) {
       run(load_rtl(copy.folder()), {1, 1}, gemm_stimulus({1, 1}, {1, 1, 1}, DType::int8, true))
           .failure,
       HasSubstr("at last"));
+}
+
+TEST(Regression, WarningsOfTheRunningRtlReachTheCallerOnceACase) {
+  EditedRtl copy;
+  copy.replace("systole_pe.sv", "  assign a_o",
+               "  int edges = 0;\n"
+               "  always @(posedge clk_i) begin\n"
+               "    edges <= edges + 1;\n"
+               "    if (edges < 3) $warning(\"again\");\n"
+               "    if (edges == 3) $display(\"%%Error: goes on\");\n"
+               "    if (edges == 4) $display(\"plain\");\n"
+               "    if (edges == 5) begin $warning(\"last\"); $fatal(1, \"stops\"); end\n"
+               "  end\n"
+               "  assign a_o");
+  std::vector<std::string> warnings;
+  const RegressionResult result = run_regression(
+      {.sources = load_rtl(copy.folder()),
+       .only = "1x1/shallow",
+       .on_warning = [&](const std::string& warning) { warnings.push_back(warning); }});
+  const auto warning_of = [](const char* text) {
+    return AllOf(testing::StartsWith("RTL: %Warning: systole_pe.sv:"), testing::EndsWith(text));
+  };
+  EXPECT_THAT(warnings, testing::ElementsAre(warning_of("again"), "RTL: %Error: goes on",
+                                             warning_of("last")));
+  EXPECT_THAT(result.cases.at(0).failure, testing::EndsWith("stops"));
 }
 
 /// Why the array stopped within these cycles; empty if it did not.

@@ -6,7 +6,6 @@
 #include "tb/platform/extrapolation.h"
 #include "tb/platform/trace_replay.h"
 #include "tb/report/figures.h"
-#include "tb/report/json_document.h"
 #include "tb/report/records.h"
 #include "tb/report/tables.h"
 #include "tests/support/devices.h"
@@ -17,10 +16,6 @@ namespace systole {
 namespace {
 
 using testing::HasSubstr;
-
-double ratio(uint64_t part, uint64_t whole) {
-  return static_cast<double>(part) / static_cast<double>(whole);
-}
 
 Figures timed(const GemmShape& shape, const std::string& settings) {
   return total_figures(run_gemm(test::device_with(settings), {shape}, {{.timing_only = true}}));

@@ -24,6 +24,15 @@ RunOptions timing_only(Unit unit = Unit::array) {
   return {.simulation = {.timing_only = true}, .unit = unit};
 }
 
+/// The KEY=VALUE that the advice names; empty if it names none.
+std::string best_change(const RunResult& result) {
+  const std::string text = advice(result);
+  const size_t end = text.find(" would help most.");
+  if (end == std::string::npos) return "";
+  const size_t begin = text.rfind(' ', end - 1) + 1;
+  return text.substr(begin, end - begin);
+}
+
 Workload workload_of(const Shape& shape) { return {"net", {{"layer", shape}}}; }
 
 /// Products and vector layers, which read each other where they can.
@@ -241,7 +250,7 @@ TEST(Advice, NamesTheLimitAndAChangeThatGainsNearlyTheMost) {
     };
     SCOPED_TRACE(fmt::format("{}: {}", each.settings, advice(result)));
     EXPECT_THAT(advice(result), HasSubstr(each.limit));
-    EXPECT_THAT(advice(result), HasSubstr(best_change(result) + " would help most."));
+    EXPECT_THAT(best_change(result), HasSubstr("="));
     const double advised = gain(best_change(result));
     for (const std::string& change : single_changes(result.device))
       EXPECT_GE(advised, 0.8 * gain(change)) << change;
