@@ -16,8 +16,8 @@ using testing::ElementsAre;
 /// A kernel with one parameter, `p`.
 class KernelArguments : public testing::Test {
  protected:
-  ArgumentValue read(const std::string& declared, const std::string& word,
-                     const std::string& body = "") {
+  static ArgumentValue read(const std::string& declared, const std::string& word,
+                            const std::string& body = "") {
     const std::string text = fmt::format(
         ".version 8.0\n.target sm_80\n.address_size 64\n.entry k(.param {}) {{\n"
         ".reg .b16 %h<4>; .reg .b32 %r<4>; .reg .b64 %d<4>; .local .align 8 .b8 stack[8];\n"

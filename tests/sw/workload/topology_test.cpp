@@ -167,7 +167,7 @@ TEST(Topology, ColumnsThatChangeTheWorkAreRead) {
            {"Dilation\nc,9,8,3,3,4,6,3,2", ", stride 3, padding 0+2 x 0+0, dilation 2"},
            {"OFMAP Height, OFMAP Width\nc,9,8,3,3,4,6,1,7,6", ""},
        }) {
-    const Workload workload = load_csv(conv_header + ", " + columns);
+    const Workload workload = load_csv(fmt::format("{}, {}", conv_header, columns));
     EXPECT_EQ(summary(workload), "c: 9x8x4, 6 filters of 3x3" + rest + ". ");
     EXPECT_THAT(workload.warnings, testing::IsEmpty());
   }
@@ -201,7 +201,7 @@ TEST(Topology, AColumnThatMayChangeTheWorkIsNeverIgnored) {
            {"Output Height\nc,8,8,3,3,4,4,1,8",
             "the output height is 8, but the other sizes give 6"},
        }) {
-    const std::string table = conv_header + ", " + columns;
+    const std::string table = fmt::format("{}, {}", conv_header, columns);
     EXPECT_THAT([&] { load_csv(table); }, refuses("net.csv: ", message));
   }
 }
