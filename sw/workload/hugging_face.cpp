@@ -264,6 +264,7 @@ class ModelReader {
   }
 
   /// The user is told of each default that changes the work, since the key's absence may be a slip.
+  /// The keys for biases are newer than many published files, and go unmentioned.
   void assume(std::string_view key, const auto& value) {
     assumed_.push_back(fmt::format("{} {}", key, value));
   }
@@ -338,7 +339,7 @@ class ModelReader {
 
   void read_vision() {
     model_.kind = Transformer::Kind::vision;
-    model_.qkv_bias = main_flag("qkv_bias", true);
+    model_.qkv_bias = flag_or(config_, "qkv_bias", true);
     const auto image = height_and_width("image_size", 224);
     const auto patch = height_and_width("patch_size", 16);
     if (patch[0] > image[0] || patch[1] > image[1]) {
@@ -410,10 +411,10 @@ class ModelReader {
     model_.rotary = model_.gated = model_.rms_norm = true;
     model_.activation = VectorOp::activation;
     model_.qk_norm = design == Design::qwen3;
-    model_.out_bias =
-        (design == Design::llama || design == Design::qwen3) && main_flag("attention_bias", false);
+    model_.out_bias = (design == Design::llama || design == Design::qwen3) &&
+                      flag_or(config_, "attention_bias", false);
     model_.qkv_bias = model_.out_bias || design == Design::qwen2;
-    model_.mlp_bias = design == Design::llama && main_flag("mlp_bias", false);
+    model_.mlp_bias = design == Design::llama && flag_or(config_, "mlp_bias", false);
     read_grouped_heads();
     if (design == Design::mistral) {
       read_windows(0);

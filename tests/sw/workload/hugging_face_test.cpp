@@ -298,10 +298,9 @@ TEST(HuggingFace, WhatIsAssumedGetsAWarning) {
            {whole("qwen2", "use_sliding_window: yes"),
             "apply: max_window_layers 28, sliding_window 4096"},
            {tiny("llama"),
-            "apply: attention_bias false, mlp_bias false, num_key_value_heads 4, hidden_act silu, "
-            "tie_word_embeddings false"},
+            "apply: num_key_value_heads 4, hidden_act silu, tie_word_embeddings false"},
            {tiny("bert"), "apply: hidden_act gelu, max_position_embeddings 512, type_vocab_size 2"},
-           {tiny("vit"), "apply: qkv_bias true, image_size 224, patch_size 16, num_channels 3"},
+           {tiny("vit"), "apply: image_size 224, patch_size 16, num_channels 3"},
            {whole("llama", "max_position_embeddings: 127"), "128 is longer than the 127 that max_"},
            {whole("roberta", "max_position_embeddings: 129"), "so --seq is 127"},
            {"{model_type: llava, text_config: " + whole("llama") + "}", "only the language model"},

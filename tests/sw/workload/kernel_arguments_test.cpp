@@ -25,14 +25,14 @@ class KernelArguments : public testing::Test {
         declared, body);
     return read_kernel_arguments(ptx::read_program(text, ""), {word}).at(0);
   }
-  uint64_t bits(const std::string& declared, const std::string& word,
-                const std::string& body = "") {
+  static uint64_t bits(const std::string& declared, const std::string& word,
+                       const std::string& body = "") {
     const auto bytes = std::get<std::vector<uint8_t>>(read(declared, word, body));
     uint64_t value = 0;
     std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
     return value;
   }
-  BufferArgument buffer(const std::string& word) {
+  static BufferArgument buffer(const std::string& word) {
     return std::get<BufferArgument>(read(".u64 p", word));
   }
 };
