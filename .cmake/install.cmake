@@ -3,13 +3,13 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS systole)
 
-set(libraries numerics spec ptx memory compute simt device workload onnx mapper driver embed cosim
-              platform)
+set(libraries base numerics spec ptx tlm memory compute simt device io ir compiler driver os verilated
+              embed platform)
 list(TRANSFORM libraries PREPEND systole_)
 install(TARGETS ${libraries} EXPORT systole)
 install(DIRECTORY sc_models sw DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/systole
         FILES_MATCHING PATTERN *.h PATTERN kernels EXCLUDE)
-install(DIRECTORY tb/cosim tb/platform DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/systole/tb
+install(DIRECTORY tb/os tb/verilated tb/platform DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/systole/tb
         FILES_MATCHING PATTERN *.h PATTERN shim EXCLUDE)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/systole)

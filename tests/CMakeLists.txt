@@ -7,7 +7,7 @@ set(SYSTOLE_TEST_CACHE ${PROJECT_BINARY_DIR}/rtl-cache CACHE PATH "For the tests
 add_library(test_support STATIC support/files.cpp support/main.cpp)
 set_target_properties(test_support PROPERTIES UNITY_BUILD OFF) # Some users have their own main().
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC systole::cosim GTest::gmock fmt::fmt PkgConfig::systemc)
+target_link_libraries(test_support PUBLIC systole::os GTest::gmock fmt::fmt PkgConfig::systemc)
 # SystemC's library refers to sc_main, though only its own main() would call it.
 target_link_options(test_support INTERFACE LINKER:--defsym=sc_main=main)
 target_compile_definitions(test_support PRIVATE SYSTOLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -25,7 +25,9 @@ endfunction()
 systole_test(folders SOURCES folders_test.cpp)
 
 foreach(folder IN LISTS SYSTOLE_FOLDERS ITEMS bench fuzz rtl support/protocol sw/kernels)
-  add_subdirectory(${folder})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
 endforeach()
 
 # Only for the linter: tests/installed builds it as a user would.

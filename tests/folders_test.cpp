@@ -36,16 +36,16 @@ bool may_include(const std::string& file, const std::string& included) {
   }
   const auto other = rows.find(folder_of(included.substr(1)));
   if (other == rows.end())
-    return file.starts_with("tb/cosim/shim/") &&
+    return file.starts_with("tb/verilated/shim/") &&
            included.find('/') == std::string::npos;  // Verilated.
   return is_host_software ? other->second == 0 || other->second == row : other->second <= row;
 }
 
 TEST(Folders, TheRuleRefusesWhatItShould) {
   EXPECT_FALSE(may_include("sc_models/simt/a.h", "\"sc_models/device/core.h\""));
-  EXPECT_FALSE(may_include("sw/driver/a.h", "\"sc_models/memory/clock.h\""));
+  EXPECT_FALSE(may_include("sw/driver/a.h", "\"sc_models/tlm/clock.h\""));
   EXPECT_FALSE(may_include("sw/driver/a.h", "<systemc>"));
-  EXPECT_FALSE(may_include("sc_models/spec/ptx/a.h", "<tlm>"));
+  EXPECT_FALSE(may_include("sc_models/ptx/a.h", "<tlm>"));
   EXPECT_FALSE(may_include("tb/report/a.h", "\"tests/support/files.h\""));
   EXPECT_FALSE(may_include("tb/report/a.h", "\"../cli/arguments.h\""));
 }
@@ -105,7 +105,7 @@ TEST(Folders, NoTwoTypesHaveOneName) {
     }
   }
   EXPECT_EQ(files["systole::Grid"], "tb/explore/sweep_grid.h");
-  EXPECT_EQ(files["systole::ptx::Program"], "sc_models/spec/ptx/program.h");
+  EXPECT_EQ(files["systole::ptx::Program"], "sc_models/ptx/program.h");
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "sc_models/spec/packing.h"
+#include "sc_models/numerics/packing.h"
 
 namespace systole {
 namespace {

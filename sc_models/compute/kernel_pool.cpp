@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "sc_models/spec/arithmetic.h"
-#include "sc_models/spec/error.h"
-#include "sc_models/spec/text.h"
+#include "sc_models/base/arithmetic.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
 
 namespace systole {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "sc_models/compute/thread_pool.h"
+#include "sc_models/base/thread_pool.h"
 #include "sc_models/numerics/mma.h"
 
 namespace systole {

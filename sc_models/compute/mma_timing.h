@@ -2,10 +2,10 @@
 
 #include <deque>
 
-#include "sc_models/memory/clock.h"
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/device_config.h"
 #include "sc_models/spec/footprint.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "sc_models/base/arithmetic.h"
 #include "sc_models/compute/tile_timing.h"
-#include "sc_models/spec/arithmetic.h"
 
 namespace systole {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sc_models/compute/sequencer.h"
-#include "sc_models/memory/clock.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "sc_models/memory/fifo.h"
+#include "sc_models/base/fifo.h"
 #include "sc_models/spec/descriptors.h"
 #include "sc_models/spec/footprint.h"
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "sc_models/memory/clock.h"
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/footprint.h"
 #include "sc_models/spec/timeline.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

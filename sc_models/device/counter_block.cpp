@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "sc_models/spec/arithmetic.h"
+#include "sc_models/base/arithmetic.h"
 
 namespace systole {
 

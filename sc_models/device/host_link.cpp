@@ -1,6 +1,6 @@
 #include "sc_models/device/host_link.h"
 
-#include "sc_models/memory/burst.h"
+#include "sc_models/tlm/burst.h"
 
 namespace systole {
 

@@ -7,8 +7,8 @@
 #include <systemc>
 #include <utility>
 
-#include "sc_models/memory/clock.h"
 #include "sc_models/spec/device_config.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

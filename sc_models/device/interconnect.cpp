@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "sc_models/memory/begin_request.h"
-#include "sc_models/memory/burst.h"
+#include "sc_models/tlm/begin_request.h"
+#include "sc_models/tlm/burst.h"
 
 namespace systole {
 

@@ -9,9 +9,9 @@
 #include <unordered_map>
 
 #include "sc_models/memory/bandwidth.h"
-#include "sc_models/memory/responder.h"
-#include "sc_models/memory/scheduler.h"
 #include "sc_models/spec/device_config.h"
+#include "sc_models/tlm/responder.h"
+#include "sc_models/tlm/scheduler.h"
 
 namespace systole {
 

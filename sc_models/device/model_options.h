@@ -2,8 +2,8 @@
 
 #include "sc_models/compute/engine.h"
 #include "sc_models/device/counter_block.h"
-#include "sc_models/memory/links.h"
 #include "sc_models/spec/timeline.h"
+#include "sc_models/tlm/links.h"
 
 namespace systole {
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "sc_models/device/counter_block.h"
-#include "sc_models/memory/scheduler.h"
 #include "sc_models/spec/capabilities.h"
 #include "sc_models/spec/registers.h"
+#include "sc_models/tlm/scheduler.h"
 
 namespace systole {
 

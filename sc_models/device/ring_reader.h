@@ -4,8 +4,8 @@
 #include <variant>
 
 #include "sc_models/device/register_block.h"
-#include "sc_models/memory/memory_port.h"
 #include "sc_models/spec/descriptors.h"
+#include "sc_models/tlm/memory_port.h"
 
 namespace systole {
 

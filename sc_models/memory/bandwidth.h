@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "sc_models/memory/clock.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

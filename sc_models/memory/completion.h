@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "sc_models/memory/clock.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

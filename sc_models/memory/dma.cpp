@@ -4,10 +4,10 @@
 #include <cstring>
 #include <utility>
 
+#include "sc_models/base/arithmetic.h"
 #include "sc_models/numerics/epilogue.h"
+#include "sc_models/numerics/packing.h"
 #include "sc_models/numerics/widen.h"
-#include "sc_models/spec/arithmetic.h"
-#include "sc_models/spec/packing.h"
 
 namespace systole {
 namespace {

@@ -5,12 +5,12 @@
 #include <variant>
 #include <vector>
 
+#include "sc_models/base/pool.h"
 #include "sc_models/memory/completion.h"
 #include "sc_models/memory/dma_patterns.h"
-#include "sc_models/memory/memory_port.h"
-#include "sc_models/memory/pool.h"
 #include "sc_models/memory/sram_port.h"
 #include "sc_models/spec/device_config.h"
+#include "sc_models/tlm/memory_port.h"
 
 namespace systole {
 

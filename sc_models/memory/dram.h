@@ -9,8 +9,8 @@
 
 #include "sc_models/memory/dram_timing.h"
 #include "sc_models/memory/memory_target.h"
-#include "sc_models/memory/responder.h"
 #include "sc_models/spec/device_config.h"
+#include "sc_models/tlm/responder.h"
 
 namespace systole {
 

@@ -1,8 +1,8 @@
 #include "sc_models/memory/dram_timing.h"
 
-#include "sc_models/memory/burst.h"
-#include "sc_models/memory/clock.h"
 #include "sc_models/memory/hbm_timing.h"
+#include "sc_models/tlm/burst.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 namespace {

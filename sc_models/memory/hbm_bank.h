@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "sc_models/memory/clock.h"
 #include "sc_models/memory/hbm_config.h"
 #include "sc_models/memory/hbm_request_queue.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "sc_models/memory/clock.h"
 #include "sc_models/memory/dram_counters.h"
 #include "sc_models/memory/hbm_bank.h"
 #include "sc_models/memory/hbm_config.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

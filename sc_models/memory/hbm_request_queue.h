@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "sc_models/memory/fifo.h"
+#include "sc_models/base/fifo.h"
 #include "sc_models/spec/hbm_settings.h"
 
 namespace systole {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sc_models/base/arithmetic.h"
 #include "sc_models/memory/memory_target.h"
-#include "sc_models/spec/arithmetic.h"
 #include "sc_models/spec/memory_traits.h"
 
 namespace systole {

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "sc_models/memory/clock.h"
 #include "sc_models/memory/dram_timing.h"
 #include "sc_models/memory/hbm_address_map.h"
 #include "sc_models/memory/hbm_channel.h"
 #include "sc_models/memory/hbm_config.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

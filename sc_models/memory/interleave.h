@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "sc_models/memory/divisor.h"
+#include "sc_models/base/divisor.h"
 
 namespace systole {
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "sc_models/base/arithmetic.h"
 #include "sc_models/memory/memory_target.h"
-#include "sc_models/spec/arithmetic.h"
 #include "sc_models/spec/launch.h"
 
 namespace systole {

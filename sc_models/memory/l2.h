@@ -7,12 +7,12 @@
 #include <systemc>
 #include <vector>
 
+#include "sc_models/base/pool.h"
 #include "sc_models/memory/bandwidth.h"
 #include "sc_models/memory/l2_tags.h"
-#include "sc_models/memory/memory_port.h"
-#include "sc_models/memory/pool.h"
-#include "sc_models/memory/responder.h"
 #include "sc_models/memory/sparse_store.h"
+#include "sc_models/tlm/memory_port.h"
+#include "sc_models/tlm/responder.h"
 
 namespace systole {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <tlm>
 
-#include "sc_models/memory/burst_extension.h"
 #include "sc_models/memory/sparse_store.h"
+#include "sc_models/tlm/burst_extension.h"
 
 namespace systole {
 

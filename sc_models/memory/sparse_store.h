@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sc_models/spec/arithmetic.h"
+#include "sc_models/base/arithmetic.h"
 
 namespace systole {
 

@@ -4,11 +4,11 @@
 
 #include <systemc>
 
-#include "sc_models/memory/clock.h"
 #include "sc_models/memory/memory_target.h"
 #include "sc_models/memory/sram_banks.h"
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/device_config.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "sc_models/memory/clock.h"
-#include "sc_models/memory/divisor.h"
+#include "sc_models/base/divisor.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

@@ -4,7 +4,7 @@
 
 #include <systemc>
 
-#include "sc_models/memory/burst.h"
+#include "sc_models/tlm/burst.h"
 
 namespace systole {
 

@@ -1,6 +1,7 @@
 systole_library(numerics
   SOURCES dtype.cpp epilogue.cpp matmul.cpp mma.cpp mma_datapath.cpp mma_scalar.cpp splitmix.cpp
           widen.cpp
+  PUBLIC systole::base
   PRIVATE hwy::hwy)
 
 # Highway includes a file once for each target.

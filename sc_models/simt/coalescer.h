@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 
-#include "sc_models/memory/pool.h"
+#include "sc_models/base/pool.h"
 #include "sc_models/simt/atomic_unit.h"
 
 namespace systole {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "sc_models/base/arithmetic.h"
 #include "sc_models/simt/addresses.h"
-#include "sc_models/spec/arithmetic.h"
 
 namespace systole {
 namespace {

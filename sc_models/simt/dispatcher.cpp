@@ -1,6 +1,6 @@
 #include "sc_models/simt/dispatcher.h"
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 #include "sc_models/spec/occupancy.h"
 
 namespace systole {

@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "sc_models/ptx/program.h"
 #include "sc_models/spec/descriptors.h"
 #include "sc_models/spec/footprint.h"
-#include "sc_models/spec/ptx/program.h"
 
 namespace systole {
 

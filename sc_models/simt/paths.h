@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sc_models/spec/ptx/program.h"
+#include "sc_models/ptx/program.h"
 
 namespace systole {
 

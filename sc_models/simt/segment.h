@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sc_models/memory/memory_port.h"
 #include "sc_models/simt/addresses.h"
+#include "sc_models/tlm/memory_port.h"
 
 namespace systole {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sc_models/spec/arithmetic.h"
+#include "sc_models/base/arithmetic.h"
 
 namespace systole {
 namespace {

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "sc_models/memory/clock.h"
 #include "sc_models/simt/grid.h"
 #include "sc_models/simt/paths.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 

@@ -1,7 +1,5 @@
 systole_library(spec
   SOURCES capabilities.cpp descriptors.cpp footprint.cpp hbm_checks.cpp hbm_settings.cpp
           idle_settings.cpp memory_traits.cpp occupancy.cpp setting_table.cpp settings.cpp
-          technology.cpp text.cpp timeline.cpp
+          technology.cpp timeline.cpp
   PUBLIC systole::numerics)
-
-add_subdirectory(ptx)

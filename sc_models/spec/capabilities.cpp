@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sc_models/spec/arithmetic.h"
+#include "sc_models/base/arithmetic.h"
 #include "sc_models/spec/memory_traits.h"
 
 namespace systole {

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "sc_models/spec/arithmetic.h"
+#include "sc_models/base/arithmetic.h"
 
 namespace systole {
 namespace {

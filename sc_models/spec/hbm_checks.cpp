@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "sc_models/base/error.h"
 #include "sc_models/spec/device_config.h"
-#include "sc_models/spec/error.h"
 
 namespace systole {
 namespace {

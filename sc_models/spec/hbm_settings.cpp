@@ -1,7 +1,7 @@
 #include "sc_models/spec/hbm_settings.h"
 
+#include "sc_models/base/split.h"
 #include "sc_models/spec/setting_builders.h"
-#include "sc_models/spec/split.h"
 
 namespace systole {
 namespace {

@@ -7,8 +7,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
-#include "sc_models/spec/text.h"
 
 // What the tables of settings are written with.
 namespace systole::setting_builders {

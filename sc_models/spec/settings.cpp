@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "sc_models/spec/arithmetic.h"
-#include "sc_models/spec/error.h"
+#include "sc_models/base/arithmetic.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
 #include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/setting_builders.h"
-#include "sc_models/spec/text.h"
 
 namespace systole {
 namespace {

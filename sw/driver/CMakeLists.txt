@@ -1,3 +1,3 @@
 systole_library(driver
   SOURCES allocator.cpp driver.cpp launch.cpp launch_image.cpp ring.cpp
-  PUBLIC systole::mapper systole::ptx)
+  PUBLIC systole::compiler systole::ptx)

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <map>
 
-#include "sc_models/spec/arithmetic.h"
+#include "sc_models/base/arithmetic.h"
 #include "sc_models/spec/footprint.h"
 
 namespace systole {

@@ -5,10 +5,10 @@
 #include <functional>
 #include <utility>
 
-#include "sc_models/spec/error.h"
-#include "sc_models/spec/text.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
+#include "sw/compiler/room.h"
 #include "sw/driver/launch_image.h"
-#include "sw/mapper/room.h"
 
 namespace systole {
 namespace {

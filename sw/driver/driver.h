@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "sc_models/spec/capabilities.h"
+#include "sw/compiler/command_writer.h"
+#include "sw/compiler/network.h"
+#include "sw/compiler/wave_sample.h"
 #include "sw/driver/launch.h"
 #include "sw/driver/ring.h"
-#include "sw/mapper/command_writer.h"
-#include "sw/mapper/network.h"
-#include "sw/mapper/wave_sample.h"
 
 namespace systole {
 

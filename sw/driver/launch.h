@@ -7,10 +7,10 @@
 #include <type_traits>
 #include <vector>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
+#include "sc_models/ptx/program.h"
 #include "sc_models/spec/launch.h"
 #include "sc_models/spec/occupancy.h"
-#include "sc_models/spec/ptx/program.h"
 #include "sw/driver/allocator.h"
 
 // A kernel's launch, as Driver::launch() takes it and gives it back.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "sc_models/spec/arithmetic.h"
-#include "sc_models/spec/text.h"
+#include "sc_models/base/arithmetic.h"
+#include "sc_models/base/text.h"
 
 namespace systole {
 namespace {

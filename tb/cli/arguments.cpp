@@ -5,9 +5,9 @@
 #include <CLI/Formatter.hpp>
 #include <sstream>
 
-#include "sc_models/spec/error.h"
-#include "sc_models/spec/text.h"
-#include "tb/report/output_file.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
+#include "tb/os/output_file.h"
 
 namespace systole {
 namespace {

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 
 #include "sc_models/spec/settings.h"
-#include "sw/workload/input_file.h"
+#include "sw/io/input_file.h"
 
 namespace systole {
 

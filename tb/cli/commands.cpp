@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "sw/workload/npy.h"
+#include "sw/io/npy.h"
 #include "tb/cli/choices.h"
 #include "tb/cli/wave_file.h"
 #include "tb/explore/signoff_spec.h"

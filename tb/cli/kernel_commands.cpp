@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "sc_models/spec/split.h"
-#include "sc_models/spec/text.h"
-#include "sw/workload/ptx_file.h"
+#include "sc_models/base/split.h"
+#include "sc_models/base/text.h"
+#include "sw/io/ptx_file.h"
 #include "tb/cli/choices.h"
 #include "tb/cli/commands.h"
 #include "tb/report/kernel_report.h"

@@ -5,12 +5,12 @@
 #include <exception>
 #include <new>
 
+#include "sc_models/base/error.h"
 #include "sc_models/compute/array_pins.h"
-#include "sc_models/spec/error.h"
 #include "tb/cli/commands.h"
 #include "tb/explore/point.h"
 #include "tb/explore/spread_regression.h"
-#include "tb/report/output_file.h"
+#include "tb/os/output_file.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 #include "tb/cli/choices.h"
 #include "tb/cli/commands.h"
 #include "tb/report/replay_report.h"

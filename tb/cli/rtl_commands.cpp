@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include "sc_models/compute/thread_pool.h"
+#include "sc_models/base/thread_pool.h"
 #include "tb/cli/choices.h"
 #include "tb/cli/commands.h"
 #include "tb/cli/wave_file.h"
-#include "tb/cosim/rtl_array.h"
 #include "tb/explore/spread_regression.h"
 #include "tb/report/verification.h"
+#include "tb/verilated/rtl_array.h"
 
 namespace systole {
 namespace {

@@ -1,11 +1,11 @@
 
 #include <algorithm>
 
-#include "sw/workload/input_file.h"
+#include "sw/io/input_file.h"
 #include "tb/cli/commands.h"
-#include "tb/cosim/fingerprint.h"
 #include "tb/explore/point.h"
 #include "tb/explore/signoff_report.h"
+#include "tb/os/fingerprint.h"
 
 namespace systole {
 namespace {

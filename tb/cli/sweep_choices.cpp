@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "sc_models/base/split.h"
 #include "sc_models/spec/settings.h"
-#include "sc_models/spec/split.h"
-#include "sw/workload/input_file.h"
+#include "sw/io/input_file.h"
 #include "tb/cli/choices.h"
 #include "tb/explore/point.h"
 

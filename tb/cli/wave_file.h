@@ -1,9 +1,9 @@
 #pragma once
 
 #include "sc_models/compute/array_pins.h"
-#include "sw/workload/input_file.h"
-#include "tb/cosim/verilate.h"
-#include "tb/report/output_file.h"
+#include "sw/io/input_file.h"
+#include "tb/os/output_file.h"
+#include "tb/verilated/verilate.h"
 
 namespace systole {
 

@@ -8,10 +8,10 @@
 #include <chrono>
 #include <mutex>
 
-#include "sc_models/compute/thread_pool.h"
-#include "sc_models/spec/error.h"
-#include "sc_models/spec/text.h"
-#include "tb/cosim/rtl_array.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
+#include "sc_models/base/thread_pool.h"
+#include "tb/verilated/rtl_array.h"
 
 namespace systole {
 namespace {

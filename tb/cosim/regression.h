@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "tb/cosim/code_coverage.h"
 #include "tb/cosim/test_plan.h"
 #include "tb/cosim/testbench.h"
+#include "tb/verilated/code_coverage.h"
 
 namespace systole {
 

@@ -4,9 +4,9 @@
 #include <span>
 #include <string_view>
 
-#include "sw/workload/shapes.h"
+#include "sw/ir/shapes.h"
 #include "tb/cosim/stimulus.h"
-#include "tb/cosim/verilate.h"
+#include "tb/verilated/verilate.h"
 
 namespace systole {
 

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "tb/cosim/functional_coverage.h"
-#include "tb/cosim/rtl_array.h"
 #include "tb/cosim/stimulus.h"
+#include "tb/verilated/rtl_array.h"
 
 namespace systole {
 

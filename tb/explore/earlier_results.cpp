@@ -1,6 +1,6 @@
 #include "tb/explore/earlier_results.h"
 
-#include "sw/workload/input_file.h"
+#include "sw/io/input_file.h"
 #include "tb/report/json.h"
 
 namespace systole {

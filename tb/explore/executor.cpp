@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "sc_models/compute/kernel_pool.h"
-#include "tb/explore/interruption.h"
+#include "tb/os/interruption.h"
 
 namespace systole {
 

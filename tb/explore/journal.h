@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "tb/platform/run.h"
+#include "tb/os/output_file.h"
+#include "tb/os/progress_bar.h"
 #include "tb/report/json.h"
-#include "tb/report/output_file.h"
-#include "tb/report/progress_bar.h"
+#include "tb/run/run.h"
 
 namespace systole {
 

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "sc_models/spec/error.h"
-#include "sc_models/spec/text.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
 #include "tb/report/figures.h"
 
 namespace systole {

@@ -7,10 +7,10 @@
 #include <list>
 #include <optional>
 
-#include "sc_models/spec/text.h"
-#include "tb/cosim/process.h"
+#include "sc_models/base/text.h"
 #include "tb/explore/executor.h"
-#include "tb/explore/interruption.h"
+#include "tb/os/interruption.h"
+#include "tb/os/process.h"
 
 namespace systole {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 #include "sc_models/spec/settings.h"
-#include "tb/cosim/fingerprint.h"
-#include "tb/cosim/scratch.h"
 #include "tb/explore/serialise.h"
 #include "tb/explore/sweep_folder.h"
+#include "tb/os/fingerprint.h"
+#include "tb/os/scratch.h"
 #include "tb/report/records.h"
 
 namespace systole {

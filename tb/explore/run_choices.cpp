@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "sc_models/spec/settings.h"
-#include "sw/workload/input_file.h"
+#include "sw/io/input_file.h"
 
 namespace systole {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sw/workload/yaml_node.h"
-#include "tb/platform/run.h"
+#include "sw/io/yaml_node.h"
+#include "tb/run/run.h"
 
 // What a user's words mean, on the command line and in a spec alike. A word that means nothing
 // throws InputError, which calls it by `name`.

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "sc_models/compute/array_pins.h"
-#include "sw/workload/input_file.h"
+#include "sw/io/input_file.h"
 #include "tb/explore/earlier_results.h"
 #include "tb/explore/limits.h"
 #include "tb/report/json.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "sc_models/spec/text.h"
+#include "sc_models/base/text.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"
 #include "tb/report/junit.h"

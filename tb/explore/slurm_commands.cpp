@@ -10,8 +10,8 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "sc_models/spec/text.h"
-#include "tb/cosim/process.h"
+#include "sc_models/base/text.h"
+#include "tb/os/process.h"
 
 namespace systole::slurm {
 namespace {

@@ -11,14 +11,14 @@
 #include <set>
 #include <thread>
 
-#include "sc_models/spec/error.h"
-#include "sc_models/spec/text.h"
-#include "tb/cosim/file_descriptor.h"
-#include "tb/cosim/fingerprint.h"
-#include "tb/cosim/scratch.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
 #include "tb/explore/executor.h"
-#include "tb/explore/interruption.h"
 #include "tb/explore/slurm_commands.h"
+#include "tb/os/file_descriptor.h"
+#include "tb/os/fingerprint.h"
+#include "tb/os/interruption.h"
+#include "tb/os/scratch.h"
 
 namespace systole {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "tb/cosim/fingerprint.h"
-#include "tb/cosim/scratch.h"
 #include "tb/explore/point.h"
 #include "tb/explore/serialise.h"
-#include "tb/report/output_file.h"
+#include "tb/os/fingerprint.h"
+#include "tb/os/output_file.h"
+#include "tb/os/scratch.h"
 
 namespace systole {
 

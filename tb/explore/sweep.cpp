@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 #include "sc_models/spec/settings.h"
-#include "sw/mapper/plan.h"
-#include "tb/cosim/process.h"
+#include "sw/compiler/plan.h"
 #include "tb/explore/pareto.h"
 #include "tb/explore/point.h"
+#include "tb/os/process.h"
 #include "tb/report/figures.h"
 
 namespace systole {

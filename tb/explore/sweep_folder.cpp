@@ -7,9 +7,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "sc_models/spec/error.h"
-#include "sc_models/spec/text.h"
-#include "tb/cosim/fingerprint.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
+#include "tb/os/fingerprint.h"
 #include "tb/report/json.h"
 
 namespace systole {

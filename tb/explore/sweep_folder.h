@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "tb/cosim/file_descriptor.h"
 #include "tb/explore/limits.h"
-#include "tb/report/output_file.h"
+#include "tb/os/file_descriptor.h"
+#include "tb/os/output_file.h"
 
 namespace systole {
 

@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "sc_models/spec/arithmetic.h"
-#include "sc_models/spec/error.h"
+#include "sc_models/base/arithmetic.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/split.h"
+#include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
-#include "sc_models/spec/split.h"
-#include "sc_models/spec/text.h"
 
 namespace systole {
 namespace {

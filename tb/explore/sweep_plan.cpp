@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 #include "sc_models/spec/settings.h"
-#include "tb/cosim/fingerprint.h"
 #include "tb/explore/serialise.h"
+#include "tb/os/fingerprint.h"
 
 using systole::Json;
 

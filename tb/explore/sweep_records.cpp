@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "sc_models/spec/text.h"
+#include "sc_models/base/text.h"
 #include "tb/report/columns.h"
 #include "tb/report/csv_table.h"
 #include "tb/report/records.h"

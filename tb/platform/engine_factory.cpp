@@ -1,11 +1,11 @@
 #include "tb/platform/engine_factory.h"
 
+#include "sc_models/base/error.h"
 #include "sc_models/compute/clocked_engine.h"
 #include "sc_models/compute/layered_engine.h"
 #include "sc_models/compute/pe_array.h"
-#include "sc_models/spec/error.h"
-#include "tb/cosim/rtl_array.h"
-#include "tb/cosim/vcd_recorder.h"
+#include "tb/verilated/rtl_array.h"
+#include "tb/verilated/vcd_recorder.h"
 
 namespace systole {
 namespace {

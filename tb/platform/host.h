@@ -5,7 +5,7 @@
 #include <systemc>
 #include <utility>
 
-#include "sc_models/memory/burst.h"
+#include "sc_models/tlm/burst.h"
 #include "sw/driver/bus.h"
 
 namespace systole {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "sc_models/memory/burst.h"
 #include "sc_models/spec/device_config.h"
 #include "sc_models/spec/registers.h"
+#include "sc_models/tlm/burst.h"
 
 namespace systole {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <systemc>
 
-#include "sc_models/memory/links.h"
+#include "sc_models/tlm/links.h"
 #include "sw/driver/bus.h"
 
 namespace systole {

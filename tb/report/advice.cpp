@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 #include "sc_models/spec/settings.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"

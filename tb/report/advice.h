@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tb/platform/run.h"
+#include "tb/run/run.h"
 
 namespace systole {
 

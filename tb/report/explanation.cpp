@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "sc_models/spec/text.h"
-#include "sw/mapper/readers.h"
-#include "sw/mapper/room.h"
+#include "sc_models/base/text.h"
+#include "sw/compiler/readers.h"
+#include "sw/compiler/room.h"
 #include "tb/report/columns.h"
 #include "tb/report/tables.h"
 

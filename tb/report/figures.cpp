@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "sc_models/base/text.h"
 #include "sc_models/spec/capabilities.h"
 #include "sc_models/spec/memory_traits.h"
-#include "sc_models/spec/text.h"
 
 namespace systole {
 namespace {

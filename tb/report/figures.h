@@ -8,8 +8,8 @@
 
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/device_config.h"
-#include "tb/platform/run.h"
 #include "tb/report/energy.h"
+#include "tb/run/run.h"
 
 namespace systole {
 

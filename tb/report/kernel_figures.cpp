@@ -6,9 +6,9 @@
 #include <map>
 #include <numeric>
 
+#include "sc_models/base/split.h"
+#include "sc_models/base/text.h"
 #include "sc_models/spec/memory_traits.h"
-#include "sc_models/spec/split.h"
-#include "sc_models/spec/text.h"
 
 namespace systole {
 namespace {

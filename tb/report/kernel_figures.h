@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "tb/platform/kernel_run.h"
 #include "tb/report/figures.h"
 #include "tb/report/roofline.h"
+#include "tb/run/kernel_run.h"
 
 // What is reported of a kernel: its counters, and ratios of them.
 namespace systole {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "sc_models/spec/arithmetic.h"
+#include "sc_models/base/arithmetic.h"
 #include "tb/report/csv_table.h"
 #include "tb/report/kernel_report.h"
 #include "tb/report/kernel_words.h"

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "tb/platform/kernel_run.h"
 #include "tb/report/json.h"
+#include "tb/run/kernel_run.h"
 
 // What `kernel` and `occupancy` print and write.
 namespace systole {

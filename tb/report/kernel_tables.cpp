@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sc_models/spec/arithmetic.h"
-#include "sc_models/spec/text.h"
+#include "sc_models/base/arithmetic.h"
+#include "sc_models/base/text.h"
 #include "tb/report/columns.h"
 #include "tb/report/kernel_report.h"
 #include "tb/report/kernel_words.h"

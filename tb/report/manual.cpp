@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "sc_models/ptx/instruction_set.h"
 #include "sc_models/spec/capabilities.h"
 #include "sc_models/spec/descriptors.h"
-#include "sc_models/spec/ptx/instruction_set.h"
 #include "sc_models/spec/settings.h"
 
 namespace systole {

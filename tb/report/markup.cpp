@@ -7,7 +7,7 @@
 #include <bit>
 #include <cmath>
 
-#include "sw/workload/input_file.h"
+#include "sw/io/input_file.h"
 #include "tb/report/columns.h"
 
 namespace systole {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "tb/platform/run.h"
 #include "tb/report/sweep_summary.h"
+#include "tb/run/run.h"
 
 // report.html: one file that needs no other, and no network.
 namespace systole {

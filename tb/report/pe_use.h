@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tb/platform/run.h"
+#include "tb/run/run.h"
 
 namespace systole {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "tb/platform/run.h"
 #include "tb/report/json.h"
+#include "tb/run/run.h"
 
 // What programs read: JSON and CSV, with the same names in both.
 namespace systole {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "sc_models/base/text.h"
 #include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/settings.h"
-#include "sc_models/spec/text.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"
 #include "tb/report/records.h"

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "tb/platform/trace_replay.h"
 #include "tb/report/json.h"
+#include "tb/run/trace_replay.h"
 
 // What `memtrace` prints.
 namespace systole {

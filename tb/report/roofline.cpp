@@ -3,7 +3,7 @@
 #include <functional>
 #include <limits>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 #include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/settings.h"
 #include "tb/report/figures.h"

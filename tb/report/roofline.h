@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tb/platform/run.h"
+#include "tb/run/run.h"
 
 namespace systole {
 

@@ -6,8 +6,8 @@
 #include <functional>
 #include <numeric>
 
+#include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
-#include "sc_models/spec/text.h"
 #include "tb/report/advice.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"

@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "sc_models/spec/text.h"
+#include "sc_models/base/text.h"
 #include "tb/report/charts.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"

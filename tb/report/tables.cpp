@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
-#include "sc_models/spec/text.h"
-#include "sw/workload/device_file.h"
+#include "sw/import/device_file.h"
 #include "tb/report/advice.h"
 #include "tb/report/columns.h"
 #include "tb/report/figures.h"

@@ -4,7 +4,7 @@ pkg_check_modules(openblas QUIET IMPORTED_TARGET openblas)
 if(benchmark_FOUND AND openblas_FOUND)
   add_executable(systole_bench EXCLUDE_FROM_ALL hbm_bench.cpp main.cpp mma_bench.cpp rtl_bench.cpp
                  network_bench.cpp simt_bench.cpp speed_bench.cpp sweep_bench.cpp)
-  target_link_libraries(systole_bench PRIVATE test_support systole::compute systole::platform
+  target_link_libraries(systole_bench PRIVATE test_support systole::compute systole::run
                         benchmark::benchmark PkgConfig::openblas)
   target_compile_definitions(systole_bench PRIVATE SYSTOLE_PROGRAM="$<TARGET_FILE:systole>")
 endif()

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "sc_models/spec/memory_traits.h"
-#include "tb/platform/trace_replay.h"
+#include "tb/run/trace_replay.h"
 #include "tests/bench/bench.h"
 #include "tests/support/devices.h"
 

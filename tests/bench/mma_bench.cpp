@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sc_models/numerics/mma.h"
-#include "tb/platform/seeded_data.h"
+#include "tb/run/seeded_data.h"
 #include "tests/bench/bench.h"
 
 namespace systole::bench {

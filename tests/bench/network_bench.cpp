@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "sc_models/spec/settings.h"
-#include "sw/workload/workload.h"
-#include "tb/cosim/process.h"
+#include "sw/import/workload.h"
+#include "tb/os/process.h"
 #include "tests/bench/bench.h"
 #include "tests/support/plan_search.h"
 #include "tests/support/words.h"

@@ -5,10 +5,10 @@
 #include <ctime>
 
 #include "sc_models/compute/pe_array.h"
-#include "tb/cosim/process.h"
-#include "tb/cosim/rtl_array.h"
-#include "tb/cosim/scratch.h"
 #include "tb/cosim/stimulus.h"
+#include "tb/os/process.h"
+#include "tb/os/scratch.h"
+#include "tb/verilated/rtl_array.h"
 #include "tests/bench/bench.h"
 
 namespace systole::bench {

@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "sw/workload/input_file.h"
+#include "sw/io/input_file.h"
 #include "tb/platform/platform.h"
 #include "tests/bench/bench.h"
 #include "tests/support/devices.h"

@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "tb/cosim/process.h"
+#include "tb/os/process.h"
 #include "tests/bench/bench.h"
 #include "tests/support/files.h"
 #include "tests/support/words.h"

@@ -4,8 +4,8 @@
 
 #include <chrono>
 
-#include "tb/cosim/process.h"
-#include "tb/cosim/scratch.h"
+#include "tb/os/process.h"
+#include "tb/os/scratch.h"
 #include "tests/bench/bench.h"
 #include "tests/support/words.h"
 

@@ -6,17 +6,17 @@
 #include <map>
 #include <sstream>
 
+#include "sc_models/ptx/program.h"
 #include "sc_models/spec/footprint.h"
-#include "sc_models/spec/ptx/program.h"
 #include "sc_models/spec/settings.h"
-#include "sw/workload/input_file.h"
-#include "sw/workload/memory_trace.h"
-#include "sw/workload/npy.h"
-#include "sw/workload/npy_file.h"
-#include "sw/workload/onnx/onnx.h"
-#include "sw/workload/readers.h"
-#include "sw/workload/scalesim_config.h"
-#include "sw/workload/yaml_node.h"
+#include "sw/import/onnx/onnx.h"
+#include "sw/import/readers.h"
+#include "sw/import/scalesim/scalesim_config.h"
+#include "sw/io/input_file.h"
+#include "sw/io/memory_trace.h"
+#include "sw/io/npy.h"
+#include "sw/io/npy_file.h"
+#include "sw/io/yaml_node.h"
 
 namespace systole::test {
 namespace {

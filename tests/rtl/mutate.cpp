@@ -7,9 +7,9 @@
 #include <map>
 #include <sstream>
 
-#include "sc_models/compute/thread_pool.h"
-#include "tb/cosim/process.h"
-#include "tb/cosim/rtl_sources.h"
+#include "sc_models/base/thread_pool.h"
+#include "tb/os/process.h"
+#include "tb/verilated/rtl_sources.h"
 #include "tests/rtl/mutations.h"
 #include "tests/support/files.h"
 

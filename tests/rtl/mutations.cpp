@@ -5,7 +5,7 @@
 #include <optional>
 #include <regex>
 
-#include "sc_models/spec/text.h"
+#include "sc_models/base/text.h"
 
 namespace systole::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "tb/cosim/process.h"
-#include "tb/cosim/rtl_sources.h"
+#include "tb/os/process.h"
+#include "tb/verilated/rtl_sources.h"
 #include "tests/support/files.h"
 
 namespace systole {

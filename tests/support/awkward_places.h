@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "tb/cosim/process.h"
-#include "tb/cosim/rtl_sources.h"
-#include "tb/cosim/scratch.h"
+#include "tb/os/process.h"
+#include "tb/os/scratch.h"
+#include "tb/verilated/rtl_sources.h"
 
 namespace systole::test {
 

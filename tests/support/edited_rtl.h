@@ -3,8 +3,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "tb/cosim/rtl_sources.h"
-#include "tb/cosim/scratch.h"
+#include "tb/os/scratch.h"
+#include "tb/verilated/rtl_sources.h"
 
 namespace systole::test {
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 
 namespace systole::test {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tb/cosim/scratch.h"
+#include "tb/os/scratch.h"
 
 namespace systole::test {
 

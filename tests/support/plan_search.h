@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "sw/mapper/planner.h"
+#include "sw/compiler/planner.h"
 #include "tb/platform/platform.h"
 
 // Judges the mapper's choice by simulating the plans that it passed over.

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "sw/workload/shapes.h"
+#include "sw/ir/shapes.h"
 #include "tb/cosim/dice.h"
 #include "tests/support/devices.h"
 

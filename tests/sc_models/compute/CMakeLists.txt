@@ -1,2 +1,2 @@
 systole_test(compute SOURCES engines_test.cpp kernel_pool_test.cpp pe_array_test.cpp
-             LIBRARIES systole::compute systole::platform)
+             LIBRARIES systole::compute systole::run)

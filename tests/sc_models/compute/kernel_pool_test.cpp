@@ -17,7 +17,7 @@
 #include <thread>
 #include <vector>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 
 namespace systole {
 namespace {

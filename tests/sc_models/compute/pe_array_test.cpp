@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tb/cosim/rtl_array.h"
+#include "tb/verilated/rtl_array.h"
 
 namespace systole {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "sc_models/device/host_link.h"
 #include "sc_models/memory/dram.h"
-#include "sc_models/memory/memory_port.h"
+#include "sc_models/tlm/memory_port.h"
 #include "tb/platform/kernel.h"
 #include "tests/sc_models/memory/payloads.h"
 #include "tests/support/bare_initiator.h"

@@ -6,7 +6,7 @@
 #include "tb/cosim/dice.h"
 #include "tb/platform/host.h"
 #include "tb/platform/kernel.h"
-#include "tb/platform/reference.h"
+#include "tb/reference/reference.h"
 #include "tests/support/devices.h"
 #include "tests/support/kernels.h"
 #include "tests/support/plain_memory.h"

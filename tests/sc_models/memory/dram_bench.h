@@ -8,8 +8,8 @@
 #include <tlm>
 #include <vector>
 
-#include "sc_models/memory/burst_extension.h"
 #include "sc_models/memory/dram.h"
+#include "sc_models/tlm/burst_extension.h"
 #include "tb/platform/kernel.h"
 #include "tests/support/devices.h"
 #include "tests/support/protocol/watch.h"

@@ -6,7 +6,7 @@
 #include <array>
 #include <random>
 
-#include "sc_models/spec/error.h"
+#include "sc_models/base/error.h"
 #include "sc_models/spec/memory_traits.h"
 #include "tests/sc_models/memory/dram_bench.h"
 #include "tests/sc_models/memory/stepped_hbm.h"

@@ -4,7 +4,7 @@
 #include <ostream>
 #include <tuple>
 
-#include "sc_models/memory/burst_extension.h"
+#include "sc_models/tlm/burst_extension.h"
 #include "tests/sc_models/memory/target_bench.h"
 
 namespace systole::test {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "tb/platform/kernel_run.h"
+#include "tb/run/kernel_run.h"
 #include "tests/sc_models/simt/launches.h"
 
 namespace systole::test {

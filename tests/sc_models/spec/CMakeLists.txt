@@ -1,4 +1,2 @@
 systole_test(spec SOURCES descriptors_test.cpp hbm_settings_test.cpp settings_test.cpp
              LIBRARIES systole::spec)
-
-add_subdirectory(ptx)

@@ -1,6 +1,6 @@
 #include "sc_models/spec/settings.h"
 
-#include "sc_models/spec/text.h"
+#include "sc_models/base/text.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "sc_models/memory/burst_extension.h"
+#include "sc_models/tlm/burst_extension.h"
 
 namespace systole::test {
 namespace {

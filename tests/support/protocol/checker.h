@@ -5,7 +5,7 @@
 #include <systemc>
 #include <tlm>
 
-#include "sc_models/memory/links.h"
+#include "sc_models/tlm/links.h"
 #include "tests/support/protocol/dmi_rules.h"
 #include "tests/support/protocol/ledger.h"
 #include "tests/support/protocol/phase_rules.h"

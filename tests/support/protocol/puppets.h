@@ -7,7 +7,7 @@
 #include <tlm>
 #include <vector>
 
-#include "sc_models/memory/burst.h"
+#include "sc_models/tlm/burst.h"
 #include "tb/platform/kernel.h"
 #include "tests/support/protocol/watch.h"
 

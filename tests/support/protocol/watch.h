@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "sc_models/memory/links.h"
+#include "sc_models/tlm/links.h"
 #include "tests/support/protocol/violation.h"
 
 namespace systole::test {

@@ -1,6 +1,6 @@
 #include "tb/cosim/dice.h"
 #include "tb/platform/platform.h"
-#include "tb/platform/reference.h"
+#include "tb/reference/reference.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
 #include "tests/support/tensors.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "sw/workload/input_file.h"
+#include "sw/io/input_file.h"
 #include "tests/support/devices.h"
 #include "tests/support/files.h"
 

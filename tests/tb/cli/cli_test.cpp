@@ -1,6 +1,6 @@
 // The program as users run it.
 
-#include "sw/workload/npy.h"
+#include "sw/io/npy.h"
 #include "tests/tb/cli/cli_fixture.h"
 
 namespace systole {

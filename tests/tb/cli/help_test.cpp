@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include "sw/workload/npy.h"
+#include "sw/io/npy.h"
 #include "tests/tb/cli/cli_fixture.h"
 
 namespace systole::test {

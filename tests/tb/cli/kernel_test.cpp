@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sw/workload/npy_file.h"
+#include "sw/io/npy_file.h"
 #include "tests/support/utf16.h"
 #include "tests/tb/cli/cli_fixture.h"
 

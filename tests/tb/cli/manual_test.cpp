@@ -1,9 +1,9 @@
 #include <sstream>
 
-#include "sw/workload/input_file.h"
-#include "sw/workload/npy.h"
+#include "sw/io/input_file.h"
+#include "sw/io/npy.h"
 #include "tests/support/files.h"
-#include "tests/sw/workload/onnx/builder.h"
+#include "tests/sw/import/onnx/builder.h"
 #include "tests/tb/cli/cli_fixture.h"
 
 namespace systole::test {

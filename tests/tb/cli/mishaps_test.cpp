@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "tb/cosim/file_descriptor.h"
+#include "tb/os/file_descriptor.h"
 #include "tests/tb/cli/cli_fixture.h"
 
 namespace systole::test {

@@ -1,6 +1,6 @@
 // No output replaces an input, no folder holds two runs, and no pass outlives its run.
 
-#include "sw/workload/npy.h"
+#include "sw/io/npy.h"
 #include "tests/support/files.h"
 #include "tests/tb/cli/cli_fixture.h"
 

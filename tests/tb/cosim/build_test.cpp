@@ -5,10 +5,10 @@
 #include <csignal>
 #include <thread>
 
-#include "sc_models/compute/thread_pool.h"
-#include "tb/cosim/build_cache.h"
-#include "tb/cosim/fingerprint.h"
-#include "tb/cosim/verilate.h"
+#include "sc_models/base/thread_pool.h"
+#include "tb/os/fingerprint.h"
+#include "tb/verilated/build_cache.h"
+#include "tb/verilated/verilate.h"
 #include "tests/support/edited_rtl.h"
 #include "tests/support/errors.h"
 

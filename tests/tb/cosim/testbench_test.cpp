@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "tb/cosim/regression.h"
-#include "tb/cosim/rtl_array.h"
 #include "tb/cosim/scoreboard.h"
+#include "tb/verilated/rtl_array.h"
 #include "tests/support/edited_rtl.h"
 
 namespace systole {

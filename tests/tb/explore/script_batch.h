@@ -6,8 +6,8 @@
 #include <map>
 #include <numeric>
 
-#include "tb/cosim/scratch.h"
 #include "tb/explore/executor.h"
+#include "tb/os/scratch.h"
 
 namespace systole::test {
 

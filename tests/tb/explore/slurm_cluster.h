@@ -15,7 +15,7 @@
 #include <random>
 #include <thread>
 
-#include "tb/cosim/file_descriptor.h"
+#include "tb/os/file_descriptor.h"
 #include "tests/tb/cli/cli_fixture.h"
 
 namespace systole::test {

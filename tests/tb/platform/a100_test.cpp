@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "sw/workload/device_file.h"
+#include "sw/import/device_file.h"
 #include "tb/report/figures.h"
 
 namespace systole {

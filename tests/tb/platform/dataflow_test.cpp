@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tb/cosim/dice.h"
-#include "tb/platform/run.h"
+#include "tb/run/run.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
 

@@ -4,11 +4,11 @@
 
 #include <cstdlib>
 
-#include "sw/workload/device_file.h"
+#include "sw/import/device_file.h"
 
-#include "tb/platform/run.h"
 #include "tb/report/figures.h"
 #include "tb/report/tables.h"
+#include "tb/run/run.h"
 #include "tests/support/errors.h"
 #include "tests/support/plan_search.h"
 #include "tests/support/protocol/watch.h"

@@ -2,12 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "sw/workload/device_file.h"
-#include "tb/platform/extrapolation.h"
-#include "tb/platform/trace_replay.h"
+#include "sw/import/device_file.h"
 #include "tb/report/figures.h"
 #include "tb/report/records.h"
 #include "tb/report/tables.h"
+#include "tb/run/extrapolation.h"
+#include "tb/run/trace_replay.h"
 #include "tests/support/devices.h"
 #include "tests/support/protocol/watch.h"
 #include "tests/support/tensors.h"

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "sw/workload/npy.h"
+#include "sw/io/npy.h"
 #include "tb/cosim/dice.h"
-#include "tb/platform/reference.h"
+#include "tb/reference/reference.h"
 #include "tb/report/figures.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"

@@ -5,7 +5,7 @@
 
 #include "sc_models/spec/memory_traits.h"
 #include "tb/cosim/dice.h"
-#include "tb/platform/run.h"
+#include "tb/run/run.h"
 #include "tests/support/devices.h"
 #include "tests/support/protocol/watch.h"
 #include "tests/support/random_runs.h"

@@ -1,6 +1,6 @@
 // --verify is only as good as its reference, its data and its comparison.
 
-#include "tb/platform/reference.h"
+#include "tb/reference/reference.h"
 
 #include <gmock/gmock.h>
 
@@ -8,8 +8,8 @@
 #include <set>
 
 #include "sc_models/numerics/formats.h"
-#include "tb/platform/layer_job.h"
-#include "tb/platform/run.h"
+#include "tb/run/layer_job.h"
+#include "tb/run/run.h"
 #include "tests/support/tensors.h"
 
 namespace systole {

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "sc_models/compute/array_pins.h"
-#include "tb/platform/run.h"
+#include "tb/run/run.h"
 #include "tests/support/devices.h"
 #include "tests/support/edited_rtl.h"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "tb/platform/run.h"
+#include "tb/run/run.h"
 #include "tests/support/devices.h"
 
 namespace systole {

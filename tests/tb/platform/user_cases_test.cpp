@@ -3,8 +3,8 @@
 
 #include <gmock/gmock.h>
 
-#include "tb/platform/run.h"
 #include "tb/report/figures.h"
+#include "tb/run/run.h"
 #include "tests/support/devices.h"
 #include "tests/support/tensors.h"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "sw/workload/device_file.h"
+#include "sw/import/device_file.h"
 #include "tb/report/advice.h"
 #include "tb/report/figures.h"
 #include "tb/report/pe_use.h"

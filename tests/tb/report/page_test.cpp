@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <system_error>
 
-#include "sw/workload/input_file.h"
-#include "tb/cosim/process.h"
+#include "sw/io/input_file.h"
+#include "tb/os/process.h"
 #include "tb/report/advice.h"
 #include "tb/report/charts.h"
 #include "tb/report/figures.h"

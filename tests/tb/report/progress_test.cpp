@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <pty.h>
 
-#include "tb/cosim/scratch.h"
-#include "tb/report/progress_bar.h"
+#include "tb/os/progress_bar.h"
+#include "tb/os/scratch.h"
 
 namespace systole {
 namespace {

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "tb/os/output_file.h"
 #include "tb/report/figures.h"
 #include "tb/report/json.h"
 #include "tb/report/manual.h"
-#include "tb/report/output_file.h"
 #include "tb/report/records.h"
 #include "tb/report/tables.h"
 #include "tests/support/devices.h"

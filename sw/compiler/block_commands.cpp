@@ -1,0 +1,143 @@
+#include "sw/compiler/block_commands.h"
+
+#include <algorithm>
+
+namespace systole {
+namespace {
+
+/// Shapes were validated, so their sizes fit the descriptors.
+uint32_t field(uint64_t size) { return static_cast<uint32_t>(size); }
+
+WindowAxis window(const ConvAxis& axis) {
+  return {field(axis.input),  field(axis.output()), field(axis.filter),
+          field(axis.stride), field(axis.dilation), field(axis.pad_before)};
+}
+
+}  // namespace
+
+BlockCommands::BlockCommands(const Operation& operation, const Dims& whole, const Plan& plan,
+                             const Dims& index)
+    : operation_(operation),
+      swap_(plan.swap),
+      tile_groups_(field(plan.tile_groups)),
+      groups_(range(index.groups, plan.block.groups, whole.groups)),
+      m_(range(index.m, plan.block.m, whole.m)),
+      n_(range(index.n, plan.block.n, whole.n)),
+      k_(range(index.k, plan.block.k, whole.k)),
+      cols_{groups_.first * whole.n + n_.first, groups_.count * n_.count, whole.groups * whole.n} {}
+
+BlockCommands::Range BlockCommands::range(uint64_t index, uint64_t block, uint64_t whole) {
+  return {index * block, field(std::min(block, whole - index * block)), whole};
+}
+
+Load BlockCommands::load(uint64_t matrix, Range rows, Range cols, DType dtype, bool transposed,
+                         uint32_t local) {
+  if (transposed) std::swap(rows, cols);
+  return {.address = matrix + rows.first * row_bytes(dtype, cols.whole),
+          .pitch_bytes = row_bytes(dtype, cols.whole),
+          .local = local,
+          .rows = rows.count,
+          .cols = cols.count,
+          .element_bits = static_cast<uint8_t>(info(dtype).bits),
+          .transpose = transposed,
+          .first_col = field(cols.first)};
+}
+
+Gather BlockCommands::gather(uint32_t local) const {
+  const auto& conv = std::get<ConvShape>(operation_.shape);
+  const uint64_t group_channels = conv.channels / conv.groups;
+  return {.address = operation_.a,
+          .pixel_bytes = row_bytes(operation_.dtype, conv.channels),
+          .local = local,
+          .rows = m_.count,
+          .cols = groups_.count * k_.count,
+          .first_row = field(m_.first),
+          .first_col = field(k_.first),
+          .channels = field(groups_.count * group_channels),
+          .height = window(conv.height),
+          .width = window(conv.width),
+          .element_bits = static_cast<uint8_t>(info(operation_.dtype).bits),
+          .first_channel = field(groups_.first * group_channels),
+          .on_chip = operation_.a_on_chip};
+}
+
+Action BlockCommands::load_a(uint32_t local) const {
+  if (std::holds_alternative<ConvShape>(operation_.shape)) return gather(local);
+  Load block = load(operation_.a, m_, k_, operation_.dtype, operation_.transpose_a, local);
+  block.on_chip = operation_.a_on_chip;
+  return block;
+}
+
+Load BlockCommands::load_pixels(const Pixels& pixels, uint32_t local) const {
+  const Gather windows = gather(0);
+  const Range channels{windows.first_channel, windows.channels,
+                       std::get<ConvShape>(operation_.shape).channels};
+  return load(operation_.a, {pixels.first, field(pixels.end - pixels.first), pixels.end}, channels,
+              operation_.dtype, false, local);
+}
+
+Gather BlockCommands::gather_from_copy(uint32_t image, uint64_t first_pixel, uint32_t local) const {
+  Gather windows = gather(local);
+  windows.address = image;
+  windows.pixel_bytes = row_bytes(operation_.dtype, windows.channels);
+  windows.first_channel = 0;
+  windows.on_chip = true;
+  windows.first_pixel = first_pixel;
+  return windows;
+}
+
+Load BlockCommands::load_b(uint32_t local) const {
+  Load block = load(operation_.b, k_, cols_, operation_.b_dtype(), operation_.transpose_b, local);
+  block.on_chip = operation_.b_on_chip;
+  if (operation_.narrow_b) {
+    block.widen_from = *operation_.narrow_b;
+    block.widen_to = operation_.dtype;
+  }
+  return block;
+}
+
+Load BlockCommands::load_c(uint32_t local) const {
+  return load(*operation_.c, m_, cols_, operation_.arithmetic().sum_dtype(), false, local);
+}
+
+Load BlockCommands::load_bias(uint32_t local) const {
+  return load(*operation_.bias, {0, 1, 1}, cols_, operation_.arithmetic().sum_dtype(), false,
+              local);
+}
+
+Matmul BlockCommands::matmul(uint32_t a, uint32_t b, uint32_t sums) const {
+  const auto* conv = std::get_if<ConvShape>(&operation_.shape);
+  const Start first_start = operation_.c ? Start::addend : Start::zero;
+  return {.a = a,
+          .b = b,
+          .sums = sums,
+          .m = m_.count,
+          .n = n_.count,
+          .k = k_.count,
+          .groups = groups_.count,
+          .group_run = groups_.count > 1 ? field(conv->channels / conv->groups) : k_.count,
+          .dtype = operation_.dtype,
+          .start = k_.first > 0 ? Start::partial_sums : first_start,
+          .swap = swap_,
+          .unit = operation_.unit,
+          .float_sums = operation_.float_sums,
+          .tile_groups = tile_groups_};
+}
+
+Store BlockCommands::store(uint32_t sums, uint32_t bias) const {
+  const Load place = load(operation_.d, m_, cols_, operation_.output_dtype, false, sums);
+  return {.address = place.address + row_bytes(operation_.output_dtype, place.first_col),
+          .pitch_bytes = place.pitch_bytes,
+          .sums = sums,
+          .bias = bias,
+          .rows = place.rows,
+          .cols = place.cols,
+          .scale = operation_.scale,
+          .sum_dtype = operation_.arithmetic().sum_dtype(),
+          .output_dtype = operation_.output_dtype,
+          .add_bias = operation_.bias.has_value(),
+          .relu = operation_.relu,
+          .on_chip = operation_.d_on_chip};
+}
+
+}  // namespace systole

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "sc_models/spec/descriptors.h"
+#include "sw/compiler/plan.h"
+
+namespace systole {
+
+/// Makes the commands for one block of a layer, given the local addresses that it has.
+class BlockCommands {
+ public:
+  /// `index` counts blocks of `plan`.
+  BlockCommands(const Operation& operation, const Dims& whole, const Plan& plan, const Dims& index);
+
+  Action load_a(uint32_t local) const;
+  /// Of the block's channels.
+  Load load_pixels(const Pixels& pixels, uint32_t local) const;
+  /// Gathers from a copy at `image`, which load_pixels() has filled from `first_pixel` on.
+  Gather gather_from_copy(uint32_t image, uint64_t first_pixel, uint32_t local) const;
+  Pixels pixels() const { return pixels_read(gather(0)); }
+  Load load_b(uint32_t local) const;
+  Load load_c(uint32_t local) const;
+  Load load_bias(uint32_t local) const;
+  Matmul matmul(uint32_t a, uint32_t b, uint32_t sums) const;
+  Store store(uint32_t sums, uint32_t bias) const;
+
+ private:
+  /// A range of indices along one side of a matrix, and that side's length.
+  struct Range {
+    uint64_t first;
+    uint32_t count;
+    uint64_t whole;
+  };
+
+  static Range range(uint64_t index, uint64_t block, uint64_t whole);
+  static Load load(uint64_t matrix, Range rows, Range cols, DType dtype, bool transposed,
+                   uint32_t local);
+  Gather gather(uint32_t local) const;
+
+  const Operation& operation_;
+  bool swap_;
+  uint32_t tile_groups_;
+  Range groups_, m_, n_, k_;
+  Range cols_;  ///< Of B, C and D, whose groups lie side by side.
+};
+
+}  // namespace systole

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "sw/compiler/core_program.h"
+
+namespace systole {
+
+/// Turns the layers of one submission into commands for every core. Commands go to the sink as
+/// they are made, and are not kept. The cores take turns slice by slice, so that rings of any size
+/// keep them all at work.
+class CommandWriter {
+ public:
+  using Sink = std::function<void(const Command&, size_t core)>;
+
+  CommandWriter(const Capabilities& device, const Sink& sink);
+
+  /// A layer of more than `most_waves` waves loses those before its last, and so most of its
+  /// results: that is only for timing a sample of it.
+  void add_layer(const Operation& operation, const Plan& plan, uint64_t most_waves = kHuge);
+  void add_layer(const VectorOperation& operation, const VectorPlan& plan);
+  /// Ends the submission, which must have a layer.
+  void finish() { add_barrier({.last = true}); }
+
+ private:
+  void begin_layer(const auto& operation, const auto& plan);
+  void add_barrier(const Barrier& barrier);
+
+  std::vector<CoreProgram> cores_;
+  bool has_layer_ = false;
+};
+
+}  // namespace systole

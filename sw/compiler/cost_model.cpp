@@ -1,0 +1,322 @@
+#include "sw/compiler/cost_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "sc_models/spec/descriptors.h"
+#include "sw/compiler/reuse.h"
+#include "sw/compiler/windows.h"
+
+namespace systole {
+namespace {
+
+// Among plans that take about as long, prefer less traffic and fewer commands. Both save energy
+// in the device and time in the simulator, and leave a margin for what the estimate misses.
+constexpr double kTrafficWeight = 0.03;
+constexpr double kOnChipWeight = 0.005;
+constexpr double kCyclesPerSlice = 12;
+/// The least that one core must gain by cutting a layer at all, so that tiny ones stay whole.
+constexpr double kCyclesToCut = 24;
+/// One core gives up to this share of its time so as to read no byte from the memory twice.
+constexpr double kMostReloadPenalty = 0.015;
+
+/// Twice what the slots hold, so that the memory always has stores or loads to go on with.
+constexpr double kSteadyBlocks = 8;
+
+/// DRAM opens rows no faster than it could move this share of each.
+constexpr uint64_t kPageShare = 8;
+/// A bank takes as long to change rows as its channel takes to move this share of one.
+constexpr double kRowCycleShare = 0.75;
+/// Of its time, by tRFC over tREFI.
+constexpr double kRefreshShare = 0.07;
+
+/// Of `ways` that take `turn_bytes` each in turn, the share that runs at this pitch keep to.
+double share_in_use(uint64_t ways, uint64_t turn_bytes, uint64_t run_bytes, uint64_t pitch_bytes) {
+  if (pitch_bytes % turn_bytes != 0) return 1;
+  const uint64_t spacing = std::gcd(pitch_bytes / turn_bytes, ways);
+  return real(std::min(ceil_div(run_bytes, turn_bytes), spacing)) / real(spacing);
+}
+
+/// The share of the memory's bandwidth that is left where runs keep to a few channels or banks.
+double share_of_bandwidth(const Capabilities& device, uint64_t run_bytes, uint64_t pitch_bytes) {
+  const uint64_t page = device.memory_page_bytes;
+  if (page == 0 || device.memory_interleave_bytes == 0) return 1;
+  const uint64_t channels = device.memory_channels;
+  const double banks_a_channel =
+      real(device.memory_banks) *
+      share_in_use(channels * device.memory_banks, page, run_bytes, pitch_bytes);
+  const double row_bytes = real(std::min(run_bytes, page));
+  const double bank_share =
+      std::max(row_bytes, real(page / kPageShare)) / (row_bytes + kRowCycleShare * real(page));
+  return std::min(share_in_use(channels, device.memory_interleave_bytes, run_bytes, pitch_bytes),
+                  banks_a_channel * bank_share);
+}
+
+}  // namespace
+
+CostModel::CostModel(const Operation& operation, const Capabilities& device, const Plan& plan)
+    : operation_(operation),
+      device_(device),
+      whole_(dims_of(operation.shape)),
+      block_(plan.block),
+      counts_(count_blocks(whole_, block_)),
+      tile_(tile_of(operation, device, plan.swap)),
+      swap_(plan.swap),
+      cores_(plan.order.cores),
+      tile_groups_(plan.tile_groups),
+      engine_latency_(operation.unit == Unit::mma ? device.mma_pipeline_cycles
+                                                  : device.array_rows + device.array_cols),
+      bytes_(block_bytes(operation, block_)),
+      waves_(real(count_waves(counts_, cores_))),
+      busy_cores_(real(count_sum_blocks(counts_)) / waves_) {
+  // One core gains by the smaller blocks at the edges; several wait for the one that has none.
+  const auto tiles_along = [&](uint64_t Dims::*dimension, uint64_t tile) {
+    const uint64_t size = block_.*dimension;
+    if (cores_ > 1) return real(ceil_div(size, tile));
+    const uint64_t all =
+        whole_.*dimension / size * ceil_div(size, tile) + ceil_div(whole_.*dimension % size, tile);
+    return real(all) / real(counts_.*dimension);
+  };
+  tiles_ = tiles_along(&Dims::groups, tile_groups_) * tiles_along(&Dims::m, tile_.m) *
+           tiles_along(&Dims::n, tile_.n);
+  const auto slice_cycles = [&](uint64_t depth, bool preloads) {
+    if (operation.unit == Unit::mma) return mma_cycles(depth, preloads);
+    return is_streamed(operation, device) ? streamed_cycles(depth, preloads)
+                                          : array_cycles(depth, preloads);
+  };
+  compute_cycles_ = real(counts_.k - 1) * slice_cycles(block_.k, true) +
+                    slice_cycles(whole_.k - (counts_.k - 1) * block_.k, operation.c.has_value());
+
+  // Blocks at the edges are smaller: scale a whole one by how full they are on average.
+  const auto share = [&](uint64_t Dims::*dimension) {
+    return real(whole_.*dimension) / real(counts_.*dimension * block_.*dimension);
+  };
+  const DType dtype = operation.dtype;
+  const uint64_t cols = block_.groups * block_.n;
+  const uint64_t whole_cols = whole_.groups * whole_.n;
+  if (operation.a_on_chip) {
+    a_ = on_chip(real(block_.m), block_.groups * block_.k, dtype);
+  } else if (const auto* conv = std::get_if<ConvShape>(&operation.shape)) {
+    a_ = gathered(*conv);
+  } else {
+    a_ = operation.transpose_a ? strided(real(block_.k), block_.m, whole_.m, dtype)
+                               : strided(real(block_.m), block_.k, whole_.k, dtype);
+  }
+  if (operation.b_on_chip) {
+    b_ = on_chip(real(block_.k), cols, operation.b_dtype());
+  } else {
+    b_ = operation.transpose_b ? strided(real(block_.n), block_.k, whole_.k, operation.b_dtype())
+                               : strided(real(block_.k), cols, whole_cols, operation.b_dtype());
+  }
+  const uint64_t operand_bytes = (operation.a_on_chip ? 0 : operation.a_bytes()) +
+                                 (operation.b_on_chip ? 0 : operation.b_bytes());
+  read_once_cycles_ = real(operand_bytes) / real(device.dma_bytes_per_cycle);
+  // Where each core has a strip of B that is narrower than a line, its neighbours have the rest.
+  const double line_share =
+      real(row_bytes(operation.b_dtype(), cols)) / real(device.memory_line_bytes);
+  if (device.l2_bytes > 0 && busy_cores_ > 1 && counts_.m == 1 && !operation.transpose_b) {
+    b_.memory *= std::clamp(line_share, 1 / std::min(busy_cores_, real(counts_.n)), 1.0);
+  }
+  a_share_ = share(&Dims::groups) * share(&Dims::m) * share(&Dims::k);
+  a_ = a_ * a_share_;
+  b_ = b_ * (share(&Dims::groups) * share(&Dims::n) * share(&Dims::k));
+  const double sum_rows = real(block_.m) * share(&Dims::groups) * share(&Dims::m) * share(&Dims::n);
+  if (operation.c) c_ = strided(sum_rows, cols, whole_cols, DType::int32);
+  d_ = operation.d_on_chip ? on_chip(sum_rows, cols, operation.output_dtype)
+                           : strided(sum_rows, cols, whole_cols, operation.output_dtype);
+  descriptors_ = runs(3 * real(counts_.k), kDescriptorBytes, kDescriptorBytes);
+}
+
+void CostModel::copy_images(uint64_t rows) {
+  const auto& conv = std::get<ConvShape>(operation_.shape);
+  const Transfer row =
+      strided(real(conv.width.input), block_.groups * (conv.channels / conv.groups), conv.channels,
+              operation_.dtype);
+  // Each time that the copy starts afresh, the rows that two blocks share are loaded again.
+  const double least = real(least_image_rows(conv, block_.m));
+  const double advance = std::min(real(all_image_rows(conv)) / real(counts_.m), least);
+  keeps_images_ = cores_ == 1 && rows == all_image_rows(conv);
+  const double blocks_a_copy = cores_ > 1 ? 1 : 1 + std::floor((real(rows) - least) / advance);
+  image_ = row * (advance + (keeps_images_ ? 0 : (least - advance) / blocks_a_copy));
+  first_image_ = row * least;
+  a_ = on_chip(real(block_.m), block_.groups * block_.k, operation_.dtype) * a_share_;
+}
+
+double CostModel::least_cost() const { return waves_ * (compute_cycles_ + command_cost()); }
+
+/// For one block of sums. Where cores are several, their commands hold up each other too.
+double CostModel::command_cost() const {
+  return kCyclesPerSlice * real(counts_.k) * (device_.cores > 1 ? 2 : 1);
+}
+
+Estimate CostModel::estimate(const BlockOrder& order, const PerTensor& slots) const {
+  const auto [outer, inner] = Reuse(device_, counts_, order).with(slots, bytes_);
+  const auto slice = [](Transfer block, const Reuse::Operand& operand, bool loads) {
+    block.memory *= operand.memory_share;
+    return loads ? block : Transfer{};
+  };
+  const auto share = [](const Reuse::Operand& operand, bool loads) {
+    return loads ? operand.load_share : 1 - operand.load_share;
+  };
+  const double load_slots = real(std::min<uint64_t>({slots.a, slots.b, 2}));
+  const double sum_slots = std::min(real(slots.sums), waves_);
+  // A copy of the images serves every block of N that follows, unless it has moved on by then.
+  const double a_loads = (order.n_outer ? inner : outer).load_share;
+  const bool serves_all_n = cores_ == 1 && (keeps_images_ || !order.n_outer);
+  const double copy_share = serves_all_n ? 1 / real(counts_.n) : a_loads;
+  const Transfer a = a_ + image_ * (copy_share / a_loads / real(counts_.k));
+
+  Estimate estimate{.compute_cycles = waves_ * compute_cycles_};
+  Transfer all;
+  double memory = 0;
+  for (const bool loads_inner : {true, false}) {
+    for (const bool loads_outer : {true, false}) {
+      const double blocks = waves_ * share(inner, loads_inner) * share(outer, loads_outer);
+      if (blocks == 0) continue;
+      const Transfer loads = slice(order.n_outer ? b_ : a, outer, loads_outer) +
+                             slice(order.n_outer ? a : b_, inner, loads_inner);
+      const Transfer block = loads * real(counts_.k) + c_ + d_;
+      estimate.cycles += blocks * block_cycles(loads, load_slots, sum_slots);
+      estimate.transfer_cycles += blocks * block.traffic(device_.l2_bytes > 0);
+      all = all + block * blocks;
+      memory += blocks * memory_cycles(loads * real(counts_.k));
+    }
+  }
+  const bool is_steady = cores_ == 1 && load_slots > 1 && sum_slots > 1 && waves_ >= kSteadyBlocks;
+  estimate.cycles +=
+      end_cycles(is_steady ? memory - estimate.compute_cycles : 0, all.memory / waves_ - d_.memory);
+  // New rows of the images come all at once, and only the slice that is ahead hides them.
+  const double slice_cycles = compute_cycles_ / real(counts_.k);
+  estimate.cycles += waves_ * copy_share * std::max(0.0, image_.cycles() - slice_cycles);
+  estimate.tail_cycles = slice_cycles + d_.bus;
+  estimate.cost = estimate.cycles + kTrafficWeight * estimate.transfer_cycles +
+                  kOnChipWeight * all.on_chip + waves_ * command_cost();
+  if (device_.cores == 1) estimate.cost += lone_core_penalty(all, estimate.cycles);
+  return estimate;
+}
+
+/// For cutting the layer at all, and for what `transfers` read more than once.
+double CostModel::lone_core_penalty(const Transfer& transfers, double cycles) const {
+  const Transfer loads = transfers + (c_ + d_) * -waves_;
+  return (waves_ * real(counts_.k) > 1 ? kCyclesToCut : 0) +
+         std::clamp(loads.bus - loads.on_chip - read_once_cycles_, 0.0,
+                    kMostReloadPenalty * cycles);
+}
+
+/// No compute hides the first loads or the last store, which a lone block has already paid for.
+/// Where the memory is the limit of a steady stream of blocks, by `memory_excess`, they are a part
+/// of its time; but until the first store it has only the loads that the slots can take.
+double CostModel::end_cycles(double memory_excess, double block_load_cycles) const {
+  const double ends = std::min((a_ + b_ + c_).cycles(), compute_cycles_ / real(counts_.k)) +
+                      first_image_.cycles() +
+                      (waves_ > 1 ? std::min(d_.cycles(), compute_cycles_) : 0);
+  const double idle = std::max(0.0, compute_cycles_ - block_load_cycles * 3);
+  return ends - std::clamp(memory_excess, 0.0, std::max(0.0, ends - idle));
+}
+
+/// Time for one block of sums: the busiest resource, or the round trip of a slot over its count.
+double CostModel::block_cycles(const Transfer& slice_loads, double load_slots,
+                               double sum_slots) const {
+  const double slices = real(counts_.k);
+  const double turnaround = real(engine_latency_ + device_.memory_latency_cycles);
+  const Transfer loads = slice_loads * slices;
+
+  double feed = std::max(compute_cycles_, loads.cycles());
+  if (loads.bus > 0) {
+    feed = std::max(feed, (compute_cycles_ + loads.cycles() + slices * turnaround) / load_slots);
+  }
+  return std::max({feed, (loads + c_).bus, d_.bus, memory_cycles(loads),
+                   (feed + turnaround + c_.cycles() + d_.cycles()) / sum_slots});
+}
+
+/// For one block of sums. DRAM that serves one core refreshes, and turns from the block's reads to
+/// its writes and back; with several cores, their waits overlap.
+double CostModel::memory_cycles(const Transfer& loads) const {
+  const double cycles = (loads + c_ + d_ + descriptors_).memory;
+  if (device_.memory_page_bytes == 0 || cores_ > 1) return cycles;
+  const bool turns = loads.memory > 0 && d_.memory > 0;
+  return cycles / (1 - kRefreshShare) + (turns ? real(device_.memory_latency_cycles) : 0);
+}
+
+double CostModel::mma_cycles(uint64_t depth, bool preloads) const {
+  const double step = tiles_ * fragment::kCost / real(device_.mma_macs_per_cycle);
+  const double cycles = real(ceil_div(depth, tile_.k)) * std::max(step, real(engine_latency_));
+  if (device_.engine_bytes_per_cycle == 0) return cycles;
+  const PerTensor bytes = block_bytes(operation_, {block_.groups, block_.m, block_.n, depth});
+  return std::max(cycles, real(bytes.a + bytes.b + bytes.sums * (preloads ? 2 : 1)) /
+                              real(device_.engine_bytes_per_cycle));
+}
+
+double CostModel::array_cycles(uint64_t depth, bool preloads) const {
+  const uint64_t wave = device_.array_rows + device_.array_cols - 2;
+  depth *= tile_groups_;
+  uint64_t tile_cycles = std::max(depth, device_.array_rows);
+  if (device_.engine_bytes_per_cycle != 0) {
+    const uint64_t m = std::min(tile_.m, block_.m);
+    const uint64_t n = std::min(tile_.n, block_.n);
+    const uint64_t bytes = depth * (m + n) * bytes_of(operation_.dtype) +
+                           m * n * tile_groups_ * kSumBytes * (preloads ? 2 : 1);
+    tile_cycles = std::max(tile_cycles, ceil_div(bytes, device_.engine_bytes_per_cycle));
+  }
+  if (device_.array_overlap == 0) tile_cycles += depth + wave - std::max(depth, device_.array_rows);
+  const double write_back = counts_.k > 1 ? real(depth + wave + 2) : 0;
+  return std::max(tiles_ * real(tile_cycles), write_back);
+}
+
+/// Here `tiles_` counts one beat of each tile.
+double CostModel::streamed_cycles(uint64_t depth, bool preloads) const {
+  const auto streamed = streamed_dimension(device_, swap_);
+  const double beats =
+      cores_ > 1 ? real(block_.*streamed) : real(whole_.*streamed) / real(counts_.*streamed);
+  const double rows = real(device_.array_rows);
+  const double cols = real(device_.array_cols);
+  double feed = rows + beats;
+  if (device_.engine_bytes_per_cycle != 0) {
+    const double sum_bytes = cols * beats * kSumBytes * (preloads || depth > tile_.k ? 2 : 1);
+    feed = std::max(feed, (rows * (cols + beats) * bytes_of(operation_.dtype) + sum_bytes) /
+                              real(device_.engine_bytes_per_cycle));
+  }
+  return tiles_ / beats * real(ceil_div(depth, tile_.k)) * (feed + rows + cols - 2);
+}
+
+CostModel::Transfer CostModel::on_chip(double rows, uint64_t cols, DType dtype) const {
+  const double cycles = rows * real(row_bytes(dtype, cols)) / real(device_.dma_bytes_per_cycle);
+  return {cycles, 0, cycles};
+}
+
+CostModel::Transfer CostModel::runs(double count, uint64_t run_bytes, uint64_t pitch_bytes) const {
+  const uint64_t line = device_.memory_line_bytes;
+  const bool aligned = pitch_bytes % line == 0 && (run_bytes % line == 0 || line % run_bytes == 0);
+  const uint64_t in_lines = aligned ? round_up(run_bytes, line) : run_bytes + line - 1;
+  const uint64_t in_pages = std::min(pitch_bytes, device_.memory_page_bytes) / kPageShare;
+  const uint64_t moved = std::min(std::max(in_lines, in_pages), pitch_bytes);
+  const double bandwidth = real(device_.memory_bytes_per_megacycle) / 1e6 *
+                           share_of_bandwidth(device_, run_bytes, pitch_bytes) / busy_cores_;
+  double width = real(device_.dma_bytes_per_cycle);
+  if (device_.shared_bytes_per_cycle != 0) {
+    width = std::min(width, real(device_.shared_bytes_per_cycle) / busy_cores_);
+  }
+  return {count * real(run_bytes) / width, bandwidth > 0 ? count * real(moved) / bandwidth : 0};
+}
+
+CostModel::Transfer CostModel::strided(double rows, uint64_t cols, uint64_t whole_cols,
+                                       DType dtype) const {
+  return runs(rows, row_bytes(dtype, cols), row_bytes(dtype, whole_cols));
+}
+
+CostModel::Transfer CostModel::gathered(const ConvShape& conv) const {
+  const DType dtype = operation_.dtype;
+  const uint64_t cols = block_.groups * block_.k;
+  const uint64_t channels = block_.groups * (conv.channels / conv.groups);
+  const uint64_t joined_taps =
+      channels == conv.channels && conv.width.dilation == 1 ? conv.width.filter : 1;
+  const uint64_t run = std::min(cols, joined_taps * channels);
+  // Only a pointwise filter's runs can follow each other within a line.
+  const bool pointwise = conv.height.filter * conv.width.filter == 1;
+  const uint64_t pitch_bytes = row_bytes(dtype, conv.channels) * joined_taps;
+  return runs(real(block_.m) * real(cols) / real(run), row_bytes(dtype, run),
+              pitch_bytes + (pointwise ? 0 : device_.memory_line_bytes));
+}
+
+}  // namespace systole

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "sc_models/spec/capabilities.h"
+#include "sw/compiler/plan.h"
+
+namespace systole {
+
+/// What a plan is expected to take of one core, in cycles. It only ranks plans: no result comes
+/// from it.
+struct Estimate {
+  double cycles = 0;
+  double compute_cycles = 0;
+  double transfer_cycles = 0;  ///< To and from the memory.
+  double tail_cycles = 0;      ///< At its end, when it has no more to load.
+  double cost = 0;             ///< `cycles`, and a little for traffic and commands.
+};
+
+/// Estimates the plans that share a block size, its place on the array and a number of cores.
+class CostModel {
+ public:
+  CostModel(const Operation& operation, const Capabilities& device, const Plan& plan);
+
+  /// From now on, windows are gathered from a copy of so many rows of the images.
+  void copy_images(uint64_t rows);
+
+  Estimate estimate(const BlockOrder& order, const PerTensor& slots) const;
+  /// No order and no slots cost less.
+  double least_cost() const;
+
+ private:
+  /// Cycles for which a transfer holds a core's bus, and its share of the memory.
+  struct Transfer {
+    double bus = 0;
+    double memory = 0;
+    double on_chip = 0;  ///< The part of `bus` that never leaves the core.
+
+    double cycles() const { return bus > memory ? bus : memory; }
+    /// Behind an L2 the two are different traffic, and both count.
+    double traffic(bool has_l2) const {
+      return has_l2 ? bus - on_chip + memory : std::max(bus - on_chip, memory);
+    }
+    Transfer operator+(const Transfer& other) const {
+      return {bus + other.bus, memory + other.memory, on_chip + other.on_chip};
+    }
+    Transfer operator*(double times) const {
+      return {bus * times, memory * times, on_chip * times};
+    }
+  };
+
+  Transfer on_chip(double rows, uint64_t cols, DType dtype) const;
+  Transfer runs(double count, uint64_t run_bytes, uint64_t pitch_bytes) const;
+  Transfer strided(double rows, uint64_t cols, uint64_t whole_cols, DType dtype) const;
+  Transfer gathered(const ConvShape& conv) const;
+  double end_cycles(double memory_excess, double block_load_cycles) const;
+  double lone_core_penalty(const Transfer& transfers, double cycles) const;
+  double command_cost() const;
+  double memory_cycles(const Transfer& loads) const;
+  double array_cycles(uint64_t depth, bool preloads) const;
+  double streamed_cycles(uint64_t depth, bool preloads) const;
+  double mma_cycles(uint64_t depth, bool preloads) const;
+  double block_cycles(const Transfer& slice_loads, double load_slots, double sum_slots) const;
+
+  const Operation& operation_;
+  const Capabilities& device_;
+  Dims whole_, block_, counts_, tile_;
+  bool swap_;
+  uint64_t cores_, tile_groups_;
+  uint64_t engine_latency_;
+  PerTensor bytes_;
+  double waves_;
+  double busy_cores_;  ///< In a wave, on average.
+  double tiles_;       ///< In a typical block; so are the figures below.
+  double compute_cycles_;
+  double read_once_cycles_;  ///< Of the bus, for both operands whole.
+  double a_share_;           ///< Of a whole block.
+  Transfer a_, b_, c_, d_, descriptors_;
+  Transfer image_;  ///< The rows that a block adds to the copy.
+  Transfer first_image_;
+  bool keeps_images_ = false;
+};
+
+}  // namespace systole

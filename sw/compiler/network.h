@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "sw/compiler/planner.h"
+#include "sw/compiler/vector_plan.h"
+
+namespace systole {
+
+/// One of a list of operations that are mapped together.
+struct Step {
+  AnyOperation operation;
+  Tiling pinned;
+  /// Only later steps of the list read its output, which therefore need not reach the memory.
+  bool is_temporary = false;
+};
+
+struct MapperOptions {
+  bool may_swap = false;
+  bool may_keep_outputs = true;
+};
+
+/// Whether a step's output stays in the SRAM, or why not.
+enum class Keeping : uint8_t {
+  kept,
+  result,
+  turned_off,
+  several_cores,
+  read_late,
+  no_room,
+  slower
+};
+
+inline constexpr auto kKeepingTexts = std::to_array<std::string_view>({
+    "stays in the SRAM",
+    "goes to memory: it is needed there",
+    "goes to memory: mapper.keep_outputs is false",
+    "goes to memory: other cores read it",
+    "goes to memory: it is read too much later",
+    "goes to memory: the SRAM has no room for it",
+    "goes to memory: the room that it would take is worth more as buffers",
+});
+
+/// How a step runs. Tensors that stay in the SRAM have their local addresses.
+struct Mapping {
+  AnyOperation operation;
+  Tiling pinned;
+  Extent workspace;  ///< The largest part of the SRAM that those tensors leave free.
+  std::variant<RatedPlan, VectorPlan> plan;
+  Keeping keeping = Keeping::result;
+};
+
+/// Each step must have a plan when it has the whole SRAM.
+std::vector<Mapping> map_steps(const std::vector<Step>& steps, const Capabilities& device,
+                               const MapperOptions& options);
+
+/// The best plans of a mapped product, in the workspace that it has, with different tilings.
+std::vector<RatedPlan> alternatives_to(const Mapping& mapping, const Capabilities& device,
+                                       bool may_swap, size_t most);
+
+}  // namespace systole

@@ -1,0 +1,3 @@
+systole_library(ir
+  SOURCES shapes.cpp tiling.cpp
+  PUBLIC systole::spec)

@@ -1,4 +1,0 @@
-systole_library(mapper
-  SOURCES block_commands.cpp command_writer.cpp core_program.cpp cost_model.cpp network.cpp
-          planner.cpp readers.cpp reuse.cpp room.cpp vector_plan.cpp wave_sample.cpp
-  PUBLIC systole::workload)

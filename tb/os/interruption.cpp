@@ -1,0 +1,33 @@
+#include "tb/os/interruption.h"
+
+#include <atomic>
+
+#include "tb/explore/executor.h"
+
+namespace systole {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+}  // namespace
+
+DeferredInterrupts::DeferredInterrupts() {
+  interrupted = false;
+  struct sigaction action {};
+  action.sa_handler = [](int /*signal*/) { interrupted = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, &earlier_interrupt_);
+  sigaction(SIGTERM, &action, &earlier_terminate_);
+}
+
+DeferredInterrupts::~DeferredInterrupts() {
+  sigaction(SIGINT, &earlier_interrupt_, nullptr);
+  sigaction(SIGTERM, &earlier_terminate_, nullptr);
+}
+
+void throw_if_interrupted() {
+  if (interrupted)
+    throw Interrupted("interrupted; the same command resumes where this one stopped");
+}
+
+}  // namespace systole

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "sc_models/compute/array_pins.h"
+#include "tb/verilated/code_coverage.h"
+#include "tb/verilated/verilate.h"
+
+namespace systole {
+
+struct RtlRun {
+  Waves waves;
+  uint64_t seed = 1;      ///< Of the bits that registers start with.
+  std::string name;       ///< For the message, should the RTL loop for ever.
+  bool coverage = false;  ///< The library must have been built with it.
+  /// Told the first 100 different warnings of the RTL, and errors that do not stop it, without
+  /// their time. Whatever else it prints goes to standard error.
+  WarningListener on_warning;
+};
+
+/// The Verilated array. It is reset before its first cycle, and throws ArrayError when an assertion
+/// fails. Instances are independent; each must stay on the thread that made it.
+class RtlArray : public PinArray {
+ public:
+  /// `library` comes from verilate(), for these parameters and this format of waves.
+  RtlArray(const std::filesystem::path& library, const RtlParameters& parameters,
+           const RtlRun& run = {});
+  ~RtlArray() override;
+
+  const ArrayOutputs& settle(const ArrayInputs& in) override;
+  void clock(const ArrayInputs& in) override;
+  std::span<const uint32_t> sums() override;
+
+  /// Runs the RTL's `final` blocks, whose assertions may fail too. No cycle may follow.
+  void finish();
+  CodeCoverage coverage() const;
+
+ private:
+  void power_up();
+  std::string coverage_text() const;
+
+  struct Model;
+  std::unique_ptr<Model> model_;
+  ArrayOutputs out_;
+  bool counts_coverage_;
+  std::string coverage_at_reset_;
+  bool was_reset_ = false;
+};
+
+}  // namespace systole

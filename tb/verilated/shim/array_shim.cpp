@@ -1,0 +1,145 @@
+// A C interface to the Verilated systole_array. The program holds this text, compiles it with each
+// model, and loads the result; tb/verilated/rtl_array.cpp is the other side. It puts a definition
+// of PORTS in front: PORT(name) for each.
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "Vsystole_array.h"
+#include "verilated_cov.h"
+
+#if VM_TRACE_FST
+#include "verilated_fst_c.h"
+using Trace = VerilatedFstC;
+#elif VM_TRACE
+#include "verilated_vcd_c.h"
+using Trace = VerilatedVcdC;
+#endif
+
+#define EXPORTED extern "C" __attribute__((visibility("default")))
+
+namespace {
+
+constexpr uint64_t kHalfCyclePs = 500;
+
+struct Model {
+  explicit Model(int seed) {
+    context.threads(1);
+    context.randReset(2);
+    context.randSeed(seed);
+    context.traceEverOn(VM_TRACE != 0);
+    top = std::make_unique<Vsystole_array>(&context, "");
+  }
+
+  VerilatedContext context;
+  std::unique_ptr<Vsystole_array> top;
+#if VM_TRACE
+  Trace trace;
+#endif
+};
+
+/// This thread's warnings and errors in this step, each from its severity on: "%Error: ...".
+thread_local std::vector<std::string> messages;
+thread_local std::string stop_cause;
+
+/// An assertion prints its error and then stops.
+[[noreturn]] void stop(const char* file, int line, const std::string& cause) {
+  stop_cause = std::string(file) + ":" + std::to_string(line) + ": " + cause;
+  if (!messages.empty() && messages.back().rfind("%Warning", 0) != 0) {
+    stop_cause = messages.back().substr(messages.back().find(' ') + 1);
+    messages.pop_back();
+  }
+  throw std::runtime_error(stop_cause);
+}
+
+}  // namespace
+
+/// Keeps warnings and errors for the host. Whatever else is printed must stay out of standard
+/// output.
+int systole_printf(const char* format, ...) {
+  std::array<char, 4096> text{};
+  va_list values;
+  va_start(values, format);
+  const int length = std::vsnprintf(text.data(), text.size(), format, values);
+  va_end(values);
+  const char* message = nullptr;
+  for (const char* severity : {"%Error: ", "%Fatal: ", "%Warning: "}) {
+    if ((message = std::strstr(text.data(), severity)) != nullptr) break;
+  }
+  if (message != nullptr) {
+    messages.emplace_back(message);
+  } else {
+    std::fputs(text.data(), stderr);
+  }
+  return length;
+}
+
+void vl_stop(const char* filename, int linenum, const char* /*hier*/) {
+  stop(filename, linenum, "$stop");
+}
+void vl_finish(const char* filename, int linenum, const char* /*hier*/) {
+  stop(filename, linenum, "$finish");
+}
+void vl_fatal(const char* filename, int linenum, const char* /*hier*/, const char* msg) {
+  stop(filename, linenum, msg);
+}
+
+/// Returns null if the waves cannot be written. An empty path asks for none.
+EXPORTED void* systole_open([[maybe_unused]] const char* waves_path, int seed) {
+  auto model = std::make_unique<Model>(seed);
+#if VM_TRACE
+  if (*waves_path == 0) return model.release();
+  model->top->trace(&model->trace, 99);
+  model->trace.open(waves_path);
+  if (!model->trace.isOpen()) return nullptr;
+#endif
+  return model.release();
+}
+
+EXPORTED void systole_close(void* handle) {
+  const std::unique_ptr<Model> model(static_cast<Model*>(handle));
+  Verilated::threadContextp(&model->context);  // Its scopes sign off from the thread's context.
+}
+
+/// Verilator keeps a port in the smallest integer that holds it, or in 32-bit words.
+EXPORTED void* systole_port(void* handle, const char* name) {
+  Vsystole_array& top = *static_cast<Model*>(handle)->top;
+#define PORT(port) \
+  if (std::strcmp(name, #port) == 0) return &top.port;
+  PORTS
+  return nullptr;
+}
+
+/// Evaluates half a clock cycle, or the `final` blocks. Returns null, or why the model stopped.
+/// `warn` is told every other warning and error.
+EXPORTED const char* systole_step(void* handle, bool is_final, void (*warn)(void*, const char*),
+                                  void* listener) {
+  Model& model = *static_cast<Model*>(handle);
+  Verilated::threadContextp(&model.context);
+  messages.clear();
+  const char* cause = nullptr;
+  try {
+    is_final ? model.top->final() : model.top->eval();
+#if VM_TRACE
+    if (model.trace.isOpen()) model.trace.dump(model.context.time());
+#endif
+    model.context.timeInc(kHalfCyclePs);
+  } catch (const std::runtime_error&) {
+    cause = stop_cause.c_str();
+  }
+  for (const std::string& message : messages) warn(listener, message.c_str());
+  return cause;
+}
+
+EXPORTED void systole_write_coverage([[maybe_unused]] void* handle,
+                                     [[maybe_unused]] const char* path) {
+#if VM_COVERAGE
+  static_cast<Model*>(handle)->context.coveragep()->write(path);
+#endif
+}

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "sc_models/numerics/dtype.h"
+#include "tb/verilated/rtl_sources.h"
+
+namespace systole {
+
+/// The parameters of systole_array.
+struct RtlParameters {
+  uint32_t rows = 1;
+  uint32_t cols = 1;
+  std::optional<DType> only;  ///< Build this one datapath, not all.
+
+  bool has(DType dtype) const { return !only || only == dtype; }
+  /// For example "3x5" or "2x2-fp16".
+  std::string name() const;
+};
+
+enum class WaveFormat : uint8_t { none, fst, vcd };
+
+/// Where to record an array's signals. A clock cycle is a nanosecond.
+struct Waves {
+  WaveFormat format = WaveFormat::none;
+  std::string path;
+};
+
+/// Told of a build that the cache could not spare: share 0 as it begins, then as it goes on.
+using BuildProgress = std::function<void(const std::string& name, double share)>;
+using WarningListener = std::function<void(const std::string& line)>;
+
+struct BuildOptions {
+  WaveFormat waves = WaveFormat::none;
+  bool coverage = false;
+  unsigned jobs = 0;  ///< 0 means all cores.
+  BuildProgress on_progress;
+  WarningListener on_warning;  ///< Of Verilator's on a user's RTL, even if the cache has the build.
+};
+
+/// The shared library of the Verilated array, from the cache or built into it. An entry depends on
+/// the parameters, the options, the sources' text and the versions of Verilator and the compiler.
+/// Throws InputError if a user's RTL does not compile, and another error if a tool is missing.
+std::filesystem::path verilate(const RtlSources& sources, const RtlParameters& parameters,
+                               const BuildOptions& options = {});
+
+}  // namespace systole

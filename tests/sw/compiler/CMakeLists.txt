@@ -1,0 +1,1 @@
+systole_test(compiler SOURCES mapper_test.cpp LIBRARIES systole::compiler)

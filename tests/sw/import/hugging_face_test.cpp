@@ -1,0 +1,376 @@
+#include <fmt/core.h>
+
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sw/import/workload.h"
+#include "tests/support/errors.h"
+#include "tests/support/files.h"
+#include "tests/sw/import/listing.h"
+
+namespace systole {
+namespace {
+
+using test::listing;
+using test::refuses;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Cases = std::initializer_list<std::pair<std::string, std::string>>;
+
+Workload read_config(std::string_view text, const WorkloadOptions& options = {}) {
+  return read_workload(ScratchFolder().write("config.json", text), options);
+}
+
+std::string tiny(std::string_view type, std::string_view more = "", int blocks = 1) {
+  return fmt::format(
+      "{{model_type: {}, num_hidden_layers: {}, hidden_size: 16, num_attention_heads: 4, "
+      "intermediate_size: 24, vocab_size: 50,\n{}}}",
+      type, blocks, more);
+}
+
+/// The same, and with each other key that would be assumed.
+std::string whole(std::string_view type, std::string_view more = "") {
+  return tiny(
+      type,
+      fmt::format(
+          "<<: {{hidden_act: silu, activation_function: gelu, attention_bias: no, mlp_bias: no, "
+          "tie_word_embeddings: no, use_sliding_window: no, num_key_value_heads: 2, "
+          "type_vocab_size: 2, "
+          "max_position_embeddings: 128}}, {}",
+          more));
+}
+
+uint64_t macs_in(const Workload& workload) {
+  uint64_t macs = 0;
+  for (const Layer& layer : workload.layers) macs += macs_of(layer.shape);
+  return macs;
+}
+
+/// The weights and biases that take room, but for rotary angles.
+uint64_t parameters_in(const Workload& workload) {
+  uint64_t count = 0;
+  for (const Layer& layer : workload.layers) {
+    if (layer.name.ends_with("rotary")) continue;
+    const std::vector<Matrix> operands = operand_matrices(layer.shape);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      if (layer.source(i).kind == Source::Kind::weights) count += operands[i].elements();
+    }
+    count += layer.unread_elements;
+    if (layer.bias) count += output_matrix(layer.shape).cols;
+  }
+  return count;
+}
+
+std::vector<uint64_t> positions_attended(const Workload& workload) {
+  std::vector<uint64_t> positions;
+  for (const Layer& layer : workload.layers) {
+    if (layer.name.ends_with("scores")) positions.push_back(product_of(layer.shape).n);
+  }
+  return positions;
+}
+
+TEST(HuggingFace, PrefillWithGroupedQueries) {
+  const Workload workload = read_config(whole("qwen3", "head_dim: 6"), {.batch = 3, .seq = 5});
+  EXPECT_EQ(listing(workload), R"(
+embedding: copy 15 x 16 <- weights/240
+block0.attention_norm: norm 15 x 16, 2 operands <- embedding/240 weights/16
+block0.q: 15 x 24 x 16 <- block0.attention_norm/240 weights/384
+block0.q_norm: norm 60 x 6, 2 operands <- block0.q/360 weights/6
+block0.q_rotary: elementwise 15 x 24, 3 steps each, 2 operands <- block0.q_norm/360 weights/30
+block0.k: 15 x 12 x 16 <- block0.attention_norm/240 weights/192
+block0.k_norm: norm 30 x 6, 2 operands <- block0.k/180 weights/6
+block0.k_rotary: elementwise 15 x 12, 3 steps each, 2 operands <- block0.k_norm/180 weights/30 result
+block0.v: 15 x 12 x 16 <- block0.attention_norm/240 weights/192 result
+block0.scores: 6 of 10 x 5 x 6 <- block0.q_rotary/360 block0.k_rotary/180
+block0.softmax: softmax 60 x 5 <- block0.scores/300
+block0.context: 6 of 10 x 6 x 5 <- block0.softmax/300 block0.v/180
+block0.out: 15 x 16 x 24 <- block0.context/360 weights/384
+block0.attention_add: add 15 x 16, 2 operands <- embedding/240 block0.out/240
+block0.mlp_norm: norm 15 x 16, 2 operands <- block0.attention_add/240 weights/16
+block0.gate: 15 x 24 x 16 <- block0.mlp_norm/240 weights/384
+block0.up: 15 x 24 x 16 <- block0.mlp_norm/240 weights/384
+block0.activation: activation 15 x 24, 2 steps each, 2 operands <- block0.gate/360 block0.up/360
+block0.down: 15 x 16 x 24 <- block0.activation/360 weights/384
+block0.mlp_add: add 15 x 16, 2 operands <- block0.attention_add/240 block0.down/240
+final_norm: norm 3 x 16, 2 operands <- block0.mlp_add@192/48 weights/16
+head: 3 x 50 x 16 <- final_norm/48 weights/800
+)");
+  EXPECT_THAT(workload.generation, testing::Optional(testing::FieldsAre(Phase::prefill, 3, 5)));
+  EXPECT_THAT(workload.warnings, IsEmpty());
+}
+
+TEST(HuggingFace, DecodeReadsTheCacheAndAddsToIt) {
+  const Workload workload =
+      read_config(tiny("gpt2"), {.batch = 3, .phase = Phase::decode, .seq = 7});
+  EXPECT_THAT(listing(workload), HasSubstr(R"(
+block0.k: 3 x 16 x 16 <- block0.attention_norm/48 weights/256 bias result
+block0.v: 3 x 16 x 16 <- block0.attention_norm/48 weights/256 bias result
+block0.scores: 12 of 1 x 7 x 4 <- block0.q/48 cache/336
+block0.softmax: softmax 12 x 7 <- block0.scores/84
+block0.context: 12 of 1 x 4 x 7 <- block0.softmax/84 cache/336
+)"));
+}
+
+TEST(HuggingFace, AnEncoderNormalisesAfterEachAdd) {
+  const Workload workload = read_config(tiny("bert", "hidden_act: relu"), {.batch = 2, .seq = 5});
+  EXPECT_EQ(listing(workload), R"(
+embedding: copy 10 x 16 <- weights/160
+positions: add 10 x 16, 2 steps each, 3 operands <- embedding/160 weights/80 weights/16
+embedding_norm: norm 10 x 16, 2 operands <- positions/160 weights/32
+block0.qkv: 10 x 48 x 16 <- embedding_norm/160 weights/768 bias
+block0.scores: 8 of 5 x 5 x 4 <- block0.qkv/160 block0.qkv@160/160
+block0.softmax: softmax 40 x 5 <- block0.scores/200
+block0.context: 8 of 5 x 4 x 5 <- block0.softmax/200 block0.qkv@320/160
+block0.out: 10 x 16 x 16 <- block0.context/160 weights/256 bias
+block0.attention_add: add 10 x 16, 2 operands <- embedding_norm/160 block0.out/160
+block0.attention_norm: norm 10 x 16, 2 operands <- block0.attention_add/160 weights/32
+block0.up: 10 x 24 x 16 <- block0.attention_norm/160 weights/384 bias relu
+block0.down: 10 x 16 x 24 <- block0.up/240 weights/384 bias
+block0.mlp_add: add 10 x 16, 2 operands <- block0.attention_norm/160 block0.down/160
+block0.mlp_norm: norm 10 x 16, 2 operands <- block0.mlp_add/160 weights/32
+)");
+  EXPECT_FALSE(workload.generation);
+}
+
+TEST(HuggingFace, MacsFollowTheClosedForms) {
+  constexpr uint64_t kLlamaBlock = 2 * 4096 * 4096 + 2 * 4096 * 1024 + 3 * 4096 * 14336;
+  constexpr uint64_t kLlamaHead = 128256 * 4096;
+  EXPECT_EQ(macs_in(read_workload("Llama-3-8B", {.seq = 2048})),
+            32 * 2048 * (kLlamaBlock + 2 * 2048 * 4096) + kLlamaHead);
+  EXPECT_EQ(macs_in(read_workload("llama3-8b", {.batch = 4, .phase = Phase::decode, .seq = 1024})),
+            4 * (32 * (kLlamaBlock + 2 * 1024 * 4096) + kLlamaHead));
+  EXPECT_EQ(macs_in(read_workload("GPT-2")),
+            uint64_t{12} * 128 * (12 * 768 * 768 + 2 * 128 * 768) + 50257 * 768);
+  // all-MiniLM-L6-v2
+  EXPECT_EQ(macs_in(read_config("{model_type: bert, hidden_size: 384, intermediate_size: 1536, "
+                                "num_hidden_layers: 6}")),
+            1'434'451'968);
+  EXPECT_EQ(macs_in(read_config("{model_type: distilbert, dim: 96, n_layers: 2, hidden_dim: 100}")),
+            2 * 128 * (4 * 96 * 96 + 2 * 96 * 100 + 2 * 128 * 96));
+}
+
+TEST(HuggingFace, ParametersAreThoseOfThePublishedModels) {
+  // A tied head is the table of words itself, of which the token's row is counted again.
+  const WorkloadOptions token{.seq = 1};
+  EXPECT_EQ(parameters_in(read_workload("llama3-8b")), 8'030'261'248);
+  EXPECT_EQ(parameters_in(read_workload("gpt2", token)), 124'439'808 + 768);
+  constexpr uint64_t kPooler = 768 * 768 + 768;
+  EXPECT_EQ(parameters_in(read_workload("bert-base")) + kPooler, 109'482'240);
+  EXPECT_EQ(parameters_in(read_workload("vit-b16")), 86'567'656);
+  EXPECT_EQ(parameters_in(read_config("model_type: llama")), 6'738'415'616);
+  EXPECT_EQ(parameters_in(read_config("model_type: mistral")), 7'241'732'096);
+  EXPECT_EQ(parameters_in(read_config("architectures: [BertForMaskedLM]", token)),
+            109'514'298 + 768);
+  EXPECT_EQ(parameters_in(read_config("architectures: [BertForSequenceClassification]")),
+            109'483'778);
+  EXPECT_EQ(parameters_in(read_config("architectures: [DistilBertForQuestionAnswering]")),
+            66'364'418);
+  // Qwen2.5-0.5B
+  EXPECT_EQ(
+      parameters_in(read_config("{model_type: qwen2, hidden_size: 896, intermediate_size: 4864, "
+                                "num_hidden_layers: 24, num_attention_heads: 14, "
+                                "num_key_value_heads: 2, tie_word_embeddings: true}",
+                                token)),
+      494'032'768 + 896);
+}
+
+TEST(HuggingFace, BiasesFollowTheFlags) {
+  const uint64_t plain = parameters_in(read_config(tiny("llama")));
+  EXPECT_EQ(parameters_in(read_config(tiny("llama", "attention_bias: true"))) - plain, 4 * 16);
+  EXPECT_EQ(parameters_in(read_config(tiny("llama", "mlp_bias: true"))) - plain, 24 + 24 + 16);
+}
+
+TEST(HuggingFace, WindowsSlideWhereTheyAreTurnedOn) {
+  const auto attended = [](const char* type, const std::string& more, Phase phase = Phase::decode) {
+    const std::string config = tiny(type, "num_key_value_heads: null, " + more, 3);
+    return positions_attended(read_config(config, {.phase = phase, .seq = 5000}));
+  };
+  EXPECT_THAT(attended("mistral", ""), ElementsAre(4096, 4096, 4096));
+  EXPECT_THAT(attended("mistral", "sliding_window: 9", Phase::prefill), ElementsAre(9, 9, 9));
+  EXPECT_THAT(attended("mistral", "sliding_window: null"), ElementsAre(5000, 5000, 5000));
+  EXPECT_THAT(attended("qwen2", "sliding_window: 9"), ElementsAre(5000, 5000, 5000));
+  const std::string on = "sliding_window: 9, use_sliding_window: true, max_window_layers: 1, ";
+  EXPECT_THAT(attended("qwen2", on), ElementsAre(5000, 9, 9));
+  EXPECT_THAT(
+      attended("qwen3", on + "layer_types: [sliding_attention, full_attention, full_attention]"),
+      ElementsAre(9, 5000, 5000));
+}
+
+TEST(HuggingFace, AVisionModelTakesItsTokensFromTheImage) {
+  const std::string image = "image_size: [8, 13], patch_size: 4, id2label: {0: a, 1: b, 2: c}, ";
+  const Workload workload = read_config(tiny("vit", image), {.batch = 2});
+  EXPECT_THAT(positions_attended(workload), ElementsAre(2 * 3 + 1));
+  EXPECT_EQ(listing(workload, "head"), "\nhead: 2 x 3 x 16 <- final_norm/32 weights/48 bias\n");
+  EXPECT_EQ(read_config(tiny("vit", image + "architectures: [ViTModel]")).layers.back().name,
+            "final_norm");
+}
+
+TEST(HuggingFace, ConfigurationsAsTheyAreSaved) {
+  const std::string sizes = R"("num_hidden_layers": 1, "hidden_size": 16.0, "vocab_size": 50,
+	"num_attention_heads": 4, "intermediate_size": 24)";
+  std::string labels = R"("Cat": 0, "cat": 1, " cat": 2, "<<": 3, "": 4, "\ud83d\ude00 \/ [": 5)";
+  for (int i = 0; i < 20'000; ++i) labels += fmt::format(",\n\"label {0}\": {0}", i);
+  for (const std::string& text : {
+           "\uFEFF{\r\n\t\"model_type\":\t\"llama\",\r\n\t" + sizes + "\r\n}\r\n",
+           R"({"architectures": ["LlamaForCausalLM"], "model_type": null, )" + sizes + "}",
+           R"({"model_type":"llama","head_dim":null,"x":[NaN,-Infinity],)" + sizes + "}",
+           fmt::format(R"({{"model_type": "llama", "label2id": {{{}}}, {}}})", labels, sizes),
+           R"({"model_type": "llava", "text_config": {"model_type": "llama", )" + sizes + "}}",
+       }) {
+    EXPECT_EQ(listing(read_config(text)), listing(read_config(tiny("llama"))))
+        << text.substr(0, 80);
+  }
+}
+
+TEST(HuggingFace, AFolderStandsForItsConfigurationAndNamesIt) {
+  const ScratchFolder folder;
+  const std::string file = folder.write("config.json", tiny("llama"));
+  for (const std::string& path : {file, folder.path().string(), folder.path().string() + "/"}) {
+    const Workload workload = read_workload(path);
+    EXPECT_EQ(workload.name, folder.path().filename());
+    EXPECT_EQ(listing(workload, "head"), "\nhead: 1 x 50 x 16 <- final_norm/16 weights/800\n");
+  }
+}
+
+TEST(HuggingFace, TheClassDecidesTheHead) {
+  const auto of_class = [](const std::string& type, const std::string& name) {
+    return read_config(tiny(type, "num_labels: 3, architectures: [" + name + "]"),
+                       {.batch = 2, .seq = 5});
+  };
+  EXPECT_EQ(listing(of_class("bert", "BertForMaskedLM"), "head"), R"(
+head_dense: 10 x 16 x 16 <- block0.mlp_norm/160 weights/256 bias
+head_activation: gelu 10 x 16 <- head_dense/160
+head_norm: norm 10 x 16, 2 operands <- head_activation/160 weights/32
+head: 10 x 50 x 16 <- head_norm/160 weights/800 bias
+)");
+  EXPECT_EQ(listing(of_class("camembert", "RobertaForSequenceClassification"), "head"), R"(
+head_dense: 2 x 16 x 16 <- block0.mlp_norm/32 weights/256 bias
+head_activation: activation 2 x 16 <- head_dense/32
+head: 2 x 3 x 16 <- head_activation/32 weights/48 bias
+)");
+  EXPECT_EQ(listing(of_class("bert", "BertForTokenClassification"), "head"),
+            "\nhead: 10 x 3 x 16 <- block0.mlp_norm/160 weights/48 bias\n");
+  const Workload classifier = of_class("llama", "LlamaForSequenceClassification");
+  EXPECT_EQ(listing(classifier, "head"), "\nhead: 2 x 3 x 16 <- final_norm/32 weights/48\n");
+  EXPECT_FALSE(classifier.generation);
+  EXPECT_THAT(listing(of_class("llama", "LlamaModel")), testing::Not(HasSubstr(" result")));
+  EXPECT_EQ(of_class("gpt2", "GPT2Model").layers.back().name, "final_norm");
+  for (const char* name : {"BertForPreTraining", "BertLMHeadModel", "JinaBertForMaskedLM", "Bert"})
+    EXPECT_THAT([&] { of_class("bert", name); }, refuses("line 2: ", name, "Model, ForMaskedLM"));
+}
+
+TEST(HuggingFace, TheFileStatesItsType) {
+  const auto stated = [](const char* keys) {
+    return read_config(tiny("llama", keys)).stated_dtype;
+  };
+  EXPECT_EQ(stated("torch_dtype: bfloat16"), DType::bf16);
+  EXPECT_EQ(stated("torch_dtype: torch.float16"), DType::fp16);
+  EXPECT_EQ(stated("dtype: float32, torch_dtype: float16"), DType::fp32);
+  EXPECT_EQ(stated("torch_dtype: auto"), std::nullopt);
+  const auto nested = [](const char* keys) {
+    return read_config("{model_type: llava, dtype: float16, text_config: " + tiny("llama", keys) +
+                       "}")
+        .stated_dtype;
+  };
+  EXPECT_EQ(nested(""), DType::fp16);
+  EXPECT_EQ(nested("dtype: bfloat16"), DType::bf16);
+  for (const char* keys : {"quantization_config: {bits: 4}", "dtype: float64"}) {
+    EXPECT_THAT([&] { stated(keys); }, refuses("line 2: ", "--dtype and --weights"));
+    EXPECT_NO_THROW(read_config(tiny("llama", keys), {.type_is_chosen = true}));
+  }
+}
+
+TEST(HuggingFace, PresetsStateNoTypeAndAssumeNothing) {
+  for (const std::string& name : workload_presets()) {
+    EXPECT_EQ(read_workload(name).stated_dtype, std::nullopt) << name;
+    EXPECT_THAT(read_workload(name).warnings, IsEmpty());
+  }
+}
+
+TEST(HuggingFace, WhatIsAssumedGetsAWarning) {
+  for (const auto& [config, warning] : Cases{
+           {"{model_type: gpt2, n_layers: 2}", "defaults apply: n_layer 12, n_embd 768"},
+           {whole("mistral"), "defaults apply: sliding_window 4096"},
+           {whole("qwen2", "use_sliding_window: yes"),
+            "apply: max_window_layers 28, sliding_window 4096"},
+           {tiny("llama"),
+            "apply: num_key_value_heads 4, hidden_act silu, tie_word_embeddings false"},
+           {tiny("bert"), "apply: hidden_act gelu, max_position_embeddings 512, type_vocab_size 2"},
+           {tiny("vit"), "apply: image_size 224, patch_size 16, num_channels 3"},
+           {whole("llama", "max_position_embeddings: 127"), "128 is longer than the 127 that max_"},
+           {whole("roberta", "max_position_embeddings: 129"), "so --seq is 127"},
+           {"{model_type: llava, text_config: " + whole("llama") + "}", "only the language model"},
+       }) {
+    EXPECT_THAT(read_config(config).warnings, ElementsAre(HasSubstr(warning)));
+  }
+  EXPECT_THAT(
+      read_config(whole("mistral", "sliding_window: null, auto_map: {AutoTokenizer: a}")).warnings,
+      IsEmpty());
+}
+
+TEST(HuggingFace, LearnedPositionsEndWithTheirTable) {
+  const std::string config = tiny("gpt2", "n_positions: 64");
+  EXPECT_THAT(positions_attended(read_config(config)), ElementsAre(64));
+  EXPECT_NO_THROW(read_config(config, {.seq = 64}));
+  EXPECT_THAT([&] { read_config(config, {.seq = 65}); },
+              refuses("line 2: ", "the 64 that n_positions allows"));
+}
+
+TEST(HuggingFace, OtherModelsAreRefusedWithWhatIsSupported) {
+  for (const auto& [config, cause] : Cases{
+           {"model_type: gemma", "model_type 'gemma'"},
+           {"architectures: [Qwen2MoeForCausalLM]", "architectures 'Qwen2MoeForCausalLM'"},
+           {tiny("llama", "num_local_experts: 8"), "a mixture of experts"},
+           {"{model_type: x, text_config: {model_type: qwen3, num_experts: 4}}", "of experts"},
+           {"{model_type: t5, is_encoder_decoder: true}", "an encoder-decoder"},
+           {tiny("gpt2", "add_cross_attention: true"), "an encoder-decoder"},
+           {"{model_type: x, text_config: {model_type: bert}}", "generates no text"},
+           {tiny("bert", "is_decoder: true"), "is_decoder"},
+           {tiny("bert", "position_embedding_type: relative_key"), "'relative_key'"},
+           {tiny("bert", "pruned_heads: {0: [1]}"), "pruned_heads"},
+       }) {
+    EXPECT_THAT(std::bind_front(read_config, config, WorkloadOptions()),
+                refuses("config.json: line ", cause, "not supported", "llama, mistral"));
+  }
+}
+
+TEST(HuggingFace, AWrongValueGivesFileLineAndKey) {
+  for (const auto& [config, cause] : Cases{
+           {"model_type: llama\nhidden_size: wide", "hidden_size must be a whole number"},
+           {"model_type: llama\nvocab_size: Infinity", "vocab_size must be a whole number"},
+           {"model_type: gpt2\nn_layer: 1e9", "n_layer must be a whole number from 1 to 2500"},
+           {"model_type: gpt2\nn_head: 7", "n_head (7) must divide n_embd (768)"},
+           {"model_type: llama\nnum_attention_heads: 7", "must divide hidden_size (4096)"},
+           {"model_type: llama\nmodel_type: gpt2", "'model_type' is set twice"},
+           {"a: b\nmodel_type: [llama]", "model_type must be a name"},
+           {tiny("llama", "num_key_value_heads: 3"), "num_key_value_heads (3) must divide"},
+           {tiny("llama", "auto_map: {AutoModelForCausalLM: a}"), "code of the model's own"},
+           {tiny("llama", "head_dim: 0"), "head_dim must be"},
+           {tiny("llama", "mlp_bias: 2"), "mlp_bias must be true or false"},
+           {tiny("llama", "hidden_act: swiglu"), "hidden_act must be"},
+           {"model_type: mistral\nlayer_types: [full_attention]", "must be a list of 32"},
+           {tiny("vit", "patch_size: 225"), "patch_size is larger"},
+       }) {
+    EXPECT_THAT(std::bind_front(read_config, config, WorkloadOptions()),
+                refuses("config.json: line 2: ", cause));
+  }
+}
+
+TEST(HuggingFace, OptionsThatCannotApplyAreRefused) {
+  const auto reading = [](const char* preset, const WorkloadOptions& options) {
+    return [=] { read_workload(preset, options); };
+  };
+  EXPECT_THAT(reading("bert-base", {.phase = Phase::decode}), refuses("decode", "an encoder"));
+  EXPECT_THAT(reading("vit-b16", {.seq = 8}), refuses("--seq", "patch_size"));
+  EXPECT_THAT(reading("gpt2", {.dims = {{"n", 1}}}), refuses("--dim"));
+  EXPECT_THAT(reading("gpt2", {.seq = 0}), refuses("--seq", "not 0"));
+  EXPECT_THAT(reading("llama3-8b", {.batch = kMaxDimension, .seq = kMaxDimension}),
+              refuses("layer 'embedding'", "every size must be"));
+}
+
+}  // namespace
+}  // namespace systole

@@ -1,1 +1,0 @@
-systole_test(mapper SOURCES mapper_test.cpp LIBRARIES systole::mapper)
