@@ -1,6 +1,6 @@
 systole_library(numerics
-  SOURCES dtype.cpp epilogue.cpp matmul.cpp mma.cpp mma_datapath.cpp mma_scalar.cpp splitmix.cpp
-          widen.cpp
+  SOURCES dtype.cpp encoding.cpp epilogue.cpp matmul.cpp mma.cpp mma_datapath.cpp mma_scalar.cpp
+          splitmix.cpp widen.cpp
   PUBLIC systole::base
   PRIVATE hwy::hwy)
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "sc_models/numerics/dtype.h"
+#include "sc_models/numerics/vector_kernel.h"
 #include "sc_models/spec/launch.h"
 #include "sc_models/spec/registers.h"
 #include "sc_models/spec/units.h"
@@ -25,6 +27,22 @@ inline constexpr std::array kQueues{kLoadQueue, kComputeQueue, kStoreQueue};
 /// A number of commands for each queue, counted from the start of the submission.
 using QueueCounts = std::array<uint32_t, kQueues.size()>;
 
+/// Where rows lie that no single pitch describes. A row's number, `first_row` plus its place in the
+/// block, is read as digits, the innermost first: each level whose count is not 0 takes one, and
+/// steps by its own pitch. What is left of the number steps by the command's `pitch_bytes`.
+struct RowPattern {
+  static constexpr size_t kLevels = 3;
+  uint32_t first_row = 0;
+  std::array<uint32_t, kLevels> counts{};
+  std::array<uint64_t, kLevels> pitches_bytes{};
+  /// Unless this is 0, what is left picks one of the INT32s at the local address `indices`, and
+  /// that steps instead. A negative one counts from the table's end, and one outside it is a fault.
+  /// So that no cycle depends on a value, the transfer is timed as if they were spread evenly.
+  uint32_t table_rows = 0;
+  uint32_t indices = 0;
+  bool operator==(const RowPattern&) const = default;
+};
+
 /// Copies a strided block from memory, or from elsewhere in the SRAM.
 struct Load {
   uint64_t address = 0;
@@ -38,6 +56,7 @@ struct Load {
   bool on_chip = false;
   DType widen_from = DType::int8;
   DType widen_to = DType::int8;
+  RowPattern pattern;
 
   bool widens() const { return widen_from != widen_to; }
   uint32_t local_element_bits() const { return widens() ? info(widen_to).bits : element_bits; }
@@ -113,6 +132,8 @@ struct Store {
   bool relu = false;
   bool on_chip = false;
   bool raw = false;
+  float ceiling = std::numeric_limits<float>::infinity();  ///< No result is larger.
+  RowPattern pattern;
 
   uint32_t local_element_bits() const { return raw ? 8 : 8 * kSumBytes; }
   uint32_t element_bits() const { return raw ? 8 : info(output_dtype).bits; }
@@ -126,21 +147,28 @@ struct Barrier {
   bool operator==(const Barrier&) const = default;
 };
 
-inline constexpr uint64_t kMostVectorSteps = uint64_t{1} << 40;
+/// A range of the SRAM.
+struct LocalRange {
+  uint32_t address = 0;
+  uint32_t bytes = 0;
+  bool operator==(const LocalRange&) const = default;
+};
 
-/// Occupies the vector unit, which is a model of time alone: its result is the bytes of `a`, cut
-/// short or repeated.
+/// Runs the vector unit's program. Each tensor begins its range, and must lie within it.
 struct Vector {
-  uint64_t steps = 0;
-  uint64_t plain_steps = 0;
-  uint32_t a = 0;
-  uint32_t a_bytes = 0;
-  uint32_t b = 0;
-  uint32_t b_bytes = 0;
-  uint32_t result = 0;
-  uint32_t result_bytes = 0;
-  VectorOp op = VectorOp::copy;
+  std::array<uint32_t, kMostVectorAxes> sizes{};
+  std::array<LocalRange, kMostVectorOperands> operands{};
+  LocalRange result;  ///< Empty in a part that writes none.
+  RowPart part;
   bool operator==(const Vector&) const = default;
+};
+
+/// Writes words of the vector unit's program, which vector_code.h lays out. It stays until the
+/// submission ends.
+struct VectorCode {
+  uint32_t first_word = 0;
+  std::array<uint32_t, 27> words{};
+  bool operator==(const VectorCode&) const = default;
 };
 
 /// Has the core's SIMT unit take part in a grid. Every core needs the same LAUNCH, and a barrier
@@ -159,7 +187,7 @@ struct Launch {
 };
 
 /// An opcode is the index here plus one, so that blank memory is no command.
-using Action = std::variant<Load, Gather, Matmul, Store, Barrier, Vector, Launch>;
+using Action = std::variant<Load, Gather, Matmul, Store, Barrier, Vector, Launch, VectorCode>;
 
 struct Command {
   Action action;

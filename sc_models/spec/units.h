@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "sc_models/numerics/dtype.h"
+#include "sc_models/numerics/functions.h"
 
 namespace systole {
 
@@ -23,22 +24,6 @@ constexpr uint32_t depth(DType dtype) { return 256 / info(dtype).bits; }
 inline constexpr uint32_t kCost = kRows * kCols * depth(DType::fp16);
 
 }  // namespace fragment
-
-/// What the vector unit is timed for. The values are the codes that descriptors carry.
-enum class VectorOp : uint8_t {
-  copy,         ///< Moves data: a concatenation, a padding, a table look-up.
-  add,          ///< A residual connection, or any other sum of tensors.
-  elementwise,  ///< Other plain arithmetic: a product, a comparison, a clip, a conversion.
-  activation,   ///< One transcendental function: sigmoid, SiLU, tanh, exp, a root.
-  gelu,
-  softmax,
-  norm,  ///< Layer, RMS, group or instance normalisation.
-  pool,  ///< Pooling, or any other reduction.
-};
-
-inline constexpr auto kVectorOpNames = std::to_array<std::string_view>(
-    {"copy", "add", "elementwise", "activation", "gelu", "softmax", "norm", "pool"});
-constexpr std::string_view name_of(VectorOp op) { return kVectorOpNames[static_cast<size_t>(op)]; }
 
 /// A choice of engine and types.
 struct Arithmetic {

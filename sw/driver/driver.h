@@ -6,7 +6,7 @@
 
 #include "sc_models/spec/capabilities.h"
 #include "sw/compiler/command_writer.h"
-#include "sw/compiler/network.h"
+#include "sw/compiler/mapping.h"
 #include "sw/compiler/wave_sample.h"
 #include "sw/driver/launch.h"
 #include "sw/driver/ring.h"

@@ -1,3 +1,3 @@
 systole_library(ir
-  SOURCES shapes.cpp tiling.cpp
+  SOURCES builder.cpp graph.cpp shapes.cpp tiling.cpp view.cpp
   PUBLIC systole::spec)

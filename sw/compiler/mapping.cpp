@@ -1,4 +1,4 @@
-#include "sw/compiler/network.h"
+#include "sw/compiler/mapping.h"
 
 #include <fmt/core.h>
 

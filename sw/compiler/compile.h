@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sw/compiler/mapping.h"
+#include "sw/compiler/schedule.h"
+
+namespace systole {
+
+struct CompileOptions {
+  Precision precision;
+  Unit unit = Unit::array;
+  MapperOptions mapper;
+};
+
+/// Where a tensor lies.
+struct Home {
+  Extent memory;  ///< From the start of the executable's; empty for the host's.
+  std::optional<uint64_t> sram_address;  ///< If it stays in core 0's SRAM instead.
+  bool is_temporary = false;             ///< Its memory is others' before and after its use.
+};
+
+/// All that running a network on one device takes, but for its values. Descriptors are written
+/// from the mappings as the device takes them, since a large network has millions.
+struct Executable {
+  Schedule schedule;
+  std::vector<Home> homes;        ///< For each of the graph's tensors.
+  std::vector<Mapping> mappings;  ///< For each layer.
+  uint64_t memory_bytes = 0;
+  uint64_t stored_bytes = 0;  ///< Of the weights and state that a run reads, each counted once.
+
+  /// Of the elements that a layer reads and writes, each counted once.
+  uint64_t tensor_bytes(size_t layer) const;
+};
+
+/// The device memory that compile() will give a schedule. Saturates, so ask before compiling.
+uint64_t memory_bytes_of(const Schedule& schedule);
+
+/// A pure function, which needs no simulation and no values. A layer's tiling is pinned in its
+/// node's label. Throws InputError, naming the layer, if one cannot run on the device.
+Executable compile(Schedule schedule, const Capabilities& device, const CompileOptions& options);
+
+/// The layers, their tilings and the memory plan, as text.
+std::string describe(const Executable& executable);
+
+}  // namespace systole

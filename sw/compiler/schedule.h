@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sw/ir/graph.h"
+
+// The half of the compiler that knows no device.
+
+namespace systole {
+
+/// The types in which a network runs.
+struct Precision {
+  DType dtype = DType::int8;
+  std::optional<DType> weights_dtype;  ///< Of weights that are a product's B, if narrower.
+  bool float_sums = false;             ///< Integers are added into FP32.
+
+  /// Without quantisation, such types serve only for seeded values.
+  bool is_narrow() const { return info(weights_dtype.value_or(dtype)).bits <= 8; }
+};
+
+/// A node that the device runs, as reports show it.
+struct Layer {
+  std::string name;
+  Shape shape;
+  bool bias = false;
+  bool relu = false;
+  std::vector<size_t> reads;  ///< The earlier layers whose outputs it reads.
+};
+
+/// A graph after the passes. Each tensor that `graph.nodes` or `graph.outputs` use lies on the
+/// device and has its format, and descriptors express each of their views.
+struct Schedule {
+  Graph graph;
+  /// What the host does beforehand, in order: it folds constants, and copies weights, inputs and
+  /// state into the tensors that lie on the device. Its own tensors have no format.
+  std::vector<Node> preparation;
+  std::vector<Layer> layers;              ///< One for each of `graph.nodes`.
+  std::map<std::string, uint64_t> fused;  ///< The types of the nodes that lost their own row.
+};
+
+/// Folds, fuses, chooses formats and layouts, and adds the copies that those need. It reads no
+/// weights, and seeded values change only scales. Throws InputError, naming the layer.
+Schedule make_schedule(Graph graph, const Precision& precision);
+
+}  // namespace systole

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sw/ir/workload.h"
+
+namespace systole {
+
+/// A .npy file for one of a model's inputs. Without a name, it is for the first.
+struct InputFile {
+  std::string name, path;
+};
+
+/// What the user says of a workload, besides its file. A format refuses what it has no use for.
+struct ImportOptions {
+  std::optional<uint64_t> batch;         ///< Replaces the file's.
+  std::map<std::string, uint64_t> dims;  ///< Symbolic sizes of an ONNX model.
+  std::set<std::string> skip;            ///< Types of ONNX operator to leave out.
+  std::optional<Phase> phase;            ///< For a Hugging Face model, as are the next two.
+  std::optional<uint64_t> seq;
+  std::optional<bool> all_logits;  ///< A decoder's head scores every position, not only the last.
+  std::vector<InputFile> inputs;
+  /// The types that the user chose, if any, in place of the file's.
+  std::optional<DType> dtype, weights_dtype;
+  /// Without this, no file of weights is opened and all weights are seeded. The graph is the same.
+  bool reads_weights = true;
+};
+
+/// Reads a preset by name, or a file or folder in any of the formats. The graph has a node, and
+/// fewer than 2^63 MACs. Throws InputError, naming the file, the line, node or tensor, and the
+/// cause.
+Workload import_workload(const std::string& name_or_path, const ImportOptions& options = {});
+
+std::vector<std::string> workload_presets();
+
+}  // namespace systole

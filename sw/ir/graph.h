@@ -1,0 +1,143 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sc_models/numerics/functions.h"
+#include "sw/ir/shapes.h"
+#include "sw/ir/tiling.h"
+#include "sw/ir/values.h"
+#include "sw/ir/view.h"
+
+// What a network computes. Importers make it, the compiler rewrites it, the interpreter runs it.
+
+namespace systole {
+
+enum class Origin : uint8_t {
+  input,
+  weights,   ///< Learned, so seeded ones can stand in.
+  constant,  ///< Part of the network's structure: a mask, a table of angles, a number.
+  state,     ///< Stays in device memory from one run to the next, as a KV cache does.
+  node,
+};
+
+enum class Kind : uint8_t { real, integer, boolean };
+
+struct Tensor {
+  std::string name;
+  Sizes shape;
+  Kind kind = Kind::real;
+  Origin origin = Origin::node;
+  Values values;  ///< Before any node has written to it. State need have none.
+  /// How it lies on the device, where an element stands for its own value times `scale`. The
+  /// compiler chooses both, unless the format is given.
+  std::optional<DType> format;
+  float scale = 1;
+
+  uint64_t elements() const { return elements_in(shape); }
+};
+
+namespace op {
+
+/// What becomes of finished sums: min(max((sum + bias) · scale, 0 with `relu`), ceiling).
+struct Finish {
+  /// What a third input is, which has the output's shape. A bias is constant and the same in every
+  /// row. An addend is what the sums start from.
+  enum class Third : uint8_t { none, bias, addend };
+  Third third = Third::none;
+  double scale = 1;
+  bool relu = false;
+  double ceiling = std::numeric_limits<double>::infinity();
+};
+
+/// [..., M, K] · [..., K, N] gives [..., M, N].
+struct Product {
+  Finish finish;
+};
+
+/// Images [N, H, W, C] and filters [KH, KW, C / groups, F] give [N, OH, OW, F].
+struct Convolution {
+  ConvShape shape;
+  Finish finish;
+};
+
+/// A program over inputs of one shape, whose last `row_rank` dimensions make a row. The output has
+/// that shape, or after a reduction the dimensions before the row.
+struct Expression {
+  std::vector<Instruction> code;
+  size_t row_rank = 0;
+};
+
+/// Reduces windows along the input's last dimensions. Padding takes no part, not even in a mean,
+/// and every window has an element.
+struct Pool {
+  Function reduction = Function::largest;
+  std::vector<ConvAxis> windows;
+};
+
+/// A table [R, rest...] and indices [places...] give [places..., rest...]. A negative index counts
+/// from the end, and one outside the table is an error.
+struct Gather {};
+
+/// Updates [places..., rest...] replace the rows of the output [R, rest...] that the indices
+/// [places...] name, in order. Nothing reads the output's earlier values afterwards.
+struct Scatter {};
+
+}  // namespace op
+
+using Op =
+    std::variant<op::Product, op::Convolution, op::Expression, op::Pool, op::Gather, op::Scatter>;
+
+/// What a node is to the user.
+struct Label {
+  std::string name;  ///< Of its row: valid UTF-8, and not always unique.
+  std::string type;  ///< The file's operator, on the one node that stands for it in a count.
+  /// The file states rows, so it keeps its own and is fused only with nodes of its name.
+  bool stands_alone = false;
+  Tiling tiling;
+};
+
+/// Several nodes may each write a part of one tensor. But for a scatter and for state, no element
+/// is written twice. No view is empty, and each has its dimensions_of().
+struct Node {
+  Label label;
+  Op op;
+  std::vector<View> inputs;
+  View output;
+  /// After the compiler's passes: the imported node whose output this one gives, if any.
+  std::optional<size_t> source;
+};
+
+struct Output {
+  std::string name;
+  View view;
+};
+
+struct Graph {
+  std::vector<Tensor> tensors;
+  std::vector<Node> nodes;  ///< In the order in which they run.
+  std::vector<Output> outputs;
+
+  TensorId add(Tensor tensor) {
+    tensors.push_back(std::move(tensor));
+    return tensors.size() - 1;
+  }
+  const Tensor& tensor_of(const View& view) const { return tensors[view.tensor]; }
+  /// The number, if the view is of a constant that has no other.
+  std::optional<double> number_in(const View& view) const;
+};
+
+/// Null unless the node is a product or a convolution.
+const op::Finish* finish_of(const Node& node);
+op::Finish* finish_of(Node& node);
+/// The function of an expression of one instruction.
+std::optional<Function> function_of(const Node& node);
+uint64_t macs_of(const Node& node);
+
+/// A line for each node.
+std::string describe(const Graph& graph);
+
+}  // namespace systole
