@@ -1,7 +1,7 @@
 # NVIDIA's A100 80 GB: 108 cores of 1024 FP16 MACs at 1410 MHz, 312 TFLOPS.
 # Source: NVIDIA's published specifications, read second-hand, and for the launch time Zhang, Ning,
 # Prabhakar and Wentzlaff, "LLMCompass", ISCA 2024. Figures marked as fitted were chosen to match
-# their GEMM times, and are the same for every shape: see docs/validation.md.
+# their GEMM times, and are the same for every shape: see docs/reference/validation.md.
 # Departures: a DMA moves blocks, where the real chip has warps that load through an L1. The memory
 # is a bandwidth and a latency, with no rows. The L2 is one partition, writes through, and starts
 # each launch empty. The clock never throttles, and there is no sparsity.

@@ -1,4 +1,4 @@
-# A sign-off of the default device: `systole signoff example`. docs/signoff.md has the keys.
+# A sign-off of the default device: `systole signoff example`. docs/use/signoff.md has the keys.
 name: npu
 device: npu
 checks:

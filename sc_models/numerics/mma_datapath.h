@@ -28,7 +28,7 @@ struct MmaArithmetic {
   }
 };
 
-/// How one output element is computed; docs/numerics.md has the rules.
+/// How one output element is computed; docs/reference/numerics.md has the rules.
 struct MmaDatapath {
   enum class Method : uint8_t {
     chain,  ///< The array's: an IEEE fused multiply-add, or a wrapping integer one, each k.

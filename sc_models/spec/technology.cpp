@@ -2,7 +2,7 @@
 
 namespace systole::setting_builders {
 
-/// A 7 nm process. docs/energy.md names the sources in full.
+/// A 7 nm process. docs/reference/energy.md names the sources in full.
 std::vector<Setting> declare_technology() {
   const auto entry = [](std::string_view key, auto field, std::string_view value,
                         std::string_view help) { return real(key, field, value, 0, 1e9, help); };

@@ -51,7 +51,7 @@ std::string registers_section() {
   constexpr std::array kAccessNames{"read", "write", "both"};
   std::string text =
       "## Registers\n\nEach is 64 bits wide and little-endian, and is accessed whole or "
-      "[in halves](embedding.md#registers-from-a-32-bit-processor).\n\n"
+      "[in halves](../use/embedding.md#registers-from-a-32-bit-processor).\n\n"
       "| Offset | Name | Access | Meaning |\n|---|---|---|---|\n";
   for (const Register& row : kRegisters) {
     text += fmt::format("| {:#06x} | `{}` | {} | {} |\n", row.offset, row.name,

@@ -4,7 +4,8 @@
 
 namespace systole {
 
-/// docs/reference.md: settings, registers and descriptors, from the tables that the model uses.
+/// docs/reference/settings.md: settings, registers and descriptors, from the tables that the model
+/// uses.
 std::string reference_manual();
 
 }  // namespace systole

@@ -1,4 +1,4 @@
-// Expected figures are worked out by hand from the timings in docs/reference.md.
+// Expected figures are worked out by hand from the timings in docs/reference/settings.md.
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // The cycles and command counts here were measured on DRAMsim3 (University of Maryland) with its
-// HBM2_8Gb_x128 configuration. docs/validation.md gives the method.
+// HBM2_8Gb_x128 configuration. docs/reference/validation.md gives the method.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -102,7 +102,7 @@ std::vector<Pattern> patterns() {
   // clang-format on
 }
 
-/// Prints the table of docs/validation.md.
+/// Prints the table of docs/reference/validation.md.
 TEST(Dramsim3, GivesTheSameCyclesAndCommands) {
   fmt::print(
       "| Pattern | Channels | Requests | DRAMsim3 cycles | Systole cycles | GB/s | Row hits |\n"

@@ -13,8 +13,9 @@ struct SteppedRun {
   DramCounters counters;
 };
 
-/// An HBM memory as docs/memory.md words it, stepped through every cycle until the last request
-/// finishes. Only the settings and the hash come from the model. Requests have no further spans.
+/// An HBM memory as docs/reference/memory.md words it, stepped through every cycle until the last
+/// request finishes. Only the settings and the hash come from the model. Requests have no further
+/// spans.
 SteppedRun step_hbm(const std::vector<Request>& requests, const DeviceConfig& device);
 
 }  // namespace systole::test

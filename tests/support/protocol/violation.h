@@ -6,7 +6,8 @@
 
 namespace systole::test {
 
-/// The rules of the TLM-2.0 base protocol that a checker reports. docs/tlm.md spells them out.
+/// The rules of the TLM-2.0 base protocol that a checker reports. docs/reference/tlm.md spells them
+/// out.
 enum class Rule : uint8_t {
   response_status,
   ignore_command,

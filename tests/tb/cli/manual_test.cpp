@@ -69,10 +69,12 @@ const std::vector<std::string> not_run{"./dev ", "build/tests/bin/", "sudo apt i
 
 std::vector<std::string> pages_with_commands() {
   std::vector<std::string> pages{"README.md"};
-  for (const auto& entry : std::filesystem::directory_iterator(source_folder() / "docs")) {
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(source_folder() / "docs")) {
     const std::filesystem::path& page = entry.path();
     if (page.extension() != ".md" || page.stem() == "walkthrough") continue;
-    if (!commands_in(page, not_run).empty()) pages.push_back("docs" / page.filename());
+    if (!commands_in(page, not_run).empty())
+      pages.push_back(page.lexically_relative(source_folder()));
   }
   std::ranges::sort(pages);
   return pages;
@@ -90,7 +92,7 @@ TEST_P(Manual, ItsCommandsRun) {
 }
 
 TEST_F(Manual, TheWalkthroughRunsAsItIsWritten) {
-  const Finished finished = run(commands_in(source_folder() / "docs/walkthrough.md"));
+  const Finished finished = run(commands_in(source_folder() / "docs/use/walkthrough.md"));
   ASSERT_EQ(finished.status, 0) << finished.err << finished.out;
 
   EXPECT_THAT(read("sizes/results.csv"), testing::ContainsRegex("\n32,32,[^\n]*,true,ok,"));

@@ -1,5 +1,5 @@
 // The a100 preset against FP16 GEMMs timed on an A100 80 GB by Zhang, Ning, Prabhakar and
-// Wentzlaff ("LLMCompass", ISCA 2024). It prints the table of docs/validation.md.
+// Wentzlaff ("LLMCompass", ISCA 2024). It prints the table of docs/reference/validation.md.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>

@@ -295,7 +295,7 @@ TEST(Mapper, IsWithinThreePercentOfTheBestThatASearchFinds) {
   }
 }
 
-/// Prints the errors of docs/validation.md.
+/// Prints the errors of docs/reference/validation.md.
 TEST(Repeats, OneBlockStandsForTheOthersWithinOnePercent) {
   struct Case {
     const char* model;

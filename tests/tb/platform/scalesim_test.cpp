@@ -52,7 +52,7 @@ struct Tally {
   uint64_t products = 0, equal = 0, their_cycles = 0, our_cycles = 0;
 };
 
-/// Prints the table of docs/validation.md.
+/// Prints the table of docs/reference/validation.md.
 TEST(Scalesim, CountsTheSameCyclesWithoutOverlap) {
   std::map<std::pair<uint64_t, uint64_t>, Tally> arrays;
   for (const Measured& row : kScalesim) {

@@ -67,8 +67,8 @@ TEST(Report, NoFiniteOutputIsNotAnErrorOfZero) {
 }
 
 TEST(Manual, IsUpToDate) {
-  EXPECT_EQ(read_bytes(test::source_folder() / "docs/reference.md"), reference_manual())
-      << "run: build/bin/systole info --reference > docs/reference.md";
+  EXPECT_EQ(read_bytes(test::source_folder() / "docs/reference/settings.md"), reference_manual())
+      << "run: build/bin/systole info --reference > docs/reference/settings.md";
 }
 
 TEST(OutputFile, ReplacesWhatALinkPointsToAndKeepsItsPermissions) {
