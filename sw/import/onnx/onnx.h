@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "sw/import/workload.h"
+#include "sw/import/import.h"
 
 namespace systole {
 
-/// Throws InputError, naming the node and the cause.
-Workload read_onnx(const std::string& path, const WorkloadOptions& options);
+/// Throws InputError, naming the node or tensor but not the model's file.
+Workload read_onnx(const std::string& path, const ImportOptions& options);
 
 }  // namespace systole
