@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "sc_models/spec/counters.h"
+#include "sc_models/spec/device_config.h"
+#include "sw/compiler/mapping.h"
+#include "sw/compiler/schedule.h"
+#include "sw/ir/workload.h"
+
+namespace systole {
+
+struct LayerProfile {
+  Layer layer;
+  Counters counters;
+  uint64_t tensor_bytes = 0;
+  uint64_t extrapolated_macs = 0;  ///< Those of the waves that were not simulated.
+  std::optional<size_t> repeats;   ///< It was not simulated, and has this earlier layer's figures.
+  Mapping mapping;
+};
+
+/// What was counted in a run. Every figure follows from this, and none from a value.
+struct Profile {
+  Workload workload;  ///< Without its graph.
+  DeviceConfig device;
+  Arithmetic arithmetic;
+  std::vector<LayerProfile> layers;
+  double copy_seconds = 0;    ///< On the host link: the weights, inputs and outputs, but no state.
+  uint64_t stored_bytes = 0;  ///< Of the weights and caches, each of which must be read once.
+};
+
+}  // namespace systole

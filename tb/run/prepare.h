@@ -1,0 +1,36 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tb/run/result.h"
+
+// The half of a run that needs no device, so that one workload can be run on many.
+namespace systole {
+
+struct PreparedWorkload {
+  /// As it was imported and seeded, with all warnings so far. It keeps its graph only to verify.
+  Workload workload;
+  Precision precision;
+  Schedule schedule;  ///< With the tilings pinned.
+  WeightsSource weights_source = WeightsSource::none;
+  bool has_given_inputs = false;
+};
+
+/// Imports, seeds and schedules, without a look at the request's device. Throws InputError.
+PreparedWorkload prepare(const RunRequest& request);
+
+/// Throws InputError if the types do not suit each other. `stated` is the file's type, if any.
+Precision precision_for(const RunOptions& options, std::optional<DType> stated = {});
+/// Likewise, and if the device cannot compute in them.
+Arithmetic arithmetic_on(const DeviceConfig& device, const RunOptions& options,
+                         std::optional<DType> stated = {});
+
+/// The layers that have one of these names or, failing that, match it as a shell's pattern. Throws
+/// InputError, which begins with `flag` and suggests the nearest, for a name that finds none.
+std::set<size_t> layers_called(std::string_view flag, const std::vector<std::string>& wanted,
+                               const std::vector<Layer>& layers);
+
+}  // namespace systole

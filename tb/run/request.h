@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sc_models/spec/settings.h"
+#include "sw/import/import.h"
+#include "tb/platform/platform.h"
+
+namespace systole {
+
+/// A preset, a file or a folder. The run's options say which types, and whether to read weights.
+struct WorkloadFile {
+  std::string name_or_path;
+  ImportOptions options;
+};
+
+/// D = A · B + C, with D in the sums' type. Operands that no .npy file gives are seeded from the
+/// whole range of their type; without a file, C is zero and is never moved.
+struct GemmRequest {
+  GemmShape shape;
+  std::string a_path, b_path, c_path;
+  Tiling tiling;
+};
+
+/// For the products that have this name or, failing that, match it as a shell's pattern.
+struct LayerTiling {
+  std::string name;
+  Tiling tiling;
+};
+
+/// What is unset follows from the workload and the device.
+struct RunOptions {
+  SimulationOptions simulation;
+  std::optional<DType> dtype;  ///< The file's, with FP16 for FP32, and INT8 where it states none.
+  uint64_t seed = 1;
+  bool verify = false;
+  std::optional<Unit> unit;  ///< The array, where there is one.
+  std::optional<bool> float_sums;
+  /// A timing-only run on several cores extrapolates very large compute-bound layers from waves
+  /// that load about this much into the cores. Any timing-only run simulates a repeated block of
+  /// layers once, if that spares a quarter of this. Without it, everything is simulated.
+  std::optional<uint64_t> sample_bytes = uint64_t{4} << 30;
+  std::optional<DType> weights_dtype;  ///< Narrower than `dtype`.
+  std::vector<LayerTiling> tilings;
+  std::vector<std::string> rtl_layers;  ///< By name or pattern, besides those of `simulation`.
+
+  /// Told now and then the layer at work, and the share of all MACs that is done.
+  std::function<void(const std::string& activity, double share)> on_progress;
+  /// Told why a run will take longer than it might.
+  std::function<void(const std::string&)> on_notice;
+
+  Unit unit_on(const DeviceConfig& device) const {
+    return unit.value_or(device.array.enabled ? Unit::array : Unit::mma);
+  }
+};
+
+/// All that a run needs, whoever asks for it: a command, a sweep, a sign-off or a program.
+struct RunRequest {
+  std::variant<WorkloadFile, GemmRequest, Workload> workload;
+  DeviceConfig device = default_device();
+  RunOptions options;
+};
+
+}  // namespace systole
