@@ -100,6 +100,14 @@ struct Label {
   Tiling tiling;
 };
 
+/// The imported node whose output a compiled one gives.
+struct Counterpart {
+  size_t node = 0;
+  /// All of that output, in the imported graph, but in the compiled output's shape and order. These
+  /// differ from the imported node's where a convolution has taken in its ReLU.
+  View output;
+};
+
 /// Several nodes may each write a part of one tensor. But for a scatter and for state, no element
 /// is written twice. No view is empty, and each has its dimensions_of().
 struct Node {
@@ -107,8 +115,7 @@ struct Node {
   Op op;
   std::vector<View> inputs;
   View output;
-  /// After the compiler's passes: the imported node whose output this one gives, if any.
-  std::optional<size_t> source;
+  std::optional<Counterpart> source;  ///< After the compiler's passes, unless they added the node.
 };
 
 struct Output {
