@@ -1,14 +1,23 @@
 #include "sc_models/base/thread_pool.h"
 
+#include <fmt/core.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <system_error>
 #include <tuple>
 
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
+
 namespace systole {
 namespace {
+
+/// A block that fits an SRAM is seldom worth cutting further.
+constexpr unsigned kMostDefaultThreads = 8;
+constexpr int64_t kMostThreads = 256;
 
 /// Waits until `is_ready(value)`, and returns that value.
 int await(const std::atomic<int>& watched, bool (*is_ready)(int)) {
@@ -22,6 +31,17 @@ int await(const std::atomic<int>& watched, bool (*is_ready)(int)) {
 unsigned available_cores() {
   cpu_set_t cores{};
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+unsigned default_threads() {
+  const char* text = std::getenv("SYSTOLE_THREADS");
+  if (text == nullptr || *text == '\0') return std::min(available_cores(), kMostDefaultThreads);
+  const int64_t threads = parse_whole_number(text).value_or(0);
+  if (threads < 1 || threads > kMostThreads) {
+    throw InputError(fmt::format("SYSTOLE_THREADS must be a whole number from 1 to {}, not {}",
+                                 kMostThreads, in_quotes(text)));
+  }
+  return static_cast<unsigned>(threads);
 }
 
 ThreadPool::~ThreadPool() {

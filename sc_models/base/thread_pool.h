@@ -14,6 +14,8 @@ namespace systole {
 
 /// The cores that this process may use.
 unsigned available_cores();
+/// `$SYSTOLE_THREADS`, or else the available cores up to 8. Throws InputError for a bad value.
+unsigned default_threads();
 
 /// Threads that help their owner with jobs of some tens of microseconds or more. They start when a
 /// job first needs them, and sleep between jobs. The owner takes whatever

@@ -1,20 +1,11 @@
 #include "sc_models/compute/kernel_pool.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cstdlib>
 
 #include "sc_models/base/arithmetic.h"
-#include "sc_models/base/error.h"
-#include "sc_models/base/text.h"
 
 namespace systole {
 namespace {
-
-/// A block that fits an SRAM is seldom worth cutting further.
-constexpr unsigned kMostDefaultThreads = 8;
-constexpr int64_t kMostThreads = 256;
 
 // The least that is worth handing to a thread: about 40 microseconds of each kernel.
 constexpr uint64_t kLeastInt8Macs = 8'000'000;
@@ -56,17 +47,6 @@ MatmulArgs band_of(MatmulArgs args, size_t band, size_t bands) {
 }
 
 }  // namespace
-
-unsigned default_threads() {
-  const char* text = std::getenv("SYSTOLE_THREADS");
-  if (text == nullptr || *text == '\0') return std::min(available_cores(), kMostDefaultThreads);
-  const int64_t threads = parse_whole_number(text).value_or(0);
-  if (threads < 1 || threads > kMostThreads) {
-    throw InputError(fmt::format("SYSTOLE_THREADS must be a whole number from 1 to {}, not {}",
-                                 kMostThreads, in_quotes(text)));
-  }
-  return static_cast<unsigned>(threads);
-}
 
 void KernelPool::run(const MmaDatapath& datapath, const MatmulArgs& args) {
   const auto bands =

@@ -7,9 +7,6 @@
 
 namespace systole {
 
-/// `$SYSTOLE_THREADS`, or else the available cores up to 8. Throws InputError for a bad value.
-unsigned default_threads();
-
 /// The SIMD kernels that a device's engines share. A large product is cut into bands of sums, one
 /// for each thread. Each sum still takes all its terms in order, so the bits are the same.
 /// The other threads do only arithmetic, within the call, and know nothing of SystemC.

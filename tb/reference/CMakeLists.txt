@@ -1,4 +1,4 @@
 systole_library(reference
-  SOURCES reference.cpp reference_blocks.cpp reference_formats.cpp verdict.cpp
-  PUBLIC systole::ir
-  PRIVATE systole::compute)
+  SOURCES interpreter.cpp reference_blocks.cpp reference_formats.cpp
+          reference_functions.cpp verdict.cpp windows.cpp
+  PUBLIC systole::ir)

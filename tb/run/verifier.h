@@ -1,34 +1,39 @@
 #pragma once
 
-#include <map>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
 
+#include "sw/runtime/runtime.h"
 #include "tb/platform/platform.h"
 #include "tb/reference/verdict.h"
-#include "tb/run/network_job.h"
 
 namespace systole {
 
 /// Looks at each layer's output as the layer ends, in the memory or in the SRAM, and holds it to
-/// the reference of the operands that the layer was really given. It costs the device no cycle.
+/// the references. It costs the device no cycle.
 class Verifier {
  public:
   /// Told what it is doing, and how many of the layer's MACs it has been through.
   using Progress = std::function<void(const std::string& activity, uint64_t macs)>;
 
-  Verifier(NetworkJob& network, Platform& platform, const MmaArithmetic& mma)
-      : network_(network), platform_(platform), mma_(mma) {}
+  /// Make it after both uploads and before the first layer runs. `imported` is the graph that
+  /// make_schedule() was given, with its values. All four must outlive it.
+  Verifier(const Graph& imported, const Executable& executable, const Runtime& runtime,
+           Platform& platform, const MmaArithmetic& mma, Unit unit);
+  ~Verifier();
 
-  /// Call for every layer in turn, before the next has ended. The vector unit's have no verdict.
-  std::optional<Verdict> check(size_t layer, const Mapping& mapping, const Progress& progress);
+  /// Call for every layer in turn, before the next has ended.
+  Verdict check(size_t layer, const Progress& progress = {});
+
+  /// After the last layer, for each of the graph's outputs: is what Runtime::download() gave the
+  /// tensor that was verified, and the one that the imported graph names?
+  Verdict check_output(size_t output, std::span<const uint8_t> downloaded);
 
  private:
-  std::vector<uint8_t> look_at_output(const LayerJob& job, const Mapping& mapping);
-  Verdict judge(LayerJob job, std::vector<uint8_t> got, const Progress& progress) const;
-
-  NetworkJob& network_;
-  Platform& platform_;
-  MmaArithmetic mma_;
-  std::map<size_t, std::vector<uint8_t>> outputs_;  ///< That later layers read.
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace systole

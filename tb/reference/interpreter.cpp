@@ -1,0 +1,281 @@
+#include "tb/reference/interpreter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <type_traits>
+
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
+#include "tb/reference/reference_functions.h"
+#include "tb/reference/walk.h"
+
+namespace systole {
+namespace {
+
+using reference::for_each_run;
+using reference::value_of;
+using reference::values_of;
+
+/// An expression takes about so many elements at a time.
+constexpr uint64_t kBlockElements = 2048;
+/// About what an element of an expression costs, in multiply-adds.
+constexpr uint64_t kStepsPerElement = 32;
+
+/// The elements of a tensor that no node has written to: zeros, if it has no values.
+void read_given(const Tensor& tensor, uint64_t place, uint64_t stride, std::span<double> numbers) {
+  if (std::holds_alternative<std::monostate>(tensor.values)) return;
+  if (stride == 1) return read_values(tensor.values, place, numbers);
+  for (uint64_t i = 0; i < numbers.size(); ++i) {
+    if (stride == 0 && i > 0) {
+      numbers[i] = numbers[0];
+    } else {
+      read_values(tensor.values, place + i * stride, numbers.subspan(i, 1));
+    }
+  }
+}
+
+/// The results of one instruction over a block of whole rows.
+template <typename Number>
+std::vector<Number> results_of(Function function, const reference::Rows<Number>& block,
+                               uint64_t row_length) {
+  const uint64_t count = block[0].size();
+  const uint64_t each = reduces(function) ? 1 : row_length;
+  std::vector<Number> results(count / row_length * each);
+  if (!works_on_rows(function)) {
+    for (uint64_t i = 0; i < count; ++i)
+      results[i] = value_of(function, block[0][i], block[1][i], block[2][i]);
+    return results;
+  }
+  for (uint64_t row = 0; row < count / row_length; ++row) {
+    reference::Rows<Number> rows;
+    for (size_t i = 0; i < rows.size(); ++i)
+      rows[i] = block[i].subspan(row * row_length, row_length);
+    values_of(function, rows, std::span(results).subspan(row * each, each));
+  }
+  return results;
+}
+
+/// For each output of one plane, the places of its window's elements, padding left out.
+std::vector<uint64_t> window_places(const op::Pool& pool, uint64_t output) {
+  std::vector<uint64_t> places{0};
+  uint64_t pitch = 1;
+  for (auto axis = pool.windows.rbegin(); axis != pool.windows.rend(); ++axis) {
+    std::vector<uint64_t> wider;
+    for (uint64_t tap = 0; tap < axis->filter; ++tap) {
+      const uint64_t padded = output % axis->output() * axis->stride + tap * axis->dilation;
+      if (padded < axis->pad_before || padded >= axis->pad_before + axis->input) continue;
+      for (const uint64_t place : places)
+        wider.push_back((padded - axis->pad_before) * pitch + place);
+    }
+    places = std::move(wider);
+    output /= axis->output();
+    pitch *= axis->input;
+  }
+  return places;
+}
+
+double finished(double sum, const op::Finish& finish) {
+  const double scaled = sum * finish.scale;
+  return std::min(finish.relu && scaled < 0 ? 0 : scaled, finish.ceiling);
+}
+
+}  // namespace
+
+template <typename Number>
+Interpreter<Number>::Interpreter(const Graph& graph)
+    : graph_(graph), tensors_(graph.tensors.size()), dead_from_(graph.nodes.size() + 1) {
+  std::vector<size_t> ends(graph.tensors.size());
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    for (const View& input : graph.nodes[i].inputs) ends[input.tensor] = i + 1;
+    ends[graph.nodes[i].output.tensor] = i + 1;
+  }
+  for (const Output& output : graph.outputs) ends[output.view.tensor] = graph.nodes.size();
+  for (TensorId tensor = 0; tensor < ends.size(); ++tensor)
+    dead_from_[ends[tensor]].push_back(tensor);
+}
+
+template <typename Number>
+void Interpreter<Number>::skip() {
+  for (const TensorId tensor : dead_from_[next_++]) tensors_[tensor] = std::vector<Number>();
+}
+
+template <typename Number>
+void Interpreter<Number>::run_until(size_t end, const RowsDone& rows_done) {
+  while (next_ < end) {
+    const Node& node = graph_.nodes.at(next_);
+    skip();
+    if (const auto* expression = std::get_if<op::Expression>(&node.op)) {
+      run(node, *expression);
+    } else if (const auto* pool = std::get_if<op::Pool>(&node.op)) {
+      run(node, *pool);
+    } else if (std::holds_alternative<op::Gather>(node.op)) {
+      gather(node);
+    } else if (std::holds_alternative<op::Scatter>(node.op)) {
+      scatter(node);
+    } else {
+      multiply(node, rows_done);
+    }
+  }
+}
+
+template <typename Number>
+std::vector<Number> Interpreter<Number>::read(const View& view, uint64_t first,
+                                              uint64_t count) const {
+  const std::vector<Number>& written = tensors_[view.tensor];
+  if (written.empty()) {
+    std::vector<double> given(count);
+    for_each_run(view, first, count, [&](uint64_t done, uint64_t place, Axis run) {
+      read_given(graph_.tensor_of(view), place, run.stride,
+                 std::span(given).subspan(done, run.size));
+    });
+    if constexpr (std::is_same_v<Number, double>) {
+      return given;
+    } else {
+      return std::vector<Number>(given.begin(), given.end());
+    }
+  }
+  std::vector<Number> numbers(count);
+  for_each_run(view, first, count, [&](uint64_t done, uint64_t place, Axis run) {
+    for (uint64_t i = 0; i < run.size; ++i) numbers[done + i] = written.at(place + i * run.stride);
+  });
+  return numbers;
+}
+
+template <typename Number>
+void Interpreter<Number>::write(const View& view, uint64_t first, std::span<const Number> numbers) {
+  std::vector<Number>& written = tensors_[view.tensor];
+  if (written.empty()) written = read(whole_view(view.tensor, graph_.tensor_of(view).shape));
+  for_each_run(view, first, numbers.size(), [&](uint64_t done, uint64_t place, Axis run) {
+    for (uint64_t i = 0; i < run.size; ++i) written.at(place + i * run.stride) = numbers[done + i];
+  });
+}
+
+template <typename Number>
+void Interpreter<Number>::store(const View& view, std::vector<Number> numbers) {
+  const bool is_whole_tensor =
+      view.axes.size() == 1 && numbers.size() == graph_.tensor_of(view).elements();
+  if (!is_whole_tensor) return write(view, 0, numbers);
+  tensors_[view.tensor] = std::move(numbers);
+}
+
+template <typename Number>
+void Interpreter<Number>::run(const Node& node, const op::Expression& expression) {
+  const Function last = expression.code.back().function;
+  const View& domain = reduces(last) ? node.inputs.at(0) : node.output;
+  const uint64_t elements = domain.elements();
+  const uint64_t row_length =
+      works_on_rows(last) ? elements_in(std::span(domain.shape).last(expression.row_rank)) : 1;
+  const uint64_t block = std::max<uint64_t>(kBlockElements / row_length, 1) * row_length;
+
+  std::vector<Number> output(node.output.elements());
+  const unsigned threads = reference::threads_for(elements * kStepsPerElement);
+  in_parallel((elements + block - 1) / block, threads, [&](uint64_t index) {
+    const uint64_t first = index * block;
+    std::vector<std::vector<Number>> sources(kFirstResult);
+    for (size_t i = 0; i < node.inputs.size(); ++i)
+      sources.at(i) = read(node.inputs[i], first, std::min(block, elements - first));
+    for (const Instruction& instruction : expression.code) {
+      reference::Rows<Number> arguments;
+      for (size_t i = 0; i < arguments.size(); ++i) {
+        const bool is_taken = i < info(instruction.function).arguments;
+        arguments[i] = sources.at(instruction.sources[is_taken ? i : 0]);
+      }
+      sources.push_back(results_of(instruction.function, arguments, row_length));
+    }
+    std::ranges::copy(sources.back(), &output[reduces(last) ? first / row_length : first]);
+  });
+  store(node.output, std::move(output));
+}
+
+template <typename Number>
+void Interpreter<Number>::run(const Node& node, const op::Pool& pool) {
+  const std::vector<Number> input = read(node.inputs[0]);
+  const uint64_t inputs = elements_in(std::span(node.inputs[0].shape).last(pool.windows.size()));
+  const uint64_t outputs = elements_in(std::span(node.output.shape).last(pool.windows.size()));
+  std::vector<Number> output(node.output.elements());
+  for (uint64_t at = 0; at < outputs; ++at) {
+    const std::vector<uint64_t> places = window_places(pool, at);
+    std::vector<Number> window(places.size());
+    for (uint64_t plane = 0; plane < output.size() / outputs; ++plane) {
+      for (size_t i = 0; i < places.size(); ++i) window[i] = input[plane * inputs + places[i]];
+      values_of(pool.reduction, reference::Rows<Number>{window},
+                std::span(output).subspan(plane * outputs + at, 1));
+    }
+  }
+  store(node.output, std::move(output));
+}
+
+template <typename Number>
+std::vector<uint64_t> Interpreter<Number>::rows_named(const Node& node, const View& table) const {
+  const auto count = static_cast<double>(table.shape.at(0));
+  std::vector<uint64_t> rows;
+  for (const Number& number : read(node.inputs[1])) {
+    const auto index = static_cast<double>(number);
+    if (!(index >= -count && index < count)) {
+      throw InputError(fmt::format("layer {}: the index {} lies outside a table of {} rows",
+                                   in_quotes(node.label.name), index, count));
+    }
+    rows.push_back(static_cast<uint64_t>(index < 0 ? index + count : index));
+  }
+  return rows;
+}
+
+template <typename Number>
+void Interpreter<Number>::gather(const Node& node) {
+  const View& table = node.inputs[0];
+  const uint64_t length = table.elements() / table.shape.at(0);
+  std::vector<Number> output;
+  output.reserve(node.output.elements());
+  for (const uint64_t row : rows_named(node, table)) {
+    const std::vector<Number> numbers = read(table, row * length, length);
+    output.insert(output.end(), numbers.begin(), numbers.end());
+  }
+  store(node.output, std::move(output));
+}
+
+template <typename Number>
+void Interpreter<Number>::scatter(const Node& node) {
+  const std::vector<Number> updates = read(node.inputs[0]);
+  const std::vector<uint64_t> rows = rows_named(node, node.output);
+  const uint64_t length = updates.size() / rows.size();
+  for (size_t i = 0; i < rows.size(); ++i)
+    write(node.output, rows[i] * length, std::span(updates).subspan(i * length, length));
+}
+
+template <typename Number>
+void Interpreter<Number>::multiply(const Node& node, const RowsDone& rows_done) {
+  if constexpr (std::is_same_v<Number, double>) {
+    const op::Finish& finish = *finish_of(node);
+    const reference::Convolutions all(node);
+    std::vector<double> sums = finish.third == op::Finish::Third::none
+                                   ? std::vector<double>(node.output.elements())
+                                   : read(node.inputs[2]);
+    for (uint64_t i = 0; i < all.count; ++i) {
+      const auto told = [&](uint64_t rows) { rows_done(i * all.rows() + rows); };
+      add_in_order(all, read(node.inputs[0], i * all.inputs(), all.inputs()),
+                   read(node.inputs[1], i * all.weights(), all.weights()),
+                   std::span(sums).subspan(i * all.outputs(), all.outputs()),
+                   rows_done ? told : RowsDone());
+    }
+    for (double& sum : sums) sum = finished(sum, finish);
+    store(node.output, std::move(sums));
+  } else {
+    throw std::logic_error("products are interpreted in FP64 alone");
+  }
+}
+
+template class Interpreter<double>;
+
+std::vector<std::vector<double>> interpret(const Graph& graph) {
+  Interpreter<double> interpreter(graph);
+  interpreter.run_until(graph.nodes.size());
+  std::vector<std::vector<double>> outputs;
+  outputs.reserve(graph.outputs.size());
+  for (const Output& output : graph.outputs) outputs.push_back(interpreter.read(output.view));
+  return outputs;
+}
+
+}  // namespace systole

@@ -1,0 +1,82 @@
+#include "tb/reference/windows.h"
+
+#include <cmath>
+
+// The same loops compiled twice, since without the instruction std::fma is a slow library call.
+#if defined(__x86_64__)
+#define WITH_FMA_IF_PRESENT __attribute__((target_clones("fma", "default")))
+#else
+#define WITH_FMA_IF_PRESENT
+#endif
+
+namespace systole::reference {
+namespace {
+
+constexpr uint64_t kLeastSharedSteps = 4'000'000;
+/// So many columns of a band's sums stay in the nearest cache.
+constexpr uint64_t kStripFilters = 256;
+
+WITH_FMA_IF_PRESENT void add_products(int8_t a, const int8_t* b, uint32_t* sums, uint64_t count) {
+  for (uint64_t j = 0; j < count; ++j) sums[j] += static_cast<uint32_t>(a * b[j]);
+}
+
+WITH_FMA_IF_PRESENT void add_products(float a, const float* b, float* sums, uint64_t count) {
+  for (uint64_t j = 0; j < count; ++j) sums[j] = std::fma(a, b[j], sums[j]);
+}
+
+WITH_FMA_IF_PRESENT void add_products(double a, const double* b, double* sums, uint64_t count) {
+  for (uint64_t j = 0; j < count; ++j) sums[j] += a * b[j];
+}
+
+template <typename Value, typename Sum>
+void add_all(const Convolutions& all, std::span<const Value> input, std::span<const Value> weights,
+             std::span<Sum> sums, const RowsDone& rows_done) {
+  const uint64_t depth = all.depth();
+  const uint64_t pitch = all.each.filters;
+  for_each_band(all, input, rows_done, [&](const Band& band, const std::vector<Value>& windows) {
+    const uint64_t end = band.first_filter + band.filters;
+    for (uint64_t first = band.first_filter; first < end; first += kStripFilters) {
+      for (uint64_t k = 0; k < depth; ++k) {
+        for (uint64_t row = 0; row < band.rows; ++row) {
+          add_products(windows[row * depth + k], &weights[k * pitch + first],
+                       &sums[(band.first_row + row) * pitch + first],
+                       std::min(kStripFilters, end - first));
+        }
+      }
+    }
+  });
+}
+
+}  // namespace
+
+Convolutions::Convolutions(const Node& node) {
+  if (const auto* convolution = std::get_if<op::Convolution>(&node.op)) {
+    each = convolution->shape;
+    return;
+  }
+  const Sizes& a = node.inputs[0].shape;
+  each = {.batch = a[a.size() - 2], .channels = a.back(), .filters = node.inputs[1].shape.back()};
+  count = node.output.elements() / outputs();
+}
+
+unsigned threads_for(uint64_t steps) { return steps < kLeastSharedSteps ? 1 : default_threads(); }
+
+void add_in_order(const Convolutions& all, std::span<const int8_t> input,
+                  std::span<const int8_t> weights, std::span<uint32_t> sums,
+                  const RowsDone& rows_done) {
+  add_all(all, input, weights, sums, rows_done);
+}
+
+void add_in_order(const Convolutions& all, std::span<const float> input,
+                  std::span<const float> weights, std::span<float> sums,
+                  const RowsDone& rows_done) {
+  add_all(all, input, weights, sums, rows_done);
+}
+
+void add_in_order(const Convolutions& all, std::span<const double> input,
+                  std::span<const double> weights, std::span<double> sums,
+                  const RowsDone& rows_done) {
+  add_all(all, input, weights, sums, rows_done);
+}
+
+}  // namespace systole::reference
