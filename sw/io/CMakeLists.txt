@@ -15,8 +15,8 @@ endfunction()
 systole_embed(builtin_files.cpp configs rtl tb/verilated/shim)
 
 systole_library(io
-  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/builtin_files.cpp csv.cpp input_file.cpp kernel_arguments.cpp
-          memory_trace.cpp npy.cpp npy_file.cpp number_types.cpp parameter_use.cpp ptx_file.cpp
-          yaml_node.cpp
+  SOURCES array.cpp ${CMAKE_CURRENT_BINARY_DIR}/builtin_files.cpp csv.cpp input_file.cpp
+          kernel_arguments.cpp memory_trace.cpp npy.cpp npy_file.cpp number_types.cpp
+          parameter_use.cpp ptx_file.cpp yaml_node.cpp
   PUBLIC systole::ptx
   PRIVATE csv ICU::uc yaml-cpp)

@@ -20,4 +20,7 @@ Stored map_file(const std::string& path, Encoding encoding = Encoding::uint8);
 /// naming the file.
 Array read_array(const std::string& path);
 
+/// What precedes the elements in a .npy file. Floats that NumPy lacks go as ml_dtypes has them.
+std::string npy_header(Encoding encoding, const std::vector<uint64_t>& shape);
+
 }  // namespace systole

@@ -21,10 +21,15 @@ struct Seeded {
 };
 
 /// Seeded bit patterns from the whole range of a type, for testing arithmetic.
+///  - `int4`, `int8`, `e4m3`, `e5m2` and `fp16`: every finite bit pattern.
+///  - `bf16` and `tf32`: every sign and significand, from 2^-15 up to 2^17. Their whole range would
+///    turn most sums into infinities, which check nothing.
+///  - `int32` and `fp32`, which serve as a bias: up to about one product, so that it hides no sum.
 struct FullRange {
   DType dtype = DType::int8;
   uint64_t seed = 1;
-  uint64_t stream = 0;
+  uint64_t stream = 0;          ///< Each is independent of the others.
+  DType operand = DType::int8;  ///< Of the products that a bias is for.
 };
 
 struct Filled {
@@ -36,7 +41,7 @@ struct Ramp {};
 
 using Values = std::variant<std::monostate, Stored, Seeded, FullRange, Filled, Ramp>;
 
-/// The elements from `first` on.
+/// The elements from `first` on. Without values, zeros.
 void read_values(const Values& values, uint64_t first, std::span<double> numbers);
 
 /// Elements in a type that the vector kernel reads, at any alignment.
@@ -46,7 +51,8 @@ struct Elements {
 };
 
 /// `count` elements from `first` on: where they lie, if they are stored in such a type, and
-/// otherwise made in `scratch`. Integers of other widths become INT32, and saturate.
+/// otherwise made in `scratch`. Integers of other widths become INT32, and saturate, but
+/// full-range INT4 comes as INT8.
 Elements elements_of(const Values& values, uint64_t first, uint64_t count,
                      std::vector<uint8_t>& scratch);
 
