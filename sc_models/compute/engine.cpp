@@ -31,9 +31,9 @@ void Engine::read_block(const Extent& block, size_t rows, size_t cols, DType dty
 }
 
 void Engine::read_operands(const Matmul& matmul, Operands& operands) {
-  const auto [a, b] = footprint_of(matmul).read;
-  read_block(a, matmul.m, size_t{matmul.groups} * matmul.k, matmul.dtype, operands.a);
-  read_block(b, matmul.k, size_t{matmul.groups} * matmul.n, matmul.dtype, operands.b);
+  const Footprint use = footprint_of(matmul);
+  read_block(use.read[0], matmul.m, size_t{matmul.groups} * matmul.k, matmul.dtype, operands.a);
+  read_block(use.read[1], matmul.k, size_t{matmul.groups} * matmul.n, matmul.dtype, operands.b);
   if (!is_interleaved(matmul) || timing_only_) return;
 
   interleaved_ = operands.a;

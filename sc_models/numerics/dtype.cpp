@@ -5,7 +5,7 @@
 namespace systole {
 
 std::optional<DType> parse_dtype(std::string_view name) {
-  for (const DTypeInfo& dtype : kDTypes) {
+  for (const Format& dtype : kDTypes) {
     if (name.size() == dtype.name.size() &&
         strncasecmp(name.data(), dtype.name.data(), name.size()) == 0)
       return dtype.type;

@@ -5,35 +5,68 @@
 #include <optional>
 #include <string_view>
 
+#include "sc_models/numerics/formats.h"
+
 namespace systole {
 
 /// Element types. The values are the codes that descriptors carry.
 enum class DType : uint8_t { int8, fp16, bf16, int32, fp32, int4, tf32, e4m3, e5m2 };
 
-struct DTypeInfo {
+/// All that is known of an element type.
+struct Format {
   DType type;
   std::string_view name;
   uint32_t bits;  ///< In memory. TF32 is the top 19 bits of a word.
   bool is_float;
   bool is_operand;  ///< The MMA unit multiplies it.
   bool on_array;    ///< So does the array.
+  double largest;   ///< Finite value.
+  /// Of an element in the low bits.
+  double (*decode)(uint32_t element);
+  /// As formats.h says. An integer is sign-extended.
+  uint32_t (*round)(float value);
 };
 
+namespace detail {
+
+template <class Value, class Bits>
+constexpr double call_with_low_bits(Value (*widen)(Bits), uint32_t element) {
+  return widen(static_cast<Bits>(element));
+}
+
+template <auto Widen>
+constexpr double decoded(uint32_t element) {
+  return call_with_low_bits(Widen, element);
+}
+
+template <auto Narrow>
+constexpr uint32_t rounded(float value) {
+  return static_cast<uint32_t>(Narrow(value));
+}
+
+}  // namespace detail
+
+#define SYSTOLE_FORMAT(name, bits, is_float, is_operand, on_array, largest, widen, narrow)     \
+  Format {                                                                                     \
+    DType::name, #name, bits, is_float, is_operand, on_array, largest, detail::decoded<widen>, \
+        detail::rounded<narrow>                                                                \
+  }
 inline constexpr std::array kDTypes{
-    DTypeInfo{DType::int8, "int8", 8, false, true, true},
-    DTypeInfo{DType::fp16, "fp16", 16, true, true, true},
-    DTypeInfo{DType::bf16, "bf16", 16, true, true, true},
-    DTypeInfo{DType::int32, "int32", 32, false, false, false},
-    DTypeInfo{DType::fp32, "fp32", 32, true, false, false},
-    DTypeInfo{DType::int4, "int4", 4, false, true, false},
-    DTypeInfo{DType::tf32, "tf32", 32, true, true, false},
-    DTypeInfo{DType::e4m3, "e4m3", 8, true, true, false},
-    DTypeInfo{DType::e5m2, "e5m2", 8, true, true, false},
+    SYSTOLE_FORMAT(int8, 8, false, true, true, 127, sign_extend<8>, to_integer<8>),
+    SYSTOLE_FORMAT(fp16, 16, true, true, true, 65504, fp16_to_float, to_fp16),
+    SYSTOLE_FORMAT(bf16, 16, true, true, true, 0x1.FEp127, bf16_to_float, to_bf16),
+    SYSTOLE_FORMAT(int32, 32, false, false, false, 0x7FFFFFFF, sign_extend<32>, to_integer<32>),
+    SYSTOLE_FORMAT(fp32, 32, true, false, false, 0x1.FFFFFEp127, bits_to_float, to_fp32),
+    SYSTOLE_FORMAT(int4, 4, false, true, false, 7, sign_extend<4>, to_integer<4>),
+    SYSTOLE_FORMAT(tf32, 32, true, true, false, 0x1.FFCp127, tf32_to_float, to_tf32),
+    SYSTOLE_FORMAT(e4m3, 8, true, true, false, 448, e4m3_to_float, to_e4m3),
+    SYSTOLE_FORMAT(e5m2, 8, true, true, false, 57344, e5m2_to_float, to_e5m2),
 };
+#undef SYSTOLE_FORMAT
 
 inline constexpr uint32_t kSumBytes = 4;
 
-constexpr const DTypeInfo& info(DType type) { return kDTypes[static_cast<uint8_t>(type)]; }
+constexpr const Format& info(DType type) { return kDTypes[static_cast<uint8_t>(type)]; }
 /// Of one element on its own, as kernels take it: an INT4 is then a sign-extended byte.
 constexpr uint32_t bytes_of(DType type) { return (info(type).bits + 7) / 8; }
 /// Of a row in memory. INT4 is packed, the low nibble first, and a row ends on a whole byte.

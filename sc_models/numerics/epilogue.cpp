@@ -1,7 +1,6 @@
 #include "sc_models/numerics/epilogue.h"
 
 #include <algorithm>
-#include <cmath>
 #include <type_traits>
 #include <utility>
 
@@ -28,40 +27,24 @@ bool stays_integer(const Epilogue& epilogue) {
 // One value at a time: the definition, which also finishes what whole vectors leave of a row.
 
 template <DType Output>
-Stored<Output> convert_one(float value) {
-  if constexpr (Output == DType::fp32) {
-    return to_fp32(value);
-  } else if constexpr (Output == DType::fp16) {
-    return to_fp16(value);
-  } else if constexpr (Output == DType::bf16) {
-    return to_bf16(value);
-  } else if constexpr (Output == DType::tf32) {
-    return to_tf32(value);
-  } else if constexpr (Output == DType::e4m3) {
-    return to_e4m3(value);
-  } else if constexpr (Output == DType::e5m2) {
-    return to_e5m2(value);
-  } else {
-    constexpr double kLimit = int64_t{1} << (info(Output).bits - 1);
-    if (std::isnan(value)) return 0;
-    return static_cast<Stored<Output>>(std::clamp<double>(std::rint(value), -kLimit, kLimit - 1));
-  }
-}
-
-template <DType Output>
 Stored<Output> finish_one(const Epilogue& epilogue, uint32_t sum, const uint32_t* bias) {
   float value = bits_to_float(sum);
   if (epilogue.sum == DType::int32) {
     const auto whole = static_cast<int32_t>(bias ? sum + *bias : sum);
     if constexpr (Output == DType::int32) {
-      if (stays_integer(epilogue)) return epilogue.relu ? std::max(whole, 0) : whole;
+      if (stays_integer(epilogue)) {
+        return std::min(epilogue.relu ? std::max(whole, 0) : whole,
+                        to_integer<32>(epilogue.ceiling));
+      }
     }
     value = static_cast<float>(whole);
   } else if (bias) {
     value += bits_to_float(*bias);
   }
   value *= epilogue.scale;
-  return convert_one<Output>(epilogue.relu && value <= 0 ? 0 : value);
+  if (epilogue.relu && value <= 0) value = 0;
+  constexpr auto kRound = info(Output).round;
+  return static_cast<Stored<Output>>(kRound(value > epilogue.ceiling ? epilogue.ceiling : value));
 }
 
 #if HWY_NATIVE_FMA
@@ -114,7 +97,10 @@ HWY_INLINE hn::Vec<StoredTag<Output>> finish_vector(const Epilogue& epilogue, co
   if (epilogue.sum == DType::int32) {
     const auto whole = hn::BitCast(kI32, bias ? hn::Add(bits, hn::LoadU(kU32, bias)) : bits);
     if constexpr (Output == DType::int32) {
-      if (stays_integer(epilogue)) return epilogue.relu ? hn::Max(whole, hn::Zero(kI32)) : whole;
+      if (stays_integer(epilogue)) {
+        return hn::Min(epilogue.relu ? hn::Max(whole, hn::Zero(kI32)) : whole,
+                       hn::Set(kI32, to_integer<32>(epilogue.ceiling)));
+      }
     }
     values = hn::ConvertTo(kF32, whole);
   } else if (bias) {
@@ -122,7 +108,8 @@ HWY_INLINE hn::Vec<StoredTag<Output>> finish_vector(const Epilogue& epilogue, co
   }
   values = hn::Mul(values, hn::Set(kF32, epilogue.scale));
   if (epilogue.relu) values = hn::IfThenZeroElse(hn::Le(values, hn::Zero(kF32)), values);
-  return convert_vector<Output>(values);
+  const Floats ceiling = hn::Set(kF32, epilogue.ceiling);
+  return convert_vector<Output>(hn::IfThenElse(hn::Gt(values, ceiling), ceiling, values));
 }
 
 #endif  // HWY_NATIVE_FMA

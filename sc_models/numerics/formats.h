@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstdint>
 
-// The narrow floating-point formats, held as their bits. Widening is exact. Narrowing rounds once,
-// to nearest even, keeps subnormals, overflows to infinity and gives every NaN the same bits.
+// The narrow formats, held as their bits. Widening is exact. Narrowing rounds once, to nearest
+// even. Floats keep subnormals, overflow to infinity and give every NaN the same bits.
 namespace systole {
 
 inline constexpr uint32_t kFp32Nan = 0x7FC00000;
@@ -99,6 +99,21 @@ constexpr uint8_t to_e5m2(double value) {
 /// E4M3 has no infinity, so it saturates at 448.
 constexpr uint8_t to_e4m3(double value) {
   return detail::narrow<uint8_t, 4, 3>(value, 0x7E, kE4m3Nan);
+}
+
+/// Saturates, and takes NaN as 0.
+template <int Bits>
+constexpr int32_t to_integer(double value) {
+  constexpr double kLimit = int64_t{1} << (Bits - 1);
+  constexpr double kNoFraction = 0x1.8p52;
+  if (value != value) return 0;
+  return static_cast<int32_t>(std::clamp(value, -kLimit, kLimit - 1) + kNoFraction - kNoFraction);
+}
+
+/// Of the low `Bits`, in two's complement.
+template <int Bits>
+constexpr int32_t sign_extend(uint32_t bits) {
+  return static_cast<int32_t>(bits << (32 - Bits)) >> (32 - Bits);
 }
 
 }  // namespace systole

@@ -35,17 +35,17 @@ uint64_t pack_onto(const Modifiers& how, uint64_t a, uint64_t b, uint64_t c) {
 }
 uint64_t pack(const Modifiers& how, uint64_t a, uint64_t b) { return pack_onto(how, a, b, 0); }
 
-struct Format {
+struct FloatRange {
   int precision;
   int least_exponent;  ///< Of a normal number.
   double largest;
 };
 
-Format format_of(Type type) {
+FloatRange format_of(Type type) {
   if (type == Type::f32) return {24, -126, FLT_MAX};
   if (type == Type::f64) return {53, -1022, DBL_MAX};
   if (type == Type::tf32) return {11, -126, 0x1.FFCp127};
-  return is_bf16(type) ? Format{8, -126, 0x1.FEp127} : Format{11, -14, 65504};
+  return is_bf16(type) ? FloatRange{8, -126, 0x1.FEp127} : FloatRange{11, -14, 65504};
 }
 
 double whole(double value, Rounding rounding) {
@@ -69,7 +69,7 @@ bool truncates(Rounding rounding, bool negative) {
 }
 
 /// To a number that the format has.
-double rounded(double value, const Format& format, Rounding rounding) {
+double rounded(double value, const FloatRange& format, Rounding rounding) {
   if (value == 0 || !std::isfinite(value)) return value;
   const int last_place = std::max(std::ilogb(value), format.least_exponent) + 1 - format.precision;
   const double result = std::ldexp(whole(std::ldexp(value, -last_place), rounding), last_place);

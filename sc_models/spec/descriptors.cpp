@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -15,15 +16,26 @@ static_assert(std::endian::native == std::endian::little, "descriptors are littl
 
 constexpr size_t kOpcodes = std::variant_size_v<Action>;
 constexpr std::array<std::string_view, kOpcodes> kOpcodeNames{
-    "LOAD", "GATHER", "MATMUL", "STORE", "BARRIER", "VECTOR", "LAUNCH"};
+    "LOAD", "GATHER", "MATMUL", "STORE", "BARRIER", "VECTOR", "LAUNCH", "VECTOR_CODE"};
 
-// The table. Fields lie in this order, each aligned to its size.
+// The table. Fields lie in this order, each aligned to its size or that of its elements.
 
 void header_fields(uint8_t& opcode, QueueCounts& after, auto& field) {
   field("opcode", opcode, "Which command this is.");
   field("after_loads", after[kLoadQueue], "LOADs and GATHERs that must have finished first.");
   field("after_computes", after[kComputeQueue], "Commands of the compute queue that must have.");
   field("after_stores", after[kStoreQueue], "STOREs that must have finished.");
+}
+
+void fields(RowPattern& pattern, auto& field) {
+  field("first_row", pattern.first_row, "The number of the block's first row.");
+  field("counts", pattern.counts,
+        "Three of 32 bits. Each that is not 0 takes a digit of a row's number, the lowest first.");
+  field("pitches_bytes", pattern.pitches_bytes,
+        "Three of 64 bits: the step of each digit. What is left steps by `pitch_bytes`.");
+  field("table_rows", pattern.table_rows,
+        "Above 0: what is left picks an index into so many rows, which steps instead.");
+  field("indices", pattern.indices, "Local address of those `int32` indices.");
 }
 
 void fields(Load& load, auto& field) {
@@ -38,6 +50,7 @@ void fields(Load& load, auto& field) {
   field("on_chip", load.on_chip, "1: `address` is in the SRAM.");
   field("widen_from", load.widen_from, "Type of the elements, if it differs from `widen_to`.");
   field("widen_to", load.widen_to, "A wider type that holds each of them exactly, and lands.");
+  fields(load.pattern, field);
 }
 
 void fields(const std::string& name, WindowAxis& axis, auto& field) {
@@ -101,6 +114,14 @@ void fields(Store& store, auto& field) {
   field("relu", store.relu, "1: negative results become zero.");
   field("on_chip", store.on_chip, "1: `address` is in the SRAM.");
   field("raw", store.raw, "1: the block is bytes in the SRAM, which are written as they are.");
+  // A flag, so that blank bytes set no ceiling.
+  constexpr float kNoCeiling = Store().ceiling;
+  bool has_ceiling = store.ceiling != kNoCeiling;
+  float ceiling = has_ceiling ? store.ceiling : 0;
+  field("has_ceiling", has_ceiling, "1: results above `ceiling` become that.");
+  field("ceiling", ceiling, "FP32, applied after the ReLU.");
+  store.ceiling = has_ceiling ? ceiling : kNoCeiling;
+  fields(store.pattern, field);
 }
 
 void fields(Barrier& barrier, auto& field) {
@@ -108,16 +129,17 @@ void fields(Barrier& barrier, auto& field) {
 }
 
 void fields(Vector& vector, auto& field) {
-  field("steps", vector.steps, "How often a lane does `op`. At most 2^40.");
-  field("plain_steps", vector.plain_steps,
-        "How often it does anything of one cycle besides. Likewise.");
-  field("a", vector.a, "Local address of the first operand.");
-  field("a_bytes", vector.a_bytes, "Its size.");
-  field("b", vector.b, "Local address of the second operand.");
-  field("b_bytes", vector.b_bytes, "Its size; 0 if there is none.");
-  field("result", vector.result, "Local address of the result.");
-  field("result_bytes", vector.result_bytes, "Its size.");
-  field("op", vector.op, "0 to 7: copy, add, elementwise, activation, gelu, softmax, norm, pool.");
+  field("sizes", vector.sizes, "Eight of 32 bits: the axes of the loop, the outermost first.");
+  field("operands", vector.operands, "Six pairs of 32 bits: a local address and a size in bytes.");
+  field("result", vector.result, "One such pair. Its size is 0 in a part that writes nothing.");
+  field("row_length", vector.part.length, "Elements in a whole row; 0 where rows come whole.");
+  field("row_first", vector.part.first, "The place in its row of this part's first element.");
+  field("sweep", vector.part.sweep, "Which sweep over the rows this part is in, from 0.");
+}
+
+void fields(VectorCode& code, auto& field) {
+  field("first_word", code.first_word, "Where the words go, among the unit's 256.");
+  field("words", code.words, "27 of 32 bits.");
 }
 
 void fields(const std::string& name, Dim3& size, std::string_view help, auto& field) {
@@ -146,7 +168,7 @@ void fields(Launch& launch, auto& field) {
 /// Turns `visit(name, value, help, offset)` into a `field` for the table, laying the fields out.
 auto laid_out(auto visit) {
   return [visit, offset = size_t{0}](const auto& name, auto& value, std::string_view help) mutable {
-    offset = round_up(offset, sizeof value);
+    offset = round_up(offset, alignof(decltype(value)));
     visit(name, value, help, offset);
     offset += sizeof value;
   };
@@ -178,7 +200,8 @@ bool in_range(const Load& load) {
                          info(load.widen_from).bits == load.element_bits)) {
     return false;
   }
-  return is_block(load.rows, load.cols, load.element_bits);
+  return is_block(load.rows, load.cols, load.element_bits) &&
+         !(load.on_chip && load.pattern.looks_up());
 }
 
 bool in_range(const Gather& gather) {
@@ -198,12 +221,15 @@ bool in_range(const Matmul& matmul) {
 bool in_range(const Store& store) {
   return is_block(store.rows, store.cols, 8 * kSumBytes) && is_known(store.output_dtype) &&
          (store.sum_dtype == DType::int32 || store.sum_dtype == DType::fp32) &&
-         !(store.raw && store.add_bias);
+         !(store.raw && store.add_bias) && !std::isnan(store.ceiling) &&
+         !(store.on_chip && store.pattern.looks_up());
 }
 
-bool in_range(const Vector& vector) {
-  return vector.steps > 0 && std::max(vector.steps, vector.plain_steps) <= kMostVectorSteps &&
-         static_cast<size_t>(vector.op) < kVectorOpNames.size();
+/// Only the vector unit can tell, since that holds the program.
+bool in_range(const Vector& /*vector*/) { return true; }
+
+bool in_range(const VectorCode& code) {
+  return code.first_word <= VectorCode::kUnitWords - VectorCode::kWords;
 }
 
 bool in_range(const Launch& launch) {
@@ -231,10 +257,20 @@ std::vector<DescriptorField> layout(uint8_t opcode) {
 
 }  // namespace
 
+RowPattern::Digits RowPattern::digits_of(uint64_t number) const {
+  Digits digits{0, number};
+  for (size_t level = 0; level < kLevels; ++level) {
+    if (counts[level] == 0) continue;
+    digits.offset_bytes += digits.rest % counts[level] * pitches_bytes[level];
+    digits.rest /= counts[level];
+  }
+  return digits;
+}
+
 Queue queue_of(const Action& action) {
-  constexpr std::array<Queue, kOpcodes> kQueueOf{kLoadQueue,   kLoadQueue,    kComputeQueue,
-                                                 kStoreQueue,  kComputeQueue, kComputeQueue,
-                                                 kComputeQueue};
+  constexpr std::array<Queue, kOpcodes> kQueueOf{kLoadQueue,    kLoadQueue,    kComputeQueue,
+                                                 kStoreQueue,   kComputeQueue, kComputeQueue,
+                                                 kComputeQueue, kComputeQueue};
   return kQueueOf[action.index()];
 }
 

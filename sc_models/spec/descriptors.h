@@ -38,8 +38,17 @@ struct RowPattern {
   /// Unless this is 0, what is left picks one of the INT32s at the local address `indices`, and
   /// that steps instead. A negative one counts from the table's end, and one outside it is a fault.
   /// So that no cycle depends on a value, the transfer is timed as if they were spread evenly.
+  /// A table cannot be on the chip.
   uint32_t table_rows = 0;
   uint32_t indices = 0;
+
+  /// A row's number, taken apart.
+  struct Digits {
+    uint64_t offset_bytes;  ///< Of all levels.
+    uint64_t rest;
+  };
+  Digits digits_of(uint64_t number) const;
+  bool looks_up() const { return table_rows != 0; }
   bool operator==(const RowPattern&) const = default;
 };
 
@@ -154,7 +163,8 @@ struct LocalRange {
   bool operator==(const LocalRange&) const = default;
 };
 
-/// Runs the vector unit's program. Each tensor begins its range, and must lie within it.
+/// Runs the vector unit's program. Each tensor begins its range, and must lie within it. The
+/// result's range overlaps no other, and `sizes` past the program's rank are not used.
 struct Vector {
   std::array<uint32_t, kMostVectorAxes> sizes{};
   std::array<LocalRange, kMostVectorOperands> operands{};
@@ -166,8 +176,10 @@ struct Vector {
 /// Writes words of the vector unit's program, which vector_code.h lays out. It stays until the
 /// submission ends.
 struct VectorCode {
+  static constexpr size_t kWords = 27;
+  static constexpr size_t kUnitWords = 256;  ///< So many the unit holds.
   uint32_t first_word = 0;
-  std::array<uint32_t, 27> words{};
+  std::array<uint32_t, kWords> words{};
   bool operator==(const VectorCode&) const = default;
 };
 

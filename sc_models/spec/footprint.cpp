@@ -13,11 +13,49 @@ Extent block(uint32_t address, uint64_t rows, uint64_t cols, uint32_t element_bi
   return {address, matrix_bytes(rows, cols, element_bits)};
 }
 
-/// From the first of `rows` runs to the end of the last, or nothing unless they are on the chip.
-Extent strided(bool on_chip, uint64_t address, uint64_t pitch_bytes, uint64_t rows,
-               uint64_t run_bytes) {
-  if (!on_chip || rows == 0) return {};
+/// From the first of `rows` runs to the end of the last.
+Extent strided(uint64_t address, uint64_t pitch_bytes, uint64_t rows, uint64_t run_bytes) {
+  if (rows == 0) return {};
   return {address, saturating_sum({saturating_product({rows - 1, pitch_bytes}), run_bytes})};
+}
+
+/// Saturates, where the DMA's own sum would wrap.
+uint64_t offset_of(const RowPattern& pattern, uint64_t pitch_bytes, uint64_t number) {
+  uint64_t offset = 0;
+  for (size_t level = 0; level < RowPattern::kLevels; ++level) {
+    const uint64_t count = pattern.counts[level];
+    if (count == 0) continue;
+    offset = saturating_sum(
+        {offset, saturating_product({number % count, pattern.pitches_bytes[level]})});
+    number /= count;
+  }
+  return saturating_sum({offset, saturating_product({number, pitch_bytes})});
+}
+
+/// From the lowest row of a LOAD or STORE on the chip to the end of the highest. Each of those is
+/// an end of the block, or lies beside the carry of some level that is nearest to an end.
+Extent rows_on_chip(const auto& transfer, uint64_t run_bytes) {
+  if (!transfer.on_chip || transfer.rows == 0) return {};
+  const RowPattern& pattern = transfer.pattern;
+  const auto offset = [&](uint64_t row) { return offset_of(pattern, transfer.pitch_bytes, row); };
+  const uint64_t first = pattern.first_row;
+  const uint64_t last = first + transfer.rows - 1;
+  uint64_t lowest = offset(first);
+  uint64_t highest = offset(last);
+  uint64_t period = 1;
+  for (const uint64_t count : pattern.counts) {
+    if (count == 0) continue;
+    period = saturating_product({period, count});
+    if (first / period == last / period) break;
+    lowest = std::min(lowest, offset((first / period + 1) * period));
+    highest = std::max(highest, offset(last / period * period - 1));
+  }
+  return {saturating_sum({transfer.address, lowest}),
+          saturating_sum({highest - lowest, run_bytes})};
+}
+
+Extent extent_of(const LocalRange& range) {
+  return range.bytes == 0 ? Extent() : Extent{range.address, range.bytes};
 }
 
 /// The row or column of the image that lies nearest to a tap.
@@ -31,8 +69,11 @@ struct FootprintOf {
     const auto [rows, cols] =
         load.transpose ? std::pair(load.cols, load.rows) : std::pair(load.rows, load.cols);
     const uint64_t run_bytes = row_bytes(load.element_bits, uint64_t{load.first_col} + load.cols);
+    const Extent read =
+        load.on_chip ? rows_on_chip(load, run_bytes) : indices_read(load.pattern, load.rows);
     return {.written = block(load.local, rows, cols, load.local_element_bits()),
-            .read = {strided(load.on_chip, load.address, load.pitch_bytes, load.rows, run_bytes)}};
+            .read = {read},
+            .used = read.bytes > 0 ? 1U : 0U};
   }
   Footprint operator()(const Gather& gather) const {
     Footprint use{.written = block(gather.local, gather.rows, gather.cols, gather.element_bits)};
@@ -41,9 +82,10 @@ struct FootprintOf {
     // A pixel before the first wraps, to lie beyond any SRAM.
     const uint64_t skipped_bytes =
         saturating_product({first - gather.first_pixel, gather.pixel_bytes});
-    use.read[0] = strided(
-        true, saturating_sum({gather.address, skipped_bytes}), gather.pixel_bytes, end - first,
-        row_bytes(gather.element_bits, uint64_t{gather.first_channel} + gather.channels));
+    use.read[0] =
+        strided(saturating_sum({gather.address, skipped_bytes}), gather.pixel_bytes, end - first,
+                row_bytes(gather.element_bits, uint64_t{gather.first_channel} + gather.channels));
+    use.used = 1;
     return use;
   }
   Footprint operator()(const Matmul& matmul) const {
@@ -51,18 +93,24 @@ struct FootprintOf {
     const uint64_t groups = matmul.groups;
     return {.written = block(matmul.sums, matmul.m, groups * matmul.n, kSumBits),
             .read = {block(matmul.a, matmul.m, groups * matmul.k, bits),
-                     block(matmul.b, matmul.k, groups * matmul.n, bits)}};
+                     block(matmul.b, matmul.k, groups * matmul.n, bits)},
+            .used = 2};
   }
   Footprint operator()(const Store& store) const {
-    return {.written = strided(store.on_chip, store.address, store.pitch_bytes, store.rows,
-                               row_bytes(store.element_bits(), store.cols)),
+    return {.written = rows_on_chip(store, row_bytes(store.element_bits(), store.cols)),
             .read = {block(store.sums, store.rows, store.cols, store.local_element_bits()),
-                     store.add_bias ? block(store.bias, 1, store.cols, kSumBits) : Extent{}}};
+                     store.add_bias ? block(store.bias, 1, store.cols, kSumBits) : Extent{},
+                     indices_read(store.pattern, store.rows)},
+            .used = store.pattern.looks_up() ? 3U : 2U};
   }
   Footprint operator()(const Vector& vector) const {
-    return {.written = {vector.result, vector.result_bytes},
-            .read = {Extent{vector.a, vector.a_bytes}, Extent{vector.b, vector.b_bytes}}};
+    Footprint use{.written = extent_of(vector.result)};
+    for (const LocalRange& operand : vector.operands) {
+      if (operand.bytes > 0) use.read[use.used++] = extent_of(operand);
+    }
+    return use;
   }
+  Footprint operator()(const VectorCode& /*code*/) const { return {}; }
   Footprint operator()(const Barrier& /*barrier*/) const { return {}; }
   Footprint operator()(const Launch& /*launch*/) const { return {}; }
 };
@@ -74,6 +122,13 @@ bool Footprint::conflicts_with(const Footprint& other) const {
 }
 
 Footprint footprint_of(const Action& action) { return std::visit(FootprintOf(), action); }
+
+Extent indices_read(const RowPattern& pattern, uint64_t rows) {
+  if (!pattern.looks_up() || rows == 0) return {};
+  const uint64_t first = pattern.digits_of(pattern.first_row).rest;
+  const uint64_t last = pattern.digits_of(pattern.first_row + rows - 1).rest;
+  return {pattern.indices + first * sizeof(int32_t), (last - first + 1) * sizeof(int32_t)};
+}
 
 /// Whole rows of the images, so that the range grows with the windows whatever the padding.
 Pixels pixels_read(const Gather& gather) {
@@ -98,7 +153,10 @@ bool fits_local_memory(const Action& action, const Capabilities& device) {
   const Extent sram{0, device.sram_bytes};
   const Extent acc = device.acc_bytes == 0 ? sram : Extent{sram.end(), device.acc_bytes};
   const Footprint use = footprint_of(action);
-  if (use.reads(use.written) || !sram.contains(use.read[1])) return false;
+  if (use.reads(use.written)) return false;
+  for (size_t i = 1; i < use.used; ++i) {
+    if (!sram.contains(use.read[i])) return false;
+  }
   if (const auto* store = std::get_if<Store>(&action)) {
     return (store->raw ? sram : acc).contains(use.read[0]) && sram.contains(use.written);
   }

@@ -27,16 +27,23 @@ struct Extent {
 /// The local memory that a command uses. Unused extents are empty.
 struct Footprint {
   Extent written;
-  std::array<Extent, 2> read;
+  std::array<Extent, kMostVectorOperands> read;
+  size_t used = 0;  ///< No later one of `read` is.
 
   bool reads(const Extent& extent) const {
-    return read[0].overlaps(extent) || read[1].overlaps(extent);
+    for (size_t i = 0; i < used; ++i) {
+      if (read[i].overlaps(extent)) return true;
+    }
+    return false;
   }
   /// True if it matters which of the two commands goes first.
   bool conflicts_with(const Footprint& other) const;
 };
 
 Footprint footprint_of(const Action& action);
+
+/// The indices that `rows` rows of a look-up use; empty for any other pattern.
+Extent indices_read(const RowPattern& pattern, uint64_t rows);
 
 /// A range of pixels, counted through all the images, that holds all which a gather reads.
 struct Pixels {

@@ -97,7 +97,8 @@ enum class Fault : uint8_t {
   memory,
   hazard,
   deadlock,
-  kernel
+  kernel,
+  index
 };
 
 /// Indexed by Fault.
@@ -111,6 +112,7 @@ inline constexpr auto kFaultTexts = std::to_array<std::string_view>({
     "hazard: it started on SRAM that an earlier command still uses",
     "deadlock: what it waits for can never finish",
     "a kernel did what it may not, which its report describes",
+    "an index lies outside its table",
 });
 
 }  // namespace systole

@@ -25,7 +25,7 @@ uint64_t seed_from(std::string_view name, const std::string& word) {
 
 DType dtype_from(std::string_view name, const std::string& word) {
   std::vector<std::string_view> names;
-  for (const DTypeInfo& type : kDTypes) {
+  for (const Format& type : kDTypes) {
     if (type.is_operand) names.push_back(type.name);
   }
   return *parse_dtype(names[choose(name, word, names)]);
@@ -70,7 +70,7 @@ RunOptions RunChoices::for_device(const DeviceConfig& device, const Workload& wo
                      .float_sums = float_sums.value_or(false)};
   options.simulation.timing_only = !verify;
   if (!extrapolate) options.sample_bytes.reset();
-  const DTypeInfo& type = info(options.dtype);
+  const Format& type = info(options.dtype);
   if (weights != options.dtype) options.weights_dtype = weights;
   if (options.weights_dtype && !can_widen(*weights, options.dtype)) {
     throw InputError(fmt::format("--weights {} must be narrower than --dtype, which is {}",

@@ -80,7 +80,7 @@ std::string descriptors_section() {
   std::string text = fmt::format(
       "## Descriptors\n\nEach is {} bytes, little-endian; unused bytes are zero. Type codes:",
       kDescriptorBytes);
-  for (const DTypeInfo& type : kDTypes) {
+  for (const Format& type : kDTypes) {
     text += fmt::format(" {} `{}`,", static_cast<int>(type.type), type.name);
   }
   text.back() = '.';

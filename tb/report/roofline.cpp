@@ -42,7 +42,7 @@ void backdate_straddling_bursts(const RunResult& result, Level& level) {
 
 std::vector<Ceiling> ceilings_of(const DeviceConfig& device, Unit unit) {
   std::vector<Ceiling> ceilings;
-  for (const DTypeInfo& dtype : kDTypes) {
+  for (const Format& dtype : kDTypes) {
     if (!dtype.is_operand || !supports(device, {unit, dtype.type})) continue;
     const double gops = peaks_of(device, {unit, dtype.type}).tops * 1e3;
     auto same = std::ranges::find(ceilings, gops, &Ceiling::gops);

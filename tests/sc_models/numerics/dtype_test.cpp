@@ -6,7 +6,7 @@ namespace systole {
 namespace {
 
 TEST(DType, ParsesEveryNameInAnyCase) {
-  for (const DTypeInfo& dtype : kDTypes) EXPECT_EQ(parse_dtype(dtype.name), dtype.type);
+  for (const Format& dtype : kDTypes) EXPECT_EQ(parse_dtype(dtype.name), dtype.type);
   EXPECT_EQ(parse_dtype("INT8"), DType::int8);
   EXPECT_EQ(parse_dtype("Bf16"), DType::bf16);
 }

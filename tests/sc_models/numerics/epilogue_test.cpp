@@ -155,7 +155,7 @@ TEST_P(StoreEpilogue, RoundsAroundEveryFloatTie) {
 TEST_P(StoreEpilogue, MatchesThePlainStepsInEveryCombination) {
   std::mt19937 random(1);
   for (const DType sum : {DType::int32, DType::fp32}) {
-    for (const DTypeInfo& output : kDTypes) {
+    for (const Format& output : kDTypes) {
       for (const float scale : {1.0F, 0.5F, -0.0137F, 0.0F, 1e-40F, 1e30F}) {
         for (const bool relu : {false, true}) {
           const Epilogue e{sum, output.type, scale, relu};

@@ -28,7 +28,7 @@ constexpr reference::Format kFp32{23, 127, 0, 0x7F800000, 0x7FC00000};
 std::vector<MmaDatapath> every_datapath() {
   std::vector<MmaDatapath> all;
   for (const MmaProfile profile : {ieee, v100, a100, ada, h100, b200}) {
-    for (const DTypeInfo& operand : kDTypes) {
+    for (const Format& operand : kDTypes) {
       if (!operand.is_float && profile != ieee) continue;
       for (const DType sum : {DType::int32, DType::fp32}) {
         if (const auto datapath = mma_datapath({profile}, operand.type, sum)) {
@@ -114,7 +114,7 @@ TEST_P(MmaSimd, EqualsScalarInEveryProfile) {
 TEST_P(MmaSimd, EqualsScalarOnCustomDatapaths) {
   const auto up_to = [&](uint32_t most) { return std::array{1U, most, 1 + below(most)}[below(3)]; };
   for (int round = 0; round < 30; ++round) {
-    for (const DTypeInfo& operand : kDTypes) {
+    for (const Format& operand : kDTypes) {
       if (!operand.is_operand || !operand.is_float) continue;
       const MmaArithmetic custom{below(2) ? ada : b200, up_to(kMostBlockLength),
                                  up_to(kMostKeptBits), up_to(23),
