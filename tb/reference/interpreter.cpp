@@ -9,7 +9,7 @@
 
 #include "sc_models/base/error.h"
 #include "sc_models/base/text.h"
-#include "tb/reference/reference_functions.h"
+#include "tb/reference/interval.h"
 #include "tb/reference/walk.h"
 
 namespace systole {
@@ -77,6 +77,18 @@ std::vector<uint64_t> window_places(const op::Pool& pool, uint64_t output) {
   return places;
 }
 
+uint64_t row_named(double index, const View& table, const Node& node) {
+  const auto rows = static_cast<double>(table.shape.at(0));
+  if (index >= -rows && index < rows)
+    return static_cast<uint64_t>(index < 0 ? index + rows : index);
+  throw InputError(fmt::format("layer {}: the index {} lies outside a table of {} rows",
+                               in_quotes(node.label.name), index, table.shape[0]));
+}
+
+uint64_t row_named(reference::Interval index, const View& table, const Node& node) {
+  return row_named(index.low, table, node);
+}
+
 double finished(double sum, const op::Finish& finish) {
   const double scaled = sum * finish.scale;
   return std::min(finish.relu && scaled < 0 ? 0 : scaled, finish.ceiling);
@@ -107,6 +119,7 @@ void Interpreter<Number>::run_until(size_t end, const RowsDone& rows_done) {
   while (next_ < end) {
     const Node& node = graph_.nodes.at(next_);
     skip();
+    hold_strided_inputs(node);
     if (const auto* expression = std::get_if<op::Expression>(&node.op)) {
       run(node, *expression);
     } else if (const auto* pool = std::get_if<op::Pool>(&node.op)) {
@@ -117,6 +130,19 @@ void Interpreter<Number>::run_until(size_t end, const RowsDone& rows_done) {
       scatter(node);
     } else {
       multiply(node, rows_done);
+    }
+  }
+}
+
+/// Given values are quick to read in order, and slow to pick from.
+template <typename Number>
+void Interpreter<Number>::hold_strided_inputs(const Node& node) {
+  if (std::holds_alternative<op::Gather>(node.op)) return;
+  for (const View& view : node.inputs) {
+    const Tensor& tensor = graph_.tensor_of(view);
+    if (tensors_[view.tensor].empty() && !view.axes.empty() && view.axes.back().stride > 1 &&
+        view.elements() >= tensor.elements() / 4) {
+      tensors_[view.tensor] = read(whole_view(view.tensor, tensor.shape));
     }
   }
 }
@@ -209,29 +235,20 @@ void Interpreter<Number>::run(const Node& node, const op::Pool& pool) {
 }
 
 template <typename Number>
-std::vector<uint64_t> Interpreter<Number>::rows_named(const Node& node, const View& table) const {
-  const auto count = static_cast<double>(table.shape.at(0));
-  std::vector<uint64_t> rows;
-  for (const Number& number : read(node.inputs[1])) {
-    const auto index = static_cast<double>(number);
-    if (!(index >= -count && index < count)) {
-      throw InputError(fmt::format("layer {}: the index {} lies outside a table of {} rows",
-                                   in_quotes(node.label.name), index, count));
-    }
-    rows.push_back(static_cast<uint64_t>(index < 0 ? index + count : index));
-  }
-  return rows;
-}
-
-template <typename Number>
 void Interpreter<Number>::gather(const Node& node) {
   const View& table = node.inputs[0];
   const uint64_t length = table.elements() / table.shape.at(0);
   std::vector<Number> output;
   output.reserve(node.output.elements());
-  for (const uint64_t row : rows_named(node, table)) {
-    const std::vector<Number> numbers = read(table, row * length, length);
-    output.insert(output.end(), numbers.begin(), numbers.end());
+  for (const Number& index : read(node.inputs[1])) {
+    if constexpr (std::is_same_v<Number, reference::Interval>) {
+      if (!index.is_exact()) {
+        output.insert(output.end(), length, Number::anything());
+        continue;
+      }
+    }
+    const std::vector<Number> row = read(table, row_named(index, table, node) * length, length);
+    output.insert(output.end(), row.begin(), row.end());
   }
   store(node.output, std::move(output));
 }
@@ -239,10 +256,12 @@ void Interpreter<Number>::gather(const Node& node) {
 template <typename Number>
 void Interpreter<Number>::scatter(const Node& node) {
   const std::vector<Number> updates = read(node.inputs[0]);
-  const std::vector<uint64_t> rows = rows_named(node, node.output);
-  const uint64_t length = updates.size() / rows.size();
-  for (size_t i = 0; i < rows.size(); ++i)
-    write(node.output, rows[i] * length, std::span(updates).subspan(i * length, length));
+  const std::vector<Number> indices = read(node.inputs[1]);
+  const uint64_t length = updates.size() / indices.size();
+  for (size_t i = 0; i < indices.size(); ++i) {
+    write(node.output, row_named(indices[i], node.output, node) * length,
+          std::span(updates).subspan(i * length, length));
+  }
 }
 
 template <typename Number>
@@ -268,6 +287,7 @@ void Interpreter<Number>::multiply(const Node& node, const RowsDone& rows_done) 
 }
 
 template class Interpreter<double>;
+template class Interpreter<reference::Interval>;
 
 std::vector<std::vector<double>> interpret(const Graph& graph) {
   Interpreter<double> interpreter(graph);

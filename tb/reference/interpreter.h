@@ -12,8 +12,9 @@ namespace systole {
 /// the compiler or the device. Throws InputError for an index outside its table.
 std::vector<std::vector<double>> interpret(const Graph& graph);
 
-/// The same, a node at a time. It holds only the tensors that nodes write, and those only until
-/// their last use. The graph must outlive it.
+/// The same a node at a time, in `double` or, but for products, in `reference::Interval`. It holds
+/// only the tensors that nodes write, and those only until their last use. The graph must outlive
+/// it.
 template <typename Number>
 class Interpreter {
  public:
@@ -36,8 +37,7 @@ class Interpreter {
   void scatter(const Node& node);
   void multiply(const Node& node, const RowsDone& rows_done);
 
-  /// Of a gather's or a scatter's indices.
-  std::vector<uint64_t> rows_named(const Node& node, const View& table) const;
+  void hold_strided_inputs(const Node& node);
   void store(const View& view, std::vector<Number> numbers);
 
   const Graph& graph_;

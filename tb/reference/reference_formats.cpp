@@ -32,7 +32,7 @@ FloatFormat format_of(DType dtype) {
 
 uint32_t encode_magnitude(const FloatFormat& format, double magnitude) {
   const uint32_t greatest = format.has_infinity ? format.infinity() : format.sign() - 2;
-  if (std::isinf(magnitude)) return greatest;
+  if (magnitude >= 0x1p128) return greatest;
   const int exponent = std::max(std::ilogb(magnitude), 1 - format.bias());
   const double steps = std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent));
   const uint32_t binade = exponent + format.bias() - 1;
@@ -59,7 +59,7 @@ double decode(DType dtype, uint32_t bits) {
   return bits >= format.sign() ? -magnitude : magnitude;
 }
 
-uint32_t encode(DType dtype, float value) {
+uint32_t encode(DType dtype, double value) {
   if (!info(dtype).is_float) {
     const auto limit = static_cast<double>(int64_t{1} << (info(dtype).bits - 1));
     const double whole =
@@ -82,12 +82,8 @@ std::vector<uint32_t> elements_of(std::span<const uint8_t> bytes, DType dtype, u
   std::vector<uint32_t> elements;
   elements.reserve(bytes.size() / pitch * cols);
   for (uint64_t row = 0; row < bytes.size(); row += pitch) {
-    for (uint64_t at = 0; at < cols * bits; at += bits) {
-      uint32_t element = 0;
-      for (uint32_t bit = 0; bit < bits; bit += 8)
-        element |= uint32_t{bytes[row + (at + bit) / 8]} << bit;
-      elements.push_back(bits == 4 ? element >> at % 8 & 0xF : element);
-    }
+    for (uint64_t at = 0; at < cols * bits; at += bits)
+      elements.push_back(element_at(bytes, 8 * row + at, bits));
   }
   return elements;
 }

@@ -25,27 +25,23 @@ Fp64Error& Fp64Error::operator+=(const Fp64Error& other) {
   return *this;
 }
 
-Verdict compare(const std::vector<uint8_t>& got, const std::vector<uint8_t>& want, DType dtype,
+Verdict compare(std::span<const uint32_t> got, std::span<const uint32_t> want, DType dtype,
                 uint64_t cols) {
-  Verdict verdict{.outputs = want.size() / row_bytes(dtype, cols) * cols};
-  if (got == want) return verdict;
-  const std::vector<uint32_t> ours = reference::elements_of(got, dtype, cols);
-  const std::vector<uint32_t> theirs = reference::elements_of(want, dtype, cols);
+  Verdict verdict{.outputs = want.size()};
   const uint32_t width = 2 + info(dtype).bits / 4;
-  for (uint64_t i = 0; i < verdict.outputs; ++i) {
-    if (ours.at(i) == theirs[i] || verdict.mismatches++ > 0) continue;
+  for (uint64_t i = 0; i < want.size(); ++i) {
+    if (got[i] == want[i] || verdict.mismatches++ > 0) continue;
     verdict.first_mismatch = fmt::format("row {}, column {} is {:#0{}x} and should be {:#0{}x}",
-                                         i / cols, i % cols, ours[i], width, theirs[i], width);
+                                         i / cols, i % cols, got[i], width, want[i], width);
   }
   return verdict;
 }
 
-Fp64Error error_against(std::span<const double> exact, const std::vector<uint8_t>& got,
-                        DType dtype) {
-  const std::vector<uint32_t> outputs = reference::elements_of(got, dtype, exact.size());
+Fp64Error error_against(std::span<const double> exact, std::span<const uint32_t> got, DType dtype,
+                        double scale) {
   Fp64Error total;
   for (size_t i = 0; i < exact.size(); ++i) {
-    const double error = std::abs(reference::decode(dtype, outputs[i]) - exact[i]);
+    const double error = std::abs(reference::decode(dtype, got[i]) * scale - exact[i]);
     if (std::isfinite(error)) total += {1, error, error * error, exact[i] * exact[i]};
   }
   return total;

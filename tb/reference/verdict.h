@@ -4,7 +4,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "sc_models/numerics/dtype.h"
 
@@ -23,18 +22,19 @@ struct Fp64Error {
   Fp64Error& operator+=(const Fp64Error& other);
 };
 
-/// How a layer's output compared with the plain reference.
+/// How a layer's output compared with the references.
 struct Verdict {
   uint64_t outputs = 0;
   uint64_t mismatches = 0;
   std::string first_mismatch;
-  std::optional<Fp64Error> error;
+  std::optional<Fp64Error> error;  ///< Of a product with float outputs.
 };
 
-/// Compares matrices of `dtype` as they lie in memory, `cols` to a row.
-Verdict compare(const std::vector<uint8_t>& got, const std::vector<uint8_t>& want, DType dtype,
+/// Compares elements of `dtype` bit for bit, `cols` to a row.
+Verdict compare(std::span<const uint32_t> got, std::span<const uint32_t> want, DType dtype,
                 uint64_t cols);
-Fp64Error error_against(std::span<const double> exact, const std::vector<uint8_t>& got,
-                        DType dtype);
+/// Each element of `got` stands for its own value times `scale`.
+Fp64Error error_against(std::span<const double> exact, std::span<const uint32_t> got, DType dtype,
+                        double scale);
 
 }  // namespace systole

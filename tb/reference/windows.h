@@ -21,6 +21,7 @@ namespace reference {
 /// in the node's views. A matrix product is a 1 × 1 convolution of one-pixel images.
 struct Convolutions {
   explicit Convolutions(const Node& node);
+  explicit Convolutions(const ConvShape& one) : each(one) {}
 
   uint64_t rows() const { return each.batch * each.height.output() * each.width.output(); }
   uint64_t depth() const {

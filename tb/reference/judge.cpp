@@ -1,0 +1,313 @@
+#include "tb/reference/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sc_models/base/text.h"
+#include "tb/reference/reference.h"
+#include "tb/reference/reference_formats.h"
+#include "tb/reference/walk.h"
+
+namespace systole {
+namespace {
+
+using reference::Interval;
+
+/// Weights can be large, so they are gone through in pieces of so many elements.
+constexpr uint64_t kPieceElements = 1 << 14;
+/// Of step 2. It allows for the constants of a function that the compiler has recognised.
+constexpr double kRewritingError = 0x1p-12;
+
+/// The layers, with each node of the preparation as late as it can be, so that the interpreters
+/// hold the weights of one layer at a time. `steps` is told where the layers went.
+Graph interleaved(const Graph& compiled, const std::vector<Node>& preparation,
+                  std::vector<size_t>& steps) {
+  const size_t layers = compiled.nodes.size();
+  std::vector<size_t> first_use(compiled.tensors.size(), layers);
+  const auto use = [&](const Node& node, size_t layer) {
+    for (const View& input : node.inputs)
+      first_use[input.tensor] = std::min(first_use[input.tensor], layer);
+    first_use[node.output.tensor] = std::min(first_use[node.output.tensor], layer);
+  };
+  for (size_t layer = 0; layer < layers; ++layer) use(compiled.nodes[layer], layer);
+  std::vector<std::vector<const Node*>> before(layers + 1);
+  for (auto node = preparation.rbegin(); node != preparation.rend(); ++node) {
+    const size_t layer = first_use[node->output.tensor];
+    before[layer].push_back(&*node);
+    use(*node, layer);
+  }
+
+  Graph plan{.tensors = compiled.tensors, .outputs = compiled.outputs};
+  for (size_t layer = 0; layer <= layers; ++layer) {
+    for (auto node = before[layer].rbegin(); node != before[layer].rend(); ++node)
+      plan.nodes.push_back(**node);
+    if (layer == layers) break;
+    steps.push_back(plan.nodes.size());
+    plan.nodes.push_back(compiled.nodes[layer]);
+  }
+  return plan;
+}
+
+uint64_t columns_of(const View& view) { return view.shape.empty() ? 1 : view.shape.back(); }
+
+double number_in(const Tensor& tensor, uint32_t bits) {
+  return reference::decode(*tensor.format, bits) * tensor.scale;
+}
+
+/// What the elements of a tensor can stand for, if numbers within `exact` are rounded into it.
+Interval rounded_into(const Tensor& tensor, Interval exact) {
+  if (exact.is_anything()) return exact;
+  const bool keeps_bits = tensor.format == DType::int32 && tensor.scale == 1;
+  const Interval scaled = exact.widened(keeps_bits ? 0 : 4 * reference::kFp32Rounding);
+  const auto round = [&](double number) {
+    return number_in(tensor, reference::encode(*tensor.format, number / tensor.scale));
+  };
+  return {round(scaled.low), round(scaled.high)};
+}
+
+template <typename Number>
+void overwrite(Interpreter<Number>& interpreter, const View& view, const Tensor& holder,
+               std::span<const uint32_t> elements) {
+  std::vector<Number> numbers;
+  for (uint64_t first = 0; first < elements.size(); first += kPieceElements) {
+    numbers.resize(std::min(kPieceElements, elements.size() - first));
+    for (size_t i = 0; i < numbers.size(); ++i)
+      numbers[i] = Number(number_in(holder, elements[first + i]));
+    interpreter.write(view, first, numbers);
+  }
+}
+
+/// Step 2. Where the imported graph gives NaN it says nothing, so the compiler is free.
+Verdict compare_rewritten(std::span<const double> compiled, std::span<const double> imported,
+                          Kind kind, uint64_t cols) {
+  double largest = 0;
+  for (const double value : imported) largest = std::max(largest, std::abs(value));
+  const double floor = std::clamp(largest, 0x1p-28, 1.0);
+  Verdict verdict{.outputs = imported.size()};
+  for (uint64_t i = 0; i < imported.size(); ++i) {
+    const double want = imported[i];
+    const double bound = kind == Kind::real ? kRewritingError * (std::abs(want) + floor) : 0.25;
+    const bool agrees = compiled[i] == want || std::isnan(want) ||
+                        (std::isfinite(want) && std::abs(compiled[i] - want) <= bound);
+    if (agrees || verdict.mismatches++ > 0) continue;
+    verdict.first_mismatch =
+        fmt::format("row {}, column {} is {:.6g} as compiled, and {:.6g} in the imported graph",
+                    i / cols, i % cols, compiled[i], want);
+  }
+  return verdict;
+}
+
+/// Keeps the first check that fails.
+void add_check(Verdict& verdict, const Verdict& check) {
+  if (verdict.mismatches > 0) return;
+  verdict.mismatches = std::min(check.mismatches, std::max<uint64_t>(verdict.outputs, 1));
+  verdict.first_mismatch = check.first_mismatch;
+}
+
+}  // namespace
+
+Judge::Judge(const Graph& imported, const Graph& compiled, const std::vector<Node>& preparation,
+             const Engine& engine, Look look)
+    : imported_(imported),
+      engine_(engine),
+      look_(std::move(look)),
+      plan_(interleaved(compiled, preparation, steps_)),
+      as_imported_(imported),
+      as_compiled_(plan_),
+      as_held_(plan_) {
+  std::vector<bool> is_prepared(plan_.tensors.size());
+  for (const Node& node : preparation) is_prepared[node.output.tensor] = true;
+  for (const Node& node : compiled.nodes) {
+    const TensorId id = node.output.tensor;
+    if (!is_prepared[id] || prepared_.contains(id)) continue;
+    const Tensor& tensor = plan_.tensors[id];
+    prepared_[id].resize(row_bytes(*tensor.format, tensor.elements()));
+    look_(id, 0, prepared_[id]);
+  }
+}
+
+Verdict Judge::check(size_t layer, const Progress& progress) {
+  const Node& node = plan_.nodes[steps_.at(layer)];
+  const Tensor& holder = plan_.tensor_of(node.output);
+  const uint64_t cols = columns_of(node.output);
+  const bool is_product = finish_of(node) != nullptr;
+  const uint64_t row_macs = macs_of(node) / (node.output.elements() / cols);
+  // A product is gone through three times.
+  const auto pass = [&](uint64_t index) -> RowsDone {
+    if (!progress) return {};
+    return [&, index](uint64_t rows) {
+      const uint64_t macs = std::min(rows * row_macs, macs_of(node));
+      progress(fmt::format(fmt::runtime(index == 0 ? "verifying {}" : "comparing {} with FP64"),
+                           node.label.name),
+               (index * macs_of(node) + macs) / 3);
+    };
+  };
+
+  const Bits got = look_at(node.output);
+  Verdict verdict{.outputs = got.size()};
+  add_check(verdict, check_preparation(steps_[layer]));
+  ++next_step_;
+  if (is_product) {
+    as_held_.skip();
+  } else {
+    as_held_.run_until(next_step_);
+  }
+  const Verdict device =
+      is_product ? check_product(node, got, pass(0)) : check_bounds(node.output, got);
+  overwrite(as_held_, node.output, holder, got);
+
+  as_compiled_.run_until(next_step_, pass(1));
+  if (node.source) {
+    as_imported_.run_until(node.source->node + 1, pass(2));
+    const std::vector<double> want = as_imported_.read(node.source->output);
+    add_check(verdict, compare_rewritten(as_compiled_.read(node.output), want,
+                                         imported_.tensor_of(node.source->output).kind, cols));
+    if (is_product && info(*holder.format).is_float)
+      verdict.error = error_against(want, got, *holder.format, holder.scale);
+    overwrite(as_imported_, node.source->output, holder, got);
+    overwrite(as_compiled_, node.output, holder, got);
+  }
+  add_check(verdict, device);
+  return verdict;
+}
+
+Verdict Judge::check_output(size_t output, std::span<const uint8_t> downloaded) {
+  const View& view = plan_.outputs.at(output).view;
+  const View& named = imported_.outputs.at(output).view;
+  Verdict verdict{.outputs = view.elements()};
+  add_check(verdict, check_preparation(plan_.nodes.size()));
+  as_compiled_.run_until(plan_.nodes.size());
+  as_imported_.run_until(imported_.nodes.size());
+
+  const DType format = *plan_.tensor_of(view).format;
+  if (view.shape != named.shape || downloaded.size() != row_bytes(format, view.elements())) {
+    return {verdict.outputs, std::max<uint64_t>(verdict.outputs, 1),
+            fmt::format("it has {} bytes as {} and should be {}", downloaded.size(),
+                        describe(view.shape), describe(named.shape))};
+  }
+  if (view.elements() == 0) return verdict;
+  add_check(verdict, compare_rewritten(as_compiled_.read(view), as_imported_.read(named),
+                                       imported_.tensor_of(named).kind, columns_of(view)));
+  add_check(verdict,
+            check_bounds(view, reference::elements_of(downloaded, format, view.elements())));
+  return verdict;
+}
+
+/// Step 1, for the nodes before `end`.
+Verdict Judge::check_preparation(size_t end) {
+  Verdict verdict;
+  while (next_step_ < end) {
+    const View& view = plan_.nodes[next_step_++].output;
+    const Tensor& tensor = plan_.tensor_of(view);
+    as_held_.run_until(next_step_);
+    if (!tensor.format) continue;
+    const Bits got = look_at(view, /*as_prepared=*/true);
+    if (verdict.mismatches == 0) {
+      verdict = check_bounds(view, got);
+      if (verdict.mismatches > 0)
+        verdict.first_mismatch.insert(0, "in its operand " + in_quotes(tensor.name) + ", ");
+    }
+    overwrite(as_held_, view, tensor, got);
+  }
+  return verdict;
+}
+
+/// Step 3, bit for bit.
+Verdict Judge::check_product(const Node& node, const Bits& got, const RowsDone& rows_done) const {
+  const op::Finish& finish = *finish_of(node);
+  const Tensor& a = plan_.tensor_of(node.inputs[0]);
+  const Tensor& b = plan_.tensor_of(node.inputs[1]);
+  const Tensor& d = plan_.tensor_of(node.output);
+  const double sum_scale = double{a.scale} * b.scale;
+  const reference::Convolutions all(node);
+  const uint64_t filters = all.each.filters;
+  ReferenceProblem problem{.shape = all.each,
+                           .dtype = *a.format,
+                           .output_dtype = *d.format,
+                           .scale = static_cast<float>(finish.scale * sum_scale / d.scale),
+                           .relu = finish.relu,
+                           .ceiling = static_cast<float>(finish.ceiling / d.scale),
+                           .b_dtype = b.format};
+  const DType sum = engine_.float_sums ? DType::fp32 : sum_type(*a.format);
+  if (engine_.mma) problem.datapath = mma_datapath(*engine_.mma, *a.format, sum).value();
+  if (finish.third != op::Finish::Third::none) {
+    const Tensor& third = plan_.tensor_of(node.inputs[2]);
+    if (third.format != sum || std::abs(third.scale / sum_scale - 1) > 0x1p-20)
+      return {got.size(), got.size(), "what it adds has another format or scale than its sums"};
+  }
+
+  Bits want;
+  for (uint64_t i = 0; i < all.count; ++i) {
+    problem.a = held_bytes(node.inputs[0], i * all.inputs(), all.inputs(), all.each.channels);
+    problem.b = held_bytes(node.inputs[1], i * all.weights(), all.weights(), filters);
+    if (finish.third != op::Finish::Third::none) {
+      (finish.third == op::Finish::Third::bias ? problem.bias : problem.c) =
+          held_bytes(node.inputs[2], i * all.outputs(), all.outputs(), filters);
+    }
+    const auto told = [&](uint64_t rows) { rows_done(i * all.rows() + rows); };
+    const Bits part = reference::elements_of(
+        reference_output(problem, rows_done ? told : RowsDone()), *d.format, filters);
+    want.insert(want.end(), part.begin(), part.end());
+  }
+  return compare(got, want, *d.format, filters);
+}
+
+/// Steps 1 and 3, for what is computed in FP32.
+Verdict Judge::check_bounds(const View& view, const Bits& got) const {
+  const Tensor& tensor = plan_.tensor_of(view);
+  const uint64_t cols = columns_of(view);
+  Verdict verdict{.outputs = got.size()};
+  for (uint64_t first = 0; first < got.size(); first += kPieceElements) {
+    const std::vector<Interval> exact =
+        as_held_.read(view, first, std::min(kPieceElements, got.size() - first));
+    for (uint64_t i = first; i < first + exact.size(); ++i) {
+      const double number = number_in(tensor, got[i]);
+      if (exact[i - first].holds(number)) continue;
+      const Interval want = rounded_into(tensor, exact[i - first]);
+      if (want.holds(number) || verdict.mismatches++ > 0) continue;
+      verdict.first_mismatch = fmt::format(
+          "row {}, column {} is {:.9g} and should be {:.9g}{}", i / cols, i % cols, number,
+          want.low, want.is_exact() ? "" : fmt::format(" to {:.9g}", want.high));
+    }
+  }
+  return verdict;
+}
+
+Judge::Bits Judge::look_at(const View& view, bool as_prepared) const {
+  const uint64_t bits = info(*plan_.tensor_of(view).format).bits;
+  const uint64_t start = view.offset * bits / 8;
+  const uint64_t last = reference::place_of(view, view.elements() - 1);
+  std::vector<uint8_t> bytes(((last + 1) * bits + 7) / 8 - start);
+  const auto kept = prepared_.find(view.tensor);
+  if (as_prepared && kept != prepared_.end()) {
+    std::copy_n(&kept->second.at(start), bytes.size(), bytes.begin());
+  } else {
+    look_(view.tensor, start, bytes);
+  }
+  Bits elements(view.elements());
+  reference::for_each_run(view, 0, elements.size(), [&](uint64_t done, uint64_t place, Axis run) {
+    for (uint64_t i = 0; i < run.size; ++i) {
+      elements[done + i] =
+          reference::element_at(bytes, (place + i * run.stride) * bits - start * 8, bits);
+    }
+  });
+  return elements;
+}
+
+/// A part of an operand as the device held it, as a dense matrix.
+std::vector<uint8_t> Judge::held_bytes(const View& view, uint64_t first, uint64_t count,
+                                       uint64_t cols) const {
+  const Tensor& tensor = plan_.tensor_of(view);
+  Bits elements;
+  elements.reserve(count);
+  for (uint64_t done = 0; done < count; done += kPieceElements) {
+    for (const Interval held :
+         as_held_.read(view, first + done, std::min(kPieceElements, count - done)))
+      elements.push_back(reference::encode(*tensor.format, held.low / tensor.scale));
+  }
+  return reference::bytes_from(elements, *tensor.format, cols);
+}
+
+}  // namespace systole
