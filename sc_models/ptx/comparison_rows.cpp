@@ -37,30 +37,30 @@ class FloatComparison {
 };
 
 /// Whether the comparison holds, and the same for the upper halves of pairs or else its opposite.
-using Answers = std::array<uint64_t, 2>;
+using Predicates = std::array<uint64_t, 2>;
 
-/// A lane's answers, after `.and`, `.or` or `.xor` with the third source.
-Answers answers_of(const Lanes& lanes, size_t lane) {
+/// A lane's predicates, after `.and`, `.or` or `.xor` with the third source.
+Predicates predicates_of(const Lanes& lanes, size_t lane) {
   const Modifiers& how = lanes.how;
   const uint64_t a = lanes.sources[0][lane];
   const uint64_t b = lanes.sources[1][lane];
   const FloatComparison compare(how);
   const uint64_t first = is_float(how.source) ? compare(a, b) : IntegerComparison(how)(a, b);
-  Answers answers{first, is_pair(how.source) ? compare(a >> 16, b >> 16) : first ^ 1};
+  Predicates predicates{first, is_pair(how.source) ? compare(a >> 16, b >> 16) : first ^ 1};
   const auto c = [&] { return (lanes.sources[2][lane] & 1) ^ how.negated; };
-  for (uint64_t& answer : answers) {
-    if (how.has("and")) answer &= c();
-    if (how.has("or")) answer |= c();
-    if (how.has("xor")) answer ^= c();
+  for (uint64_t& predicate : predicates) {
+    if (how.has("and")) predicate &= c();
+    if (how.has("or")) predicate |= c();
+    if (how.has("xor")) predicate ^= c();
   }
-  return answers;
+  return predicates;
 }
 
 void set_predicates(const Lanes& lanes) {
   for_each_lane(lanes.mask, [&](size_t lane) {
-    const Answers answers = answers_of(lanes, lane);
-    lanes.results[1][lane] = answers[1];
-    lanes.results[0][lane] = answers[0];
+    const Predicates predicates = predicates_of(lanes, lane);
+    lanes.results[1][lane] = predicates[1];
+    lanes.results[0][lane] = predicates[0];
   });
 }
 
@@ -69,9 +69,9 @@ template <typename Comparison>
 void compare(const Lanes& lanes) {
   const Comparison holds(lanes.how);
   for_each_lane(lanes.mask, [&](size_t lane) {
-    const uint64_t answer = holds(lanes.sources[0][lane], lanes.sources[1][lane]);
-    lanes.results[1][lane] = answer ^ 1;
-    lanes.results[0][lane] = answer;
+    const uint64_t predicate = holds(lanes.sources[0][lane], lanes.sources[1][lane]);
+    lanes.results[1][lane] = predicate ^ 1;
+    lanes.results[0][lane] = predicate;
   });
 }
 
@@ -80,10 +80,10 @@ void set_value(const Lanes& lanes) {
   const Modifiers& how = lanes.how;
   const uint64_t truth = is_float(how.type) ? bits_for(1, how.type) : 0xFFFFFFFF;
   for_each_lane(lanes.mask, [&](size_t lane) {
-    const Answers answers = answers_of(lanes, lane);
+    const Predicates predicates = predicates_of(lanes, lane);
     lanes.results[0][lane] = is_pair(how.source)
-                                 ? (answers[0] | answers[1] << 16) * (truth & 0xFFFF)
-                                 : answers[0] * truth;
+                                 ? (predicates[0] | predicates[1] << 16) * (truth & 0xFFFF)
+                                 : predicates[0] * truth;
   });
 }
 

@@ -175,21 +175,21 @@ void allocate_registers(Program& program, std::span<const uint8_t> words) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](Operand operand) { return intervals[operand].first; });
 
-  using Tenancy = std::pair<uint32_t, Operand>;  // Its last instruction, and the storage.
-  std::priority_queue<Tenancy, std::vector<Tenancy>, std::greater<>> tenancies;
+  using Assignment = std::pair<uint32_t, Operand>;  // Its last instruction, and the storage.
+  std::priority_queue<Assignment, std::vector<Assignment>, std::greater<>> active;
   std::vector<Operand> storage(words.size(), kUnread);
   program.registers = kUnread + 1;
-  std::vector<Operand> vacant;
+  std::vector<Operand> free_registers;
   for (const Operand operand : order) {
     const auto [first, last] = intervals[operand];
     if (first == kEnd) break;
-    for (; !tenancies.empty() && tenancies.top().first < first; tenancies.pop()) {
-      vacant.push_back(tenancies.top().second);
+    for (; !active.empty() && active.top().first < first; active.pop()) {
+      free_registers.push_back(active.top().second);
     }
-    if (vacant.empty()) vacant.push_back(program.registers++);
-    storage[operand] = vacant.back();
-    vacant.pop_back();
-    tenancies.emplace(last, storage[operand]);
+    if (free_registers.empty()) free_registers.push_back(program.registers++);
+    storage[operand] = free_registers.back();
+    free_registers.pop_back();
+    active.emplace(last, storage[operand]);
   }
 
   for (SpecialRegister& special : program.specials) special.operand = storage[special.operand];

@@ -163,7 +163,7 @@ std::string source_name(std::string_view symbol) {
   return std::string(name.substr(0, name.find('(')));
 }
 
-bool answers_to(std::string_view symbol, std::string_view name) {
+bool matches_name(std::string_view symbol, std::string_view name) {
   const std::string full = source_name(symbol);
   const std::string bare = full.substr(0, full.find('<'));
   return name.empty() || full == name || bare == name || bare.ends_with(fmt::format("::{}", name));
@@ -221,19 +221,19 @@ Module read_module(std::string_view text) {
 
 const Function& find_kernel(const Module& module, std::string_view name) {
   std::vector<const Function*> kernels;
-  std::vector<const Function*> answering;
+  std::vector<const Function*> matches;
   for (const auto& [symbol, function] : module.functions) {
     if (!function.is_kernel) continue;
     if (symbol == name) return function;
     kernels.push_back(&function);
-    if (answers_to(symbol, name)) answering.push_back(&function);
+    if (matches_name(symbol, name)) matches.push_back(&function);
   }
-  if (answering.size() == 1) return *answering.front();
+  if (matches.size() == 1) return *matches.front();
   if (kernels.empty()) throw InputError("it has no kernel (.entry)");
-  if (answering.empty()) {
+  if (matches.empty()) {
     throw InputError(fmt::format("it has no kernel {}, only {}", in_quotes(name), listed(kernels)));
   }
-  throw InputError(fmt::format("name one of the kernels {}", listed(answering)));
+  throw InputError(fmt::format("name one of the kernels {}", listed(matches)));
 }
 
 }  // namespace systole::ptx

@@ -36,20 +36,23 @@ void collect(const Lanes& lanes, const auto& result) {
 }
 
 void vote(const Lanes& lanes, const auto& result) {
-  LaneMask ayes = 0;
+  LaneMask true_votes = 0;
   for_each_lane(lanes.mask, [&](size_t lane) {
-    if ((lanes.sources[0][lane] != 0) != lanes.how.negated) ayes |= LaneMask{1} << lane;
+    if ((lanes.sources[0][lane] != 0) != lanes.how.negated) true_votes |= LaneMask{1} << lane;
   });
-  collect(lanes,
-          [&](LaneMask members, size_t) -> uint64_t { return result(ayes & members, members); });
+  collect(lanes, [&](LaneMask members, size_t) -> uint64_t {
+    return result(true_votes & members, members);
+  });
 }
 
 void vote_all(const Lanes& lanes) { vote(lanes, std::equal_to()); }
 void vote_any(const Lanes& lanes) {
-  vote(lanes, [](LaneMask ayes, LaneMask) { return ayes != 0; });
+  vote(lanes, [](LaneMask true_votes, LaneMask) { return true_votes != 0; });
 }
 void vote_uniform(const Lanes& lanes) {
-  vote(lanes, [](LaneMask ayes, LaneMask members) { return ayes == 0 || ayes == members; });
+  vote(lanes, [](LaneMask true_votes, LaneMask members) {
+    return true_votes == 0 || true_votes == members;
+  });
 }
 void ballot(const Lanes& lanes) { vote(lanes, std::bit_and()); }
 

@@ -10,8 +10,8 @@ uint64_t size_of(Space space, const RunningGrid& grid) {
 }
 
 void check(const Issue& issue, size_t lane, uint64_t pointer, const Extent& access,
-           const Extent& room) {
-  if (!room.contains(access)) issue.fail(KernelFault::bounds, lane, pointer);
+           const Extent& bounds) {
+  if (!bounds.contains(access)) issue.fail(KernelFault::bounds, lane, pointer);
   if ((access.address & (access.bytes - 1)) != 0) issue.fail(KernelFault::alignment, lane, pointer);
 }
 
@@ -45,15 +45,15 @@ Addresses::Addresses(const Issue& issue)
     if (named > Space::global) address = ptx::generic_pointer(named, static_cast<int32_t>(address));
     const uint64_t tag = pointer::tag_of(address);
     Space space = Space::global;
-    Extent room;
+    Extent bounds;
     if (tag - 1 < grid.buffers.size()) {
-      room = grid.buffers[tag - 1];
+      bounds = grid.buffers[tag - 1];
     } else if (const auto on_core = ptx::space_of(address); on_core && named != Space::global) {
       space = *on_core;
-      room.bytes = size_of(space, grid);
+      bounds.bytes = size_of(space, grid);
     }
-    of_lane[lane] = room.address + pointer::offset_of(address);
-    check(issue, lane, address, {of_lane[lane], bytes}, room);
+    of_lane[lane] = bounds.address + pointer::offset_of(address);
+    check(issue, lane, address, {of_lane[lane], bytes}, bounds);
     if (writes && space >= Space::constant) issue.fail(KernelFault::read_only, lane, address);
     lanes[static_cast<size_t>(space)] |= LaneMask{1} << lane;
   });

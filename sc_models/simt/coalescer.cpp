@@ -8,7 +8,7 @@ namespace {
 using ptx::Effect;
 
 /// A store that must not fall between an atomic's read and its write.
-bool may_meet_atomics(const Segment& segment) {
+bool may_conflict_with_atomics(const Segment& segment) {
   return segment.effect() == Effect::store && segment.warp->block->grid->has_global_atomics;
 }
 
@@ -58,7 +58,8 @@ uint32_t Coalescer::access(const Issue& issue, const Addresses& addresses) {
   Warp& warp = issue.warp;
   if (issue.instruction.result_count > 0) warp.block->loads_in_flight += segments;
 
-  for (const ptx::Operand result : issue.instruction.written()) warp.unanswered[result] += segments;
+  for (const ptx::Operand result : issue.instruction.written())
+    warp.pending_segments[result] += segments;
   return segments;
 }
 
@@ -105,8 +106,8 @@ void Coalescer::send(Cycle now) {
       std::max(queued_.front()->from, port_.free_at()) > now)
     return;
   Segment& segment = *queued_.front();
-  segment.is_batched =
-      segment.effect() == Effect::atomic || (may_meet_atomics(segment) && atomics_.holds(segment));
+  segment.is_batched = segment.effect() == Effect::atomic ||
+                       (may_conflict_with_atomics(segment) && atomics_.holds(segment));
   queue_is_blocked_ = must_wait(segment);
   if (queue_is_blocked_) return;
   queued_.pop_front();
@@ -114,7 +115,7 @@ void Coalescer::send(Cycle now) {
   in_flight_.push_back(&segment);
   if (segment.is_batched) ++batched_in_flight_;
   if (segment.is_batched) return atomics_.submit(segment, now);
-  if (may_meet_atomics(segment)) atomics_.begin_store(segment);
+  if (may_conflict_with_atomics(segment)) atomics_.begin_store(segment);
   transmit(segment, now);
 }
 
@@ -147,14 +148,14 @@ void Coalescer::receive(Cycle now) {
     if (segment.leads_batch) {
       atomics_.on_answer(segment, now);
     } else {
-      turn_back(segment, now);
+      start_return(segment, now);
     }
   }
 }
 
-void Coalescer::turn_back(Segment& segment, Cycle now) {
+void Coalescer::start_return(Segment& segment, Cycle now) {
   refused_ = refused_ || !segment.ok;
-  if (!segment.is_batched && may_meet_atomics(segment)) atomics_.end_store(segment, now);
+  if (!segment.is_batched && may_conflict_with_atomics(segment)) atomics_.end_store(segment, now);
   if (segment.is_batched) --batched_in_flight_;
   in_flight_.back()->place_in_flight = segment.place_in_flight;
   in_flight_[segment.place_in_flight] = in_flight_.back();
@@ -176,7 +177,7 @@ void Coalescer::finish(Segment& segment, Cycle now) {
   for (size_t i = 0; i < instruction.result_count; ++i) {
     const ptx::Operand result = instruction.results[i];
     lanes.results[i] = warp.lanes_of(result);
-    if (--warp.unanswered[result] == 0) warp.scoreboard[result] = {now, Wait::global};
+    if (--warp.pending_segments[result] == 0) warp.scoreboard[result] = {now, Wait::global};
   }
   if (segment.effect() == Effect::load) {
     load_lanes(lanes, [&](size_t lane) { return &segment.data[segment.offsets[lane]]; });
@@ -187,7 +188,7 @@ void Coalescer::finish(Segment& segment, Cycle now) {
     if (warp.ready.at == kNever) warp.look_ahead();
   }
 
-  if (held_-- == capacity_) room_from_ = now;
+  if (held_-- == capacity_) accepts_from_ = now;
   pool_.give_back(segment);
 }
 

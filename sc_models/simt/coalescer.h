@@ -26,7 +26,7 @@ class Coalescer {
   // The warps' side.
 
   /// The cycle from which it has had room for another access; kNever if it has none.
-  Cycle room_from() const { return held_ < capacity_ ? room_from_ : kNever; }
+  Cycle accepts_from() const { return held_ < capacity_ ? accepts_from_ : kNever; }
   /// Queues the lanes that point to global memory, and returns their segments.
   uint32_t access(const Issue& issue, const Addresses& addresses);
   /// Ends the accesses whose answers have crossed the core by cycle `now`.
@@ -51,7 +51,7 @@ class Coalescer {
   void fill(Segment& segment, const Issue& issue);
   bool must_wait(const Segment& segment) const;
   void transmit(Segment& segment, Cycle now);
-  void turn_back(Segment& segment, Cycle now);
+  void start_return(Segment& segment, Cycle now);
   void finish(Segment& segment, Cycle now);
 
   uint32_t capacity_;
@@ -62,7 +62,7 @@ class Coalescer {
   Counters& counters_;
   Pool<Segment> pool_;
   uint32_t held_ = 0;
-  Cycle room_from_ = 0;
+  Cycle accepts_from_ = 0;
   std::deque<Segment*> queued_;
   bool queue_is_blocked_ = false;  ///< Until something in flight has been answered.
   std::multimap<Cycle, Segment*> carried_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sc_models/simt/meetings.h"
+#include "sc_models/simt/barriers.h"
 #include "sc_models/simt/warp_ops.h"
 
 namespace systole {
@@ -34,12 +34,13 @@ void set_clock(Warp& warp, Cycle now) {
 
 }  // namespace
 
-Pipeline::Gates Pipeline::gates() const {
-  Gates gates{};
-  for (size_t pipe = 0; pipe < pipes_.size(); ++pipe) gates[pipe] = pipes_[pipe].free_at;
-  gates[static_cast<size_t>(Pipe::mma)] = mma_.fragment_free_at();
-  gates[kGlobalGate] = std::max(gates[static_cast<size_t>(Pipe::memory)], coalescer_.room_from());
-  return gates;
+Pipeline::ReadyCycles Pipeline::ready_cycles() const {
+  ReadyCycles ready{};
+  for (size_t pipe = 0; pipe < pipes_.size(); ++pipe) ready[pipe] = pipes_[pipe].free_at;
+  ready[static_cast<size_t>(Pipe::mma)] = mma_.fragment_free_at();
+  ready[kGlobalResource] =
+      std::max(ready[static_cast<size_t>(Pipe::memory)], coalescer_.accepts_from());
+  return ready;
 }
 
 Cycle Pipeline::occupy(Resource& resource, uint64_t slots, Cycle now) const {
@@ -68,7 +69,7 @@ void Pipeline::issue(Warp& warp, Cycle now) {
   const Readiness results = execute(issue, issued);
   for (const ptx::Operand result : instruction.written()) warp.scoreboard[result] = results;
   if (!warp.paths.can_run()) {
-    settle_meetings(warp, config_.exits_reach_barriers, issued + config_.branch_cycles);
+    release_waiting_lanes(warp, config_.exits_reach_barriers, issued + config_.branch_cycles);
   }
   warp.look_ahead();
 }
@@ -87,7 +88,7 @@ Readiness Pipeline::execute(const Issue& issue, Cycle issued) {
     case Effect::shuffle:
     case Effect::collective:
     case Effect::mma:
-      return meet_in_warp(issue) ? work_across_warp(issue, issued) : Readiness{};
+      return synchronise_warp(issue) ? work_across_warp(issue, issued) : Readiness{};
     case Effect::branch:
     case Effect::table_branch:
     case Effect::leave:

@@ -16,9 +16,9 @@ class Pipeline {
   Cycle port_free_at() const { return port_.free_at; }
   /// The first cycle in which it is not used at all.
   Cycle port_idle_at() const { return port_.free_at + (port_.used > 0 ? 1 : 0); }
-  /// Indexed by Warp::gate: when each has room.
-  using Gates = std::array<Cycle, kGlobalGate + 1>;
-  Gates gates() const;
+  /// Indexed by Warp::resource: when each can take an instruction.
+  using ReadyCycles = std::array<Cycle, kGlobalResource + 1>;
+  ReadyCycles ready_cycles() const;
 
   /// Issues the warp's next instruction. Throws ThreadFault.
   void issue(Warp& warp, Cycle now);

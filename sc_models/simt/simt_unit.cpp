@@ -7,9 +7,9 @@
 namespace systole {
 namespace {
 
-/// Indexed by Warp::gate.
-constexpr std::array kGateWaits{Wait::scheduler, Wait::pipe, Wait::pipe,
-                                Wait::shared,    Wait::pipe, Wait::global};
+/// Indexed by Warp::resource.
+constexpr std::array kResourceWaits{Wait::scheduler, Wait::pipe, Wait::pipe,
+                                    Wait::shared,    Wait::pipe, Wait::global};
 
 uint64_t& cycles_of(WaitCycles& cycles, Wait cause) { return cycles[static_cast<size_t>(cause)]; }
 
@@ -34,32 +34,32 @@ void SimtUnit::start(const Launch& launch, Cycle now) {
   started_at_ = counted_until_ = next_issue_ = now;
   issued_since_a_block_ended_ = ended_blocks_ = 0;
   is_stopping_ = false;
-  for (size_t seat = 0; seat < grid_->blocks_per_core; ++seat)
-    admit(seat, seat * cores_ + core_, now);
+  for (size_t slot = 0; slot < grid_->blocks_per_core; ++slot)
+    admit(slot, slot * cores_ + core_, now);
 }
 
-void SimtUnit::admit(size_t seat, uint64_t index, Cycle now) {
+void SimtUnit::admit(size_t slot, uint64_t index, Cycle now) {
   if (index >= grid_->launch.grid.count()) return;
-  if (seat == seats_.size()) seats_.emplace_back();
+  if (slot == block_slots_.size()) block_slots_.emplace_back();
   const auto first_warp =
-      static_cast<uint32_t>(seat * ceil_div(grid_->launch.block.count(), config_.warp_size));
-  seats_[seat].start(
+      static_cast<uint32_t>(slot * ceil_div(grid_->launch.block.count(), config_.warp_size));
+  block_slots_[slot].start(
       *grid_, index,
       {config_.warp_size, core_, cores_, first_warp, config_.threads / config_.warp_size}, now);
-  taken_.push_back(seat);
-  for (Warp& warp : seats_[seat].warps) warps_.push_back(&warp);
+  occupied_slots_.push_back(slot);
+  for (Warp& warp : block_slots_[slot].warps) warps_.push_back(&warp);
 }
 
 void SimtUnit::retire_blocks(Cycle now) {
-  for (const size_t seat : std::vector(taken_)) {
-    const Block& block = seats_[seat];
+  for (const size_t slot : std::vector(occupied_slots_)) {
+    const Block& block = block_slots_[slot];
     if (block.live_threads > 0 || block.loads_in_flight > 0) continue;
     ++grid_->report.counters.blocks;
     --ended_blocks_;
     issued_since_a_block_ended_ = 0;
-    std::erase(taken_, seat);
+    std::erase(occupied_slots_, slot);
     std::erase_if(warps_, [&](const Warp* warp) { return warp->block == &block; });
-    admit(seat, grid_->next_block++, now);
+    admit(slot, grid_->next_block++, now);
   }
 }
 
@@ -69,7 +69,7 @@ Cycle SimtUnit::work(Cycle now) {
   is_stopping_ = is_stopping_ || fault_ != Fault::none || grid_->report.fault != 0;
   if (next_step() <= now) run_ahead(now);
   coalescer_.send(now);
-  if (coalescer_.is_idle() && (is_stopping_ || taken_.empty())) {
+  if (coalescer_.is_idle() && (is_stopping_ || occupied_slots_.empty())) {
     finish(now);
     return kNever;
   }
@@ -89,24 +89,24 @@ void SimtUnit::run_ahead(Cycle now) {
 }
 
 Cycle SimtUnit::schedule(Cycle now) {
-  Pipeline::Gates gates = pipeline_.gates();
+  Pipeline::ReadyCycles ready_cycles = pipeline_.ready_cycles();
   Cycle next = kNever;
   for (auto place = warps_.begin(), end = warps_.end(); place != end;) {
     if (pipeline_.port_free_at() > now) return pipeline_.port_free_at();
     Warp& warp = **place;
-    const Cycle ready_at = std::max(warp.ready.at, gates[warp.gate]);
+    const Cycle ready_at = std::max(warp.ready.at, ready_cycles[warp.resource]);
     next = std::min(next, ready_at);
     if (ready_at > now) {
       ++place;
       continue;
     }
     try {
-      issue(warp, gates[warp.gate], now);
+      issue(warp, ready_cycles[warp.resource], now);
     } catch (const ThreadFault& fault) {
       stop(*warp.block, fault);
       break;
     }
-    gates = pipeline_.gates();
+    ready_cycles = pipeline_.ready_cycles();
     if (keeps_its_place(warp)) {
       ++place;
     } else {
@@ -122,14 +122,14 @@ bool SimtUnit::keeps_its_place(const Warp& warp) const {
          (config_.scheduler == WarpOrder::greedy && warp.ready.at == warp.waits_from);
 }
 
-void SimtUnit::issue(Warp& warp, Cycle gate_opened, Cycle now) {
+void SimtUnit::issue(Warp& warp, Cycle resource_ready, Cycle now) {
   const uint32_t pc = warp.paths.pc();
   if (++issued_since_a_block_ended_ > config_.instruction_limit && config_.instruction_limit > 0) {
     throw ThreadFault{KernelFault::limit, warp.first_thread + std::countr_zero(warp.paths.active()),
                       pc};
   }
   Readiness last = warp.ready;
-  last.include({gate_opened, kGateWaits[warp.gate]});
+  last.include({resource_ready, kResourceWaits[warp.resource]});
   WaitCycles& waits = grid_->counters[pc].waits;
   cycles_of(waits, warp.ready.cause) += warp.ready.at - warp.waits_from;
   cycles_of(waits, last.cause) += last.at - warp.ready.at;
@@ -167,9 +167,9 @@ void SimtUnit::finish(Cycle now) {
   const Cycle end = std::max({counted_until_, stepped_until_ + 1, now + 1});
   counters_.compute_cycles += end - started_at_;
   finished_.push_back({end, fault_ == Fault::none});
-  taken_.clear();
+  occupied_slots_.clear();
   warps_.clear();
-  seats_.clear();
+  block_slots_.clear();
   grid_ = nullptr;
 }
 

@@ -27,13 +27,13 @@ class SimtUnit {
   Cycle work(Cycle now);
   Cycle next_step() const { return std::min(next_issue_, coalescer_.next_write_back()); }
   void run_ahead(Cycle now);
-  void admit(size_t seat, uint64_t index, Cycle now);
+  void admit(size_t slot, uint64_t index, Cycle now);
   void retire_blocks(Cycle now);
   /// Returns the next cycle in which a warp may be able to issue.
   Cycle schedule(Cycle now);
   /// Once it has issued. Otherwise it goes last, so that no warp starves.
   bool keeps_its_place(const Warp& warp) const;
-  void issue(Warp& warp, Cycle gate_opened, Cycle now);
+  void issue(Warp& warp, Cycle resource_ready, Cycle now);
   void count_stall(Wait cause, Cycle until);
   void stop(const Block& block, const ThreadFault& fault);
   void finish(Cycle now);
@@ -48,10 +48,10 @@ class SimtUnit {
   Pipeline pipeline_;
 
   RunningGrid* grid_ = nullptr;
-  std::deque<Block> seats_;    ///< Kept, since a block's stores may outlive it.
-  std::vector<size_t> taken_;  ///< Seats.
-  std::vector<Warp*> warps_;   ///< In the order in which they are asked.
-  size_t ended_blocks_ = 0;    ///< Those that wait for their last loads, before they retire.
+  std::deque<Block> block_slots_;  ///< Kept, since a block's stores may outlive it.
+  std::vector<size_t> occupied_slots_;
+  std::vector<Warp*> warps_;  ///< In the order in which they are asked.
+  size_t ended_blocks_ = 0;   ///< Those that wait for their last loads, before they retire.
   uint64_t issued_since_a_block_ended_ = 0;
   Cycle started_at_ = 0, counted_until_ = 0;
   Cycle stepped_until_ = 0, next_issue_ = 0;  ///< These may lie ahead of the present.

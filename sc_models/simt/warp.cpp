@@ -7,7 +7,7 @@
 namespace systole {
 namespace {
 
-uint64_t special_value(ptx::Special special, const Block& block, const Block::Seat& seat,
+uint64_t special_value(ptx::Special special, const Block& block, const Block::Placement& placement,
                        uint32_t thread) {
   using enum ptx::Special;
   const Launch& launch = block.grid->launch;
@@ -24,10 +24,10 @@ uint64_t special_value(ptx::Special special, const Block& block, const Block::Se
   switch (special) {
     // clang-format off
     case laneid:            return thread % kCudaWarp;
-    case warpid:            return (seat.first_warp * seat.warp_size + thread) / kCudaWarp;
-    case nwarpid:           return ceil_div(seat.most_warps * seat.warp_size, kCudaWarp);
-    case smid:              return seat.core;
-    case nsmid:             return seat.cores;
+    case warpid:            return (placement.first_warp * placement.warp_size + thread) / kCudaWarp;
+    case nwarpid:           return ceil_div(placement.most_warps * placement.warp_size, kCudaWarp);
+    case smid:              return placement.core;
+    case nsmid:             return placement.cores;
     case warp_size:         return kCudaWarp;
     case lanemask_eq:       return self;
     case lanemask_lt:       return self - 1;
@@ -64,10 +64,10 @@ void Warp::look_ahead() {
   const bool may_be_global = next.pipe == ptx::Pipe::memory &&
                              next.how.space <= ptx::Space::global &&
                              next.row->effect != ptx::Effect::shuffle;
-  gate = may_be_global ? kGlobalGate : static_cast<size_t>(next.pipe);
+  resource = may_be_global ? kGlobalResource : static_cast<size_t>(next.pipe);
 }
 
-void Block::start(RunningGrid& of, uint64_t place, const Seat& seat, Cycle now) {
+void Block::start(RunningGrid& of, uint64_t place, const Placement& placement, Cycle now) {
   const ptx::Program& program = of.program;
   grid = &of;
   index = place;
@@ -76,23 +76,23 @@ void Block::start(RunningGrid& of, uint64_t place, const Seat& seat, Cycle now) 
   shared.assign(of.shared_bytes(), 0);
   local.assign(size_t{live_threads} * program.local_bytes, 0);
   barriers = {};
-  warps.resize(ceil_div(live_threads, seat.warp_size));
+  warps.resize(ceil_div(live_threads, placement.warp_size));
 
-  for (uint32_t first = 0; first < live_threads; first += seat.warp_size) {
-    Warp& warp = warps[first / seat.warp_size];
-    const uint32_t threads = std::min(seat.warp_size, live_threads - first);
+  for (uint32_t first = 0; first < live_threads; first += placement.warp_size) {
+    Warp& warp = warps[first / placement.warp_size];
+    const uint32_t threads = std::min(placement.warp_size, live_threads - first);
     warp.block = this;
     warp.first_thread = first;
-    warp.width = seat.warp_size;
+    warp.width = placement.warp_size;
     warp.waits_from = now;
     warp.fetched = {now};
     warp.paths.start(~LaneMask{0} >> (64 - threads));
-    warp.registers.assign(size_t{program.registers} * seat.warp_size, 0);
+    warp.registers.assign(size_t{program.registers} * placement.warp_size, 0);
     warp.scoreboard.assign(program.registers, {});
-    warp.unanswered.assign(program.registers, 0);
+    warp.pending_segments.assign(program.registers, 0);
     for (const auto& [special, operand] : program.specials) {
       for (uint32_t lane = 0; lane < threads; ++lane) {
-        warp.lanes_of(operand)[lane] = special_value(special, *this, seat, first + lane);
+        warp.lanes_of(operand)[lane] = special_value(special, *this, placement, first + lane);
       }
     }
     warp.look_ahead();

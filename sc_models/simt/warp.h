@@ -25,11 +25,11 @@ struct Readiness {
 
 /// What must be free for an instruction to issue: its pipe or, for this last one, the way to global
 /// memory.
-inline constexpr size_t kGlobalGate = ptx::kPipeNames.size();
+inline constexpr size_t kGlobalResource = ptx::kPipeNames.size();
 
 struct Warp {
   Readiness ready;  ///< Of the next instruction; kNever while that is unknown.
-  size_t gate = 0;
+  size_t resource = 0;
   Block* block = nullptr;
   uint32_t first_thread = 0;
   uint32_t width = 0;
@@ -37,12 +37,12 @@ struct Warp {
   Readiness fetched;              ///< When the next instruction could issue if it had no operands.
   std::optional<uint64_t> fence;  ///< The block's segments that the next instruction waits for.
   Paths paths;
-  std::vector<uint64_t> registers;    ///< Each for every lane in turn.
-  std::vector<Readiness> scoreboard;  ///< kNever while global memory has yet to answer.
-  std::vector<uint32_t> unanswered;   ///< Segments that each register waits for.
+  std::vector<uint64_t> registers;         ///< Each for every lane in turn.
+  std::vector<Readiness> scoreboard;       ///< kNever while global memory has yet to answer.
+  std::vector<uint32_t> pending_segments;  ///< Segments that each register waits for.
 
   uint64_t* lanes_of(ptx::Operand operand);
-  /// Works out `ready` and `gate` from the scoreboard.
+  /// Works out `ready` and `resource` from the scoreboard.
   void look_ahead();
 };
 
@@ -65,16 +65,16 @@ struct Block {
     uint32_t arrived = 0;
     uint32_t wanted = 0;  ///< 0 for all threads.
     uint32_t padding = 0;
-    uint32_t ayes = 0;
+    uint32_t true_votes = 0;
   };
   std::array<Barrier, kBarriers> barriers;
 
   /// Where it runs, for the special registers.
-  struct Seat {
+  struct Placement {
     uint32_t warp_size, core, cores, first_warp, most_warps;
   };
   /// Begins afresh as the block at `place`, with its memories and registers zero.
-  void start(RunningGrid& of, uint64_t place, const Seat& seat, Cycle now);
+  void start(RunningGrid& of, uint64_t place, const Placement& placement, Cycle now);
 };
 
 inline uint64_t* Warp::lanes_of(ptx::Operand operand) {

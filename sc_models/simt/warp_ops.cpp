@@ -23,9 +23,9 @@ void for_each_group(const Issue& issue, const auto& visit) {
 void shuffle(const Issue& issue) {
   for_each_group(issue, [&](const ptx::Lanes& lanes, size_t) {
     std::array<uint64_t, kCudaWarp> values{};
-    ptx::Lanes finding = lanes;
-    finding.results[0] = values.data();
-    issue.instruction.row->compute(finding);
+    ptx::Lanes query = lanes;
+    query.results[0] = values.data();
+    issue.instruction.row->compute(query);
     ptx::for_each_lane(lanes.mask,
                        [&](size_t lane) { values[lane] = lanes.sources[0][values[lane]]; });
     ptx::for_each_lane(lanes.mask, [&](size_t lane) { lanes.results[0][lane] = values[lane]; });

@@ -16,7 +16,7 @@
 namespace systole {
 namespace {
 
-struct Pairing {
+struct ArrayTest {
   size_t array;
   const PlannedTest* test;
 };
@@ -29,17 +29,17 @@ bool is_selected(const std::string& only, const std::string& array, std::string_
          matches(fmt::format("{}/{}", array, test));
 }
 
-std::vector<Pairing> select(const RegressionRequest& request) {
-  std::vector<Pairing> pairings;
+std::vector<ArrayTest> select(const RegressionRequest& request) {
+  std::vector<ArrayTest> selected;
   std::vector<std::string> array_names;
   for (size_t i = 0; i < request.arrays.size(); ++i) {
     const std::string& name = array_names.emplace_back(request.arrays[i].name());
     for (const PlannedTest& test : planned_tests()) {
       if (test.needs && !request.arrays[i].has(*test.needs)) continue;
-      if (is_selected(request.only, name, test.name)) pairings.push_back({i, &test});
+      if (is_selected(request.only, name, test.name)) selected.push_back({i, &test});
     }
   }
-  if (!pairings.empty()) return pairings;
+  if (!selected.empty()) return selected;
   std::vector<std::string_view> test_names;
   for (const PlannedTest& test : planned_tests()) test_names.push_back(test.name);
   throw InputError(fmt::format("no case is called {}. Arrays: {}. Tests: {}",
@@ -51,9 +51,9 @@ class Regression {
  public:
   explicit Regression(const RegressionRequest& request)
       : request_(request),
-        pairings_(select(request)),
+        selected_(select(request)),
         libraries_(request.arrays.size()),
-        cases_(pairings_.size() * request.seeds) {
+        cases_(selected_.size() * request.seeds) {
     if (request.waves.format != WaveFormat::none && cases_.size() != 1) {
       throw InputError(fmt::format(
           "waves need a single case, not {}: choose it with --only ARRAY/TEST --seeds 1",
@@ -78,7 +78,7 @@ class Regression {
   std::vector<RegressionPart> parts(uint64_t most_seeds) {
     build_all();
     std::vector<RegressionPart> parts;
-    for (const auto& [array, test] : pairings_) {
+    for (const auto& [array, test] : selected_) {
       for (uint64_t done = 0; done < request_.seeds; done += most_seeds) {
         parts.push_back({request_.arrays[array], std::string(test->name),
                          request_.first_seed + done, std::min(most_seeds, request_.seeds - done),
@@ -100,8 +100,8 @@ class Regression {
 
   void build_all() {
     std::vector<size_t> arrays;
-    for (const Pairing& pairing : pairings_) {
-      if (arrays.empty() || arrays.back() != pairing.array) arrays.push_back(pairing.array);
+    for (const ArrayTest& chosen : selected_) {
+      if (arrays.empty() || arrays.back() != chosen.array) arrays.push_back(chosen.array);
     }
     const auto jobs_each =
         static_cast<unsigned>(std::max<size_t>(request_.jobs / arrays.size(), 1));
@@ -120,7 +120,7 @@ class Regression {
   }
 
   void run_case(size_t index) {
-    const auto [array_index, test] = pairings_[index / request_.seeds];
+    const auto [array_index, test] = selected_[index / request_.seeds];
     const RtlParameters& array = request_.arrays[array_index];
     const uint64_t seed = request_.first_seed + index % request_.seeds;
     const std::filesystem::path path = library(array_index, request_.jobs);
@@ -155,7 +155,7 @@ class Regression {
   };
 
   const RegressionRequest& request_;
-  std::vector<Pairing> pairings_;
+  std::vector<ArrayTest> selected_;
   std::vector<Library> libraries_;
   std::vector<std::optional<CaseResult>> cases_;
   std::atomic<bool> stopped_ = false;

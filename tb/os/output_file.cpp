@@ -40,16 +40,16 @@ void replace_partial_file(const char* from, const char* to) {
 }
 
 /// Holds every signal back for as long as it lives.
-class Undisturbed {
+class BlockedSignals {
  public:
-  Undisturbed() {
+  BlockedSignals() {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &earlier_);
   }
-  ~Undisturbed() { pthread_sigmask(SIG_SETMASK, &earlier_, nullptr); }
-  Undisturbed(const Undisturbed&) = delete;
-  Undisturbed& operator=(const Undisturbed&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &earlier_, nullptr); }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
 
  private:
   sigset_t earlier_{};
@@ -211,7 +211,7 @@ void Outputs::add(const fs::path& file, std::initializer_list<std::string_view> 
 
 void Outputs::commit() {
   if (!named_in_folder_.empty()) add_to_folder(kNamedFiles, named_in_folder_);
-  const Undisturbed undisturbed;
+  const BlockedSignals blocked;
   for (PendingFile& file : pending_) file.commit();
   if (!has_folder()) return;
   if (named_in_folder_.empty()) ::unlink((folder_ / kNamedFiles).c_str());

@@ -9,13 +9,12 @@
 namespace systole {
 namespace {
 
-constexpr int kPatienceSeconds = 20;
+constexpr int kTimeoutSeconds = 20;
 
 }  // namespace
 
-Watchdog::Watchdog(std::string occasion)
-    : occasion_(std::move(occasion)),
-      thread_([this](const std::stop_token& stop) { watch(stop); }) {}
+Watchdog::Watchdog(std::string context)
+    : context_(std::move(context)), thread_([this](const std::stop_token& stop) { watch(stop); }) {}
 
 /// It counts its own naps, not the time, so a process that was suspended is not taken for hung.
 void Watchdog::watch(const std::stop_token& stop) const {
@@ -23,7 +22,7 @@ void Watchdog::watch(const std::stop_token& stop) const {
   std::unique_lock lock(mutex);
   std::condition_variable_any alarm;
   uint64_t seen = 0;
-  for (int stuck_seconds = 0; stuck_seconds < kPatienceSeconds;) {
+  for (int stuck_seconds = 0; stuck_seconds < kTimeoutSeconds;) {
     alarm.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
     if (stop.stop_requested()) return;
     const uint64_t edges = edges_.load(std::memory_order_relaxed);
@@ -31,7 +30,7 @@ void Watchdog::watch(const std::stop_token& stop) const {
     seen = edges;
   }
   std::fprintf(stderr, "systole: time-out: the RTL has looped within one cycle for %d s%s%s\n",
-               kPatienceSeconds, occasion_.empty() ? "" : ", in ", occasion_.c_str());
+               kTimeoutSeconds, context_.empty() ? "" : ", in ", context_.c_str());
   std::_Exit(1);
 }
 

@@ -11,8 +11,8 @@ namespace systole {
 /// This ends the process, with a time-out message and exit status 1, when one call takes too long.
 class Watchdog {
  public:
-  /// `occasion`, if any, goes into the message.
-  explicit Watchdog(std::string occasion);
+  /// `context`, if any, goes into the message.
+  explicit Watchdog(std::string context);
 
   /// Call as each watched call begins, and as it ends.
   void toggle() {
@@ -22,7 +22,7 @@ class Watchdog {
  private:
   void watch(const std::stop_token& stop) const;
 
-  std::string occasion_;
+  std::string context_;
   std::atomic<uint64_t> edges_ = 0;  ///< Odd during a call.
   std::jthread thread_;
 };

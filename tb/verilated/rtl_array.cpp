@@ -32,8 +32,8 @@ std::string name_for_loader(const std::string& library) {
   static std::map<std::string, FileDescriptor> opened;
   const std::scoped_lock lock(mutex);
   if (!opened.contains(library)) {
-    const std::string trouble = "cannot read " + printable(library);
-    opened.try_emplace(library, ::open(library.c_str(), O_RDONLY | O_CLOEXEC), trouble);
+    const std::string problem = "cannot read " + printable(library);
+    opened.try_emplace(library, ::open(library.c_str(), O_RDONLY | O_CLOEXEC), problem);
   }
   return fmt::format("/proc/self/fd/{}", opened.at(library).number());
 }

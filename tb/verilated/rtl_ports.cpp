@@ -28,7 +28,7 @@ std::map<std::string, size_t> port_bits(const RtlParameters& parameters) {
   return bits;
 }
 
-std::string port_trouble(const std::string& header, const RtlParameters& parameters) {
+std::string port_errors(const std::string& header, const RtlParameters& parameters) {
   std::map<std::string, size_t> missing = port_bits(parameters);
   std::istringstream lines(header);
   for (std::string line; std::getline(lines, line);) {

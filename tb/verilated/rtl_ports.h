@@ -12,6 +12,6 @@ std::map<std::string, size_t> port_bits(const RtlParameters& parameters);
 
 /// What is wrong with the ports that a Verilated model's header declares; empty if nothing is.
 /// Further outputs do no harm, but nothing would drive a further input.
-std::string port_trouble(const std::string& header, const RtlParameters& parameters);
+std::string port_errors(const std::string& header, const RtlParameters& parameters);
 
 }  // namespace systole

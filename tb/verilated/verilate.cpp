@@ -39,11 +39,10 @@ Words operator+(Words words, const Words& more) {
   return words;
 }
 
-std::string answer_of(const Words& question) {
+std::string output_of(const Words& command) {
   try {
-    const Finished finished = run_process(question);
-    if (finished.status != 0)
-      throw std::runtime_error(question.front() + " fails: " + finished.err);
+    const Finished finished = run_process(command);
+    if (finished.status != 0) throw std::runtime_error(command.front() + " fails: " + finished.err);
     return std::string(trimmed(finished.out));
   } catch (const std::system_error& error) {
     throw std::runtime_error(fmt::format(
@@ -53,15 +52,15 @@ std::string answer_of(const Words& question) {
 }
 
 const std::string& tool_versions() {
-  static const std::string versions = answer_of({"verilator", "--version"}) +
-                                      answer_of({"g++", "--version"}) +
-                                      answer_of({"g++", "-dumpmachine"});
+  static const std::string versions = output_of({"verilator", "--version"}) +
+                                      output_of({"g++", "--version"}) +
+                                      output_of({"g++", "-dumpmachine"});
   return versions;
 }
 
 const std::string& include_folder() {
   static const std::string folder =
-      answer_of({"verilator", "--getenv", "VERILATOR_ROOT"}) + "/include";
+      output_of({"verilator", "--getenv", "VERILATOR_ROOT"}) + "/include";
   return folder;
 }
 
@@ -233,7 +232,7 @@ class Build {
     for (const std::string& path : sources_.units()) words.push_back(staged_name(path));
     log_ = run(words + Words{"--Mdir", "model"}, folder, "does not compile").err;
     const std::string ports =
-        port_trouble(read_bytes(folder.path() / "model/Vsystole_array.h"), parameters_);
+        port_errors(read_bytes(folder.path() / "model/Vsystole_array.h"), parameters_);
     if (!ports.empty()) refuse("has the wrong ports", ports);
     if (!sources_.folder.empty())
       require_no_other_files(run(words + Words{"-E"}, folder, "does not compile").out);
@@ -313,7 +312,7 @@ class Build {
     return cache_.get(fmt::format("{}-{}.o", name, common_fingerprint().hex()), build);
   }
 
-  Finished run(const Words& words, const ScratchFolder& folder, std::string_view trouble) const {
+  Finished run(const Words& words, const ScratchFolder& folder, std::string_view problem) const {
     Finished finished = run_process(words, folder.path());
     if (finished.status == 0) return finished;
     const std::string& log = finished.err;
@@ -324,14 +323,14 @@ class Build {
       throw std::runtime_error(
           fmt::format("{} failed with status {}:\n{}", words.front(), finished.status, errors));
     }
-    refuse(trouble, errors);
+    refuse(problem, errors);
   }
 
-  [[noreturn]] void refuse(std::string_view trouble, const std::string& detail) const {
+  [[noreturn]] void refuse(std::string_view problem, const std::string& detail) const {
     if (sources_.folder.empty())
-      throw std::runtime_error(fmt::format("the built-in RTL {}:\n{}", trouble, detail));
+      throw std::runtime_error(fmt::format("the built-in RTL {}:\n{}", problem, detail));
     throw InputError(
-        fmt::format("the RTL in {} {}:\n{}", in_quotes(sources_.folder), trouble, detail));
+        fmt::format("the RTL in {} {}:\n{}", in_quotes(sources_.folder), problem, detail));
   }
 
   /// The start of a log, with files under the names that the user knows.

@@ -8,13 +8,13 @@ namespace systole {
 
 /// True if every lane that a shuffle, vote, mma or warp barrier names is here or has exited.
 /// Otherwise it parks those that are here, which ends the instruction; they issue it again.
-bool meet_in_warp(const Issue& issue);
+bool synchronise_warp(const Issue& issue);
 
 /// Parks the lanes at the barrier that the instruction names.
 void arrive_at_barrier(const Issue& issue);
 
 /// Call when a warp has nothing left to run. Lets parked lanes of its block go on, from cycle
 /// `from`, if what they wait for has come.
-void settle_meetings(Warp& warp, bool exits_reach_barriers, Cycle from);
+void release_waiting_lanes(Warp& warp, bool exits_reach_barriers, Cycle from);
 
 }  // namespace systole

@@ -1,4 +1,4 @@
-#include "sc_models/simt/meetings.h"
+#include "sc_models/simt/barriers.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -15,7 +15,7 @@ const ptx::Instruction& instruction_at(const Warp& warp, const Parked& group) {
 }
 
 /// Does one shuffle, vote or warp barrier for lanes that are at different lines with it.
-void meet_apart(Warp& warp, const std::vector<Parked>& groups) {
+void execute_diverged(Warp& warp, const std::vector<Parked>& groups) {
   const ptx::Instruction& first = instruction_at(warp, groups.front());
   std::array<std::array<uint64_t, kMostLanes>, ptx::kMostSources> sources{};
   std::array<std::array<uint64_t, kMostLanes>, ptx::kMostResults> results{};
@@ -65,7 +65,7 @@ void resume_in_warp(Warp& warp) {
       here |= other.mask;
       members |= other.members;
     }
-    if (!lacks(members, here)) return meet_apart(warp, alike);
+    if (!lacks(members, here)) return execute_diverged(warp, alike);
   }
 }
 
@@ -76,8 +76,8 @@ void release(Block& block, uint32_t id, Cycle from) {
       if (group.barrier != id) return false;
       const ptx::Instruction& instruction = instruction_at(warp, group);
       for (const ptx::Operand result : instruction.written()) {
-        const bool holds = barrier.ayes >= (instruction.how.has("and") ? barrier.arrived : 1);
-        const uint32_t value = instruction.how.has("popc") ? barrier.ayes : uint32_t{holds};
+        const bool holds = barrier.true_votes >= (instruction.how.has("and") ? barrier.arrived : 1);
+        const uint32_t value = instruction.how.has("popc") ? barrier.true_votes : uint32_t{holds};
         ptx::for_each_lane(group.mask, [&](size_t lane) { warp.lanes_of(result)[lane] = value; });
       }
       warp.fetched.include({from, Wait::barrier});
@@ -116,7 +116,7 @@ void release(Block& block, uint32_t id, Cycle from) {
 
 }  // namespace
 
-bool meet_in_warp(const Issue& issue) {
+bool synchronise_warp(const Issue& issue) {
   constexpr LaneMask kGroup = 0xFFFFFFFF;
   const LaneMask here = issue.lanes.mask;
   const uint64_t* named = issue.lanes.sources[issue.instruction.source_count - 1];
@@ -149,7 +149,7 @@ void arrive_at_barrier(const Issue& issue) {
   barrier.arrived += std::popcount(arriving);
   if (issue.instruction.result_count > 0) {
     ptx::for_each_lane(arriving, [&](size_t lane) {
-      if ((lanes.sources[1][lane] != 0) != lanes.how.negated) ++barrier.ayes;
+      if ((lanes.sources[1][lane] != 0) != lanes.how.negated) ++barrier.true_votes;
     });
   } else if (issue.instruction.source_count > 1) {
     barrier.wanted = static_cast<uint32_t>(lanes.sources[1][first]);
@@ -161,7 +161,7 @@ void arrive_at_barrier(const Issue& issue) {
   issue.warp.paths.park(arriving, 0, id);
 }
 
-void settle_meetings(Warp& warp, bool exits_reach_barriers, Cycle from) {
+void release_waiting_lanes(Warp& warp, bool exits_reach_barriers, Cycle from) {
   resume_in_warp(warp);
   Block& block = *warp.block;
   const uint32_t all = exits_reach_barriers
