@@ -1,16 +1,18 @@
-# The program, the libraries up to tb/platform with their headers, the manual, and the .deb of them.
+# The program, the libraries and headers that the manual shows, the manual itself, and their .deb.
 include(CMakePackageConfigHelpers)
 
 install(TARGETS systole)
 
-set(libraries base numerics spec ptx tlm memory compute simt device io ir compiler driver os verilated
-              embed platform)
+set(libraries base numerics spec ptx tlm memory compute simt device io ir compiler driver device_file
+              os verilated embed platform)
 list(TRANSFORM libraries PREPEND systole_)
 install(TARGETS ${libraries} EXPORT systole)
-install(DIRECTORY sc_models sw DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/systole
-        FILES_MATCHING PATTERN *.h PATTERN kernels EXCLUDE)
-install(DIRECTORY tb/os tb/verilated tb/platform DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/systole/tb
-        FILES_MATCHING PATTERN *.h PATTERN shim EXCLUDE)
+# Whoever makes a Device can read its settings with load_device().
+target_link_libraries(systole_device INTERFACE $<INSTALL_INTERFACE:systole::device_file>)
+
+install(CODE "set(include_folder ${CMAKE_INSTALL_INCLUDEDIR}/systole)
+              cmake_path(ABSOLUTE_PATH include_folder BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")")
+install(SCRIPT .cmake/install_headers.cmake)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/systole)
 configure_file(.cmake/systole-config.cmake.in systole-config.cmake @ONLY)
@@ -39,6 +41,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # RTL is built when it is first run. The rest is for find_package(systole).
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "verilator (>= 5.006), g++, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "cmake, pkgconf, libsystemc-dev, libcsv-dev, libicu-dev, libfmt-dev, libhwy-dev, libyaml-cpp-dev, libonnx-dev, libprotobuf-dev")
+    "cmake, pkgconf, libsystemc-dev, libcsv-dev, libicu-dev, libfmt-dev, libhwy-dev, libyaml-cpp-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 include(CPack)

@@ -30,6 +30,8 @@ foreach(folder IN LISTS SYSTOLE_FOLDERS ITEMS bench fuzz rtl support/protocol sw
   endif()
 endforeach()
 
-# Only for the linter: tests/installed builds it as a user would.
-add_executable(two_devices EXCLUDE_FROM_ALL ../docs/two_devices/two_devices.cpp)
-target_link_libraries(two_devices PRIVATE systole::embed)
+# Only for the linter: tests/installed builds these as a user would.
+add_library(consumers OBJECT EXCLUDE_FROM_ALL ../docs/two_devices/two_devices.cpp
+            consumer/uses_device.cpp consumer/uses_driver.cpp consumer/uses_platform.cpp)
+set_target_properties(consumers PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(consumers PRIVATE systole::embed)

@@ -6,6 +6,7 @@
 #include <systemc>
 #include <vector>
 
+#include "sc_models/compute/engine_factory.h"
 #include "sc_models/compute/kernel_pool.h"
 #include "sc_models/compute/sequencer.h"
 #include "sc_models/memory/completion.h"
@@ -74,9 +75,6 @@ class Engine : public sc_core::sc_module {
   std::vector<uint8_t> interleaved_;
   std::vector<uint32_t> sums_;
 };
-
-using EngineFactory =
-    std::function<std::unique_ptr<Engine>(const char* name, const EngineContext& context)>;
 
 /// The EngineFactory of the array at `tile` fidelity, in the device's dataflow.
 std::unique_ptr<Engine> make_tile_array(const char* name, const EngineContext& context);

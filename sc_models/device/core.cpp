@@ -16,7 +16,7 @@ Core::Core(const sc_core::sc_module_name& name, size_t index, const DeviceConfig
       engine_port_("engine_port", options.timing_only, /*uses_dmi=*/options.probe == nullptr),
       context_{device, options.timing_only, counters, engine_port_, finished_computes_, index,
                kernels},
-      engines_("engines", context_, options.make_array),
+      engines_("engines", context_, options.make_array ? options.make_array : make_tile_array),
       vector_unit_(context_),
       simt_unit_(context_, alarm_, memory_port_, engines_.mma(), dispatcher),
       command_processor_(device, index, registers, memory_port_, dma_, engines_, vector_unit_,

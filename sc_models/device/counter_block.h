@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "sc_models/memory/dram_counters.h"
@@ -8,9 +7,6 @@
 #include "sc_models/spec/device_config.h"
 
 namespace systole {
-
-/// Reads the counters of the memory, which lies outside the device.
-using MemoryCounters = std::function<DramCounters()>;
 
 /// The counters of each core and of what the cores share, and the one sample that they make.
 class CounterBlock {

@@ -1,7 +1,11 @@
 #include "sc_models/device/device.h"
 
+#include <deque>
+#include <optional>
 #include <string>
 
+#include "sc_models/device/coordinator.h"
+#include "sc_models/device/interconnect.h"
 #include "sc_models/spec/settings.h"
 
 namespace systole {
@@ -14,39 +18,71 @@ const DeviceConfig& validated(const DeviceConfig& config) {
 
 }  // namespace
 
-DeviceBody::DeviceBody(const sc_core::sc_module_name& name, const DeviceConfig& config,
-                       const ModelOptions& options)
-    : sc_module(name),
-      scheduler_("scheduler", validated(config).clock_mhz),
-      counters_(config, options.memory_counters),
-      dispatcher_(config, options.timing_only),
-      register_block_("register_block", capabilities_of(config), scheduler_, counters_),
-      links_(options.probe) {
-  SC_METHOD(on_reset);
-  sensitive << reset;
-  register_block_.interrupt.bind(interrupt);
+struct DeviceBody::Parts {
+  Parts(const DeviceConfig& config, const ModelOptions& options);
+
+  Scheduler scheduler;
+  CounterBlock counters;
+  Dispatcher dispatcher;
+  // Built in this order, which is that of their turns within a cycle.
+  RegisterBlock register_block;
+  std::deque<Core> cores;
+  std::optional<Interconnect> interconnect;
+  std::optional<L2> l2;
+  std::optional<Coordinator> coordinator;
+  Links links;
+  InitiatorSocket* outermost = nullptr;
+};
+
+DeviceBody::Parts::Parts(const DeviceConfig& config, const ModelOptions& options)
+    : scheduler("scheduler", config.clock_mhz),
+      counters(config, options.memory_counters),
+      dispatcher(config, options.timing_only),
+      register_block("register_block", capabilities_of(config), scheduler, counters),
+      links(options.probe) {
   const auto kernels =
       std::make_shared<KernelPool>(options.threads == 0 ? default_threads() : options.threads);
   for (size_t core = 0; core < config.cores; ++core) {
-    cores_.emplace_back(("core_" + std::to_string(core)).c_str(), core, config, options, scheduler_,
-                        register_block_, counters_.of_core(core), dispatcher_, kernels);
+    cores.emplace_back(("core_" + std::to_string(core)).c_str(), core, config, options, scheduler,
+                       register_block, counters.of_core(core), dispatcher, kernels);
   }
 
-  outermost_ = &cores_.front().memory;
+  outermost = &cores.front().memory;
   if (config.has_interconnect()) {
-    interconnect_.emplace("interconnect", config.interconnect, config.cores, scheduler_);
+    interconnect.emplace("interconnect", config.interconnect, config.cores, scheduler);
     for (size_t core = 0; core < config.cores; ++core) {
-      links_.connect(cores_[core].memory, interconnect_->socket(core));
+      links.connect(cores[core].memory, interconnect->socket(core));
     }
-    outermost_ = &interconnect_->memory;
+    outermost = &interconnect->memory;
   }
   if (config.l2.kib > 0) {
-    l2_.emplace("l2", config, options.timing_only, scheduler_, counters_.shared());
-    links_.connect(*outermost_, l2_->socket);
-    outermost_ = &l2_->memory;
+    l2.emplace("l2", config, options.timing_only, scheduler, counters.shared());
+    links.connect(*outermost, l2->socket);
+    outermost = &l2->memory;
   }
-  coordinator_.emplace(scheduler_, register_block_, counters_, dispatcher_, cores_,
-                       l2_ ? &*l2_ : nullptr);
+  coordinator.emplace(scheduler, register_block, counters, dispatcher, cores, l2 ? &*l2 : nullptr);
+}
+
+DeviceBody::DeviceBody(const sc_core::sc_module_name& name, const DeviceConfig& config,
+                       const ModelOptions& options)
+    : sc_module(name), parts_(std::make_unique<Parts>(validated(config), options)) {
+  SC_METHOD(on_reset);
+  sensitive << reset;
+  parts_->register_block.interrupt.bind(interrupt);
+}
+
+DeviceBody::~DeviceBody() = default;
+
+const Sram& DeviceBody::sram(size_t core) const { return parts_->cores.at(core).sram(); }
+
+uint64_t DeviceBody::finished_blocks() const { return parts_->dispatcher.finished_blocks(); }
+
+TargetSocket& DeviceBody::inner_registers() { return parts_->register_block.socket; }
+
+InitiatorSocket& DeviceBody::inner_memory() { return *parts_->outermost; }
+
+void DeviceBody::on_reset() {
+  parts_->register_block.hold_in_reset(reset.size() > 0 && reset->read());
 }
 
 }  // namespace systole

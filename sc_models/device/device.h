@@ -1,14 +1,16 @@
 #pragma once
 
-#include <deque>
-#include <optional>
+#include <memory>
 #include <systemc>
 #include <tlm>
 
-#include "sc_models/device/coordinator.h"
-#include "sc_models/device/interconnect.h"
+#include "sc_models/device/model_options.h"
+#include "sc_models/spec/device_config.h"
+#include "sc_models/tlm/links.h"
 
 namespace systole {
+
+class Sram;
 
 using OptionalInput =
     sc_core::sc_port<sc_core::sc_signal_in_if<bool>, 1, sc_core::SC_ZERO_OR_MORE_BOUND>;
@@ -20,32 +22,25 @@ class DeviceBody : public sc_core::sc_module {
   /// Active high. It may be left unbound.
   OptionalInput reset{"reset"};
 
-  const Sram& sram(size_t core) const { return cores_.at(core).sram(); }
-  uint64_t finished_blocks() const { return dispatcher_.finished_blocks(); }
+  ~DeviceBody() override;
+
+  const Sram& sram(size_t core) const;
+  uint64_t finished_blocks() const;
 
  protected:
   DeviceBody(const sc_core::sc_module_name& name, const DeviceConfig& config,
              const ModelOptions& options);
 
-  TargetSocket& inner_registers() { return register_block_.socket; }
-  InitiatorSocket& inner_memory() { return *outermost_; }
+  TargetSocket& inner_registers();
+  InitiatorSocket& inner_memory();
 
  private:
   using SC_CURRENT_USER_MODULE = DeviceBody;
+  struct Parts;
 
-  void on_reset() { register_block_.hold_in_reset(reset.size() > 0 && reset->read()); }
+  void on_reset();
 
-  Scheduler scheduler_;
-  CounterBlock counters_;
-  Dispatcher dispatcher_;
-  // Built in this order, which is that of their turns within a cycle.
-  RegisterBlock register_block_;
-  std::deque<Core> cores_;
-  std::optional<Interconnect> interconnect_;
-  std::optional<L2> l2_;
-  std::optional<Coordinator> coordinator_;
-  Links links_;
-  InitiatorSocket* outermost_ = nullptr;
+  std::unique_ptr<Parts> parts_;
 };
 
 /// The accelerator without its memory: cores, interconnect and L2. Both sockets speak the base

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sc_models/compute/engine.h"
-#include "sc_models/device/counter_block.h"
+#include "sc_models/compute/engine_factory.h"
+#include "sc_models/memory/dram_counters.h"
 #include "sc_models/spec/timeline.h"
 #include "sc_models/tlm/links.h"
 
@@ -9,7 +9,7 @@ namespace systole {
 
 /// How a device is simulated. No choice changes a cycle.
 struct ModelOptions {
-  EngineFactory make_array = make_tile_array;
+  EngineFactory make_array;  ///< If empty, the array at `tile` fidelity.
   bool timing_only = false;
   MemoryCounters memory_counters;    ///< If set, barriers sample these too.
   const LinkProbe* probe = nullptr;  ///< If set, put on every link within the device.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 namespace systole {
 
@@ -15,5 +16,8 @@ struct DramCounters {
 
   bool operator==(const DramCounters&) const = default;
 };
+
+/// Reads the counters of the memory, which lies outside the device.
+using MemoryCounters = std::function<DramCounters()>;
 
 }  // namespace systole

@@ -5,6 +5,7 @@
 #include "sc_models/device/device.h"
 #include "sc_models/device/host_link.h"
 #include "sc_models/memory/dram.h"
+#include "sc_models/memory/sram.h"
 #include "sc_models/spec/settings.h"
 #include "tb/platform/engine_factory.h"
 #include "tb/platform/host.h"

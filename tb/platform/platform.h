@@ -11,7 +11,7 @@
 #include "sc_models/spec/device_config.h"
 #include "sc_models/spec/timeline.h"
 #include "sw/driver/driver.h"
-#include "tb/verilated/verilate.h"
+#include "tb/verilated/rtl_options.h"
 
 namespace systole {
 

@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 
 #include "sc_models/numerics/dtype.h"
+#include "tb/verilated/rtl_options.h"
 #include "tb/verilated/rtl_sources.h"
 
 namespace systole {
@@ -21,18 +21,6 @@ struct RtlParameters {
   /// For example "3x5" or "2x2-fp16".
   std::string name() const;
 };
-
-enum class WaveFormat : uint8_t { none, fst, vcd };
-
-/// Where to record an array's signals. A clock cycle is a nanosecond.
-struct Waves {
-  WaveFormat format = WaveFormat::none;
-  std::string path;
-};
-
-/// Told of a build that the cache could not spare: share 0 as it begins, then as it goes on.
-using BuildProgress = std::function<void(const std::string& name, double share)>;
-using WarningListener = std::function<void(const std::string& line)>;
 
 struct BuildOptions {
   WaveFormat waves = WaveFormat::none;

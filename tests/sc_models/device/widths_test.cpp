@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "sc_models/device/device.h"
+#include "sc_models/device/register_block.h"
 #include "sc_models/memory/dram.h"
 #include "tb/platform/kernel.h"
 #include "tb/platform/thread_host.h"
