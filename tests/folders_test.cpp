@@ -2,8 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <map>
-#include <set>
+#include <optional>
 #include <sstream>
 
 #include "tests/support/files.h"
@@ -13,41 +14,95 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A folder includes only from its own row and those with a lower number.
-const std::map<std::string, int> rows{
-    {"sc_models/numerics", 0}, {"sc_models/spec", 0}, {"sc_models/compute", 1},
-    {"sc_models/memory", 1},   {"sc_models/simt", 1}, {"sc_models/device", 2},
-    {"sw/driver", 3},          {"sw/kernels", 3},     {"sw/mapper", 3},
-    {"sw/workload", 3},        {"tb/cosim", 4},       {"tb/platform", 4},
-    {"tb/explore", 5},         {"tb/report", 5},      {"tb/cli", 6}};
+/// The table of docs/internals/architecture.md, from its last row to its first.
+const std::vector<std::vector<std::string>> rows{{"sc_models/base"},
+                                                 {"sc_models/numerics"},
+                                                 {"sc_models/spec"},
+                                                 {"sc_models/tlm", "sc_models/ptx"},
+                                                 {"sc_models/memory"},
+                                                 {"sc_models/compute"},
+                                                 {"sc_models/simt"},
+                                                 {"sc_models/device"},
+                                                 {"sw/ir", "sw/io", "sw/kernels"},
+                                                 {"sw/compiler"},
+                                                 {"sw/driver"},
+                                                 {"sw/runtime", "sw/import"},
+                                                 {"tb/os"},
+                                                 {"tb/verilated"},
+                                                 {"tb/platform"},
+                                                 {"tb/metrics", "tb/reference"},
+                                                 {"tb/cosim"},
+                                                 {"tb/run"},
+                                                 {"tb/report"},
+                                                 {"tb/explore"},
+                                                 {"tb/cli"}};
 
 std::string folder_of(const std::string& path) {
   return path.substr(0, path.find('/', path.find('/') + 1));
 }
 
+std::optional<size_t> row_of(const std::string& folder) {
+  for (size_t row = 0; row < rows.size(); ++row) {
+    if (std::ranges::count(rows[row], folder) > 0) return row;
+  }
+  return std::nullopt;
+}
+
+bool may_use_systemc(const std::string& folder) {
+  return !folder.starts_with("sw/") && folder != "sc_models/ptx" &&
+         row_of(folder) > row_of("sc_models/spec");
+}
+
 /// `included` has its quotes or angle brackets.
 bool may_include(const std::string& file, const std::string& included) {
-  const int row = rows.at(folder_of(file));
-  const bool is_host_software = file.starts_with("sw/");
-  if (included.starts_with('<')) {
-    const bool is_systemc = included.starts_with("<sysc") || included.starts_with("<systemc") ||
-                            included.starts_with("<tlm");
-    return !is_systemc || (row > 0 && !is_host_software);
+  const std::string folder = folder_of(file);
+  const std::string path = included.substr(1, included.size() - 2);
+  const std::string other = folder_of(path);
+  if (!row_of(folder) || path.find("..") != std::string::npos) return false;
+  if (row_of(other)) {
+    const bool brings_systemc = may_use_systemc(other) && !may_use_systemc(folder);
+    return other == folder || (row_of(other) < row_of(folder) && !brings_systemc);
   }
-  const auto other = rows.find(folder_of(included.substr(1)));
-  if (other == rows.end())
-    return file.starts_with("tb/verilated/shim/") &&
-           included.find('/') == std::string::npos;  // Verilated.
-  return is_host_software ? other->second == 0 || other->second == row : other->second <= row;
+  if (included.starts_with('"'))  // Only the headers that Verilator writes.
+    return file.starts_with("tb/verilated/shim/") && path.find('/') == std::string::npos;
+  const bool is_systemc =
+      path.starts_with("sysc") || path.starts_with("systemc") || path.starts_with("tlm");
+  return !path.starts_with("tests/") && (!is_systemc || may_use_systemc(folder));
 }
 
 TEST(Folders, TheRuleRefusesWhatItShould) {
-  EXPECT_FALSE(may_include("sc_models/simt/a.h", "\"sc_models/device/core.h\""));
-  EXPECT_FALSE(may_include("sw/driver/a.h", "\"sc_models/tlm/clock.h\""));
-  EXPECT_FALSE(may_include("sw/driver/a.h", "<systemc>"));
-  EXPECT_FALSE(may_include("sc_models/ptx/a.h", "<tlm>"));
-  EXPECT_FALSE(may_include("tb/report/a.h", "\"tests/support/files.h\""));
-  EXPECT_FALSE(may_include("tb/report/a.h", "\"../cli/arguments.h\""));
+  EXPECT_TRUE(may_include("sw/driver/a.h", "\"sc_models/ptx/program.h\""));
+  EXPECT_TRUE(may_include("sw/import/onnx/a.h", "\"sw/import/import.h\""));
+  EXPECT_TRUE(may_include("sc_models/tlm/a.h", "<tlm>"));
+  const std::vector<std::pair<std::string, std::string>> refused{
+      {"sc_models/simt/a.h", "\"sc_models/device/core.h\""},
+      {"sc_models/simt/a.h", "<sc_models/device/core.h>"},
+      {"sw/ir/a.h", "\"sw/io/array.h\""},
+      {"sw/io/a.h", "\"sw/ir/graph.h\""},
+      {"tb/reference/a.h", "\"tb/metrics/figures.h\""},
+      {"sw/driver/a.h", "\"sc_models/tlm/clock.h\""},
+      {"sw/driver/a.h", "<systemc>"},
+      {"sc_models/spec/a.h", "<sysc/kernel/sc_time.h>"},
+      {"sc_models/ptx/a.h", "<tlm>"},
+      {"tb/report/a.h", "\"tests/support/files.h\""},
+      {"tb/report/a.h", "\"../cli/arguments.h\""},
+      {"tb/report/a.h", "\"tb/report/../cli/arguments.h\""},
+      {"tb/elsewhere/a.h", "<vector>"}};
+  for (const auto& [file, included] : refused)
+    EXPECT_FALSE(may_include(file, included)) << file << " includes " << included;
+}
+
+TEST(Folders, TheManualHasTheSameTable) {
+  std::istringstream page(read_bytes(source_folder() / "docs/internals/architecture.md"));
+  std::vector<std::vector<std::string>> shown;
+  for (std::string line; std::getline(page, line);) {
+    if (!line.starts_with("| `") || !row_of(line.substr(3, line.find('`', 3) - 3))) continue;
+    std::istringstream cell(line.substr(0, line.find('|', 1)));
+    std::vector<std::string>& row = *shown.emplace(shown.begin());
+    for (std::string gap, folder; std::getline(cell, gap, '`') && std::getline(cell, folder, '`');)
+      row.push_back(folder);
+  }
+  EXPECT_EQ(shown, rows);
 }
 
 /// The text of each source file, by its path.

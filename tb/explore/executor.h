@@ -3,9 +3,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "tb/os/interruption.h"
 
 namespace systole {
 
@@ -34,12 +35,6 @@ struct ExecutorOptions {
   /// For Slurm: 0 packs short items by their guessed time.
   uint64_t items_a_task = 0;
   std::vector<std::string> sbatch_options;  ///< Such as "--partition=long".
-};
-
-/// Ctrl-C or SIGTERM came. What was running has been stopped, and finished results stay.
-class Interrupted : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
 };
 
 /// Returns when every item has ended. Throws Interrupted, or std::runtime_error if a tool is

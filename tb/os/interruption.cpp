@@ -2,8 +2,6 @@
 
 #include <atomic>
 
-#include "tb/explore/executor.h"
-
 namespace systole {
 namespace {
 

@@ -1,8 +1,15 @@
 #pragma once
 
 #include <csignal>
+#include <stdexcept>
 
 namespace systole {
+
+/// Ctrl-C or SIGTERM came. What was running has been stopped, and finished results stay.
+class Interrupted : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 /// While one lives, SIGINT and SIGTERM do not end the process: they wait for
 /// throw_if_interrupted().

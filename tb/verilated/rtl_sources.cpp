@@ -95,7 +95,7 @@ std::vector<std::string> RtlSources::units() const {
 RtlSources load_rtl(const std::string& folder) {
   RtlSources sources{folder};
   if (folder.empty()) {
-    constexpr std::string_view kPrefix = "rtl/";
+    constexpr std::string_view kPrefix = "rtl/array/";
     for (const auto& [path, content] : builtin_files()) {
       if (path.starts_with(kPrefix)) sources.files.emplace(path.substr(kPrefix.size()), content);
     }

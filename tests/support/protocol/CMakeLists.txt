@@ -7,4 +7,4 @@ target_compile_options(test_protocol PRIVATE ${SYSTOLE_COLD_FLAGS})
 
 systole_test(protocol
   SOURCES broken_rules_test.cpp legal_traffic_test.cpp puppets.cpp
-  LIBRARIES systole::memory systole::run test_protocol)
+  LIBRARIES systole::platform systole::tlm test_protocol)

@@ -1,1 +1,1 @@
-systole_test(driver SOURCES driver_test.cpp LIBRARIES systole::run)
+systole_test(driver SOURCES driver_test.cpp LIBRARIES systole::platform systole::reference)

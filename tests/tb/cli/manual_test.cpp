@@ -44,7 +44,7 @@ void furnish(const ScratchFolder& folder) {
   fs::create_directories(folder.path() / "build/bin");
   fs::create_symlink(SYSTOLE_PROGRAM, folder.path() / "build/bin/systole");
   fs::create_symlink(source_folder() / "sw", folder.path() / "sw");
-  fs::copy(source_folder() / "rtl", folder.path() / "rtl");
+  fs::copy(source_folder() / "rtl", folder.path() / "rtl", fs::copy_options::recursive);
   folder.write("x.npy", npy_header(DType::fp32, 64, 512) + std::string(4 * 64 * 512, '\0'));
   folder.write("app.trace", "0x40 READ 0\n");
   folder.write("scale.ptx",

@@ -48,7 +48,7 @@ TEST_F(OutputFiles, NoneReplacesAnInput) {
     expect_spared("result.json", command + " --device result.json --out .");
   folder.write("model/config.json", R"({"model_type": "gpt2", "n_layer": 1})");
   expect_spared("model/config.json", "run model --trace model/config.json");
-  fs::copy(source_folder() / "rtl", folder.path() / "rtl");
+  fs::copy(source_folder() / "rtl/array", folder.path() / "rtl");
   expect_spared("rtl/systole_pe.sv", "gemm 1 1 1 --rtl rtl --trace rtl/systole_pe.sv");
 }
 

@@ -1,1 +1,1 @@
-systole_test(cosim SOURCES build_test.cpp testbench_test.cpp LIBRARIES systole::compute systole::cosim)
+systole_test(cosim SOURCES testbench_test.cpp LIBRARIES systole::compute systole::cosim)

@@ -1,2 +1,2 @@
-systole_test(report SOURCES analysis_test.cpp page_test.cpp progress_test.cpp report_test.cpp
+systole_test(report SOURCES analysis_test.cpp page_test.cpp report_test.cpp
              LIBRARIES systole::report)

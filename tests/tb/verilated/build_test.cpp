@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "sc_models/base/thread_pool.h"
-#include "tb/os/fingerprint.h"
 #include "tb/verilated/build_cache.h"
 #include "tb/verilated/verilate.h"
 #include "tests/support/edited_rtl.h"
 #include "tests/support/errors.h"
+#include "tests/support/files.h"
 
 namespace systole {
 namespace {
@@ -70,10 +70,6 @@ TEST_F(Cache, AKilledBuildLeavesNoEntryAndIsClearedAway) {
   EXPECT_EQ(folders_left(), 0);
 }
 
-TEST(Fingerprint, DependsOnWhereThePartsEnd) {
-  EXPECT_NE(Fingerprint().add("ab").add("c").hex(), Fingerprint().add("a").add("bc").hex());
-}
-
 TEST(Verilate, AnEntryFollowsTheTextAndNotTheFolder) {
   const fs::path builtin = verilate(load_rtl(), {1, 1});
   test::EditedRtl copy;
@@ -85,6 +81,11 @@ TEST(Verilate, AnEntryFollowsTheTextAndNotTheFolder) {
   EXPECT_NE(verilate(load_rtl(), {1, 4}), builtin);
   copy.replace("systole_pe.sv", "// One", "// A");
   EXPECT_NE(verilate(load_rtl(copy.folder()), {1, 1}), builtin);
+}
+
+TEST(Verilate, TheArrayIsFoundInAFolderBelowTheOneThatIsNamed) {
+  EXPECT_EQ(load_rtl(test::source_folder() / "rtl/array").files, load_rtl().files);
+  EXPECT_TRUE(fs::exists(verilate(load_rtl(test::source_folder() / "rtl"), {1, 1})));
 }
 
 TEST(Verilate, WarningsReachTheCallerFromTheCacheToo) {

@@ -1,0 +1,1 @@
+systole_test(os SOURCES fingerprint_test.cpp progress_bar_test.cpp)

@@ -1,0 +1,1 @@
+systole_test(verilated SOURCES build_test.cpp LIBRARIES systole::verilated)
