@@ -7,7 +7,7 @@
 
 #include "sc_models/base/error.h"
 #include "sc_models/compute/array_pins.h"
-#include "tb/cli/commands.h"
+#include "tb/cli/command_line.h"
 #include "tb/explore/point.h"
 #include "tb/explore/spread_regression.h"
 #include "tb/os/output_file.h"
@@ -58,10 +58,8 @@ int main(int argc, char** argv) {
       systole::run_point(argv[2], std::stoull(argv[3]));
       return systole::kDone;
     }
-    const std::optional<systole::Arguments> arguments = systole::parse_arguments(argc, argv);
-    if (!arguments) return systole::kDone;
     explain_signals();
-    return systole::execute(*arguments);
+    return systole::execute(argc, argv);
   } catch (const systole::InputError& error) {
     return fail(systole::kBadInput, error.what());
   } catch (const systole::ArrayError& error) {

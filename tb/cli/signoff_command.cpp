@@ -1,8 +1,7 @@
-
 #include <algorithm>
 
 #include "sw/io/input_file.h"
-#include "tb/cli/commands.h"
+#include "tb/cli/shared_options.h"
 #include "tb/explore/point.h"
 #include "tb/explore/signoff_report.h"
 #include "tb/os/fingerprint.h"
@@ -16,31 +15,52 @@ std::string hash_of(const RtlSources& sources) {
   return print.hex();
 }
 
-void require_use_of_rtl(const Arguments& arguments, const SignoffSpec& spec) {
+void require_use_of_rtl(const std::string& rtl_folder, const SignoffSpec& spec) {
   const auto uses_rtl = [](const Check& check) { return check.options.simulation.uses_rtl(); };
-  if (!arguments.rtl_folder.empty() && std::ranges::none_of(spec.checks, uses_rtl)) {
+  if (!rtl_folder.empty() && std::ranges::none_of(spec.checks, uses_rtl)) {
     throw InputError("--rtl would not be used: no check has `rtl`");
   }
 }
 
+class SignoffCommand final : public Subcommand {
+  void declare(Flags& flags) override {
+    flags.path({"SPEC", "", "A YAML file, or `example`"}, spec_);
+    device_.declare(flags);
+    flags.path({"--rtl", "DIR", "Your own copy of the RTL"}, rtl_folder_);
+    flags.path({"--baseline", "FILE", "Compares with an earlier result.json"}, baseline_path_);
+    flags.path({"--out", "DIR", "Writes result.json and junit.xml"}, out_folder_);
+  }
+
+  void withdraw_earlier_verdict() const override {
+    if (out_folder_.empty()) return;
+    std::vector<std::string> inputs = files_named_in(spec_);
+    inputs.insert(inputs.end(), {spec_, device_.name, baseline_path_});
+    withdraw_verdict(out_folder_, inputs);
+  }
+
+  ExitStatus execute(Journal& journal) const override {
+    const SignoffSpec spec =
+        load_signoff_spec(spec_, {device_.name, device_.assignments, baseline_path_}, journal);
+    require_use_of_rtl(rtl_folder_, spec);
+    SignoffReport report{spec.name, SYSTOLE_VERSION, hash_of_this_program(),
+                         hash_of(journal.read_rtl(rtl_folder_))};
+    Outputs outputs(out_folder_, {"result.json", "junit.xml"}, journal.inputs());
+
+    report.results = in_context(spec_, [&] { return run_signoff(spec, rtl_folder_, journal); });
+
+    if (outputs.has_folder())
+      outputs.add_to_folder("junit.xml", signoff_junit(report, journal.warnings()));
+    journal.publish(
+        outputs, [&] { return signoff_json(report); }, [&] { return signoff_table(report); });
+    return report.failed() == 0 ? kDone : kCheckFailed;
+  }
+
+  std::string spec_, rtl_folder_, baseline_path_, out_folder_;
+  DeviceFlags device_;
+};
+
 }  // namespace
 
-ExitStatus signoff_command(const Arguments& arguments, Journal& journal) {
-  const SignoffSpec spec = load_signoff_spec(
-      arguments.spec, {arguments.device, arguments.assignments, arguments.baseline_path}, journal);
-  require_use_of_rtl(arguments, spec);
-  SignoffReport report{spec.name, SYSTOLE_VERSION, hash_of_this_program(),
-                       hash_of(journal.read_rtl(arguments.rtl_folder))};
-  Outputs outputs(arguments.out_folder, {"result.json", "junit.xml"}, journal.inputs());
-
-  report.results =
-      in_context(arguments.spec, [&] { return run_signoff(spec, arguments.rtl_folder, journal); });
-
-  if (outputs.has_folder())
-    outputs.add_to_folder("junit.xml", signoff_junit(report, journal.warnings()));
-  journal.publish(
-      outputs, [&] { return signoff_json(report); }, [&] { return signoff_table(report); });
-  return report.failed() == 0 ? kDone : kCheckFailed;
-}
+std::unique_ptr<Subcommand> signoff_command() { return std::make_unique<SignoffCommand>(); }
 
 }  // namespace systole

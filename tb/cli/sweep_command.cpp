@@ -1,8 +1,6 @@
-
 #include <algorithm>
 
-#include "tb/cli/choices.h"
-#include "tb/cli/commands.h"
+#include "tb/cli/sweep_options.h"
 #include "tb/explore/sweep_records.h"
 #include "tb/report/page.h"
 
@@ -20,35 +18,51 @@ void require_all_written(const SweepSummary& summary) {
   }
 }
 
-}  // namespace
+class SweepCommand final : public Subcommand {
+  void declare(Flags& flags) override {
+    sweep_.declare(flags);
+    executor_.declare(flags);
+    flags.path(
+        {"--out", "DIR", "Writes results.csv and report.html, and resumes (default systole-sweep)"},
+        out_folder_);
+  }
 
-ExitStatus sweep_command(const Arguments& arguments, Journal& journal) {
-  const ExecutorOptions executor = executor_from(arguments);
-  const Sweep sweep = sweep_from(arguments, journal);
-  const std::string out = arguments.out_folder.empty() ? kDefaultFolder : arguments.out_folder;
-  Outputs outputs(out, {"results.csv", "results.previous.csv", "report.html"}, journal.inputs());
-  const SweepFolder folder(out);
-  if (arguments.out_folder.empty())
-    journal.bar().say("results go to " + out + "; --out names another folder");
+  ExitStatus execute(Journal& journal) const override {
+    const ExecutorOptions executor = executor_.read(out_folder_);
+    const Sweep sweep = sweep_.read(journal);
+    const std::string out = out_folder_.empty() ? kDefaultFolder : out_folder_;
+    Outputs outputs(out, {"results.csv", "results.previous.csv", "report.html"}, journal.inputs());
+    const SweepFolder folder(out);
+    if (out_folder_.empty())
+      journal.bar().say("results go to " + out + "; --out names another folder");
 
-  const SweepOutcome outcome = run_sweep(sweep, folder, executor, journal);
-  const SweepSummary& summary = outcome.summary;
-  require_all_written(summary);
-  folder.add_results(sweep_csv(summary), outputs);
-  outputs.add_to_folder("report.html", sweep_page(summary, journal.warnings()));
-  outputs.commit();
-  journal.print([&] { return sweep_json(outcome, out); },
-                [&] { return sweep_table(outcome, out); });
+    const SweepOutcome outcome = run_sweep(sweep, folder, executor, journal);
+    const SweepSummary& summary = outcome.summary;
+    require_all_written(summary);
+    folder.add_results(sweep_csv(summary), outputs);
+    outputs.add_to_folder("report.html", sweep_page(summary, journal.warnings()));
+    outputs.commit();
+    journal.print([&] { return sweep_json(outcome, out); },
+                  [&] { return sweep_table(outcome, out); });
 
-  // The point that is missing might have been the best.
-  for (const SweepPoint& point : summary.points) {
-    if (!point.status.starts_with("failed")) continue;
-    journal.bar().say("a point " + point.status);
+    // The point that is missing might have been the best.
+    for (const SweepPoint& point : summary.points) {
+      if (!point.status.starts_with("failed")) continue;
+      journal.bar().say("a point " + point.status);
+      return kCheckFailed;
+    }
+    if (std::ranges::any_of(summary.points, &SweepPoint::pareto)) return kDone;
+    journal.bar().say("no point is ok");
     return kCheckFailed;
   }
-  if (std::ranges::any_of(summary.points, &SweepPoint::pareto)) return kDone;
-  journal.bar().say("no point is ok");
-  return kCheckFailed;
-}
+
+  SweepFlags sweep_;
+  ExecutorFlags executor_;
+  std::string out_folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> sweep_command() { return std::make_unique<SweepCommand>(); }
 
 }  // namespace systole

@@ -57,19 +57,19 @@ const std::vector<uint32_t>& corner_sums(DType dtype) {
   return dtype == DType::int8 ? integers : floats;
 }
 
-uint16_t draw_operand(Dice& dice, DType dtype, Values values) {
-  if (values == Values::special && dice.percent(25)) return pick(dice, corner_operands(dtype));
+uint16_t draw_operand(Dice& dice, DType dtype, OperandMix values) {
+  if (values == OperandMix::special && dice.percent(25)) return pick(dice, corner_operands(dtype));
   const auto bits = static_cast<uint16_t>(dice.bits());
-  if (values == Values::special || dtype == DType::int8) return bits;
+  if (values == OperandMix::special || dtype == DType::int8) return bits;
   if (dtype == DType::bf16) return static_cast<uint16_t>((bits & 0x8FFF) + 0x3800);
   return (bits & 0x7C00) == 0x7C00 ? bits ^ 0x4000 : bits;
 }
 
-uint32_t draw_sum(Dice& dice, DType dtype, Values values) {
-  if (values == Values::special && dice.percent(40)) return pick(dice, corner_sums(dtype));
+uint32_t draw_sum(Dice& dice, DType dtype, OperandMix values) {
+  if (values == OperandMix::special && dice.percent(40)) return pick(dice, corner_sums(dtype));
   const uint32_t bits = dice.bits();
-  return values == Values::special || dtype == DType::int8 ? bits
-                                                           : (bits & 0x8FFFFFFF) + 0x38000000;
+  return values == OperandMix::special || dtype == DType::int8 ? bits
+                                                               : (bits & 0x8FFFFFFF) + 0x38000000;
 }
 
 uint16_t draw_hard_operand(Dice& dice, DType dtype) {
@@ -89,7 +89,7 @@ uint32_t draw_hard_sum(Dice& dice, DType dtype, uint16_t a, uint16_t b) {
   const auto widen = dtype == DType::fp16 ? fp16_to_float : bf16_to_float;
   const uint32_t product = float_to_bits(widen(a) * widen(b));
   const uint32_t kind = dice.between(1, 10);
-  if (kind == 1) return draw_sum(dice, dtype, Values::special);
+  if (kind == 1) return draw_sum(dice, dtype, OperandMix::special);
   if (kind <= 3) {  // All but the last few bits cancel.
     const uint32_t reach = 1U << dice.between(0, 22);
     return (product ^ 0x80000000) + dice.between(0, 2 * reach) - reach;

@@ -10,7 +10,7 @@
 // What a testbench feeds an array.
 namespace systole {
 
-enum class Values : uint8_t {
+enum class OperandMix : uint8_t {
   finite,   ///< Full-range, with sums that stay finite.
   special,  ///< Any bit pattern, and often a zero, subnormal, infinity, NaN or extreme.
 };
@@ -22,7 +22,7 @@ struct TileStimulus {
   std::vector<uint32_t> preload;  ///< R × C, or empty to start from zero.
   /// depth × R and depth × C; or empty, to be drawn beat by beat as `values` says.
   std::vector<uint16_t> a, b;
-  Values values = Values::finite;
+  OperandMix values = OperandMix::finite;
 };
 
 /// How the other side of the handshakes behaves. Chances are for each cycle.
@@ -50,8 +50,8 @@ const std::vector<uint16_t>& corner_operands(DType dtype);
 const std::vector<uint32_t>& corner_sums(DType dtype);
 
 /// The bits of an INT8's lane above its own are noise.
-uint16_t draw_operand(Dice& dice, DType dtype, Values values);
-uint32_t draw_sum(Dice& dice, DType dtype, Values values);
+uint16_t draw_operand(Dice& dice, DType dtype, OperandMix values);
+uint32_t draw_sum(Dice& dice, DType dtype, OperandMix values);
 
 /// For the float multiply-add: operands and a sum that cancel, tie, carry, underflow and overflow
 /// far more often than random bits would.

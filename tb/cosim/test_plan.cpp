@@ -32,7 +32,7 @@ struct Constraints {
   uint32_t new_type_percent = 10;
   uint32_t preload_percent = 50;
   bool shallow = false;  ///< No deeper than the array is tall.
-  Values values = Values::finite;
+  OperandMix values = OperandMix::finite;
 };
 
 Stimulus random_tiles(const RtlParameters& array, const Constraints& limits) {
@@ -59,8 +59,8 @@ PlannedTest constrained(std::string_view name, const Constraints& limits) {
 Stimulus everything_at_once(const RtlParameters& array, Dice& dice) {
   const Traffic traffic{!dice.one_in(4),     dice.between(0, 50), dice.between(0, 50),
                         dice.between(0, 50), dice.between(0, 1),  2};
-  return random_tiles(array,
-                      {traffic, 40, 30, 50, false, dice.among({Values::finite, Values::special})});
+  return random_tiles(
+      array, {traffic, 40, 30, 50, false, dice.among({OperandMix::finite, OperandMix::special})});
 }
 
 /// Every depth after every other, around the array's height, where the spacing rules change.
@@ -133,11 +133,11 @@ std::span<const PlannedTest> planned_tests() {
   static const std::vector<PlannedTest> tests{
       {"depth_pairs", {}, depth_pairs},
       constrained("back_to_back", {}),
-      constrained("ragged", {.ragged_percent = 70, .values = Values::special}),
+      constrained("ragged", {.ragged_percent = 70, .values = OperandMix::special}),
       constrained("shallow", {.shallow = true}),
       constrained("no_overlap", {.traffic = {.overlap = false}}),
       constrained("type_changes", {.new_type_percent = 100}),
-      constrained("special_values", {.shallow = true, .values = Values::special}),
+      constrained("special_values", {.shallow = true, .values = OperandMix::special}),
       constrained("bubbles", {.traffic = {.bubble_percent = 40}}),
       constrained("back_pressure", {.traffic = {.back_pressure_percent = 50}}),
       constrained("late_preloads",

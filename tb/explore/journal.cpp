@@ -1,5 +1,7 @@
 #include "tb/explore/journal.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "sc_models/spec/settings.h"
@@ -13,6 +15,11 @@ void Journal::warn(const Words& warnings) {
     bar_.say("warning: " + warning);
     warnings_.push_back(warning);
   }
+}
+
+void Journal::warn_that_device_replaces(const std::vector<std::string_view>& spec_keys) {
+  if (spec_keys.empty()) return;
+  warn({fmt::format("--device replaces the spec's `set` too: {}", fmt::join(spec_keys, ", "))});
 }
 
 DeviceConfig Journal::read_device(const std::string& name_or_path) {
@@ -31,11 +38,11 @@ RtlSources Journal::read_rtl(const std::string& folder) {
   return sources;
 }
 
-Workload Journal::read_network(const std::string& name_or_path, const WorkloadOptions& options) {
-  Workload workload = read_workload(name_or_path, options);
-  add_inputs(workload.files);
-  warn(workload.warnings);
-  return workload;
+PreparedWorkload Journal::read_workload(const RunRequest& request) {
+  PreparedWorkload prepared = prepare(request);
+  add_inputs(prepared.workload.files);
+  warn(prepared.workload.warnings);
+  return prepared;
 }
 
 void Journal::follow(RunOptions& options) {
@@ -47,15 +54,21 @@ void Journal::follow(RunOptions& options) {
 
 void Journal::publish(Outputs& outputs, const std::function<Json()>& record,
                       const std::function<std::string()>& table) {
-  if (outputs.has_folder()) outputs.add_to_folder("result.json", document(record()));
+  const std::string json = outputs.has_folder() || prints_json_ ? document(record()) : "";
+  if (outputs.has_folder()) outputs.add_to_folder("result.json", json);
   outputs.commit();
-  print(record, table);
+  bar_.wipe();
+  write_standard_output(prints_json_ ? json : table());
 }
 
 void Journal::print(const std::function<Json()>& record,
                     const std::function<std::string()>& table) {
   bar_.wipe();
   write_standard_output(prints_json_ ? document(record()) : table());
+}
+
+void Journal::print_aside(const std::string& text) const {
+  prints_json_ ? fmt::print(stderr, "{}", text) : write_standard_output(text);
 }
 
 std::string Journal::document(Json record) const {

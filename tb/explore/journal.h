@@ -22,13 +22,15 @@ class Journal {
   void add_inputs(const Words& files) { inputs_.insert(inputs_.end(), files.begin(), files.end()); }
   /// Prints those that are new.
   void warn(const Words& warnings);
+  /// Unless there are no such keys.
+  void warn_that_device_replaces(const std::vector<std::string_view>& spec_keys);
   const Words& inputs() const { return inputs_; }
   const Words& warnings() const { return warnings_; }
 
   // These note the files that they read, and their warnings. An empty name means the default.
   DeviceConfig read_device(const std::string& name_or_path);
   RtlSources read_rtl(const std::string& folder);
-  Workload read_network(const std::string& name_or_path, const WorkloadOptions& options);
+  PreparedWorkload read_workload(const RunRequest& request);
 
   ProgressBar& bar() { return bar_; }
   auto on_progress() { return std::bind_front(&ProgressBar::show, &bar_); }
@@ -45,6 +47,8 @@ class Journal {
                const std::function<std::string()>& table);
   /// Only prints.
   void print(const std::function<Json()>& record, const std::function<std::string()>& table);
+  /// After either: where that was JSON, to standard error.
+  void print_aside(const std::string& text) const;
 
  private:
   std::string document(Json record) const;

@@ -6,7 +6,6 @@
 
 #include "sc_models/base/error.h"
 #include "sc_models/base/text.h"
-#include "tb/report/figures.h"
 
 namespace systole {
 namespace {
@@ -17,7 +16,7 @@ double share_of(double difference, double limit) {
 }
 
 /// A share that is only the rounding of a sum is none.
-double room_of(double share) { return std::abs(share) < 1e-14 ? 0 : share; }
+double slack_of(double share) { return std::abs(share) < 1e-14 ? 0 : share; }
 
 }  // namespace
 
@@ -39,11 +38,6 @@ TotalFields result_fields(const Json& result) {
   return fields;
 }
 
-std::string mismatch_in(const RunResult& run) {
-  const std::optional<Verdict> verdict = total_verdict(run);
-  return verdict && verdict->mismatches > 0 ? "mismatch in " + verdict->first_mismatch : "";
-}
-
 void require_field(std::string_view field, const TotalFields& fields, std::string_view whose) {
   if (fields.contains(field)) return;
   std::vector<std::string_view> names;
@@ -52,12 +46,12 @@ void require_field(std::string_view field, const TotalFields& fields, std::strin
                                in_quotes(field), in_quotes(nearest(field, names))));
 }
 
-double Limit::room(double figure) const {
-  return room_of(share_of(is_most ? value - figure : figure - value, value));
+double Limit::slack(double figure) const {
+  return slack_of(share_of(is_most ? value - figure : figure - value, value));
 }
 
-double room_around(double earlier, double tolerance, double figure) {
-  return room_of((earlier == 0 ? 0 : tolerance) - share_of(std::abs(figure - earlier), earlier));
+double slack_around(double earlier, double tolerance, double figure) {
+  return slack_of((earlier == 0 ? 0 : tolerance) - share_of(std::abs(figure - earlier), earlier));
 }
 
 std::optional<double> parse_share(std::string_view text) {

@@ -16,9 +16,6 @@ using TotalFields = std::map<std::string, double, std::less<>>;
 void add_numbers(const Json& object, TotalFields& fields, const std::string& prefix = "");
 /// The numbers of a result's `total` and `generation`.
 TotalFields result_fields(const Json& result);
-struct RunResult;
-/// "mismatch in ...", or nothing if the values are right or were not computed.
-std::string mismatch_in(const RunResult& run);
 
 /// Throws InputError, suggesting the nearest, unless `fields` has it.
 void require_field(std::string_view field, const TotalFields& fields, std::string_view whose);
@@ -30,7 +27,7 @@ struct Limit {
   double value = 0;
 
   /// How far a figure could worsen and still pass, as a share of the limit; negative if it fails.
-  double room(double figure) const;
+  double slack(double figure) const;
 };
 
 /// Throws InputError for what is no number, or for a limit that no run could break.
@@ -38,7 +35,7 @@ Limit parse_limit(std::string_view field, bool is_most, std::string_view text);
 /// A number, or a percentage.
 std::optional<double> parse_share(std::string_view text);
 
-/// As Limit::room(), for a figure that must stay within a share of an earlier one.
-double room_around(double earlier, double tolerance, double figure);
+/// As Limit::slack(), for a figure that must stay within a share of an earlier one.
+double slack_around(double earlier, double tolerance, double figure);
 
 }  // namespace systole

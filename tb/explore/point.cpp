@@ -4,11 +4,13 @@
 
 #include "sc_models/base/error.h"
 #include "sc_models/spec/settings.h"
+#include "tb/explore/packed_workload.h"
 #include "tb/explore/serialise.h"
 #include "tb/explore/sweep_folder.h"
 #include "tb/os/fingerprint.h"
 #include "tb/os/scratch.h"
 #include "tb/report/records.h"
+#include "tb/run/run.h"
 
 namespace systole {
 namespace {
@@ -34,11 +36,9 @@ PointResult result_of(const RunResult& run) {
 }
 
 PointResult simulate(const DeviceConfig& device, const SweepWorkload& workload) {
-  const RunOptions options = workload.choices.for_device(device);
   try {
-    return result_of(workload.is_gemm
-                         ? run_gemm(device, {product_of(workload.layers.front().shape)}, options)
-                         : run_workload(device, {workload.name, workload.layers}, options));
+    return result_of(
+        run(unpack_workload(workload.packed, workload.name), device, workload.options));
   } catch (const InputError& error) {
     // That this computer is too small says nothing about the device.
     const std::string cause = error.what();
@@ -84,7 +84,7 @@ TotalFields possible_fields(bool verify) {
   run.device = default_device();
   run.layers.emplace_back();
   apply_setting(run.device, "l2.kib", "1024");
-  if (verify) run.layers[0].verdict = Verdict{.error = Fp64Error{.outputs = 1}};
+  if (verify) run.verdicts = {{.error = Fp64Error{.outputs = 1}}};
   return result_of(run).total;
 }
 

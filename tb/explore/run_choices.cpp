@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "sc_models/spec/settings.h"
 #include "sw/io/input_file.h"
@@ -12,6 +13,7 @@ namespace systole {
 namespace {
 
 constexpr std::array<std::string_view, 2> kSumNames{"int32", "fp32"};
+constexpr std::array<std::string_view, 2> kLogitsNames{"last", "all"};
 
 uint64_t seed_from(std::string_view name, const std::string& word) {
   uint64_t seed = 0;
@@ -31,7 +33,7 @@ DType dtype_from(std::string_view name, const std::string& word) {
   return *parse_dtype(names[choose(name, word, names)]);
 }
 
-void set_dim(std::string_view name, std::string_view word, WorkloadOptions& network) {
+void set_dim(std::string_view name, std::string_view word, ImportOptions& network) {
   const size_t equals = word.rfind('=');
   if (equals == std::string_view::npos)
     throw InputError(fmt::format("{} is written NAME=VALUE, not {}", name, in_quotes(word)));
@@ -39,6 +41,16 @@ void set_dim(std::string_view name, std::string_view word, WorkloadOptions& netw
   // A KV cache that is still empty has a size of 0.
   network.dims[dim] = size_from(fmt::format("{} {}", name, printable(dim)), word.substr(equals + 1),
                                 kMaxDimension, 0);
+}
+
+InputFile input_from(std::string_view name, const std::string& word) {
+  // A path may have an `=` of its own.
+  std::error_code absent;
+  const size_t equals = std::filesystem::exists(word, absent) ? std::string::npos : word.find('=');
+  if (word.empty() || equals == 0 || equals == word.size() - 1)
+    throw InputError(fmt::format("{} is written [NAME=]FILE.npy, not {}", name, in_quotes(word)));
+  if (equals == std::string::npos) return {"", word};
+  return {word.substr(0, equals), word.substr(equals + 1)};
 }
 
 }  // namespace
@@ -62,37 +74,11 @@ GemmShape shape_from(std::string_view m, std::string_view n, std::string_view k)
   return {size_from("M", m), size_from("N", n), size_from("K", k)};
 }
 
-RunOptions RunChoices::for_device(const DeviceConfig& device, const Workload& workload) const {
-  RunOptions options{.dtype = dtype.value_or(default_dtype(workload)),
-                     .seed = seed,
-                     .verify = verify,
-                     .unit = engine_on(device),
-                     .float_sums = float_sums.value_or(false)};
-  options.simulation.timing_only = !verify;
-  if (!extrapolate) options.sample_bytes.reset();
-  const Format& type = info(options.dtype);
-  if (weights != options.dtype) options.weights_dtype = weights;
-  if (options.weights_dtype && !can_widen(*weights, options.dtype)) {
-    throw InputError(fmt::format("--weights {} must be narrower than --dtype, which is {}",
-                                 info(*weights).name, type.name));
-  }
-  if (float_sums == false && type.is_float)
-    throw InputError(fmt::format("--accumulate int32 is for integers, not {}", type.name));
-  try {
-    require_support(device, options.arithmetic());
-  } catch (const InputError& error) {
-    if (dtype || !workload.stated_dtype) throw;
-    throw InputError(fmt::format("{}. The model is {}; --dtype runs it in another type",
-                                 error.what(), info(*workload.stated_dtype).name));
-  }
-  return options;
-}
-
 void Choices::set(std::string_view name, const std::string& word) {
   const std::string key = plain_spelling(name);
   if (key == "dtype") run.dtype = dtype_from(name, word);
-  if (key == "weights") run.weights = dtype_from(name, word);
-  if (key == "engine") run.engine = static_cast<Unit>(choose(name, word, kUnitNames));
+  if (key == "weights") run.weights_dtype = dtype_from(name, word);
+  if (key == "engine") run.unit = static_cast<Unit>(choose(name, word, kUnitNames));
   if (key == "accumulate") run.float_sums = choose(name, word, kSumNames) == 1;
   if (key == "seed") run.seed = seed_from(name, word);
   if (key == "batch") network.batch = size_from(name, word);
@@ -100,7 +86,8 @@ void Choices::set(std::string_view name, const std::string& word) {
   if (key == "seq") network.seq = size_from(name, word);
   if (key == "dim") set_dim(name, word, network);
   if (key == "skipop") network.skip.insert(word);
-  network.type_is_chosen = run.dtype || run.weights;
+  if (key == "logits") network.all_logits = choose(name, word, kLogitsNames) == 1;
+  if (key == "input") network.inputs.push_back(input_from(name, word));
 }
 
 void Choices::read(const YamlNode& map) {
@@ -109,19 +96,20 @@ void Choices::read(const YamlNode& map) {
       in_context(line_label(entry.line), [&] { set(entry.key, word); });
   };
   for (const char* key :
-       {"dtype", "weights", "engine", "accumulate", "seed", "batch", "phase", "seq"}) {
+       {"dtype", "weights", "engine", "accumulate", "seed", "batch", "phase", "seq", "logits"}) {
     if (const auto entry = map.find(key)) take(*entry, {entry->word()});
   }
-  for (const char* key : {"dim", "skip_op"}) {
+  for (const char* key : {"dim", "skip_op", "input"}) {
     if (const auto entry = map.find(key)) take(*entry, entry->words());
   }
   if (const auto entry = map.find("verify")) run.verify = entry->flag();
-  if (const auto entry = map.find("extrapolate")) run.extrapolate = entry->flag();
+  if (const auto entry = map.find("extrapolate"))
+    run.sample_bytes = entry->flag() ? RunOptions().sample_bytes : std::nullopt;
 }
 
 bool Choices::sizes_a_network() const {
   return network.batch || network.phase || network.seq || !network.dims.empty() ||
-         !network.skip.empty();
+         !network.skip.empty() || network.all_logits || !network.inputs.empty();
 }
 
 void for_each_entry(const YamlNode& map, const KeyUser& use, const std::string& prefix) {
@@ -133,6 +121,16 @@ void for_each_entry(const YamlNode& map, const KeyUser& use, const std::string& 
       const std::string values = fmt::format("{}", fmt::join(entry.words(), ","));
       in_context(line_label(entry.line), [&] { use(prefix + entry.key, values); });
     }
+  }
+}
+
+void require_effect(std::string_view key, uint64_t count,
+                    const std::function<SettingUse(uint64_t index)>& use) {
+  for (uint64_t index = 0;; ++index) {
+    const auto [device, engine] = use(index);
+    const std::optional<std::string> why = why_idle(key, device, engine);
+    if (!why) return;
+    if (index + 1 == count) throw InputError(*why);
   }
 }
 

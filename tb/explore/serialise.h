@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <type_traits>
 #include <variant>
 
 #include "tb/report/json.h"
@@ -13,22 +14,27 @@ struct nlohmann::adl_serializer<std::optional<T>> {
     if (value) json = *value;
   }
   static void from_json(const systole::Json& json, std::optional<T>& value) {
-    if (!json.is_null()) value = json.get<T>();
+    value = json.is_null() ? std::nullopt : std::optional(json.get<T>());
   }
 };
 
 template <typename... T>
 struct nlohmann::adl_serializer<std::variant<T...>> {
   static void to_json(systole::Json& json, const std::variant<T...>& value) {
+    json = systole::Json::array({value.index()});
     std::visit(
-        [&](const auto& held) {
-          json = systole::Json::array({value.index(), held});
+        [&]<typename Held>(const Held& held) {
+          if constexpr (!std::is_empty_v<Held>) json.push_back(held);
         },
         value);
   }
   static void from_json(const systole::Json& json, std::variant<T...>& value) {
     value = std::array{std::variant<T...>(T{})...}.at(json.at(0).get<size_t>());
-    std::visit([&](auto& held) { json.at(1).get_to(held); }, value);
+    std::visit(
+        [&]<typename Held>(Held& held) {
+          if constexpr (!std::is_empty_v<Held>) json.at(1).get_to(held);
+        },
+        value);
   }
 };
 

@@ -28,11 +28,12 @@ TotalFields fields_of(const RunResult& run) {
 /// A run's fields depend on its device and options and not on its layers, so the least run shows
 /// them.
 TotalFields fields_to_expect(const Check& check) {
-  RunOptions options = check.options;
-  options.simulation.rtl_layers.clear();
-  return fields_of(run_workload(
-      check.device, {.layers = {{"gemm", GemmShape()}}, .generation = check.workload.generation},
-      options));
+  RunRequest least{GemmRequest(), check.device, check.options};
+  least.options.dtype = check.prepared.precision.dtype;
+  least.options.simulation.rtl_layers.clear();
+  RunResult result = run(least);
+  result.workload.generation = check.prepared.workload.generation;
+  return fields_of(result);
 }
 
 /// The earlier figures that a check must stay close to.
@@ -63,26 +64,20 @@ std::vector<Margin> margins_of(const Check& check, const TotalFields& now,
     require_field(limit.field, now, "this run");
     const double value = now.at(limit.field);
     margins.push_back(
-        {limit.field, limit.is_most ? "max" : "min", limit.value, value, limit.room(value)});
+        {limit.field, limit.is_most ? "max" : "min", limit.value, value, limit.slack(value)});
   }
   for (const auto& [field, before] : earlier) {
     require_field(field, now, "this run");
     margins.push_back({field, "baseline", before, now.at(field),
-                       room_around(before, check.baseline->tolerance, now.at(field))});
+                       slack_around(before, check.baseline->tolerance, now.at(field))});
   }
   return margins;
-}
-
-RunResult simulate(const Check& check, const RunOptions& options) {
-  if (!check.is_gemm) return run_workload(check.device, check.workload, options);
-  return run_gemm(check.device, {std::get<GemmShape>(check.workload.layers.front().shape)},
-                  options);
 }
 
 /// The whole run again, with the chosen layers on the RTL: every value and counter must stand.
 void confirm_on_rtl(const RunOptions& options, CheckResult& result) {
   try {
-    const RunResult on_rtl = simulate(*result.check, options);
+    const RunResult on_rtl = run(result.check->prepared, result.check->device, options);
     for (const size_t layer : options.simulation.rtl_layers)
       result.rtl_cycles += on_rtl.layers[layer].counters.cycles;
     result.rtl_failure = mismatch_in(on_rtl);
@@ -108,7 +103,8 @@ CheckResult run_check(const Check& check, const TotalFields& earlier, const std:
   RunOptions options = check.options;
   journal.follow(options);
   options.simulation.rtl_layers.clear();
-  CheckResult result{&check, simulate(check, options)};
+  CheckResult result{&check, run(check.prepared, check.device, options)};
+  journal.warn(result.run.workload.warnings);
   result.margins = margins_of(check, fields_of(result.run), earlier);
   result.values_failure = mismatch_in(result.run);
   if (check.options.simulation.uses_rtl()) {

@@ -15,9 +15,9 @@ struct Margin {
   double value;
   /// How far it could worsen and still pass, as a share of the limit; negative if it fails. Where
   /// the limit is 0, in the field's own unit.
-  double room;
+  double slack;
 
-  bool passes() const { return room >= 0; }
+  bool passes() const { return slack >= 0; }
 };
 
 struct CheckResult {

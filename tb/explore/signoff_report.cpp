@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "sc_models/base/text.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/columns.h"
-#include "tb/report/figures.h"
 #include "tb/report/junit.h"
 #include "tb/report/records.h"
 #include "tb/report/tables.h"
@@ -33,8 +33,8 @@ Finding finding_of(const Margin& margin, const Check& check) {
   return {fmt::format("{} {}", margin.kind, margin.field),
           fmt::format("{:.{}g}{}, {}: margin {}", margin.value, margin.value >= 1e6 ? 12 : 6,
                       is_estimate(margin.field) ? " (estimate)" : "", bound,
-                      margin.limit == 0 ? fmt::format("{:+.6g}", margin.room)
-                                        : fmt::format("{:+.3g}%", 100 * margin.room)),
+                      margin.limit == 0 ? fmt::format("{:+.6g}", margin.slack)
+                                        : fmt::format("{:+.3g}%", 100 * margin.slack)),
           margin.passes()};
 }
 
@@ -59,7 +59,7 @@ std::vector<Finding> findings_of(const CheckResult& result) {
 /// What a reader must know before relying on the figures.
 std::vector<std::string> caveats_of(const RunResult& run) {
   std::vector<std::string> caveats;
-  if (info(run.options.dtype).is_float || run.options.float_sums) {
+  if (info(run.arithmetic.dtype).is_float || run.arithmetic.float_sums) {
     caveats.emplace_back(
         "This assumes a floating-point multiply-add of one cycle, whose path is several times the "
         "INT8 one.");
@@ -73,10 +73,10 @@ std::vector<std::string> caveats_of(const RunResult& run) {
 }
 
 std::string headline(const RunResult& run) {
-  return fmt::format("{} on {}: {:.4g} of {:.4g} TOPS in {}, seed {}", printable(run.name),
-                     describe(run.device, run.options.unit), total_figures(run).tops,
-                     peaks_of(run.device, run.options.arithmetic()).tops,
-                     info(run.options.dtype).name, run.options.seed);
+  return fmt::format("{} on {}: {:.4g} of {:.4g} TOPS in {}, seed {}", printable(run.workload.name),
+                     describe(run.device, run.arithmetic.unit), total_figures(run).tops,
+                     peaks_of(run.device, run.arithmetic).tops, info(run.arithmetic.dtype).name,
+                     run.options.seed);
 }
 
 std::string provenance(const SignoffReport& report) {
@@ -96,7 +96,7 @@ Json record(const CheckResult& result) {
                                  {"kind", margin.kind},
                                  {"limit", margin.limit},
                                  {"value", margin.value},
-                                 {"margin", margin.room},
+                                 {"margin", margin.slack},
                                  {"passed", margin.passes()}});
   }
   if (const std::optional<Baseline>& baseline = result.check->baseline) {

@@ -14,7 +14,6 @@ namespace systole {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = YamlNode::Kind;
 
 constexpr size_t kMostChecks = 1000;
 
@@ -27,14 +26,29 @@ void add_limits(const YamlNode& map, std::vector<Limit>& limits) {
 using Keys = std::vector<std::string_view>;
 
 /// Refuses a setting that acts in none of these checks.
-void require_effect(const Keys& keys, std::span<const Check> checks) {
+void require_effects(const Keys& keys, std::span<const Check> checks) {
   for (const std::string_view key : keys) {
-    const auto why = [&](const Check& check) {
-      return why_idle(key, check.device, check.options.unit);
-    };
-    if (std::ranges::all_of(checks, [&](const Check& check) { return why(check).has_value(); }))
-      throw InputError(*why(checks.front()));
+    require_effect(key, checks.size(), [&](uint64_t i) {
+      return SettingUse{checks[i].device, checks[i].options.unit_on(checks[i].device)};
+    });
   }
+}
+
+/// The names that a check's `rtl` gives, if any.
+std::optional<std::vector<std::string>> names_for_rtl(const YamlNode& check) {
+  const auto node = check.find("rtl");
+  if (!node) return std::nullopt;
+  const std::optional<bool> flag =
+      node->kind == YamlNode::Kind::scalar ? parse_flag(node->text) : std::nullopt;
+  if (flag == false) return std::nullopt;
+  return flag ? std::vector<std::string>{"*"} : node->words();
+}
+
+void choose_rtl_layers(const std::vector<std::string>& names, Check& check) {
+  require_rtl(check.device, check.options.unit_on(check.device));
+  std::set<size_t>& layers = check.options.simulation.rtl_layers;
+  layers = products_called("rtl", names, check.prepared.schedule.layers);
+  if (layers.empty()) throw InputError("rtl names no product, and only those run on the RTL");
 }
 
 class SpecReader {
@@ -48,48 +62,45 @@ class SpecReader {
     SignoffSpec spec{root_.find("name") ? root_.at("name").word() : ""};
     if (spec.name.empty()) spec.name = path_.stem();
     const YamlNode checks = root_.at("checks");
-    if (checks.kind != Kind::list || checks.size() == 0 || checks.size() > kMostChecks) {
+    if (checks.kind != YamlNode::Kind::list || checks.size() == 0 || checks.size() > kMostChecks) {
       checks.refuse("checks", fmt::format("a list of 1 to {} checks", kMostChecks));
     }
     for (const YamlNode& node : checks.children()) spec.checks.push_back(read_check(node));
-    require_effect(shared_keys_, spec.checks);
+    require_effects(shared_keys_, spec.checks);
     return spec;
   }
 
  private:
   Check read_check(const YamlNode& node) {
-    node.expect_keys("a check",
-                     {"name",   "gemm",       "workload", "device",    "set",         "dtype",
-                      "engine", "accumulate", "weights",  "seed",      "batch",       "phase",
-                      "seq",    "dim",        "skip_op",  "verify",    "extrapolate", "min",
-                      "max",    "rtl",        "baseline", "tolerance", "compare"});
+    node.expect_keys("a check", {"name",  "gemm",    "workload",   "device",      "set",
+                                 "dtype", "engine",  "accumulate", "weights",     "seed",
+                                 "batch", "phase",   "seq",        "logits",      "input",
+                                 "dim",   "skip_op", "verify",     "extrapolate", "min",
+                                 "max",   "rtl",     "baseline",   "tolerance",   "compare"});
     Check check{.line = node.line, .device = named_device(node)};
     const Keys own_keys = adjust(check.device, node);
     in_context(line_label(node.line), [&] { validate(check.device); });
-    Choices choices{.run = {.extrapolate = false}};
+    Choices choices{.run = {.sample_bytes = std::nullopt}};
     choices.read(root_);
     choices.read(node);
-    read_work(node, choices, check);
+    const auto rtl_names = names_for_rtl(node);
+    if (rtl_names) choices.run.verify = true;
+    choices.run.simulation.timing_only = !choices.run.verify;
+    check.options = choices.run;
+    check.prepared = read_work(node, choices);
     in_context(line_label(node.line), [&] {
-      check.options = choices.run.for_device(check.device, check.workload);
-      require_effect(own_keys, {&check, 1});
+      arithmetic_on(check.device, check.options, check.prepared.workload.stated_dtype);
+      require_effects(own_keys, {&check, 1});
     });
     journal_.warn(idle_settings(check.device));
-    journal_.warn(run_warnings(check.workload, check.options));
-    check.name = node.find("name") ? node.at("name").word() : check.workload.name;
+    check.name = node.find("name") ? node.at("name").word() : check.prepared.workload.name;
     if (const auto least = node.find("min")) add_limits(*least, check.limits);
     if (const auto most = node.find("max")) add_limits(*most, check.limits);
-    if (const auto rtl = node.find("rtl")) read_rtl_layers(*rtl, check);
+    if (rtl_names)
+      in_context(line_label(node.at("rtl").line), [&] { choose_rtl_layers(*rtl_names, check); });
     check.baseline = read_baseline(node);
     if (check.baseline) journal_.add_inputs({check.baseline->path});
 
-    SimulationOptions& simulation = check.options.simulation;
-    check.options.verify = check.options.verify || simulation.uses_rtl();
-    simulation.timing_only = !check.options.verify;
-    const auto has_values = [](const Layer& layer) { return is_product(layer.shape); };
-    if (check.options.verify && std::ranges::none_of(check.workload.layers, has_values)) {
-      refuse_line(node.line, "there is no product to verify");
-    }
     if (!check.baseline && (inherited(node, "tolerance") || inherited(node, "compare"))) {
       journal_.warn({"tolerance and compare have no effect without a baseline"});
     }
@@ -108,7 +119,7 @@ class SpecReader {
   DeviceConfig named_device(const YamlNode& check) {
     const auto named = inherited(check, "device");
     if (!named || !overrides_.device.empty()) return journal_.read_device(overrides_.device);
-    if (named->kind != Kind::map) {
+    if (named->kind != YamlNode::Kind::map) {
       const std::string path = named_from(path_, named->word());
       if (path.empty()) named->refuse("device", "a preset, a file or a map of settings");
       return in_context(line_label(named->line), [&] { return journal_.read_device(path); });
@@ -144,47 +155,32 @@ class SpecReader {
                   fmt::format("this check sets {} to {}, and --device has {}; --set settles which",
                               key, setting_text(adjusted, key), setting_text(device, key)));
     }
-    if (!file_keys.empty())
-      journal_.warn(
-          {fmt::format("--device replaces the spec's `set` too: {}", fmt::join(file_keys, ", "))});
+    journal_.warn_that_device_replaces(file_keys);
     return {};
   }
 
-  void read_work(const YamlNode& node, const Choices& choices, Check& check) {
+  PreparedWorkload read_work(const YamlNode& node, Choices choices) {
     const auto gemm = node.find("gemm");
-    check.is_gemm = gemm.has_value();
-    if (check.is_gemm == node.find("workload").has_value()) {
+    if (gemm.has_value() == node.find("workload").has_value()) {
       refuse_line(node.line, "a check must have exactly one of 'gemm' and 'workload'");
     }
-    if (!check.is_gemm) {
-      const std::string path = named_from(path_, node.at("workload").word());
-      check.workload = in_context(line_label(node.at("workload").line),
-                                  [&] { return journal_.read_network(path, choices.network); });
-      return;
+    if (!gemm) {
+      for (InputFile& input : choices.network.inputs) input.path = path_.parent_path() / input.path;
+      const WorkloadFile file{named_from(path_, node.at("workload").word()), choices.network};
+      return in_context(line_label(node.at("workload").line), [&] {
+        return journal_.read_workload({.workload = file, .options = choices.run});
+      });
     }
-    if (choices.sizes_a_network())
-      refuse_line(node.line, "batch, phase, seq, dim and skip_op are for a workload, not a gemm");
-    if (gemm->kind != Kind::list || gemm->size() != 3) gemm->refuse("gemm", "[M, N, K]");
+    if (choices.sizes_a_network()) {
+      refuse_line(
+          node.line,
+          "batch, phase, seq, logits, input, dim and skip_op are for a workload, not a gemm");
+    }
+    if (gemm->kind != YamlNode::Kind::list || gemm->size() != 3) gemm->refuse("gemm", "[M, N, K]");
     const std::vector<std::string> sizes = gemm->words();
-    in_context(line_label(gemm->line), [&] {
-      const GemmShape shape = shape_from(sizes[0], sizes[1], sizes[2]);
-      validate(shape);
-      check.workload = {"gemm " + describe(shape), {{"gemm", shape}}};
-    });
-  }
-
-  static void read_rtl_layers(const YamlNode& node, Check& check) {
-    const std::optional<bool> flag =
-        node.kind == Kind::scalar ? parse_flag(node.text) : std::nullopt;
-    if (flag == false) return;
-    const std::vector<std::string> names = flag ? std::vector<std::string>{"*"} : node.words();
-    in_context(line_label(node.line), [&] {
-      require_rtl(check.device, check.options.unit);
-      std::set<size_t> layers = layers_called("rtl", names, check.workload);
-      std::erase_if(layers,
-                    [&](size_t layer) { return !is_product(check.workload.layers[layer].shape); });
-      if (layers.empty()) throw InputError("rtl names no product, and only those run on the RTL");
-      check.options.simulation.rtl_layers = layers;
+    return in_context(line_label(gemm->line), [&] {
+      const GemmRequest product{shape_from(sizes[0], sizes[1], sizes[2])};
+      return journal_.read_workload({.workload = product, .options = choices.run});
     });
   }
 

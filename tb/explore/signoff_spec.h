@@ -21,8 +21,7 @@ struct Check {
   size_t line = 0;
   DeviceConfig device;
   RunOptions options;  ///< With the layers that are to run on the RTL, if any.
-  Workload workload;
-  bool is_gemm = false;  ///< The workload's one layer runs as `systole gemm` does.
+  PreparedWorkload prepared;
   std::vector<Limit> limits;
   std::optional<Baseline> baseline;
 };

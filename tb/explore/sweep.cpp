@@ -7,11 +7,10 @@
 
 #include "sc_models/base/error.h"
 #include "sc_models/spec/settings.h"
-#include "sw/compiler/plan.h"
 #include "tb/explore/pareto.h"
 #include "tb/explore/point.h"
+#include "tb/metrics/figures.h"
 #include "tb/os/process.h"
-#include "tb/report/figures.h"
 
 namespace systole {
 namespace {
@@ -23,7 +22,7 @@ std::string status_under(const std::vector<Limit>& constraints, const TotalField
     const auto field = fields.find(limit.field);
     if (field == fields.end()) {
       if (are_all) return "infeasible: it has no " + limit.field;
-    } else if (limit.room(field->second) < 0) {
+    } else if (limit.slack(field->second) < 0) {
       return fmt::format("infeasible: {} is {} {}: it is {:.6g}", limit.field,
                          limit.is_most ? "above" : "below", limit.value, field->second);
     }
@@ -31,20 +30,11 @@ std::string status_under(const std::vector<Limit>& constraints, const TotalField
   return "ok";
 }
 
-/// Good to a factor of ten, which is enough to pack points into a cluster's tasks.
+/// For packing points into a cluster's tasks.
 double guessed_point_seconds(const SweepPlan& plan) {
-  constexpr double kStartSeconds = 0.02;
-  constexpr double kTimedElementsPerSecond = 1e8;
-  constexpr double kVerifiedMacsPerSecond = 1e9;
   double seconds = 0;
-  for (const SweepWorkload& workload : plan.workloads) {
-    for (const Layer& layer : workload.layers) {
-      for (const Matrix& operand : operand_matrices(layer.shape))
-        seconds += real(operand.elements()) / kTimedElementsPerSecond;
-      if (workload.choices.verify) seconds += real(macs_of(layer.shape)) / kVerifiedMacsPerSecond;
-    }
-  }
-  return kStartSeconds + seconds / real(plan.workloads.size());
+  for (const SweepWorkload& workload : plan.workloads) seconds += workload.guessed_seconds;
+  return seconds / real(plan.workloads.size());
 }
 
 class SweepRun {
@@ -58,7 +48,7 @@ class SweepRun {
     std::set<std::string_view> dtypes;
     for (const SweepWorkload& workload : plan_.workloads) {
       summary.workloads.push_back(workload.name);
-      dtypes.insert(info(*workload.choices.dtype).name);
+      dtypes.insert(info(*workload.options.dtype).name);
     }
     summary.dtype = fmt::format("{}", fmt::join(dtypes, ", "));
     summary.points.reserve(plan_.size());
@@ -101,15 +91,15 @@ class SweepRun {
     for (const std::string& warning : idle_settings(device)) ++warnings_[warning];
     for (size_t workload = 0; workload < plan_.workloads.size(); ++workload) {
       const uint64_t number = outcome_.summary.points.size();
-      const RunChoices& choices = plan_.workloads[workload].choices;
+      const RunOptions& options = plan_.workloads[workload].options;
       SweepPoint& point = outcome_.summary.points.emplace_back();
       point = {.values = plan_.grid.values(index),
                .workload = workload,
-               .dtype = info(*choices.dtype).name};
+               .dtype = info(*options.dtype).name};
       try {
         validate(device);
         point.area_mm2 = area_mm2(device).total();
-        point.peak_tops = peaks_of(device, choices.for_device(device).arithmetic()).tops;
+        point.peak_tops = peaks_of(device, arithmetic_on(device, options)).tops;
         point.status = status_under(sweep_.constraints, {{"area_mm2", point.area_mm2}}, false);
       } catch (const InputError& error) {
         point.status = fmt::format("infeasible: {}", error.what());

@@ -64,8 +64,8 @@ Words step_of(const Words& keys, const std::string& word, DeviceConfig& scratch)
 
 }  // namespace
 
-Axis parse_axis(std::string_view keys, std::string_view values) {
-  Axis axis{.keys = trimmed_parts(lower_case(keys), "+")};
+SweepAxis parse_axis(std::string_view keys, std::string_view values) {
+  SweepAxis axis{.keys = trimmed_parts(lower_case(keys), "+")};
   DeviceConfig scratch = default_device();
   std::set<Words> seen;
   uint64_t count = 0;
@@ -86,20 +86,20 @@ Axis parse_axis(std::string_view keys, std::string_view values) {
 
 uint64_t Grid::size() const {
   uint64_t devices = 1;
-  for (const Axis& axis : axes) devices = saturating_product({devices, axis.steps.size()});
+  for (const SweepAxis& axis : axes) devices = saturating_product({devices, axis.steps.size()});
   return devices;
 }
 
 Words Grid::keys() const {
   Words all;
-  for (const Axis& axis : axes) all.insert(all.end(), axis.keys.begin(), axis.keys.end());
+  for (const SweepAxis& axis : axes) all.insert(all.end(), axis.keys.begin(), axis.keys.end());
   return all;
 }
 
 Words Grid::values(uint64_t index) const {
   Words all;
   uint64_t stride = size();
-  for (const Axis& axis : axes) {
+  for (const SweepAxis& axis : axes) {
     stride /= axis.steps.size();
     const Words& step = axis.steps[index / stride % axis.steps.size()];
     all.insert(all.end(), step.begin(), step.end());

@@ -12,7 +12,7 @@ namespace systole {
 inline constexpr uint64_t kMaxSweepPoints = 100'000;
 
 /// Settings that move together.
-struct Axis {
+struct SweepAxis {
   std::vector<std::string> keys;
   /// A value for each key, spelt as `info` prints it. No step comes twice.
   std::vector<std::vector<std::string>> steps;
@@ -25,12 +25,12 @@ struct Axis {
 ///   8..64:8     by 8
 ///   8..64:x2    doubling
 /// Throws InputError for an unknown key, a value that it does not take, or too many values.
-Axis parse_axis(std::string_view keys, std::string_view values);
+SweepAxis parse_axis(std::string_view keys, std::string_view values);
 
 /// Every combination of the axes' steps, numbered so that the last axis moves fastest.
 struct Grid {
   DeviceConfig base;
-  std::vector<Axis> axes;
+  std::vector<SweepAxis> axes;
 
   /// Saturates.
   uint64_t size() const;

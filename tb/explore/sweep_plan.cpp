@@ -6,6 +6,7 @@
 
 #include "sc_models/base/error.h"
 #include "sc_models/spec/settings.h"
+#include "tb/explore/packed_workload.h"
 #include "tb/explore/serialise.h"
 #include "tb/os/fingerprint.h"
 
@@ -25,18 +26,40 @@ struct nlohmann::adl_serializer<systole::DeviceConfig> {
 
 namespace systole {
 
-SYSTOLE_SERIALISE(GemmShape, m, n, k)
-SYSTOLE_SERIALISE(ConvAxis, input, filter, stride, dilation, pad_before, pad_after)
-SYSTOLE_SERIALISE(ConvShape, batch, height, width, channels, filters, groups)
-SYSTOLE_SERIALISE(BatchedGemmShape, groups, each)
-SYSTOLE_SERIALISE(VectorShape, op, rows, cols, steps, operands)
-SYSTOLE_SERIALISE(Source, kind, layer, first_element)
-SYSTOLE_SERIALISE(Tiling, m, n, k, groups, n_outer, swap, windows)
-SYSTOLE_SERIALISE(Layer, name, shape, bias, relu, sources, is_result, tiling, unread_elements)
-SYSTOLE_SERIALISE(RunChoices, dtype, weights, engine, float_sums, seed, verify, extrapolate)
-SYSTOLE_SERIALISE(SweepWorkload, name, layers, is_gemm, note, choices)
-SYSTOLE_SERIALISE(Axis, keys, steps)
+// A workload has its tilings pinned when it is packed, and no sweep has layers on the RTL.
+static void to_json(Json& json, const RunOptions& options) {
+  const auto& [simulation, dtype, seed, verify, unit, float_sums, sample_bytes, weights_dtype,
+               tilings, rtl_layers, on_progress, on_notice] = options;
+  json = Json::array(
+      {simulation.timing_only, dtype, seed, verify, unit, float_sums, sample_bytes, weights_dtype});
+}
+static void from_json(const Json& json, RunOptions& options) {
+  read_in_order(json, options.simulation.timing_only, options.dtype, options.seed, options.verify,
+                options.unit, options.float_sums, options.sample_bytes, options.weights_dtype);
+}
+
+SYSTOLE_SERIALISE(SweepWorkload, name, note, options, packed, guessed_seconds)
+SYSTOLE_SERIALISE(SweepAxis, keys, steps)
 SYSTOLE_SERIALISE(Grid, base, axes)
+
+SweepWorkload sweep_workload(PreparedWorkload prepared, const RunOptions& options) {
+  constexpr double kStartSeconds = 0.02;
+  constexpr double kTimedElementsPerSecond = 1e8;
+  constexpr double kVerifiedMacsPerSecond = 1e9;
+  SweepWorkload workload{prepared.workload.name, "", options, "", kStartSeconds};
+  workload.options.dtype = prepared.precision.dtype;
+  for (const Node& node : prepared.schedule.graph.nodes) {
+    for (const View& input : node.inputs)
+      workload.guessed_seconds += real(input.elements()) / kTimedElementsPerSecond;
+    if (options.verify) workload.guessed_seconds += real(macs_of(node)) / kVerifiedMacsPerSecond;
+  }
+  for (Tensor& tensor : prepared.schedule.graph.tensors) {
+    if (options.simulation.timing_only && std::holds_alternative<Stored>(tensor.values))
+      tensor.values = Seeded();  // Masks and tables of angles can be large.
+  }
+  workload.packed = pack(prepared);
+  return workload;
+}
 
 void validate(const SweepPlan& plan) {
   if (plan.workloads.empty()) throw InputError("a sweep needs a WORKLOAD, --gemm or --spec");
@@ -74,9 +97,7 @@ SweepPlan unpack_plan(const std::string& bytes, uint64_t point) {
 PointKeys::PointKeys(const SweepPlan& plan, const std::string& program_hash) {
   for (const SweepWorkload& workload : plan.workloads) {
     workload_hashes_.push_back(
-        Fingerprint()
-            .add(packed(program_hash, workload.choices, workload.layers, workload.is_gemm))
-            .hex());
+        Fingerprint().add(packed(program_hash, workload.options)).add(workload.packed).hex());
   }
 }
 

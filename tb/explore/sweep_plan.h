@@ -3,17 +3,17 @@
 #include <string>
 #include <vector>
 
-#include "tb/explore/run_choices.h"
 #include "tb/explore/sweep_grid.h"
+#include "tb/run/prepare.h"
 
 namespace systole {
 
 struct SweepWorkload {
   std::string name;
-  std::vector<Layer> layers;
-  bool is_gemm = false;  ///< Its one layer runs as `systole gemm` does.
-  std::string note;      ///< How it was sized, and what was left out.
-  RunChoices choices;    ///< With a type.
+  std::string note;            ///< How it was sized, and what was left out.
+  RunOptions options;          ///< With a type. Of `simulation`, only `timing_only` is carried.
+  std::string packed;          ///< What pack() made of it when it had been prepared.
+  double guessed_seconds = 0;  ///< Of a point, good to a factor of ten.
 };
 
 /// Every workload on every device. A plan refers to no file, so it means the same on any node and
@@ -27,6 +27,9 @@ struct SweepPlan {
   uint64_t device_of(uint64_t point) const { return point / workloads.size(); }
   size_t workload_of(uint64_t point) const { return point % workloads.size(); }
 };
+
+/// `options` are those that it was prepared with.
+SweepWorkload sweep_workload(PreparedWorkload prepared, const RunOptions& options);
 
 /// Throws InputError if nothing is varied, a key is varied twice, or there are too many points.
 void validate(const SweepPlan& plan);

@@ -10,7 +10,7 @@
 #include <numeric>
 #include <utility>
 
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/markup.h"
 
 namespace systole {
@@ -287,16 +287,16 @@ std::string stacked_timeline(std::string_view description, const std::vector<Sta
       tags.push_back({shortened(stack.label, kMostLetters), left + width / 2, width});
     left += width;
   }
-  double label_room = 2 * kLineHeight;
+  double label_height = 2 * kLineHeight;
   for (const Tag& tag : without_overlaps(tags)) {
     if (tag.lies_flat()) {
       body += text_at({tag.middle, kTop + kHeight + 12}, Anchor::middle, tag.text);
     } else {
       body += text_at({tag.middle, kTop + kHeight + 6}, Anchor::end, tag.text, "", -90);
-      label_room = std::max(label_room, width_of(std::min(tag.text.size(), kMostLetters)) + 6);
+      label_height = std::max(label_height, width_of(std::min(tag.text.size(), kMostLetters)) + 6);
     }
   }
-  return picture(description, {kWidth, kTop + kHeight + label_room}, body);
+  return picture(description, {kWidth, kTop + kHeight + label_height}, body);
 }
 
 std::string bars(const std::vector<Bar>& items) {

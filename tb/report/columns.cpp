@@ -36,8 +36,6 @@ std::string grouped(uint64_t value) {
   return digits;
 }
 
-std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
-
 std::string duration(double seconds) {
   if (seconds >= 1) return fmt::format("{:.3f} s", seconds);
   return seconds >= 1e-3 ? fmt::format("{:.3f} ms", seconds * 1e3)

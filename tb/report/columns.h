@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tb/metrics/ratio.h"
+
 namespace systole {
 
 using Row = std::vector<std::string>;
@@ -13,7 +15,6 @@ using Row = std::vector<std::string>;
 std::string columns(const std::vector<Row>& rows, std::string_view alignments);
 /// "1,234,567".
 std::string grouped(uint64_t value);
-std::string percent(double share);
 /// "1.234 ms".
 std::string duration(double seconds);
 

@@ -128,7 +128,7 @@ std::string lines_card(const KernelRun& run, const KernelFigures& figures) {
 }  // namespace
 
 std::string kernel_page(const KernelRun& run, const std::vector<std::string>& warnings) {
-  const KernelFigures figures = figures_of(run);
+  const KernelFigures figures = run.figures();
   return document(shortened(run.request.program.entry),
                   fmt::format("{} · {}", shortened(run.request.path), describe_launch(run)),
                   verdict_line(kernel_advice(run, figures)) + kernel_headlines(run, figures) +

@@ -109,7 +109,7 @@ Json roofline_record(const KernelFigures& figures) {
 }  // namespace
 
 Json kernel_json(const KernelRun& run) {
-  const KernelFigures figures = figures_of(run);
+  const KernelFigures figures = run.figures();
   Json fields{{"file", run.request.path},
               {"entry", run.request.program.entry},
               {"grid", record(run.request.launch.grid)},
@@ -126,7 +126,7 @@ Json kernel_json(const KernelRun& run) {
 }
 
 std::string lines_csv(const KernelRun& run) {
-  std::vector<LineFigures> lines = figures_of(run).lines;
+  std::vector<LineFigures> lines = run.figures().lines;
   std::ranges::sort(lines, {}, &LineFigures::line);
   std::vector<Json> rows;
   rows.reserve(lines.size());

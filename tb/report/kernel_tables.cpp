@@ -99,7 +99,7 @@ std::vector<Row> hottest_rows(const KernelFigures& figures) {
 }  // namespace
 
 std::string kernel_table(const KernelRun& run) {
-  const KernelFigures figures = figures_of(run);
+  const KernelFigures figures = run.figures();
   return fmt::format("{}: {}\n\n{}\n{}", shortened(printable(run.request.program.entry)),
                      describe_launch(run), columns(summary_rows(run, figures), "<<"),
                      columns(hottest_rows(figures), ">>><<<"));

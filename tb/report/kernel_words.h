@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "tb/report/kernel_figures.h"
+#include "tb/run/kernel_run.h"
 
 // The phrases that a kernel's table, record and page share.
 namespace systole {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "tb/report/sweep_summary.h"
-#include "tb/run/run.h"
+#include "tb/run/result.h"
 
 // report.html: one file that needs no other, and no network.
 namespace systole {

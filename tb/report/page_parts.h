@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "sc_models/spec/device_config.h"
+#include "tb/metrics/roofline.h"
 #include "tb/report/charts.h"
-#include "tb/report/roofline.h"
 
 // What the pages of a run and of a kernel share.
 namespace systole {

@@ -4,9 +4,9 @@
 
 #include "sc_models/spec/settings.h"
 #include "sw/import/device_file.h"
-#include "tb/report/advice.h"
+#include "tb/metrics/advice.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/csv_table.h"
-#include "tb/report/figures.h"
 
 namespace systole {
 namespace {
@@ -103,11 +103,12 @@ Json last_fields(const Figures& figures) {
 
 Json layer_records(const RunResult& result) {
   Json layers = Json::array();
-  for (const LayerResult& layer : result.layers) {
-    const Fidelity fidelity = result.options.simulation.fidelity_of(layers.size());
+  for (const LayerProfile& layer : result.layers) {
+    const size_t index = layers.size();
+    const Fidelity fidelity = result.options.simulation.fidelity_of(index);
     const Figures figures = figures_of(layer.counters, result);
     Json& fields = layers.emplace_back(record(layer.layer));
-    fields.update(record(figures, layer.verdict));
+    fields.update(record(figures, result.verdict_of(index)));
     fields["extrapolated"] = layer.extrapolated_macs > 0 || layer.repeats;
     fields["fidelity"] = name_of(is_product(layer.layer.shape) ? fidelity : Fidelity::tile);
     fields.update(last_fields(figures));
@@ -156,22 +157,26 @@ Json generation_record(const RunResult& result) {
 
 Json run_json(const RunResult& result) {
   const RunOptions& options = result.options;
-  Json fields{{"workload", result.name},
-              {"engine", kUnitNames.at(static_cast<size_t>(options.unit))},
-              {"dtype", info(options.dtype).name},
-              {"weights", info(options.weights_dtype.value_or(options.dtype)).name},
-              {"accumulate", info(options.arithmetic().sum_dtype()).name},
+  const Arithmetic& arithmetic = result.arithmetic;
+  Json fields{{"workload", result.workload.name},
+              {"engine", kUnitNames.at(static_cast<size_t>(arithmetic.unit))},
+              {"dtype", info(arithmetic.dtype).name},
+              {"weights", info(options.weights_dtype.value_or(arithmetic.dtype)).name},
+              {"weights_source", name_of(result.weights_source)},
+              {"accumulate", info(arithmetic.sum_dtype()).name},
               {"fidelity", name_of(options.simulation.fidelity)},
               {"timing_only", options.simulation.timing_only},
               {"seed", options.seed},
               {"device", settings_record(result.device)},
-              {"peak_tops", peaks_of(result.device, options.arithmetic()).tops},
+              {"peak_tops", peaks_of(result.device, arithmetic).tops},
               {"total", total_record(result)},
               {"estimates", kEstimatedFields},
               {"advice", advice(result)}};
   if (const Json generation = generation_record(result); !generation.is_null())
     fields["generation"] = generation;
   fields.update(operators_record(result.workload));
+  for (const OutputValues& output : result.outputs)
+    fields["outputs"].push_back({{"name", output.name}, {"shape", output.shape}});
   fields["layers"] = layer_records(result);
   return fields;
 }
@@ -192,21 +197,18 @@ std::string layers_csv(const RunResult& result) {
   return csv_table(keys, rows);
 }
 
-Json workload_json(const Workload& workload) {
-  Json layers = Json::array();
+Json workload_json(const Workload& workload, const std::vector<Layer>& layers) {
+  Json rows = Json::array();
   uint64_t macs = 0;
-  for (const Layer& layer : workload.layers) {
-    Json& fields = layers.emplace_back(record(layer));
+  for (const Layer& layer : layers) {
+    Json& fields = rows.emplace_back(record(layer));
     fields["macs"] = macs_of(layer.shape);
-    fields["reads"] = Json::array();
-    for (const Source& source : layer.sources) {
-      if (source.kind == Source::Kind::layer) fields["reads"].push_back(source.layer);
-    }
+    fields["reads"] = layer.reads;
     macs += macs_of(layer.shape);
   }
   Json fields{{"workload", workload.name}, {"total", {{"macs", macs}}}};
   fields.update(operators_record(workload));
-  fields["layers"] = layers;
+  fields["layers"] = rows;
   return fields;
 }
 

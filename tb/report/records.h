@@ -3,7 +3,7 @@
 #include <string>
 
 #include "tb/report/json.h"
-#include "tb/run/run.h"
+#include "tb/run/result.h"
 
 // What programs read: JSON and CSV, with the same names in both.
 namespace systole {
@@ -17,7 +17,7 @@ Json generation_record(const RunResult& result);
 std::string layers_csv(const RunResult& result);
 /// The timeline in Chrome's trace-event JSON, which Perfetto opens.
 std::string trace_json(const RunResult& result);
-Json workload_json(const Workload& workload);
+Json workload_json(const Workload& workload, const std::vector<Layer>& layers);
 Json device_json(const DeviceConfig& device, const Arithmetic& arithmetic);
 Json presets_json();
 

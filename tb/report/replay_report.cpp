@@ -5,8 +5,8 @@
 #include "sc_models/base/text.h"
 #include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/settings.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/columns.h"
-#include "tb/report/figures.h"
 #include "tb/report/records.h"
 
 namespace systole {

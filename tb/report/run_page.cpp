@@ -8,13 +8,13 @@
 
 #include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
-#include "tb/report/advice.h"
+#include "tb/metrics/advice.h"
+#include "tb/metrics/figures.h"
+#include "tb/metrics/pe_use.h"
 #include "tb/report/columns.h"
-#include "tb/report/figures.h"
 #include "tb/report/markup.h"
 #include "tb/report/page.h"
 #include "tb/report/page_parts.h"
-#include "tb/report/pe_use.h"
 
 namespace systole {
 namespace {
@@ -61,7 +61,7 @@ std::string subtitle(const RunResult& result) {
   const DeviceConfig& device = result.device;
   const RunOptions& options = result.options;
   std::vector<std::string> facts{
-      options.unit == Unit::array
+      result.arithmetic.unit == Unit::array
           ? fmt::format("{} × {} array ({})", device.array.rows, device.array.cols,
                         setting_text(device, "array.dataflow"))
           : fmt::format("MMA unit ({})", setting_text(device, "mma.profile")),
@@ -69,11 +69,14 @@ std::string subtitle(const RunResult& result) {
                   device.clock_mhz),
       fmt::format("{} of SRAM a core", format_bytes(uint64_t{device.sram.kib} * 1024)),
       fmt::format("{} memory", setting_text(device, "memory.kind")),
-      std::string(info(options.dtype).name)};
+      std::string(info(result.arithmetic.dtype).name)};
   if (options.weights_dtype)
     facts.back() += fmt::format(" with {} weights", info(*options.weights_dtype).name);
   facts.push_back(fmt::format("{} fidelity{}", name_of(options.simulation.fidelity),
                               options.simulation.timing_only ? ", timing only" : ""));
+  if (result.weights_source != WeightsSource::none)
+    facts.emplace_back(result.weights_source == WeightsSource::file ? "the file's weights"
+                                                                    : "seeded weights");
   return fmt::format("{}", fmt::join(facts, " · "));
 }
 
@@ -82,9 +85,8 @@ std::string run_headlines(const RunResult& result, const Figures& total) {
   std::vector<Headline> items{
       {"Time", with_unit(total.seconds, "s"), grouped(total.counters.cycles) + " cycles"},
       {"Achieved", figure(total.tops) + " TOPS",
-       fmt::format("of {} peak in {}",
-                   figure(peaks_of(result.device, result.options.arithmetic()).tops),
-                   info(result.options.dtype).name)},
+       fmt::format("of {} peak in {}", figure(peaks_of(result.device, result.arithmetic).tops),
+                   info(result.arithmetic.dtype).name)},
       {"Utilisation", percent(total.utilisation),
        fmt::format("tiles are {} full", percent(total.mapping_efficiency))},
       {"Memory traffic",
@@ -199,7 +201,7 @@ Plot roofline_plot(const std::vector<Ceiling>& ceilings, const std::vector<Level
 
 std::string roofline_svg(const RunResult& result, const std::vector<Level>& levels,
                          const std::vector<Dot>& dots) {
-  const std::vector<Ceiling> ceilings = ceilings_of(result.device, result.options.unit);
+  const std::vector<Ceiling> ceilings = ceilings_of(result.device, result.arithmetic.unit);
   const Roofline& own = levels.front().roofline;
   Plot plot = roofline_plot(ceilings, levels, dots);
   const Point corner{plot.x().high, plot.y().low};
@@ -285,7 +287,7 @@ std::string pe_card(const RunResult& result) {
   }
   return card("PE use",
               fmt::format("The share of the time in which each {} does real work: {} to {}.",
-                          result.options.unit == Unit::array ? "PE" : "place in a fragment",
+                          result.arithmetic.unit == Unit::array ? "PE" : "place in a fragment",
                           percent(least), percent(most)),
               map.svg("PE use", 430, 270) + shade_legend("Busy", "0%", percent(most)));
 }
@@ -434,7 +436,7 @@ std::string run_page(const RunResult& result, const std::vector<std::string>& wa
   const std::vector<Entry> entries = entries_of(result);
   const std::vector<Entry> shown = longest(entries);
   return document(
-      shortened(result.name), subtitle(result),
+      shortened(result.workload.name), subtitle(result),
       verdict_line(advice(result)) + run_headlines(result, total) + notes(warnings) +
           run_notes(result) +
           beside(roofline_card(result, total, shown), pe_card(result) + energy_card(total)) +

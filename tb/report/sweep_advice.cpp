@@ -7,7 +7,7 @@
 #include <map>
 #include <tuple>
 
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/markup.h"
 
 namespace systole {

@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "sc_models/base/text.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/charts.h"
 #include "tb/report/columns.h"
-#include "tb/report/figures.h"
 #include "tb/report/markup.h"
 #include "tb/report/page.h"
 #include "tb/report/sweep_advice.h"

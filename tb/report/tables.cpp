@@ -10,9 +10,10 @@
 #include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
 #include "sw/import/device_file.h"
-#include "tb/report/advice.h"
+#include "tb/metrics/advice.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/columns.h"
-#include "tb/report/figures.h"
+#include "tb/report/outputs.h"
 
 namespace systole {
 namespace {
@@ -45,7 +46,7 @@ Row with_figures(Row row, const Figures& figures, const std::optional<Verdict>& 
 std::vector<Row> layer_rows(const RunResult& result) {
   std::vector<Row> rows;
   for (size_t i = 0; i < result.layers.size();) {
-    const LayerResult& layer = result.layers[i];
+    const LayerProfile& layer = result.layers[i];
     Row row = name_and_sizes(layer.layer);
     if (result.options.simulation.rtl_layers.contains(i) && is_product(layer.layer.shape))
       row.front() += " (rtl)";
@@ -57,7 +58,7 @@ std::vector<Row> layer_rows(const RunResult& result) {
         counters += result.layers[i].counters;
       row = {fmt::format("{} more (repeated)", i - first), "", "", ""};
     }
-    rows.push_back(with_figures(row, figures_of(counters, result), layer.verdict));
+    rows.push_back(with_figures(row, figures_of(counters, result), result.verdict_of(first)));
   }
   return rows;
 }
@@ -136,7 +137,7 @@ std::string describe_energy(const Figures& total) {
 std::string describe_keeping(const RunResult& result) {
   const auto count = [&](Keeping keeping) {
     return std::ranges::count_if(
-        result.layers, [&](const LayerResult& layer) { return layer.mapping.keeping == keeping; });
+        result.layers, [&](const LayerProfile& layer) { return layer.mapping.keeping == keeping; });
   };
   if (count(Keeping::several_cores) > 0)
     return "no output stays there, since several cores pass them through the L2 or the memory";
@@ -167,15 +168,31 @@ std::string describe(const Fp64Error& error, uint64_t outputs) {
                               : "");
 }
 
-std::string describe(const Layer& layer, const Workload& workload) {
+/// Where the values came from, whether they are right, and the answer to the user's inputs.
+std::vector<Row> value_rows(const RunResult& result) {
+  constexpr size_t kMostOutputs = 4;
+  if (result.weights_source == WeightsSource::none) return {};
+  std::vector<Row> rows{
+      {"weights", result.weights_source == WeightsSource::file ? "the file's" : "seeded"}};
+  if (const std::optional<Verdict> verdict = total_verdict(result)) {
+    rows.push_back({"values", describe(*verdict)});
+    if (verdict->error) rows.push_back({"error", describe(*verdict->error, verdict->outputs)});
+  }
+  if (!result.has_given_inputs) return rows;
+  const size_t shown = std::min(result.outputs.size(), kMostOutputs);
+  for (size_t i = 0; i < shown; ++i) rows.push_back({"output", describe(result.outputs[i])});
+  if (shown < result.outputs.size())
+    rows.push_back({"", fmt::format("and {} more", result.outputs.size() - shown)});
+  return rows;
+}
+
+std::string describe(const Layer& layer, const std::vector<Layer>& layers) {
   std::string text = is_product(layer.shape) ? "gemm" : describe(layer.shape);
   if (std::holds_alternative<ConvShape>(layer.shape)) text = "conv " + describe(layer.shape);
   text += fmt::format("{}{}", layer.bias ? ", bias" : "", layer.relu ? ", relu" : "");
   const char* before = "; reads ";
-  for (const Source& source : layer.sources) {
-    if (source.kind != Source::Kind::layer) continue;
-    text += std::exchange(before, ", ") + printable(workload.layers[source.layer].name);
-  }
+  for (const size_t earlier : layer.reads)
+    text += std::exchange(before, ", ") + printable(layers[earlier].name);
   return text;
 }
 
@@ -216,10 +233,10 @@ std::string run_table(const RunResult& result) {
   if (result.layers.size() > 1) rows.push_back(with_figures({"total", "", "", ""}, total, verdict));
 
   std::vector<Row> summary{
-      {"time", fmt::format("{} for {} MACs: {:.3f} of {:.4g} TOPS in {}", duration(total.seconds),
-                           grouped(total.counters.macs), total.tops,
-                           peaks_of(device, result.options.arithmetic()).tops,
-                           info(result.options.dtype).name)},
+      {"time",
+       fmt::format("{} for {} MACs: {:.3f} of {:.4g} TOPS in {}", duration(total.seconds),
+                   grouped(total.counters.macs), total.tops,
+                   peaks_of(device, result.arithmetic).tops, info(result.arithmetic.dtype).name)},
       {"cycles", cycle_breakdown(total)},
       {"memory", describe_memory(total)}};
   if (total.l2_hit_rate) {
@@ -249,31 +266,24 @@ std::string run_table(const RunResult& result) {
                                                repeated, result.layers.size())});
   }
   std::ranges::move(operator_rows(result.workload), std::back_inserter(summary));
-  if (verdict) {
-    summary.push_back(
-        {"values", describe(*verdict) + (total.counters.vector_cycles > 0
-                                             ? "; the vector unit's layers are only timed"
-                                             : "")});
-  }
-  if (verdict && verdict->error)
-    summary.push_back({"error", describe(*verdict->error, verdict->outputs)});
+  std::ranges::move(value_rows(result), std::back_inserter(summary));
 
   const std::optional<DType> weights = result.options.weights_dtype;
-  return fmt::format("{} in {}{} on {}, {} fidelity{}\n\n{}\n{}", printable(result.name),
-                     info(result.options.dtype).name,
+  return fmt::format("{} in {}{} on {}, {} fidelity{}\n\n{}\n{}", printable(result.workload.name),
+                     info(result.arithmetic.dtype).name,
                      weights ? fmt::format(" with {} weights", info(*weights).name) : "",
-                     describe(device, result.options.unit), name_of(simulation.fidelity),
+                     describe(device, result.arithmetic.unit), name_of(simulation.fidelity),
                      simulation.timing_only ? ", timing only" : "", columns(rows, "<>>>>>>><<"),
                      columns(summary, "<<"));
 }
 
-std::string workload_table(const Workload& workload) {
+std::string workload_table(const Workload& workload, const std::vector<Layer>& layers) {
   std::vector<Row> rows{{"layer", "M", "N", "K", "MACs", "operation"}};
   uint64_t macs = 0;
-  for (const Layer& layer : workload.layers) {
+  for (const Layer& layer : layers) {
     Row& row = rows.emplace_back(name_and_sizes(layer));
     row.push_back(is_product(layer.shape) ? grouped(macs_of(layer.shape)) : "");
-    row.push_back(describe(layer, workload));
+    row.push_back(describe(layer, layers));
     macs += macs_of(layer.shape);
   }
   rows.push_back({"total", "", "", "", grouped(macs)});

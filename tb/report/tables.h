@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tb/run/run.h"
+#include "tb/run/result.h"
 
 // What people read in a terminal.
 namespace systole {
@@ -13,7 +13,7 @@ std::string describe(const DeviceConfig& device, Unit unit);
 std::string run_table(const RunResult& result);
 /// How a layer of a run was mapped, and what the mapper expected of that and of the next best.
 std::string explanation(const RunResult& result, size_t layer);
-std::string workload_table(const Workload& workload);
+std::string workload_table(const Workload& workload, const std::vector<Layer>& layers);
 std::string device_table(const DeviceConfig& device, const Arithmetic& arithmetic);
 std::string presets_table();
 

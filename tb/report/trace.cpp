@@ -57,7 +57,7 @@ void add_layers(Events& events, const RunResult& result) {
   events.name_track(kLayers, "layers", kLayers, "layer");
   const std::vector<double>& marks = result.timeline.marks_ns;
   size_t simulated = 0;
-  for (const LayerResult& layer : result.layers) {
+  for (const LayerProfile& layer : result.layers) {
     if (layer.repeats) continue;
     const std::string name =
         layer.layer.name + (layer.extrapolated_macs > 0 ? " (some of its waves)" : "");
@@ -96,7 +96,7 @@ std::string trace_json(const RunResult& result) {
     events.add_span(process, thread, fmt::format("\"{}\"", span.name), span.begin_ns, span.end_ns,
                     span.track == Track::stall ? "" : fmt::format("\"{}\":{}", unit, span.amount));
   }
-  return events.finish({{"workload", result.name},
+  return events.finish({{"workload", result.workload.name},
                         {"clock_mhz", result.device.clock_mhz},
                         {"cut_short", result.timeline.is_full()}});
 }

@@ -1,5 +1,5 @@
 systole_library(run
-  SOURCES extrapolation.cpp kernel_run.cpp layer_job.cpp memory_room.cpp network_job.cpp repeats.cpp
-          run.cpp seeded_data.cpp trace_replay.cpp verifier.cpp
-  PUBLIC systole::import systole::platform systole::reference
+  SOURCES extrapolation.cpp gemm_workload.cpp kernel_run.cpp memory_limits.cpp prepare.cpp
+          repeats.cpp result.cpp run.cpp trace_replay.cpp verifier.cpp
+  PUBLIC systole::import systole::metrics systole::platform systole::reference systole::runtime
   PRIVATE systole::device)

@@ -23,13 +23,14 @@ Counters extrapolate(const Counters& shorter, const Counters& longer, uint64_t m
   }
 
   // A stall that shrank counts as none, which leaves the others too large for their sum.
-  const uint64_t room = std::min(stalls, rest.cycles - std::min(rest.cycles, rest.compute_cycles));
-  rest.cycles = rest.compute_cycles + room;
+  const uint64_t stalled =
+      std::min(stalls, rest.cycles - std::min(rest.cycles, rest.compute_cycles));
+  rest.cycles = rest.compute_cycles + stalled;
   uint64_t sum = 0;
   for (const CounterField& field : kCounterFields) {
     if (!field.name.starts_with(kStallPrefix) || stalls == 0) continue;
     const uint64_t before = std::exchange(sum, sum + rest.*field.member);
-    rest.*field.member = scaled(sum, room, stalls) - scaled(before, room, stalls);
+    rest.*field.member = scaled(sum, stalled, stalls) - scaled(before, stalled, stalls);
   }
   return rest += longer;
 }

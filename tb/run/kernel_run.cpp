@@ -4,12 +4,12 @@
 
 #include "sw/io/input_file.h"
 #include "tb/platform/platform.h"
-#include "tb/run/memory_room.h"
+#include "tb/run/memory_limits.h"
 
 namespace systole {
 namespace {
 
-void require_room(const KernelRequest& request, const DeviceConfig& device, uint64_t free_bytes) {
+void require_memory(const KernelRequest& request, const DeviceConfig& device, uint64_t free_bytes) {
   uint64_t all = 0;
   uint64_t saved = 0;
   uint64_t reading = 0;  // To change an array's order takes a second copy.
@@ -23,8 +23,8 @@ void require_room(const KernelRequest& request, const DeviceConfig& device, uint
       reading = std::max(reading, buffer->layout.fortran_order ? 2 * bytes : bytes);
   }
   const std::string name = printable(request.program.entry);
-  require_device_room(name, all, free_bytes, device.memory);
-  require_host_room(name, all + std::max(saved, reading));
+  require_device_memory(name, all, free_bytes, device.memory);
+  require_host_memory(name, all + std::max(saved, reading));
 }
 
 KernelArgument allocate(Driver& driver, const ArgumentValue& value) {
@@ -54,7 +54,7 @@ KernelRun run_kernel(const DeviceConfig& device, KernelRequest request,
                      const std::function<void(const std::string&, double)>& on_progress) {
   Platform platform(device);
   Driver& driver = platform.driver();
-  require_room(request, device, driver.free_bytes());
+  require_memory(request, device, driver.free_bytes());
   std::vector<KernelArgument>& arguments = request.launch.arguments;
   for (const ArgumentValue& value : request.arguments) arguments.push_back(allocate(driver, value));
   in_context(request.path,

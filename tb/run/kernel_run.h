@@ -8,6 +8,7 @@
 #include "sc_models/spec/device_config.h"
 #include "sw/driver/launch.h"
 #include "sw/io/kernel_arguments.h"
+#include "tb/metrics/kernel_figures.h"
 
 // One launch on a device of its own, from the user's files to what is saved and reported.
 namespace systole {
@@ -29,6 +30,8 @@ struct KernelRun {
   DeviceConfig device;
   KernelResult result;
   std::vector<KernelOutput> outputs;
+
+  KernelFigures figures() const { return figures_of({request.program, device, result}); }
 };
 
 /// Writes no file, and tells `on_progress` now and then the share of the blocks that has ended.

@@ -32,5 +32,8 @@ Arithmetic arithmetic_on(const DeviceConfig& device, const RunOptions& options,
 /// InputError, which begins with `flag` and suggests the nearest, for a name that finds none.
 std::set<size_t> layers_called(std::string_view flag, const std::vector<std::string>& wanted,
                                const std::vector<Layer>& layers);
+/// Those of them that are matrix products or convolutions, which may be none.
+std::set<size_t> products_called(std::string_view flag, const std::vector<std::string>& wanted,
+                                 const std::vector<Layer>& layers);
 
 }  // namespace systole

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,9 @@ constexpr std::string_view name_of(WeightsSource source) {
   return std::array{"file", "seeded", "none"}[static_cast<size_t>(source)];
 }
 
+/// Of elements that lie as they do on the device.
+Encoding encoding_of(DType format);
+
 /// One of the graph's outputs, as the device left it.
 struct OutputValues {
   std::string name;
@@ -33,6 +37,8 @@ struct OutputValues {
   void read(uint64_t first, std::span<double> numbers) const;
   /// Likewise all of them.
   std::vector<double> numbers() const;
+  /// Likewise, in order and in little memory.
+  void for_each_piece(const std::function<void(std::span<const double>)>& use) const;
 };
 
 struct RunResult : Profile {

@@ -27,7 +27,7 @@ Words values_of(std::string_view key, std::string_view values) {
   return firsts;
 }
 
-TEST(Axis, ReadsListsAndRanges) {
+TEST(SweepAxis, ReadsListsAndRanges) {
   EXPECT_THAT(values_of("array.rows", "3, 5..7,8..30:8"),
               ElementsAre("3", "5", "6", "7", "8", "16", "24"));
   EXPECT_THAT(values_of("Array.Rows", "8..64:x2,16.0"), ElementsAre("8", "16", "32", "64"));
@@ -35,7 +35,7 @@ TEST(Axis, ReadsListsAndRanges) {
   EXPECT_THAT(values_of("array.dataflow", "OS,ws"), ElementsAre("os", "ws"));
 }
 
-TEST(Axis, RefusesWhatMeansNothing) {
+TEST(SweepAxis, RefusesWhatMeansNothing) {
   for (const auto& [values, cause] :
        std::map<std::string, std::string>{{"", "array.rows must be"},
                                           {"8,,16", "array.rows must be"},

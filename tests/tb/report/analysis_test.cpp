@@ -6,10 +6,10 @@
 #include <numeric>
 
 #include "sw/import/device_file.h"
-#include "tb/report/advice.h"
-#include "tb/report/figures.h"
-#include "tb/report/pe_use.h"
-#include "tb/report/roofline.h"
+#include "tb/metrics/advice.h"
+#include "tb/metrics/figures.h"
+#include "tb/metrics/pe_use.h"
+#include "tb/metrics/roofline.h"
 #include "tests/support/random_runs.h"
 
 namespace systole {

@@ -8,9 +8,9 @@
 
 #include "sw/io/input_file.h"
 #include "tb/os/process.h"
-#include "tb/report/advice.h"
+#include "tb/metrics/advice.h"
 #include "tb/report/charts.h"
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/markup.h"
 #include "tests/support/devices.h"
 #include "tests/support/files.h"

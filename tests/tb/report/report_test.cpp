@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tb/os/output_file.h"
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/json.h"
 #include "tb/report/manual.h"
 #include "tb/report/records.h"

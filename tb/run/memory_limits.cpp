@@ -1,4 +1,4 @@
-#include "tb/run/memory_room.h"
+#include "tb/run/memory_limits.h"
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -12,20 +12,20 @@
 
 namespace systole {
 
-void require_host_room(std::string_view name, uint64_t bytes, std::string_view way_out) {
-  uint64_t room = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+void require_host_memory(std::string_view name, uint64_t bytes, std::string_view way_out) {
+  uint64_t available = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   for (const auto resource : {RLIMIT_DATA, RLIMIT_AS}) {
     rlimit limit{};
-    if (getrlimit(resource, &limit) == 0) room = std::min<uint64_t>(room, limit.rlim_cur);
+    if (getrlimit(resource, &limit) == 0) available = std::min<uint64_t>(available, limit.rlim_cur);
   }
-  if (bytes <= room) return;
+  if (bytes <= available) return;
   throw InputError(
       fmt::format("{} needs {} of this computer's memory for its values, and there is {}{}", name,
-                  format_bytes(bytes), format_bytes(room), way_out));
+                  format_bytes(bytes), format_bytes(available), way_out));
 }
 
-void require_device_room(std::string_view name, uint64_t bytes, uint64_t free_bytes,
-                         const MemoryConfig& memory) {
+void require_device_memory(std::string_view name, uint64_t bytes, uint64_t free_bytes,
+                           const MemoryConfig& memory) {
   if (bytes <= free_bytes) return;
   const uint64_t capacity = traits_of(memory).capacity_bytes;
   throw InputError(fmt::format(

@@ -1,9 +1,8 @@
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
 
 #include <algorithm>
 #include <array>
 
-#include "sc_models/base/text.h"
 #include "sc_models/spec/capabilities.h"
 #include "sc_models/spec/memory_traits.h"
 
@@ -78,23 +77,23 @@ double simt_peak_tflops(const DeviceConfig& device) {
   return 2.0 * device.cores * device.vector.lanes * device.clock_mhz / 1e6;
 }
 
-Figures figures_of(const Counters& counters, const RunResult& run) {
+Figures figures_of(const Counters& counters, const Profile& run) {
   const DeviceConfig& device = run.device;
   const double macs_per_cycle = ratio(counters.macs, counters.cycles);
   Figures figures{
       .counters = counters,
       .seconds = static_cast<double>(counters.cycles) / (device.clock_mhz * 1e6),
       .tops = 2 * macs_per_cycle * device.clock_mhz / 1e6,
-      .utilisation = macs_per_cycle / peak_macs_per_cycle(device, run.options.arithmetic()),
+      .utilisation = macs_per_cycle / peak_macs_per_cycle(device, run.arithmetic),
       .mapping_efficiency = ratio(counters.mapped_pes, counters.offered_pes),
       .intensity = 2 * ratio(counters.macs, counters.dram_read_bytes + counters.dram_write_bytes),
-      .bound = bound_of(counters, device, run.options.unit),
+      .bound = bound_of(counters, device, run.arithmetic.unit),
   };
   for (const CounterField& field : kCounterFields) {
     if (!field.name.starts_with(kStallPrefix)) continue;
     figures.stalls.emplace_back(field.name.substr(kStallPrefix.size()), counters.*field.member);
   }
-  figures.energy_pj = energy_pj(counters, device, run.options.dtype);
+  figures.energy_pj = energy_pj(counters, device, run.arithmetic.dtype);
   figures.watts = ratio(figures.energy_pj.total() / 1e12, figures.seconds);
   figures.tops_per_watt = ratio(figures.tops, figures.watts);
   const MemoryTraits memory = traits_of(device.memory);
@@ -110,59 +109,42 @@ Figures figures_of(const Counters& counters, const RunResult& run) {
   return figures;
 }
 
-Figures total_figures(const RunResult& result) {
+Figures total_figures(const Profile& run) {
   Counters total;
-  for (const LayerResult& layer : result.layers) total += layer.counters;
-  return figures_of(total, result);
+  for (const LayerProfile& layer : run.layers) total += layer.counters;
+  return figures_of(total, run);
 }
 
-Offload offload_of(const RunResult& result) {
-  const HostConfig& host = result.device.host;
+Offload offload_of(const Profile& run) {
+  const HostConfig& host = run.device.host;
   double host_ns = 0;
-  for (const LayerResult& layer : result.layers) {
+  for (const LayerProfile& layer : run.layers) {
     host_ns += std::max(2 * static_cast<double>(layer.counters.macs) / host.gops,
                         static_cast<double>(layer.tensor_bytes) / host.gbps);
   }
-  const double seconds = total_figures(result).seconds + result.copy_seconds;
+  const double seconds = total_figures(run).seconds + run.copy_seconds;
   return {seconds, host_ns / 1e9, host_ns / 1e9 / seconds};
 }
 
-std::optional<TokenFigures> token_figures(const RunResult& result) {
-  const std::optional<Generation>& generation = result.workload.generation;
+std::optional<TokenFigures> token_figures(const Profile& run) {
+  const std::optional<Generation>& generation = run.workload.generation;
   if (!generation) return std::nullopt;
   const auto tokens = static_cast<double>(
       generation->batch * (generation->phase == Phase::prefill ? generation->seq : 1));
-  const double seconds = total_figures(result).seconds;
-  const double bound = ratio(result.stored_bytes, peaks_of(result.device).gbps * 1e9);
+  const double seconds = total_figures(run).seconds;
+  const double bound = ratio(run.stored_bytes, peaks_of(run.device).gbps * 1e9);
   return TokenFigures{seconds, tokens / seconds, bound, tokens / bound};
 }
 
-size_t repeated_layers(const RunResult& result) {
-  return std::ranges::count_if(result.layers,
-                               [](const LayerResult& layer) { return layer.repeats.has_value(); });
+size_t repeated_layers(const Profile& run) {
+  return std::ranges::count_if(run.layers,
+                               [](const LayerProfile& layer) { return layer.repeats.has_value(); });
 }
 
-double extrapolated_share(const RunResult& result) {
+double extrapolated_share(const Profile& run) {
   uint64_t macs = 0;
-  for (const LayerResult& layer : result.layers) macs += layer.extrapolated_macs;
-  return ratio(macs, total_figures(result).counters.macs);
-}
-
-std::optional<Verdict> total_verdict(const RunResult& result) {
-  if (!result.options.verify) return std::nullopt;
-  Verdict total;
-  for (const LayerResult& layer : result.layers) {
-    if (!layer.verdict) continue;
-    if (total.mismatches == 0 && layer.verdict->mismatches > 0) {
-      total.first_mismatch =
-          "layer " + in_quotes(layer.layer.name) + ": " + layer.verdict->first_mismatch;
-    }
-    total.outputs += layer.verdict->outputs;
-    total.mismatches += layer.verdict->mismatches;
-    if (layer.verdict->error)
-      total.error = total.error.value_or(Fp64Error()) += *layer.verdict->error;
-  }
-  return total;
+  for (const LayerProfile& layer : run.layers) macs += layer.extrapolated_macs;
+  return ratio(macs, total_figures(run).counters.macs);
 }
 
 }  // namespace systole

@@ -1,4 +1,4 @@
-#include "tb/report/advice.h"
+#include "tb/metrics/advice.h"
 
 #include <fmt/core.h>
 
@@ -8,8 +8,8 @@
 
 #include "sc_models/base/error.h"
 #include "sc_models/spec/settings.h"
-#include "tb/report/columns.h"
-#include "tb/report/figures.h"
+#include "sw/compiler/plan.h"
+#include "tb/metrics/figures.h"
 
 // Each change relieves one part of the device. A layer gains the cycles that this part no longer
 // needs, until another part is the limit. That estimate only ranks the changes, and is not
@@ -157,14 +157,14 @@ std::vector<Change> changes_to(const DeviceConfig& device, Unit unit) {
 }
 
 /// What a layer would need with this change, given what it needs now.
-Demands changed(Demands demands, const Change& change, const RunResult& result, const Shape& shape,
+Demands changed(Demands demands, const Change& change, const Profile& run, const Shape& shape,
                 const Capabilities& widths) {
-  if (change.part != &Demands::engine || result.options.unit != Unit::array || !is_product(shape)) {
+  if (change.part != &Demands::engine || run.arithmetic.unit != Unit::array || !is_product(shape)) {
     demands.*change.part /= 2;
     return demands;
   }
-  const Operation operation{shape, result.options.dtype};
-  const ArrayWork before = least_array_work(operation, widths, result.device.mapper_swap);
+  const Operation operation{shape, run.arithmetic.dtype};
+  const ArrayWork before = least_array_work(operation, widths, run.device.mapper_swap);
   const ArrayWork after = least_array_work(operation, change.after, change.may_swap);
   demands.engine *= after.cycles / before.cycles;
   demands.ports *= after.port_bytes / before.port_bytes;
@@ -172,8 +172,8 @@ Demands changed(Demands demands, const Change& change, const RunResult& result, 
 }
 
 /// Another array also moves other bytes through the SRAM's ports, which may be the busier.
-Part relieved_part(const Change& change, const RunResult& result, double engine, double ports) {
-  const bool is_array = change.part == &Demands::engine && result.options.unit == Unit::array;
+Part relieved_part(const Change& change, const Profile& run, double engine, double ports) {
+  const bool is_array = change.part == &Demands::engine && run.arithmetic.unit == Unit::array;
   return is_array && ports > engine ? &Demands::ports : change.part;
 }
 
@@ -183,19 +183,19 @@ struct Diagnosis {
   double busy_cycles;  ///< Of that part.
 };
 
-std::optional<Diagnosis> diagnose(const RunResult& result) {
-  const Capabilities widths = capabilities_of(result.device);
-  const std::vector<Change> changes = changes_to(result.device, result.options.unit);
+std::optional<Diagnosis> diagnose(const Profile& run) {
+  const Capabilities widths = capabilities_of(run.device);
+  const std::vector<Change> changes = changes_to(run.device, run.arithmetic.unit);
   std::vector<Demands> demands;
   std::vector<double> saved_cycles(changes.size());
   double total_cycles = 0;
-  for (const LayerResult& layer : result.layers) {
-    const Demands& now = demands.emplace_back(demands_of(layer.counters, result.device, widths));
+  for (const LayerProfile& layer : run.layers) {
+    const Demands& now = demands.emplace_back(demands_of(layer.counters, run.device, widths));
     const double cycles = std::max(real(layer.counters.cycles), now.least_cycles());
     total_cycles += cycles;
     for (size_t i = 0; i < changes.size(); ++i) {
-      const Demands then = changed(now, changes[i], result, layer.layer.shape, widths);
-      const Part part = relieved_part(changes[i], result, now.engine, now.ports);
+      const Demands then = changed(now, changes[i], run, layer.layer.shape, widths);
+      const Part part = relieved_part(changes[i], run, now.engine, now.ports);
       saved_cycles[i] += std::min(now.*part - then.*part, cycles - then.least_cycles());
     }
   }
@@ -205,19 +205,19 @@ std::optional<Diagnosis> diagnose(const RunResult& result) {
   const auto busy_cycles = [&](Part part) {
     double sum = 0;
     for (size_t i = 0; i < demands.size(); ++i)
-      sum += std::min(demands[i].*part, real(result.layers[i].counters.cycles));
+      sum += std::min(demands[i].*part, real(run.layers[i].counters.cycles));
     return sum;
   };
   const Change& best = changes[most - saved_cycles.begin()];
   const Part limit =
-      relieved_part(best, result, busy_cycles(&Demands::engine), busy_cycles(&Demands::ports));
+      relieved_part(best, run, busy_cycles(&Demands::engine), busy_cycles(&Demands::ports));
   return Diagnosis{best.assignment, limit, busy_cycles(limit)};
 }
 
 /// Says so if operands cross the memory's bus several times.
-std::string reloading(const RunResult& result, const Counters& total) {
+std::string reloading(const Profile& run, const Counters& total) {
   double tensor_bytes = 0;
-  for (const LayerResult& layer : result.layers) tensor_bytes += real(layer.tensor_bytes);
+  for (const LayerProfile& layer : run.layers) tensor_bytes += real(layer.tensor_bytes);
   const double times = ratio(total.dram_read_bytes + total.dram_write_bytes, tensor_bytes);
   if (times < 1.5) return "";
   return fmt::format(", moving {:.1f} times the bytes of the tensors for want of sram.kib", times);
@@ -242,10 +242,10 @@ std::pair<std::string_view, std::string_view> words_for(Part part, Unit unit) {
 
 }  // namespace
 
-std::string advice(const RunResult& result) {
-  const Figures total = total_figures(result);
+std::string advice(const Profile& run) {
+  const Figures total = total_figures(run);
   const Counters& counters = total.counters;
-  const std::optional<Diagnosis> diagnosis = diagnose(result);
+  const std::optional<Diagnosis> diagnosis = diagnose(run);
   const double idle_share = ratio(counters.stall_barrier, counters.cycles - counters.stall_launch);
   const std::string idle =
       idle_share < 0.5
@@ -259,9 +259,9 @@ std::string advice(const RunResult& result) {
         percent(ratio(counters.compute_cycles, counters.cycles)), idle);
   }
   const Part part = diagnosis->limit;
-  const auto [name, activity] = words_for(part, result.options.unit);
+  const auto [name, activity] = words_for(part, run.arithmetic.unit);
   std::string detail;
-  if (part == &Demands::memory) detail = reloading(result, counters);
+  if (part == &Demands::memory) detail = reloading(run, counters);
   if (part == &Demands::engine && total.mapping_efficiency < 0.9)
     detail = fmt::format(", with {} of its PEs empty", percent(1 - total.mapping_efficiency));
   return fmt::format("{} limits this run: it {} for {} of the time{}; {} would help most.{}", name,

@@ -1,4 +1,4 @@
-#include "tb/report/kernel_figures.h"
+#include "tb/metrics/kernel_figures.h"
 
 #include <algorithm>
 #include <functional>
@@ -38,8 +38,8 @@ std::string as_shown(std::string_view line) {
   return text;
 }
 
-std::vector<LineFigures> lines_of(const KernelRun& run, uint64_t all_heat) {
-  const ptx::Program& program = run.request.program;
+std::vector<LineFigures> lines_of(const KernelProfile& run, uint64_t all_heat) {
+  const ptx::Program& program = run.program;
   std::map<uint32_t, InstructionSum> sums;
   for (size_t i = 0; i < program.instructions.size(); ++i) {
     const InstructionCounters& counters = run.result.instructions.at(i);
@@ -55,8 +55,8 @@ std::vector<LineFigures> lines_of(const KernelRun& run, uint64_t all_heat) {
   return lines;
 }
 
-void add_instructions(KernelFigures& figures, const KernelRun& run) {
-  const std::vector<ptx::Instruction>& instructions = run.request.program.instructions;
+void add_instructions(KernelFigures& figures, const KernelProfile& run) {
+  const std::vector<ptx::Instruction>& instructions = run.program.instructions;
   for (size_t i = 0; i < instructions.size(); ++i) {
     const InstructionCounters& counters = run.result.instructions.at(i);
     const ptx::Effect effect = instructions[i].row->effect;
@@ -69,7 +69,7 @@ void add_instructions(KernelFigures& figures, const KernelRun& run) {
 }
 
 /// Means are rounded down, and what that leaves counts as idle.
-void add_stalls(KernelFigures& figures, const KernelRun& run) {
+void add_stalls(KernelFigures& figures, const KernelProfile& run) {
   const Counters& counters = run.result.counters;
   const GridCounters& grid = run.result.grid;
   uint64_t left = counters.cycles;
@@ -91,7 +91,7 @@ double peak_gbps(const DeviceConfig& device) {
   return gbps > 0 ? gbps : kSegmentBytes * device.cores * device.clock_mhz / 1e3;
 }
 
-void add_roofline(KernelFigures& figures, const KernelRun& run) {
+void add_roofline(KernelFigures& figures, const KernelProfile& run) {
   const auto& kinds = figures.flop_kinds;
   const auto picoseconds = [](const FlopKind& kind) { return ratio(kind.flops, kind.peak_tflops); };
   const FlopKind& longest = *std::ranges::max_element(kinds, {}, picoseconds);
@@ -168,7 +168,7 @@ CyclesByCause KernelFigures::waits_by_cause() const {
   return ranked(parts);
 }
 
-KernelFigures figures_of(const KernelRun& run) {
+KernelFigures figures_of(const KernelProfile& run) {
   const DeviceConfig& device = run.device;
   const GridCounters& grid = run.result.grid;
   const uint64_t cycles = run.result.counters.cycles;

@@ -10,10 +10,10 @@ namespace systole {
 
 /// Throws InputError, giving the sizes and then `way_out`, unless this computer has what `name`
 /// needs and lets the process take it.
-void require_host_room(std::string_view name, uint64_t bytes, std::string_view way_out = "");
+void require_host_memory(std::string_view name, uint64_t bytes, std::string_view way_out = "");
 
 /// Throws InputError, giving the sizes, unless what `name` needs is free.
-void require_device_room(std::string_view name, uint64_t bytes, uint64_t free_bytes,
-                         const MemoryConfig& memory);
+void require_device_memory(std::string_view name, uint64_t bytes, uint64_t free_bytes,
+                           const MemoryConfig& memory);
 
 }  // namespace systole

@@ -1,4 +1,4 @@
-#include "tb/report/energy.h"
+#include "tb/metrics/energy.h"
 
 #include <array>
 #include <cmath>

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tb/run/run.h"
+#include "tb/metrics/profile.h"
 
 namespace systole {
 
@@ -27,6 +27,6 @@ struct PeUse {
   double busy_share(uint64_t row_bin, uint64_t col_bin) const;
 };
 
-PeUse pe_use_of(const RunResult& result, uint64_t most_bins_a_side);
+PeUse pe_use_of(const Profile& run, uint64_t most_bins_a_side);
 
 }  // namespace systole

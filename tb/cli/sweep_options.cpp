@@ -1,3 +1,5 @@
+#include "tb/cli/sweep_options.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,7 +8,6 @@
 #include "sc_models/base/split.h"
 #include "sc_models/spec/settings.h"
 #include "sw/io/input_file.h"
-#include "tb/cli/choices.h"
 #include "tb/explore/point.h"
 
 namespace systole {
@@ -38,12 +39,13 @@ void make_names_differ(std::vector<SweepWorkload>& workloads) {
 }
 
 /// How a network was sized, and what was left out.
-std::string note_on(const Workload& workload, const WorkloadOptions& network) {
+std::string note_on(const Workload& workload, const ImportOptions& network) {
   Words facts;
   for (const auto& [name, size] : network.dims) facts.push_back(fmt::format("{}={}", name, size));
   if (network.phase)
     facts.push_back(fmt::format("phase {}", kPhaseNames.at(static_cast<size_t>(*network.phase))));
   if (network.seq) facts.push_back(fmt::format("seq {}", *network.seq));
+  if (network.all_logits == true) facts.emplace_back("all logits");
   if (network.batch) facts.push_back(fmt::format("batch {}", *network.batch));
   if (!workload.skipped.empty()) {
     facts.push_back(fmt::format("{} SKIPPED operators are in no figure", workload.skipped.size()));
@@ -53,16 +55,18 @@ std::string note_on(const Workload& workload, const WorkloadOptions& network) {
 
 class SweepReader {
  public:
-  SweepReader(const Arguments& arguments, Journal& journal)
-      : arguments_(arguments), journal_(journal) {}
+  SweepReader(const SweepFlags& flags, Journal& journal) : flags_(flags), journal_(journal) {}
 
   Sweep read() {
-    std::string device = arguments_.device;
-    if (!arguments_.spec.empty()) in_context(arguments_.spec, [&] { read_spec(device); });
-    choices_ = choices_from(arguments_, choices_);
-    if (arguments_.verify && arguments_.timing_only)
+    std::string device = flags_.device.name;
+    if (!flags_.spec.empty()) in_context(flags_.spec, [&] { read_spec(device); });
+    choices_ = flags_.choices.read(choices_);
+    if (flags_.verify && flags_.timing_only)
       throw InputError("a timing-only run computes no values to verify");
-    if (arguments_.timing_only) choices_.run.verify = false;
+    RunOptions& options = choices_.run;
+    options.verify = flags_.verify || (options.verify && !flags_.timing_only);
+    options.simulation.timing_only = !options.verify;
+    if (flags_.no_extrapolation) options.sample_bytes.reset();
 
     const DeviceConfig named = journal_.read_device(device);
     plan_.grid.base = named;
@@ -71,25 +75,25 @@ class SweepReader {
     read_workloads();
     std::vector<Limit> constraints = read_constraints();
     validate(plan_);
-    for (const std::string& key : set_keys_) require_effect(key, false);
-    for (const std::string& key : plan_.grid.keys()) require_effect(key, true);
+    for (const std::string_view key : set_keys_) require_effect_on_some(key, false);
+    for (const std::string& key : plan_.grid.keys()) require_effect_on_some(key, true);
     return {device.empty() ? "npu" : device, plan_, std::move(constraints), notes(named)};
   }
 
  private:
   void read_spec(std::string& device) {
-    journal_.add_inputs({arguments_.spec});
-    spec_ = parse_yaml(read_text_file(arguments_.spec));
+    journal_.add_inputs({flags_.spec});
+    spec_ = parse_yaml(read_text_file(flags_.spec));
     spec_.expect_keys("a sweep", {"workloads", "device", "set", "vary", "min", "max", "dtype",
                                   "weights", "engine", "accumulate", "verify"});
     choices_.read(spec_);
     if (const auto named = spec_.find("device"); named && device.empty())
-      device = named_from(arguments_.spec, named->word());
+      device = named_from(flags_.spec, named->word());
   }
 
   void for_each_in_spec(std::string_view section, const KeyUser& use) const {
     if (const auto map = spec_.find(section))
-      in_context(arguments_.spec, [&] { for_each_entry(*map, use); });
+      in_context(flags_.spec, [&] { for_each_entry(*map, use); });
   }
 
   void read_settings() {
@@ -97,30 +101,29 @@ class SweepReader {
     for_each_in_spec("set", [&](const std::string& key, const std::string& value) {
       set_keys_.emplace_back(apply_setting(adjusted, key, value));
     });
-    if (arguments_.device.empty()) {
+    if (flags_.device.name.empty()) {
       plan_.grid.base = adjusted;
-    } else if (!set_keys_.empty()) {
-      journal_.warn(
-          {fmt::format("--device replaces the spec's `set` too: {}", fmt::join(set_keys_, ", "))});
-      set_keys_.clear();
+    } else {
+      journal_.warn_that_device_replaces(std::exchange(set_keys_, {}));
     }
   }
 
   /// --set and --vary replace the spec's axis that has their key.
   void read_axes() {
     Words typed_keys;
-    for (const std::string& assignment : arguments_.assignments)
-      typed_keys.emplace_back(apply_assignment(plan_.grid.base, assignment));
-    set_keys_.insert(set_keys_.end(), typed_keys.begin(), typed_keys.end());
+    for (const std::string& assignment : flags_.device.assignments) {
+      set_keys_.push_back(apply_assignment(plan_.grid.base, assignment));
+      typed_keys.emplace_back(set_keys_.back());
+    }
 
-    std::vector<Axis> typed;
-    for_each_typed("--vary", arguments_.varied, [&](const auto& keys, const auto& values) {
-      const Axis& axis = typed.emplace_back(parse_axis(keys, values));
+    std::vector<SweepAxis> typed;
+    for_each_typed("--vary", flags_.varied, [&](const auto& keys, const auto& values) {
+      const SweepAxis& axis = typed.emplace_back(parse_axis(keys, values));
       typed_keys.insert(typed_keys.end(), axis.keys.begin(), axis.keys.end());
     });
-    std::vector<Axis>& axes = plan_.grid.axes;
+    std::vector<SweepAxis>& axes = plan_.grid.axes;
     for_each_in_spec("vary", [&](const std::string& keys, const std::string& values) {
-      const Axis axis = parse_axis(keys, values);
+      const SweepAxis axis = parse_axis(keys, values);
       if (std::ranges::find_first_of(axis.keys, typed_keys) == axis.keys.end())
         axes.push_back(axis);
     });
@@ -128,17 +131,17 @@ class SweepReader {
   }
 
   void read_workloads() {
-    for (const std::string& source : arguments_.workloads) add_network(source, choices_);
-    for (const std::string& sizes : arguments_.gemms) add_product(sizes);
+    for (const std::string& source : flags_.workloads) add_network(source, choices_.network);
+    for (const std::string& sizes : flags_.gemms) add_product(sizes);
     if (const auto list = spec_.find("workloads"); list && plan_.workloads.empty()) {
-      in_context(arguments_.spec, [&] {
+      in_context(flags_.spec, [&] {
         if (list->kind != YamlNode::Kind::list) list->refuse("workloads", "a list");
         for (const YamlNode& entry : list->children()) add_entry(entry);
       });
     }
-    if (choices_.sizes_a_network() && !plan_.workloads.empty() &&
-        std::ranges::all_of(plan_.workloads, &SweepWorkload::is_gemm)) {
-      throw InputError("--batch, --phase, --seq, --dim and --skip-op are for networks, not --gemm");
+    if (choices_.sizes_a_network() && !plan_.workloads.empty() && !has_a_network_) {
+      throw InputError(
+          "--batch, --phase, --seq, --logits, --dim and --skip-op are for networks, not --gemm");
     }
     make_names_differ(plan_.workloads);
   }
@@ -152,22 +155,26 @@ class SweepReader {
     const bool is_map = entry.kind == YamlNode::Kind::map;
     if (is_map) {
       entry.expect_keys("a workload",
-                        {"workload", "name", "batch", "phase", "seq", "dim", "skip_op"});
+                        {"workload", "name", "batch", "phase", "seq", "logits", "dim", "skip_op"});
     }
     Choices own = choices_;
     own.read(entry);
     const std::string name = (is_map ? entry.at("workload") : entry).word();
     in_context(line_label(entry.line), [&] {
-      add_network(named_from(arguments_.spec, name), choices_from(arguments_, own));
+      add_network(named_from(flags_.spec, name), flags_.choices.read(own).network);
     });
     if (const auto own_name = entry.find("name"); own_name && !own_name->word().empty())
       plan_.workloads.back().name = own_name->word();
   }
 
-  void add_network(const std::string& source, const Choices& own) {
-    const Workload workload = journal_.read_network(source, own.network);
-    plan_.workloads.push_back({workload.name, workload.layers, false,
-                               note_on(workload, own.network), settled_for(workload)});
+  /// A plan refers to no file, so weights are seeded. Cycles do not depend on them.
+  void add_network(const std::string& source, ImportOptions network) {
+    network.reads_weights = false;
+    PreparedWorkload prepared = journal_.read_workload(
+        {.workload = WorkloadFile{source, network}, .options = choices_.run});
+    const std::string note = note_on(prepared.workload, network);
+    add(std::move(prepared)).note = note;
+    has_a_network_ = true;
   }
 
   void add_product(const std::string& word) {
@@ -177,27 +184,21 @@ class SweepReader {
                        in_quotes(word));
     }
     const GemmShape shape = shape_from(sizes[0], sizes[1], sizes[2]);
-    plan_.workloads.push_back({fmt::format("gemm {}x{}x{}", shape.m, shape.n, shape.k),
-                               {{"gemm", shape}},
-                               true,
-                               "",
-                               settled_for({})});
+    add(prepare({.workload = GemmRequest{shape}, .options = choices_.run})).name =
+        fmt::format("gemm {}x{}x{}", shape.m, shape.n, shape.k);
   }
 
-  /// The choices, with the workload's type. They must suit one device at least; any other is merely
-  /// infeasible.
-  RunChoices settled_for(const Workload& workload) {
+  /// Its types must suit one device at least; any other is merely infeasible.
+  SweepWorkload& add(PreparedWorkload prepared) {
     for (uint64_t index = 0;; ++index) {
       try {
-        const RunOptions options = choices_.run.for_device(plan_.grid.device(index), workload);
-        journal_.warn(run_warnings(workload, options));
-        RunChoices settled = choices_.run;
-        settled.dtype = options.dtype;
-        return settled;
+        arithmetic_on(plan_.grid.device(index), choices_.run, prepared.workload.stated_dtype);
+        break;
       } catch (const InputError&) {
         if (index + 1 == std::min(plan_.grid.size(), kMaxSweepPoints)) throw;
       }
     }
+    return plan_.workloads.emplace_back(sweep_workload(std::move(prepared), choices_.run));
   }
 
   std::vector<Limit> read_constraints() const {
@@ -214,22 +215,20 @@ class SweepReader {
     };
     for_each_in_spec("min", add(false));
     for_each_in_spec("max", add(true));
-    for_each_typed("--min", arguments_.minima, add(false));
-    for_each_typed("--max", arguments_.maxima, add(true));
+    for_each_typed("--min", flags_.minima, add(false));
+    for_each_typed("--max", flags_.maxima, add(true));
     return all;
   }
 
   /// Refuses a setting that acts on none of the devices.
-  void require_effect(const std::string& key, bool is_varied) const {
-    for (uint64_t index = 0;; ++index) {
-      DeviceConfig device = plan_.grid.device(index);
-      const Unit engine = choices_.run.engine_on(device);
+  void require_effect_on_some(std::string_view key, bool is_varied) const {
+    require_effect(key, plan_.grid.size(), [&](uint64_t index) {
+      SettingUse use{plan_.grid.device(index)};
+      use.engine = choices_.run.unit_on(use.device);
       // To turn off what a device cannot do is harmless, but to compare that with "on" misleads.
-      if (is_varied) apply_setting(device, key, setting_text(default_device(), key));
-      const auto why = why_idle(key, device, engine);
-      if (!why) return;
-      if (index + 1 == plan_.grid.size()) throw InputError(*why);
-    }
+      if (is_varied) apply_setting(use.device, key, setting_text(default_device(), key));
+      return use;
+    });
   }
 
   /// On what departs from the named device and the default options, and is not varied.
@@ -241,27 +240,46 @@ class SweepReader {
       if (value != setting.get(named) && std::ranges::count(varied, setting.key) == 0)
         shared.push_back(fmt::format("{}={}", setting.key, to_text(value)));
     }
-    const RunChoices& run = choices_.run;
-    if (run.engine)
-      shared.push_back(fmt::format("--engine {}", kUnitNames.at(static_cast<size_t>(*run.engine))));
-    if (run.weights) shared.push_back(fmt::format("--weights {}", info(*run.weights).name));
+    const RunOptions& run = choices_.run;
+    if (run.unit)
+      shared.push_back(fmt::format("--engine {}", kUnitNames.at(static_cast<size_t>(*run.unit))));
+    if (run.weights_dtype)
+      shared.push_back(fmt::format("--weights {}", info(*run.weights_dtype).name));
     if (run.float_sums == true) shared.emplace_back("--accumulate fp32");
     if (shared.empty()) return {};
     return {fmt::format("Every point has {}.", fmt::join(shared, ", "))};
   }
 
-  const Arguments& arguments_;
+  const SweepFlags& flags_;
   Journal& journal_;
   YamlNode spec_;  ///< Empty without --spec.
   Choices choices_;
-  Words set_keys_;
+  std::vector<std::string_view> set_keys_;
+  bool has_a_network_ = false;
   SweepPlan plan_;
 };
 
 }  // namespace
 
-Sweep sweep_from(const Arguments& arguments, Journal& journal) {
-  return SweepReader(arguments, journal).read();
+void SweepFlags::declare(Flags& flags) {
+  flags.list({"WORKLOAD", "", "Networks, as for run"}, workloads);
+  flags.list({"--gemm", "MxNxK", "A plain product as a workload"}, gemms);
+  flags.list(
+      {"--vary", "KEY=VALUES", "8,16,24 or 8..64:8 or 8..256:x2; KEY+KEY moves two together"},
+      varied);
+  flags.list({"--min", "FIELD=LIMIT", "A constraint, such as tops=1"}, minima);
+  flags.list({"--max", "FIELD=LIMIT", "A constraint, such as area_mm2=20"}, maxima);
+  flags.path({"--spec", "FILE", "The same choices, as YAML"}, spec);
+  choices.declare_network(flags);
+  device.declare(flags);
+  choices.declare_engine(flags);
+  choices.declare_weights(flags);
+  flags.toggle("--timing-only", "No values, which is the default", timing_only);
+  flags.toggle("--no-extrapolation", "As for run", no_extrapolation);
+  flags.toggle("--verify", "Computes values from seeded weights, and checks them", verify);
+  choices.declare_seed(flags);
 }
+
+Sweep SweepFlags::read(Journal& journal) const { return SweepReader(*this, journal).read(); }
 
 }  // namespace systole

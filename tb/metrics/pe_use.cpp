@@ -1,8 +1,8 @@
-#include "tb/report/pe_use.h"
+#include "tb/metrics/pe_use.h"
 
 #include <array>
 
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
 
 namespace systole {
 namespace {
@@ -88,19 +88,18 @@ double PeUse::busy_share(uint64_t row_bin, uint64_t col_bin) const {
   return ratio(macs[row_bin * cols.bins() + col_bin], real(pes) * most_macs_a_pe);
 }
 
-PeUse pe_use_of(const RunResult& result, uint64_t most_bins_a_side) {
-  const ArrayConfig& array = result.device.array;
-  const bool is_array = result.options.unit == Unit::array;
+PeUse pe_use_of(const Profile& run, uint64_t most_bins_a_side) {
+  const ArrayConfig& array = run.device.array;
+  const bool is_array = run.arithmetic.unit == Unit::array;
   const auto side = [&](uint64_t pes) { return PeSide{pes, ceil_div(pes, most_bins_a_side)}; };
   PeUse use{side(is_array ? array.rows : fragment::kRows),
             side(is_array ? array.cols : fragment::kCols)};
   use.macs.resize(use.rows.bins() * use.cols.bins());
-  const double peak_macs_a_second =
-      peaks_of(result.device, result.options.arithmetic()).tops * 1e12 / 2;
+  const double peak_macs_a_second = peaks_of(run.device, run.arithmetic).tops * 1e12 / 2;
   use.most_macs_a_pe =
-      peak_macs_a_second * total_figures(result).seconds / real(use.rows.pes * use.cols.pes);
+      peak_macs_a_second * total_figures(run).seconds / real(use.rows.pes * use.cols.pes);
 
-  for (const LayerResult& layer : result.layers) {
+  for (const LayerProfile& layer : run.layers) {
     if (!is_product(layer.layer.shape)) continue;
     add_product(use, dims_of(layer.layer.shape), std::get<RatedPlan>(layer.mapping.plan).plan,
                 is_array ? array.dataflow : Dataflow::os);

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tb/run/run.h"
+#include "tb/metrics/profile.h"
 
 namespace systole {
 
@@ -37,7 +37,7 @@ struct Level {
 };
 
 /// Those that have a bandwidth, from the memory inwards. There is at least one.
-std::vector<Level> levels_of(const RunResult& result);
+std::vector<Level> levels_of(const Profile& run);
 
 /// Infinite where no byte moved.
 double intensity_of(uint64_t macs, double bytes);

@@ -8,12 +8,19 @@
 #include <utility>
 #include <vector>
 
-#include "tb/report/figures.h"
-#include "tb/report/roofline.h"
-#include "tb/run/kernel_run.h"
+#include "sw/driver/launch.h"
+#include "tb/metrics/figures.h"
+#include "tb/metrics/roofline.h"
 
 // What is reported of a kernel: its counters, and ratios of them.
 namespace systole {
+
+/// What was counted in a launch.
+struct KernelProfile {
+  const ptx::Program& program;
+  const DeviceConfig& device;
+  const KernelResult& result;
+};
 
 /// The counters of several instructions.
 struct InstructionSum : InstructionCounters {
@@ -73,6 +80,6 @@ struct KernelFigures {
   CyclesByCause waits_by_cause() const;
 };
 
-KernelFigures figures_of(const KernelRun& run);
+KernelFigures figures_of(const KernelProfile& run);
 
 }  // namespace systole

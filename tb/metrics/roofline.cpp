@@ -1,4 +1,4 @@
-#include "tb/report/roofline.h"
+#include "tb/metrics/roofline.h"
 
 #include <functional>
 #include <limits>
@@ -6,7 +6,7 @@
 #include "sc_models/base/error.h"
 #include "sc_models/spec/memory_traits.h"
 #include "sc_models/spec/settings.h"
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
 
 namespace systole {
 namespace {
@@ -23,19 +23,19 @@ bool supports(const DeviceConfig& device, const Arithmetic& arithmetic) {
 /// A burst is counted when it has arrived, and a prefetched one may straddle a barrier. So what a
 /// layer was too short to carry passed during the layer before. Bytes only change layers, and
 /// none can leave the first.
-void backdate_straddling_bursts(const RunResult& result, Level& level) {
-  const double bytes_per_cycle = level.roofline.gbps * 1e3 / result.device.clock_mhz;
+void backdate_straddling_bursts(const Profile& run, Level& level) {
+  const double bytes_per_cycle = level.roofline.gbps * 1e3 / run.device.clock_mhz;
   double earlier_bytes = 0;
-  for (size_t i = result.layers.size(); i-- > 0;) {
-    const LayerResult& layer = result.layers[i];
+  for (size_t i = run.layers.size(); i-- > 0;) {
+    const LayerProfile& layer = run.layers[i];
     if (layer.repeats) continue;
     const double bytes = level.bytes[i] + earlier_bytes;
     earlier_bytes =
         i > 0 ? std::max(bytes - real(layer.counters.cycles) * bytes_per_cycle, 0.0) : 0;
     level.bytes[i] = bytes - earlier_bytes;
   }
-  for (size_t i = 0; i < result.layers.size(); ++i)
-    level.bytes[i] = level.bytes[result.layers[i].repeats.value_or(i)];
+  for (size_t i = 0; i < run.layers.size(); ++i)
+    level.bytes[i] = level.bytes[run.layers[i].repeats.value_or(i)];
 }
 
 }  // namespace
@@ -53,16 +53,15 @@ std::vector<Ceiling> ceilings_of(const DeviceConfig& device, Unit unit) {
   return ceilings;
 }
 
-std::vector<Level> levels_of(const RunResult& result) {
-  const DeviceConfig& device = result.device;
-  const Peaks peaks = peaks_of(device, result.options.arithmetic());
+std::vector<Level> levels_of(const Profile& run) {
+  const DeviceConfig& device = run.device;
+  const Peaks peaks = peaks_of(device, run.arithmetic);
   std::vector<Level> levels;
   const auto add = [&](std::string_view name, double gbps, uint64_t (*moved)(const Counters&)) {
     if (gbps == 0) return;
     Level& level = levels.emplace_back(Level{name, {peaks.tops * 1e3, gbps}});
-    for (const LayerResult& layer : result.layers)
-      level.bytes.push_back(real(moved(layer.counters)));
-    backdate_straddling_bursts(result, level);
+    for (const LayerProfile& layer : run.layers) level.bytes.push_back(real(moved(layer.counters)));
+    backdate_straddling_bursts(run, level);
   };
   const double ghz = device.clock_mhz / 1e3;
   const double memory_gbps = traits_of(device.memory).peak_gbps;

@@ -8,15 +8,11 @@
 
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/device_config.h"
-#include "tb/report/energy.h"
-#include "tb/run/run.h"
+#include "tb/metrics/energy.h"
+#include "tb/metrics/profile.h"
+#include "tb/metrics/ratio.h"
 
 namespace systole {
-
-/// 0 where there is nothing to divide by.
-double ratio(auto part, auto whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
 
 /// The roofline of a device, for one engine and type.
 struct Peaks {
@@ -67,17 +63,14 @@ struct TokenFigures {
 };
 
 /// Nothing unless the workload generates text.
-std::optional<TokenFigures> token_figures(const RunResult& result);
+std::optional<TokenFigures> token_figures(const Profile& run);
 /// Those that were not simulated, since they repeat others.
-size_t repeated_layers(const RunResult& result);
+size_t repeated_layers(const Profile& run);
 
-Figures figures_of(const Counters& counters, const RunResult& run);
-Figures total_figures(const RunResult& result);
-Offload offload_of(const RunResult& result);
+Figures figures_of(const Counters& counters, const Profile& run);
+Figures total_figures(const Profile& run);
+Offload offload_of(const Profile& run);
 /// Of the MACs, those whose time was extrapolated.
-double extrapolated_share(const RunResult& result);
-
-/// The sum over all layers, with the first mismatch; nothing unless the run was verified.
-std::optional<Verdict> total_verdict(const RunResult& result);
+double extrapolated_share(const Profile& run);
 
 }  // namespace systole

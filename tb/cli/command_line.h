@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tb/cli/command.h"
+
+namespace systole {
+
+/// Carries out the command that the line names, or prints the help or the version that it asks for.
+/// Bad input and failures are exceptions.
+ExitStatus execute(int argc, const char* const* argv);
+
+}  // namespace systole

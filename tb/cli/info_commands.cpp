@@ -1,0 +1,69 @@
+#include "tb/cli/shared_options.h"
+#include "tb/report/manual.h"
+#include "tb/report/records.h"
+#include "tb/report/tables.h"
+
+namespace systole {
+namespace {
+
+class LayersCommand final : public Subcommand {
+  void declare(Flags& flags) override {
+    declare_workload(flags, workload_);
+    flags.choice({"--input", "[NAME=]FILE.npy", "An input, whose shape sets the sizes; repeatable"},
+                 choices_.typed);
+    choices_.declare_network(flags);
+    choices_.declare_dtype(flags);
+    choices_.declare_weights(flags);
+  }
+
+  ExitStatus execute(Journal& journal) const override {
+    Choices chosen = choices_.read();
+    chosen.run.simulation.timing_only = true;
+    // Nothing is run, so a file's type that no engine has is no reason to refuse.
+    chosen.network.weights_dtype = DType::int8;
+    const PreparedWorkload prepared = journal.read_workload(
+        {.workload = WorkloadFile{workload_, chosen.network}, .options = chosen.run});
+    journal.print([&] { return workload_json(prepared.workload, prepared.schedule.layers); },
+                  [&] { return workload_table(prepared.workload, prepared.schedule.layers); });
+    return kDone;
+  }
+
+  std::string workload_;
+  ChoiceFlags choices_;
+};
+
+class InfoCommand final : public Subcommand {
+  void declare(Flags& flags) override {
+    device_.declare(flags);
+    choices_.declare_engine(flags);
+    flags.toggle("--list", "Names the presets", list_);
+    flags.toggle("--reference", "Describes every setting, register and PTX instruction",
+                 reference_);
+  }
+
+  ExitStatus execute(Journal& journal) const override {
+    const DeviceConfig device = device_.read(journal, "info", "*");
+    const Arithmetic arithmetic = arithmetic_on(device, choices_.read().run);
+    if (reference_) {
+      write_standard_output(reference_manual());
+    } else if (list_) {
+      journal.print(presets_json, presets_table);
+    } else {
+      journal.print([&] { return device_json(device, arithmetic); },
+                    [&] { return device_table(device, arithmetic); });
+    }
+    return kDone;
+  }
+
+  DeviceFlags device_;
+  ChoiceFlags choices_;
+  bool list_ = false;
+  bool reference_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> layers_command() { return std::make_unique<LayersCommand>(); }
+std::unique_ptr<Subcommand> info_command() { return std::make_unique<InfoCommand>(); }
+
+}  // namespace systole

@@ -1,0 +1,55 @@
+#include "tb/explore/packed_workload.h"
+
+#include "tb/explore/serialise.h"
+
+namespace systole {
+
+static void to_json(Json& json, const Stored& stored) {
+  json = Json::array({stored.encoding, Json::binary({stored.bytes.begin(), stored.bytes.end()})});
+}
+static void from_json(const Json& json, Stored& stored) {
+  stored = store(json.at(0).get<Encoding>(), json.at(1).get_binary());
+}
+
+SYSTOLE_SERIALISE(GemmShape, m, n, k)
+SYSTOLE_SERIALISE(ConvAxis, input, filter, stride, dilation, pad_before, pad_after)
+SYSTOLE_SERIALISE(ConvShape, batch, height, width, channels, filters, groups)
+SYSTOLE_SERIALISE(BatchedGemmShape, groups, each)
+SYSTOLE_SERIALISE(VectorShape, op, rows, cols, steps, operands)
+SYSTOLE_SERIALISE(Tiling, m, n, k, groups, n_outer, swap, windows)
+SYSTOLE_SERIALISE(Instruction, function, sources)
+
+namespace op {
+SYSTOLE_SERIALISE(Finish, third, scale, relu, ceiling)
+SYSTOLE_SERIALISE(Product, finish)
+SYSTOLE_SERIALISE(Convolution, shape, finish)
+SYSTOLE_SERIALISE(Expression, code, row_rank)
+SYSTOLE_SERIALISE(Pool, reduction, windows)
+}  // namespace op
+
+SYSTOLE_SERIALISE(Seeded, mean, spread, is_whole, key)
+SYSTOLE_SERIALISE(FullRange, dtype, seed, stream, operand)
+SYSTOLE_SERIALISE(Filled, value)
+SYSTOLE_SERIALISE(Tensor, name, shape, kind, origin, values, format, scale)
+SYSTOLE_SERIALISE(Axis, size, stride)
+SYSTOLE_SERIALISE(View, tensor, offset, axes, shape)
+SYSTOLE_SERIALISE(Label, name, type, stands_alone, tiling)
+SYSTOLE_SERIALISE(Counterpart, node, output)
+SYSTOLE_SERIALISE(Node, label, op, inputs, output, source)
+SYSTOLE_SERIALISE(Output, name, view)
+SYSTOLE_SERIALISE(Graph, tensors, nodes, outputs)
+SYSTOLE_SERIALISE(Precision, dtype, weights_dtype, float_sums)
+SYSTOLE_SERIALISE(Layer, name, shape, bias, relu, reads)
+SYSTOLE_SERIALISE(Schedule, graph, preparation, layers, fused)
+
+std::string pack(const PreparedWorkload& prepared) {
+  return packed(prepared.workload.graph, prepared.precision, prepared.schedule);
+}
+
+PreparedWorkload unpack_workload(const std::string& bytes, const std::string& name) {
+  PreparedWorkload prepared{{.name = name}};
+  unpack(bytes, prepared.workload.graph, prepared.precision, prepared.schedule);
+  return prepared;
+}
+
+}  // namespace systole

@@ -1,0 +1,3 @@
+systole_library(metrics
+  SOURCES advice.cpp energy.cpp figures.cpp kernel_figures.cpp pe_use.cpp ratio.cpp roofline.cpp
+  PUBLIC systole::driver)
