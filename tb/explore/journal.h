@@ -8,6 +8,7 @@
 #include "tb/os/progress_bar.h"
 #include "tb/report/json.h"
 #include "tb/run/run.h"
+#include "tb/verilated/rtl_sources.h"
 
 namespace systole {
 
