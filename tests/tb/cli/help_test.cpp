@@ -1,6 +1,7 @@
 #include <sstream>
 
 #include "sw/io/npy.h"
+#include "tests/support/files.h"
 #include "tests/tb/cli/cli_fixture.h"
 
 namespace systole::test {
@@ -32,6 +33,9 @@ class Help : public Cli {
 };
 
 TEST_F(Help, TheProgramHasSeveralExamplesThatWork) {
+  const std::filesystem::path digits = source_folder() / "docs/examples/digits";
+  std::filesystem::copy_file(digits / "model.onnx", folder.path() / "model.onnx");
+  std::filesystem::copy_file(digits / "images.npy", folder.path() / "x.npy");
   const std::vector<std::string> examples = section_of(systole("--help").out, "Example");
   EXPECT_GE(examples.size(), 3);
   for (const std::string& example : examples) expect_to_work(example);

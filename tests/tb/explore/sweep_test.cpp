@@ -5,6 +5,7 @@
 #include <random>
 
 #include "sc_models/spec/settings.h"
+#include "tb/explore/packed_workload.h"
 #include "tb/explore/pareto.h"
 #include "tb/explore/sweep_plan.h"
 #include "tests/support/errors.h"
@@ -83,27 +84,34 @@ TEST(Pareto, AgreesWithComparingEveryPair) {
   }
 }
 
+SweepWorkload timed_preset(const std::string& name) {
+  const RunRequest request{.workload = WorkloadFile{name}, .options = {{.timing_only = true}}};
+  return sweep_workload(prepare(request), request.options);
+}
+
 TEST(Plan, CarriesEveryPresetUnchanged) {
   for (const std::string& name : workload_presets()) {
-    std::vector<Layer> layers = read_workload(name).layers;
-    layers[0].name = " 12 \n\xFF";
-    layers[0].tiling = parse_tiling("m=64,outer=n");
-    const SweepPlan plan = unpack_plan(pack({{default_device()}, {{name, layers}}}), 0);
+    PreparedWorkload before =
+        prepare({.workload = WorkloadFile{name}, .options = {{.timing_only = true}}});
+    before.schedule.layers[0].name = " 12 \n\xFF";
+    before.schedule.graph.nodes[0].label.tiling = parse_tiling("m=64,outer=n");
+    const Schedule after = unpack_workload(pack(before), name).schedule;
     const auto is_same = [](const Layer& a, const Layer& b) {
-      return a.name == b.name && a.shape == b.shape && a.sources == b.sources &&
-             a.tiling == b.tiling && a.bias == b.bias && a.relu == b.relu;
+      return a.name == b.name && a.shape == b.shape && a.reads == b.reads && a.bias == b.bias &&
+             a.relu == b.relu;
     };
-    EXPECT_TRUE(std::ranges::equal(plan.workloads.at(0).layers, layers, is_same)) << name;
+    EXPECT_TRUE(std::ranges::equal(after.layers, before.schedule.layers, is_same)) << name;
+    EXPECT_TRUE(describe(after.graph) == describe(before.schedule.graph)) << name;
+    EXPECT_EQ(after.graph.nodes[0].label.tiling, parse_tiling("m=64,outer=n"));
   }
 }
 
 TEST(Plan, APointUnpacksOnlyItsOwnWorkload) {
-  SweepPlan whole{{default_device()}};
-  for (const char* name : {"resnet18", "resnet50"})
-    whole.workloads.push_back({name, read_workload(name).layers});
+  SweepPlan whole{{default_device()}, {timed_preset("resnet18"), timed_preset("resnet50")}};
+  whole.workloads[1].options.sample_bytes.reset();
   const SweepPlan plan = unpack_plan(pack(whole), 1);
   EXPECT_EQ(plan.size(), 2);
-  EXPECT_TRUE(plan.workloads[0].layers.empty());
+  EXPECT_TRUE(plan.workloads[0].packed.empty());
   EXPECT_EQ(PointKeys(plan, "program")(plan.grid.base, 1),
             PointKeys(whole, "program")(whole.grid.base, 1));
 }
@@ -171,6 +179,15 @@ TEST_F(Sweep, AgreesWithSingleRuns) {
       read("systole-sweep/results.csv"),
       StartsWith(
           "array.rows,array.cols,cycles,tops,utilisation,energy_pj,area_mm2,pareto,status,"));
+}
+
+TEST_F(Sweep, TimesAndVerifiesATransformerAsARunDoes) {
+  folder.write("m.json", R"({"model_type": "llama", "num_hidden_layers": 1, "hidden_size": 32,
+      "intermediate_size": 48, "num_attention_heads": 2, "vocab_size": 50})");
+  const std::string model = " m.json --seq 5 --logits all --dtype fp16";
+  const json cycles = json_of("run" + model)["total"]["cycles"];
+  for (const char* values : {"", " --verify"})
+    EXPECT_EQ(json_of("sweep --vary cores=1" + model + values)["front"][0]["cycles"], cycles);
 }
 
 TEST_F(Sweep, ShowsTheFrontAndKeepsNamesAsText) {

@@ -1,2 +1,1 @@
-systole_test(report SOURCES analysis_test.cpp page_test.cpp report_test.cpp
-             LIBRARIES systole::report)
+systole_test(report SOURCES outputs_test.cpp page_test.cpp report_test.cpp LIBRARIES systole::report)

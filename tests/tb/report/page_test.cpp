@@ -7,13 +7,14 @@
 #include <system_error>
 
 #include "sw/io/input_file.h"
-#include "tb/os/process.h"
 #include "tb/metrics/advice.h"
-#include "tb/report/charts.h"
 #include "tb/metrics/figures.h"
+#include "tb/os/process.h"
+#include "tb/report/charts.h"
 #include "tb/report/markup.h"
 #include "tests/support/devices.h"
 #include "tests/support/files.h"
+#include "tests/tb/metrics/layer_list.h"
 
 namespace systole {
 namespace {
@@ -41,7 +42,9 @@ void expect_sound(const std::string& page) {
 }
 
 RunResult run_of(const std::vector<Layer>& layers, const std::string& settings = "") {
-  return run_workload(test::device_with(settings), {"net", layers}, {{.timing_only = true}});
+  test::LayerList list;
+  for (const Layer& layer : layers) list.add(layer.name, layer.shape);
+  return list.time_on(test::device_with(settings));
 }
 
 /// As text, its layers' M would sort as 1,000, 20, 9.
@@ -49,7 +52,7 @@ RunResult hostile_run() {
   RunResult result = run_of({{kHostile, GemmShape{20, 8, 8}},
                              {"b", GemmShape{1000, 8, 8}},
                              {std::string(100000, 'c'), GemmShape{9, 8, 8}}});
-  result.name = kHostile;
+  result.workload.name = kHostile;
   result.workload.skipped = {{kHostile, kHostile}};
   return result;
 }
@@ -63,7 +66,8 @@ SweepSummary sweep_of(const std::vector<std::string>& keys,
     for (const std::vector<std::string>& each : values) {
       DeviceConfig device = default_device();
       for (size_t i = 0; i < keys.size(); ++i) apply_setting(device, keys[i], each[i]);
-      const Figures total = total_figures(run_gemm(device, {shape}, {{.timing_only = true}}));
+      const Figures total =
+          total_figures(run({GemmRequest{shape}, device, {{.timing_only = true}}}));
       sweep.points.push_back({each, sweep.workloads.size(), "ok", total.counters.cycles,
                               total.seconds, total.tops, peaks_of(device).tops, total.utilisation,
                               total.energy_pj.total(), area_mm2(device).total(),
@@ -127,18 +131,14 @@ TEST(RunPage, KeepsNamesTextAndShort) {
 }
 
 TEST(RunPage, HasAPlaceForLayersWithNoMacsOrNoTraffic) {
-  const std::string vector_only =
-      run_page(run_of({{"gelu", VectorShape{VectorOp::gelu, 8, 8, 1, {64}}}}));
+  const std::string vector_only = run_page(run_of({{"gelu", VectorShape{VectorOp::gelu, 8, 8}}}));
   expect_sound(vector_only);
   EXPECT_THAT(vector_only, HasSubstr("no matrix product"));
 
-  Layer square{"square", GemmShape{32, 32, 32}};
-  std::vector<Layer> layers{square};
-  for (const size_t before : {0, 1}) {
-    square.sources = {Source::from(before), Source::from(before)};
-    layers.push_back(square);
-  }
-  const std::string on_chip = run_page(run_of(layers));
+  test::LayerList squares;
+  View last = squares.add("square", GemmShape{32, 32, 32});
+  for (int i = 0; i < 2; ++i) last = squares.add("square", GemmShape{32, 32, 32}, {last, last});
+  const std::string on_chip = run_page(squares.time_on(default_device()));
   expect_sound(on_chip);
   EXPECT_THAT(on_chip, HasSubstr("at ∞ operations a byte"));
 }

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "tb/os/output_file.h"
 #include "tb/metrics/figures.h"
+#include "tb/os/output_file.h"
 #include "tb/report/json.h"
 #include "tb/report/manual.h"
 #include "tb/report/records.h"
@@ -25,10 +25,12 @@ RunResult result_with(const std::string& name, const std::optional<Verdict>& ver
                           .offered_pes = 4,
                           .dram_read_bytes = 3000,
                           .dram_write_bytes = 1000};
-  return {"net",
-          test::device_with("clock_mhz=500"),
-          {.verify = verdict.has_value()},
-          {{{name, GemmShape{80, 80, 80}}, counters, verdict}}};
+  RunResult result{{.workload = {"net"},
+                    .device = test::device_with("clock_mhz=500"),
+                    .layers = {{{name, GemmShape{80, 80, 80}}, counters}}}};
+  if (verdict) result.verdicts = {*verdict};
+  if (verdict) result.weights_source = WeightsSource::seeded;
+  return result;
 }
 
 TEST(Figures, FollowFromTheCounters) {

@@ -11,29 +11,26 @@
 #include "tb/metrics/pe_use.h"
 #include "tb/metrics/roofline.h"
 #include "tests/support/random_runs.h"
+#include "tests/tb/metrics/layer_list.h"
 
 namespace systole {
 namespace {
 
 using test::device_with;
+using test::LayerList;
+using test::time_layer;
 using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
 
-RunOptions timing_only(Unit unit = Unit::array) {
-  return {.simulation = {.timing_only = true}, .unit = unit};
-}
-
 /// The KEY=VALUE that the advice names; empty if it names none.
-std::string best_change(const RunResult& result) {
+std::string best_change(const Profile& result) {
   const std::string text = advice(result);
   const size_t end = text.find(" would help most.");
   if (end == std::string::npos) return "";
   const size_t begin = text.rfind(' ', end - 1) + 1;
   return text.substr(begin, end - begin);
 }
-
-Workload workload_of(const Shape& shape) { return {"net", {{"layer", shape}}}; }
 
 /// Products and vector layers, which read each other where they can.
 RunResult random_run(uint64_t seed) {
@@ -42,22 +39,20 @@ RunResult random_run(uint64_t seed) {
   settings += fmt::format("array.dataflow={} ", dice.among({"os", "os", "ws", "is"}));
   if (dice.one_in(2)) settings += "cores=1";
   const DeviceConfig device = device_with(settings);
-  Workload workload;
+  LayerList layers;
+  std::vector<View> last;
   for (uint32_t count = dice.between(1, 6); count > 0; --count) {
-    Layer layer{"layer", test::random_shape(dice)};
-    if (dice.one_in(5)) layer.shape = VectorShape{VectorOp::gelu, 9, 20, 1, {180}};
-    if (dice.one_in(5)) layer.shape = BatchedGemmShape{dice.between(2, 9), {7, 2, 3}};
-    if (is_product(layer.shape) && device.sram.kib > 5 && dice.one_in(4))
-      layer.tiling = {.m = dice.between(1, 9)};
-    if (!workload.layers.empty() && output_matrix(workload.layers.back().shape).elements() >=
-                                        operand_matrices(layer.shape).front().elements()) {
-      layer.sources = {Source::from(workload.layers.size() - 1)};
-    }
-    workload.layers.push_back(layer);
+    Shape shape = test::random_shape(dice);
+    if (dice.one_in(5)) shape = VectorShape{VectorOp::gelu, 9, 20};
+    if (dice.one_in(5)) shape = BatchedGemmShape{dice.between(2, 9), {7, 2, 3}};
+    Tiling tiling;
+    if (is_product(shape) && device.sram.kib > 5 && dice.one_in(4)) tiling.m = dice.between(1, 9);
+    const uint64_t wanted = is_product(shape) ? input_matrix(shape).elements() : 180;
+    if (!last.empty() && last.front().elements() < wanted) last.clear();
+    last = {layers.add("layer", shape, last, tiling)};
   }
-  RunOptions options = timing_only(dice.one_in(4) && device.sram.kib > 2 ? Unit::mma : Unit::array);
-  options.dtype = dice.among({DType::int8, DType::fp16});
-  return run_workload(device, workload, options);
+  const Unit unit = dice.one_in(4) && device.sram.kib > 2 ? Unit::mma : Unit::array;
+  return layers.time_on(device, {.dtype = dice.among({DType::int8, DType::fp16}), .unit = unit});
 }
 
 TEST(Roofline, HasItsRidgeWhereTheRoofsMeet) {
@@ -84,8 +79,7 @@ TEST(Roofline, HasACeilingForEachTypeThatTheEngineHas) {
 TEST(Roofline, HasALevelForEachPartWithABandwidth) {
   const auto names = [](const std::string& settings) {
     std::vector<std::string_view> found;
-    for (const Level& level :
-         levels_of(run_gemm(device_with(settings), {{8, 8, 8}}, timing_only())))
+    for (const Level& level : levels_of(time_layer(device_with(settings), GemmShape{8, 8, 8})))
       found.push_back(level.name);
     return found;
   };
@@ -129,13 +123,12 @@ TEST(Roofline, NoLayerOfARandomRunLiesAboveItAndNoByteIsLost) {
 }
 
 TEST(Roofline, CountsABurstThatStraddlesABarrierWhereItCrossed) {
-  Workload chain = workload_of(GemmShape{128, 64, 8});
-  for (const GemmShape& shape : {GemmShape{128, 64, 64}, {128, 128, 64}, {128, 128, 128}}) {
-    chain.layers.push_back(
-        {.name = "layer", .shape = shape, .sources = {Source::from(chain.layers.size() - 1)}});
-  }
+  LayerList chain;
+  View last = chain.add("layer", GemmShape{128, 64, 8});
+  for (const GemmShape& shape : {GemmShape{128, 64, 64}, {128, 128, 64}, {128, 128, 128}})
+    last = chain.add("layer", shape, {last});
   const DeviceConfig device = device_with("memory.kind=simple memory.gbps=4 memory.latency_ns=0");
-  const RunResult result = run_workload(device, chain, timing_only());
+  const RunResult result = chain.time_on(device);
   expect_under_every_roof(result);
 
   const std::vector<double> bytes = levels_of(result).front().bytes;
@@ -149,10 +142,8 @@ TEST(Roofline, CountsABurstThatStraddlesABarrierWhereItCrossed) {
 TEST(Roofline, NoLayerLiesAboveItOnAnyPreset) {
   for (const std::string& preset : device_presets()) {
     SCOPED_TRACE(preset);
-    const DeviceConfig device = load_device(preset);
     expect_under_every_roof(
-        run_workload(device, read_workload("resnet18"),
-                     timing_only(device.array.enabled ? Unit::array : Unit::mma)));
+        run({WorkloadFile{"resnet18"}, load_device(preset), {{.timing_only = true}}}));
   }
 }
 
@@ -171,9 +162,7 @@ TEST(PeUse, AddsUpToTheCounters) {
 
 TEST(PeUse, ShowsWhereTheTilesLie) {
   const auto macs = [](const std::string& settings, const Shape& shape, const Tiling& tiling = {}) {
-    Workload workload = workload_of(shape);
-    workload.layers[0].tiling = tiling;
-    return pe_use_of(run_workload(device_with(settings), workload, timing_only()), 32).macs;
+    return pe_use_of(time_layer(device_with(settings), shape, {}, tiling), 32).macs;
   };
   const std::string array = test::array_of(2, 3);
   const GemmShape shape{3, 2, 5};
@@ -224,7 +213,7 @@ TEST(Advice, NamesTheLimitAndAChangeThatGainsNearlyTheMost) {
       {"The array", "", ConvShape{1, axis, axis, 32, 32, 32}},
       {"The MMA unit", "mma.macs_per_cycle=64", square, Unit::mma},
       {"partial sums", "mma.pipeline_cycles=512", GemmShape{16, 8, 2048}, Unit::mma},
-      {"The vector unit", "vector.lanes=8", VectorShape{VectorOp::gelu, 64, 512, 1, {32768}}},
+      {"The vector unit", "vector.lanes=8", VectorShape{VectorOp::gelu, 64, 512}},
       {"The memory limits", "array.rows=128 array.cols=128", thin},
       {"The memory limits", "memory.kind=simple memory.gbps=2", square},
       {"for want of sram.kib", "memory.kind=simple memory.gbps=2 sram.kib=16", square},
@@ -240,13 +229,13 @@ TEST(Advice, NamesTheLimitAndAChangeThatGainsNearlyTheMost) {
       {"The L2", "cores=4 l2.kib=512 l2.bytes_per_cycle=8", square},
       {"The launch", "host.launch_us=100", square}};
   for (const Case& each : cases) {
-    const auto run = [&](const std::string& change) {
-      return run_workload(device_with(each.settings + (" " + change)), workload_of(each.shape),
-                          timing_only(each.unit));
+    const auto run_with = [&](const std::string& change) {
+      return time_layer(device_with(each.settings + (" " + change)), each.shape,
+                        {.unit = each.unit});
     };
-    const RunResult result = run("");
+    const RunResult result = run_with("");
     const auto gain = [&](const std::string& change) {
-      return 1 - total_figures(run(change)).seconds / total_figures(result).seconds;
+      return 1 - total_figures(run_with(change)).seconds / total_figures(result).seconds;
     };
     SCOPED_TRACE(fmt::format("{}: {}", each.settings, advice(result)));
     EXPECT_THAT(advice(result), HasSubstr(each.limit));
@@ -258,27 +247,26 @@ TEST(Advice, NamesTheLimitAndAChangeThatGainsNearlyTheMost) {
 }
 
 TEST(Advice, DoesNotBlameTheDmaOfCoresThatPrefetchAtABarrier) {
-  Workload workload;
+  LayerList layers;
   for (int block = 0; block < 3; ++block) {
-    workload.layers.push_back({"norm", VectorShape{VectorOp::norm, 1, 4096, 1, {4096}}});
-    workload.layers.push_back({"projection", GemmShape{1, 4096, 4096}});
+    layers.add("norm", VectorShape{VectorOp::norm, 1, 4096});
+    layers.add("projection", GemmShape{1, 4096, 4096});
   }
   DeviceConfig device = load_device("a100");
   device.host.launch_us = 0;
-  EXPECT_EQ(best_change(run_workload(device, workload, timing_only(Unit::mma))),
-            "memory.gbps=4078");
+  EXPECT_EQ(best_change(layers.time_on(device)), "memory.gbps=4078");
 }
 
 TEST(Advice, StaysWithinTheRangeOfASetting) {
   const DeviceConfig device = device_with("memory.kind=ideal vector.lanes=1 array.cols=1024");
-  const RunResult wide = run_gemm(device, {{32, 4096, 64}}, timing_only());
+  const RunResult wide = run({GemmRequest{{32, 4096, 64}}, device, {{.timing_only = true}}});
   EXPECT_NO_THROW(device_with(best_change(wide)));
   EXPECT_THAT(best_change(wide), testing::Not(HasSubstr("array.cols")));
 }
 
 TEST(Advice, AdmitsWhenNoOneChangeHelps) {
   const Counters counters{.cycles = 1000, .compute_cycles = 10, .stall_command = 990};
-  const RunResult result{"net", default_device(), {}, {{{"layer", GemmShape{}}, counters}}};
+  const Profile result{.device = default_device(), .layers = {{{"layer", GemmShape{}}, counters}}};
   EXPECT_EQ(best_change(result), "");
   EXPECT_THAT(advice(result), HasSubstr("No one part limits this run"));
 }

@@ -1,0 +1,147 @@
+// A user's own weights and inputs in, and the network's answer out.
+
+#include <cmath>
+
+#include "sw/io/array.h"
+#include "sw/io/npy_file.h"
+#include "sw/ir/view.h"
+#include "tests/sw/import/onnx/builder.h"
+#include "tests/tb/cli/cli_fixture.h"
+
+namespace systole::test {
+namespace {
+
+using nlohmann::json;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class OwnValues : public Cli {
+ protected:
+  OwnValues() {
+    write_model("y");
+    write_array<float>("x.npy", {2, 2}, {1, 2, -3, 0.5});
+  }
+
+  void write_model(const std::string& output) {
+    folder.write("m.onnx", Net()
+                               .input("x", "batch 2")
+                               .reals("w", {2, 3}, {1, 2, 3, 4, -5, 600})
+                               .op(output + " = MatMul x w")
+                               .output(output)
+                               .bytes());
+  }
+
+  template <typename Real>
+  void write_array(const std::string& name, const Sizes& shape, const std::vector<Real>& numbers) {
+    folder.write(name, npy_header({'f', sizeof(Real), shape}) +
+                           std::string(reinterpret_cast<const char*>(numbers.data()),
+                                       sizeof(Real) * numbers.size()));
+  }
+
+  std::vector<double> numbers_in(const std::string& name) {
+    const Array array = read_array(folder.path() / name);
+    std::vector<double> numbers(elements_in(array.shape));
+    decode(array.values, 0, numbers);
+    return numbers;
+  }
+};
+
+TEST_F(OwnValues, GiveTheAnswerInAFileAndInTheTable) {
+  const json result = json_of("run m.onnx --input x=x.npy --save-outputs a/b --verify --out out");
+  EXPECT_THAT(numbers_in("a/b/y.npy"), ElementsAre(9, -8, 1203, -1, -8.5, 291));
+  EXPECT_EQ(result["weights_source"], "file");
+  EXPECT_EQ(result["outputs"],
+            json::parse(R"([{"name": "y", "shape": [2, 3], "file": "a/b/y.npy"}])"));
+  EXPECT_EQ(result["warnings"], json::array());
+  EXPECT_THAT(read("out/report.html"), HasSubstr("s weights"));
+  EXPECT_THAT(systole("run m.onnx --input x.npy").out,
+              AllOf(HasSubstr("the file's"), HasSubstr("y, 2 x 3: 9 -8 1203 -1 -8.5 291; the "
+                                                       "largest of each row is at 2 2")));
+}
+
+TEST_F(OwnValues, AnInputsPathMayHaveAnEqualsSign) {
+  write_array<float>("run=3/x.npy", {1, 2}, {1, 0});
+  for (const std::string word : {"run=3/x.npy", "x=run=3/x.npy"}) {
+    json_of("run m.onnx --save-outputs out --input " + word);
+    EXPECT_THAT(numbers_in("out/y.npy"), ElementsAre(1, 2, 3));
+  }
+  expect_failure(2, "run m.onnx --input x=", "[NAME=]FILE.npy");
+  expect_failure(2, "run m.onnx --input absent.npy", "absent.npy");
+}
+
+TEST_F(OwnValues, WithoutValuesAnInputOnlySetsTheSizes) {
+  const json timed = json_of("run m.onnx --input x.npy --timing-only");
+  EXPECT_EQ(timed["weights_source"], "none");
+  EXPECT_EQ(timed["total"], json_of("run m.onnx --input x.npy")["total"]);
+  EXPECT_EQ(json_of("layers m.onnx --input x.npy")["total"]["macs"], 12);
+  EXPECT_EQ(json_of("run m.onnx --input x.npy --timing-only --dtype int8")["warnings"],
+            json::array());
+  expect_failure(2, "run m.onnx --timing-only --save-outputs out", "no values");
+  EXPECT_FALSE(std::filesystem::exists(folder.path() / "out"));
+}
+
+TEST_F(OwnValues, ANarrowTypeRunsOnSeededWeightsAndSaysSo) {
+  for (const std::string type : {"--dtype int8", "--weights int4", "--engine mma --dtype e4m3"}) {
+    const json result = json_of("run m.onnx --batch 2 --verify " + type);
+    EXPECT_EQ(result["weights_source"], "seeded");
+    EXPECT_THAT(result["warnings"], ElementsAre(HasSubstr("seeded ones stand in")));
+    expect_failure(2, "run m.onnx --input x.npy " + type, "--dtype fp16");
+  }
+  folder.write("bare.onnx", Net().input("x", "2 2").op("y = Relu x").output("y").bytes());
+  expect_failure(2, "run bare.onnx --input x.npy --dtype int8", "--dtype fp16");
+}
+
+TEST_F(OwnValues, AnOverflowIsToldWithTheWayOut) {
+  write_array<float>("x.npy", {1, 2}, {0, 200});
+  EXPECT_THAT(json_of("run m.onnx --input x.npy")["warnings"],
+              ElementsAre(AllOf(HasSubstr("'y' has 1 of 3"), HasSubstr("--dtype bf16"))));
+  EXPECT_EQ(json_of("run m.onnx --input x.npy --dtype bf16")["warnings"], json::array());
+}
+
+TEST_F(OwnValues, AnOutputNeitherReplacesAnInputNorLeavesItsFolder) {
+  const std::string input = read("x.npy");
+  folder.write("y.npy", input);
+  expect_failure(2, "run m.onnx --input y.npy --save-outputs .", "is an input of this run");
+  EXPECT_EQ(read("y.npy"), input);
+
+  write_model("../x");
+  EXPECT_EQ(json_of("run m.onnx --input x.npy --save-outputs out")["outputs"][0]["file"],
+            "out/_._x.npy");
+  EXPECT_EQ(numbers_in("out/_._x.npy").size(), 6);
+  EXPECT_EQ(read("x.npy"), input);
+}
+
+TEST_F(OwnValues, ADecoderScoresTheLastPositionOrAll) {
+  folder.write("m.json", R"({"model_type": "gpt2", "n_embd": 16, "n_head": 2, "n_layer": 1,
+                             "n_positions": 8, "vocab_size": 11})");
+  const std::string line = "run m.json --seq 3 --dtype fp16 --save-outputs ";
+  EXPECT_EQ(json_of(line + "last")["weights_source"], "seeded");
+  json_of(line + "all --logits all");
+  const std::vector<double> all = numbers_in("all/logits.npy");
+  ASSERT_EQ(all.size(), 33);
+  EXPECT_EQ(numbers_in("last/logits.npy"), std::vector(all.begin() + 22, all.end()));
+  expect_failure(2, line + "out --logits some", "last, all");
+}
+
+TEST_F(OwnValues, ASignOffFindsItsInputBesideTheSpec) {
+  write_array<float>("specs/own.npy", {5, 2}, std::vector<float>(10, 1));
+  folder.write("specs/s.yaml", "checks: [{workload: ../m.onnx, input: x=own.npy, verify: true}]");
+  const json check = json_of("signoff specs/s.yaml")["checks"][0];
+  EXPECT_EQ(check["weights_source"], "file");
+  EXPECT_EQ(check["total"]["macs"], 30);
+}
+
+TEST_F(OwnValues, VerifyingAGemmChangesNoBitOfAnOperandNearATie) {
+  // In FP32 this is the tie between 1 and 1 + 2^-10, which would go to 1.
+  write_array<double>("a.npy", {1, 1}, {1 + 0x1p-11 + 0x1p-40});
+  write_array<double>("b.npy", {1, 1}, {1});
+  const std::string line = "gemm 1 1 1 --dtype fp16 --a a.npy --b b.npy --save d.npy";
+  json_of(line);
+  EXPECT_THAT(numbers_in("d.npy"), ElementsAre(1 + 0x1p-10));
+  EXPECT_NEAR(json_of(line + " --verify")["total"]["fp64_error"]["largest"], 0x1p-11, 0x1p-22);
+  EXPECT_THAT(numbers_in("d.npy"), ElementsAre(1 + 0x1p-10));
+}
+
+}  // namespace
+}  // namespace systole::test

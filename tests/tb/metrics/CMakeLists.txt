@@ -1,0 +1,1 @@
+systole_test(metrics SOURCES analysis_test.cpp LIBRARIES systole::run)
