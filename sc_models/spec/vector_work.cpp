@@ -142,8 +142,8 @@ Fault fault_in(const VectorProgram& program, const Vector& vector) {
   return results_collide ? Fault::field : Fault::none;
 }
 
-VectorWork work_of(const VectorProgram& program, const Vector& vector, const VectorConfig& config) {
-  VectorWork work{points_in(vector.sizes, 0, program.rank) *
+VectorCost work_of(const VectorProgram& program, const Vector& vector, const VectorConfig& config) {
+  VectorCost work{points_in(vector.sizes, 0, program.rank) *
                   cycles_a_point(program, vector, config)};
   for (const VectorAccess& operand : program.operands)
     work.port_bytes += touched_bytes(operand, vector.sizes, program.rank);

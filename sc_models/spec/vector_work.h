@@ -23,12 +23,12 @@ bool writes_result(const VectorProgram& program, const Vector& vector);
 /// does not lie within its range.
 Fault fault_in(const VectorProgram& program, const Vector& vector);
 
-struct VectorWork {
+struct VectorCost {
   uint64_t operations = 0;  ///< Cycles of one lane.
   uint64_t port_bytes = 0;  ///< Of the distinct elements that are read and written.
 };
 
 /// Needs only the sizes and the part of `vector`.
-VectorWork work_of(const VectorProgram& program, const Vector& vector, const VectorConfig& config);
+VectorCost work_of(const VectorProgram& program, const Vector& vector, const VectorConfig& config);
 
 }  // namespace systole
