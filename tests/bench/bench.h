@@ -2,19 +2,52 @@
 
 #include <benchmark/benchmark.h>
 
+#include <ctime>
 #include <functional>
 #include <string>
+#include <vector>
+
+#include "tb/os/process.h"
 
 namespace systole::bench {
 
-/// Registers a measurement that runs once and reports its own time.
+using Words = std::vector<std::string>;
+
+/// What the program is compared with. Any may be empty.
+struct Baselines {
+  std::string scalesim_python, topology;
+  std::string onnxruntime_python, models;  ///< The folder that models.py has filled.
+  std::string release;                     ///< An earlier build of the program.
+};
+
+/// Registers a measurement that runs once and reports its own time. Its name is a group, a slash,
+/// and its row of the manual's tables; the names of its counters are the titles of their columns.
 void add(const std::string& name, std::function<void(benchmark::State&)> measure);
 
-/// `python` has SCALE-Sim, and `topology` is a file to run both on. Either may be empty.
-void add_speed_benchmarks(const std::string& python, const std::string& topology);
+/// Skips the measurement, with a message, if `path` is empty.
+void require(const std::string& path, const std::string& what);
 
-void add_language_model_benchmarks();
-void add_mapper_benchmarks();
+/// Throws if the command fails.
+Finished run_command(const Words& words);
+/// On one thread.
+Finished run_systole(Words words);
+/// The run of several that took the least CPU time.
+Finished quickest_run(const Words& words);
+
+inline double peak_mb(const Finished& finished) {
+  return static_cast<double>(finished.peak_bytes) / 1e6;
+}
+
+double cpu_seconds_of(const auto& work) {
+  const std::clock_t began = std::clock();
+  work();
+  return static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC;
+}
+
+void add_trained_model_benchmarks(const Baselines& baselines);
+void add_preset_benchmarks(const Baselines& baselines);
+void add_speed_benchmarks(const Baselines& baselines);
+void add_compiler_benchmarks();
 void add_rtl_benchmarks();
 void add_mma_benchmarks();
 void add_simt_benchmarks();

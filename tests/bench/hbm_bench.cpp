@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <random>
 
 #include "sc_models/spec/memory_traits.h"
@@ -19,15 +18,15 @@ constexpr int kReplays = 5;
 constexpr uint64_t kLines = 1 << 20;
 
 struct Traffic {
+  const char* title;
   bool is_random;
   uint32_t bytes;
 };
 
-void measure(benchmark::State& state, const DeviceConfig& device, Traffic traffic) {
-  const MemoryTraits memory = traits_of(device.memory);
-  const uint64_t places = memory.capacity_bytes / traffic.bytes;
+/// Returns the CPU seconds.
+double measure(benchmark::State& state, const DeviceConfig& device, Traffic traffic) {
+  const uint64_t places = traits_of(device.memory).capacity_bytes / traffic.bytes;
   double seconds = INFINITY;
-  ReplayResult result;
   for (int i = 0; i < kReplays; ++i) {
     std::mt19937_64 random(1);
     uint64_t sent = 0;
@@ -37,14 +36,10 @@ void measure(benchmark::State& state, const DeviceConfig& device, Traffic traffi
       ++sent;
       return TraceRequest{place * traffic.bytes};
     };
-    const std::clock_t began = std::clock();
-    result = replay(device, source, traffic.bytes);
-    seconds = std::min(seconds, static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC);
+    seconds = std::min(seconds, cpu_seconds_of([&] { replay(device, source, traffic.bytes); }));
   }
-  state.SetIterationTime(seconds);
-  state.counters["million_requests_a_second"] = kLines / seconds / 1e6;
-  state.counters["simulated_GBps"] = static_cast<double>(result.bytes) /
-                                     static_cast<double>(result.cycles) * memory.clock_mhz / 1e3;
+  state.counters[traffic.title] = kLines / seconds / 1e6;
+  return seconds;
 }
 
 }  // namespace
@@ -55,11 +50,14 @@ void add_hbm_benchmarks() {
         "memory.kind=hbm2 memory.channels=40 cores=2",
         "memory.kind=hbm2 memory.channels=128 cores=2", "memory.kind=hbm2-pc",
         "memory.kind=hbm3 memory.channels=16 cores=2"}) {
-    for (const Traffic traffic : {Traffic{false, 4096}, {true, 4096}, {true, 64}}) {
-      add(fmt::format("HBM, {} reads of {} bytes, {}", traffic.is_random ? "random" : "sequential",
-                      traffic.bytes, settings),
-          [=](benchmark::State& state) { measure(state, test::device_with(settings), traffic); });
-    }
+    add(fmt::format("hbm/{}", settings), [=](benchmark::State& state) {
+      double seconds = 0;
+      for (const Traffic traffic : {Traffic{"Sequential, 4 KiB", false, 4096},
+                                    {"Random, 4 KiB", true, 4096},
+                                    {"Random, 64 bytes", true, 64}})
+        seconds += measure(state, test::device_with(settings), traffic);
+      state.SetIterationTime(seconds);
+    });
   }
 }
 

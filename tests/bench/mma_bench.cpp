@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sc_models/numerics/mma.h"
-#include "tb/run/seeded_data.h"
+#include "sw/ir/values.h"
 #include "tests/bench/bench.h"
 
 namespace systole::bench {
@@ -16,9 +16,10 @@ constexpr size_t kBlockSide = 256;
 constexpr size_t kBlockDepth = 128;
 
 std::vector<uint8_t> seeded_operand(DType dtype, uint64_t stream) {
-  std::vector<uint8_t> bytes(kBlockSide * kBlockDepth * bytes_of(dtype));
-  SeededTensor(dtype, 1, stream).fill(0, bytes);
-  return bytes;
+  constexpr size_t kCount = kBlockSide * kBlockDepth;
+  std::vector<uint8_t> scratch;
+  const uint8_t* bytes = elements_of(FullRange{dtype, 1, stream}, 0, kCount, scratch).bytes;
+  return {bytes, bytes + kCount * bytes_of(dtype)};
 }
 
 /// CPU seconds for one call. The best of five rounds.
@@ -51,9 +52,9 @@ void against_the_scalar_version(benchmark::State& state, const MmaDatapath& data
   const double scalar_seconds = seconds_a_call(1, [&] { mma_scalar(datapath, args); });
   constexpr double kGigaMacs = 1e-9 * kBlockSide * kBlockSide * kBlockDepth;
   state.SetIterationTime(seconds);
-  state.counters["gmac_per_s"] = kGigaMacs / seconds;
-  state.counters["scalar_gmac_per_s"] = kGigaMacs / scalar_seconds;
-  state.counters["times_faster"] = scalar_seconds / seconds;
+  state.counters["GMAC/s"] = kGigaMacs / seconds;
+  state.counters["Scalar GMAC/s"] = kGigaMacs / scalar_seconds;
+  state.counters["Times faster"] = scalar_seconds / seconds;
 }
 
 }  // namespace
@@ -61,7 +62,7 @@ void against_the_scalar_version(benchmark::State& state, const MmaDatapath& data
 void add_mma_benchmarks() {
   for (const DType dtype : {DType::fp16, DType::bf16, DType::e4m3}) {
     if (const auto datapath = mma_datapath({MmaProfile::h100}, dtype, DType::fp32)) {
-      add("h100 MMA kernel against the scalar version in " + std::string(info(dtype).name),
+      add("mma/SIMD kernel in " + std::string(info(dtype).name),
           [h100 = *datapath](benchmark::State& state) { against_the_scalar_version(state, h100); });
     }
   }

@@ -53,9 +53,9 @@ void against_the_rtl(benchmark::State& state, DType dtype) {
   const double clocked_seconds = seconds_a_cycle(clocked, dtype);
   const double rtl_seconds = seconds_a_cycle(rtl, dtype);
   state.SetIterationTime(clocked_seconds);
-  state.counters["cycles_per_s"] = 1 / clocked_seconds;
-  state.counters["rtl_cycles_per_s"] = 1 / rtl_seconds;
-  state.counters["times_faster"] = rtl_seconds / clocked_seconds;
+  state.counters["Cycles a second"] = 1 / clocked_seconds;
+  state.counters["The RTL's"] = 1 / rtl_seconds;
+  state.counters["Times faster"] = rtl_seconds / clocked_seconds;
 }
 
 /// By the wall clock, from an empty cache, so with Verilator's own library too.
@@ -69,16 +69,16 @@ void first_and_cached_start(benchmark::State& state) {
     if (finished.status != 0) throw std::runtime_error(finished.err);
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   };
-  state.SetIterationTime(state.counters["first_s"] = seconds_of_a_run());
-  state.counters["cached_s"] = seconds_of_a_run();
+  state.SetIterationTime(seconds_of_a_run());
+  state.counters["From the cache"] = seconds_of_a_run();
 }
 
 }  // namespace
 
 void add_rtl_benchmarks() {
-  add("RTL start at 32x32", first_and_cached_start);
+  add("rtl/gemm 32 32 32 --fidelity rtl", first_and_cached_start);
   for (const DType dtype : {DType::int8, DType::fp16, DType::bf16}) {
-    add("cycle array against the RTL in " + std::string(info(dtype).name),
+    add("rtl/Clocked array in " + std::string(info(dtype).name),
         [=](benchmark::State& state) { against_the_rtl(state, dtype); });
   }
 }

@@ -32,14 +32,15 @@ void shared_memory_product(benchmark::State& state, const std::string& settings)
   uint64_t issues = 0;
   for (const InstructionCounters& counters : result.instructions) issues += counters.issues;
   state.SetIterationTime(seconds);
-  state.counters["warp_instructions_per_cpu_s"] = static_cast<double>(issues) / seconds;
+  state.counters["Million warp instructions a second"] =
+      static_cast<double>(issues) / seconds / 1e6;
 }
 
 }  // namespace
 
 void add_simt_benchmarks() {
   for (const std::string settings : {"cores=1", "cores=56 l2.kib=4096 memory.channels=32"}) {
-    add("SIMT product through shared memory with " + settings,
+    add("simt/" + settings,
         [settings](benchmark::State& state) { shared_memory_product(state, settings); });
   }
 }

@@ -31,7 +31,7 @@ class AllCores {
 
 struct Cost {
   double wall_seconds;
-  double peak_mb;  ///< Of the sweep or one of its points, whichever is largest.
+  double megabytes;  ///< Of the sweep or one of its points, whichever is largest.
 };
 
 /// Into a new folder, so that nothing is reused.
@@ -46,7 +46,7 @@ Cost sweep(const std::string& line) {
   if (finished.status != 0 || finished.out.find(" 0 infeasible, 0 failed") == std::string::npos) {
     throw std::runtime_error(finished.out + finished.err);
   }
-  return {wall.count(), static_cast<double>(finished.peak_bytes) / 1e6};
+  return {wall.count(), peak_mb(finished)};
 }
 
 void array_sizes(benchmark::State& state) {
@@ -55,8 +55,7 @@ void array_sizes(benchmark::State& state) {
   const Cost two = sweep(line + " --jobs 2");
   const Cost one = sweep(line + " --jobs 1");
   state.SetIterationTime(two.wall_seconds);
-  state.counters["one_job_s"] = one.wall_seconds;
-  state.counters["speedup"] = one.wall_seconds / two.wall_seconds;
+  state.counters["Times as fast as one job"] = one.wall_seconds / two.wall_seconds;
 }
 
 void small_points(benchmark::State& state) {
@@ -64,15 +63,15 @@ void small_points(benchmark::State& state) {
   const Cost few = sweep(line + "1..10");
   const Cost many = sweep(line + "1..100");
   state.SetIterationTime(many.wall_seconds);
-  state.counters["peak_MB_of_1000"] = few.peak_mb;
-  state.counters["peak_MB"] = many.peak_mb;
+  state.counters["Peak MB of a tenth as many"] = few.megabytes;
+  state.counters["Peak MB"] = many.megabytes;
 }
 
 }  // namespace
 
 void add_sweep_benchmarks() {
-  add("sweep of 100 array sizes on resnet50, two jobs", array_sizes);
-  add("sweep of 10,000 small points", small_points);
+  add("sweep/100 array sizes on ResNet-50", array_sizes);
+  add("sweep/10,000 points of a small product", small_points);
 }
 
 }  // namespace systole::bench

@@ -1,0 +1,47 @@
+#include "tests/bench/bench.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+
+namespace systole::bench {
+
+void add(const std::string& name, std::function<void(benchmark::State&)> measure) {
+  const auto once = [measure = std::move(measure)](benchmark::State& state) {
+    while (state.KeepRunning()) {
+      try {
+        measure(state);
+      } catch (const std::exception& error) {
+        state.SkipWithError(error.what());
+      }
+    }
+  };
+  benchmark::RegisterBenchmark(name.c_str(), once)
+      ->Iterations(1)
+      ->UseManualTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
+void require(const std::string& path, const std::string& what) {
+  if (path.empty()) throw std::runtime_error("skipped, since it needs " + what);
+}
+
+Finished run_command(const Words& words) {
+  Finished finished = run_process(words);
+  if (finished.status != 0) throw std::runtime_error(words.front() + " failed: " + finished.err);
+  return finished;
+}
+
+Finished run_systole(Words words) {
+  setenv("SYSTOLE_THREADS", "1", /*replace=*/1);
+  words.insert(words.begin(), SYSTOLE_PROGRAM);
+  return run_command(words);
+}
+
+Finished quickest_run(const Words& words) {
+  std::vector<Finished> runs(9);
+  std::ranges::generate(runs, [&] { return run_systole(words); });
+  return *std::ranges::min_element(runs, {}, &Finished::cpu_seconds);
+}
+
+}  // namespace systole::bench
