@@ -22,7 +22,8 @@ function(systole_test name)
                        PROPERTIES TIMEOUT 600 ENVIRONMENT SYSTOLE_CACHE=${SYSTOLE_TEST_CACHE})
 endfunction()
 
-systole_test(folders SOURCES folders_test.cpp)
+# Those that need none of the libraries.
+systole_test(project SOURCES folders_test.cpp links_test.cpp bench/tables.cpp bench/tables_test.cpp)
 
 foreach(folder IN LISTS SYSTOLE_FOLDERS ITEMS bench fuzz rtl support/protocol sw/kernels)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)

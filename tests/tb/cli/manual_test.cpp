@@ -43,7 +43,8 @@ void furnish(const ScratchFolder& folder) {
   namespace fs = std::filesystem;
   fs::create_directories(folder.path() / "build/bin");
   fs::create_symlink(SYSTOLE_PROGRAM, folder.path() / "build/bin/systole");
-  fs::create_symlink(source_folder() / "sw", folder.path() / "sw");
+  for (const char* name : {"docs", "sw"})
+    fs::create_symlink(source_folder() / name, folder.path() / name);
   fs::copy(source_folder() / "rtl", folder.path() / "rtl", fs::copy_options::recursive);
   folder.write("x.npy", npy_header(DType::fp32, 64, 512) + std::string(4 * 64 * 512, '\0'));
   folder.write("app.trace", "0x40 READ 0\n");
@@ -89,6 +90,18 @@ TEST_P(Manual, ItsCommandsRun) {
   furnish(folder);
   const Finished finished = run(commands_in(source_folder() / GetParam(), not_run));
   EXPECT_EQ(finished.status, 0) << finished.err;
+}
+
+TEST_F(Manual, TheExampleReadsItsDigitsAsTheReadmeShows) {
+  furnish(folder);
+  const std::string answer = "is at 3 1 4 1 5 9 2 6\n";
+  EXPECT_THAT(read_bytes(source_folder() / "README.md"), HasSubstr(answer));
+  for (const std::string options : {"--verify", "--dtype bf16 --set cores=3"}) {
+    const Finished finished = systole(
+        "run docs/examples/digits/model.onnx --input docs/examples/digits/images.npy " + options);
+    EXPECT_EQ(finished.status, 0) << finished.err;
+    EXPECT_THAT(finished.out, HasSubstr(answer));
+  }
 }
 
 TEST_F(Manual, TheWalkthroughRunsAsItIsWritten) {
