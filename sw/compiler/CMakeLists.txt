@@ -1,4 +1,12 @@
 systole_library(compiler
-  SOURCES block_commands.cpp command_writer.cpp core_program.cpp cost_model.cpp mapping.cpp
-          planner.cpp readers.cpp reuse.cpp room.cpp vector_plan.cpp wave_sample.cpp
+  SOURCES allocator.cpp block_commands.cpp command_writer.cpp core_program.cpp cost_model.cpp
+          mapping.cpp operation.cpp piece_commands.cpp planner.cpp reuse.cpp space.cpp
+          vector_plan.cpp wave_sample.cpp
   PUBLIC systole::ir)
+
+# A program that only drives the device needs none of this.
+systole_library(passes
+  SOURCES compile.cpp loops.cpp matrices.cpp memory_plan.cpp schedule.cpp passes/copies.cpp
+          passes/fold.cpp passes/formats.cpp passes/fuse_expressions.cpp passes/fuse_products.cpp
+          passes/idioms.cpp passes/layout.cpp passes/legalise.cpp passes/uses.cpp
+  PUBLIC systole::compiler)

@@ -1,6 +1,7 @@
 #include "sw/compiler/block_commands.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace systole {
 namespace {
@@ -23,31 +24,44 @@ BlockCommands::BlockCommands(const Operation& operation, const Dims& whole, cons
       groups_(range(index.groups, plan.block.groups, whole.groups)),
       m_(range(index.m, plan.block.m, whole.m)),
       n_(range(index.n, plan.block.n, whole.n)),
-      k_(range(index.k, plan.block.k, whole.k)),
-      cols_{groups_.first * whole.n + n_.first, groups_.count * n_.count, whole.groups * whole.n} {}
+      k_(range(index.k, plan.block.k, whole.k)) {}
 
 BlockCommands::Range BlockCommands::range(uint64_t index, uint64_t block, uint64_t whole) {
-  return {index * block, field(std::min(block, whole - index * block)), whole};
+  return {index * block, field(std::min(block, whole - index * block))};
 }
 
-Load BlockCommands::load(uint64_t matrix, Range rows, Range cols, DType dtype, bool transposed,
-                         uint32_t local) {
-  if (transposed) std::swap(rows, cols);
-  return {.address = matrix + rows.first * row_bytes(dtype, cols.whole),
-          .pitch_bytes = row_bytes(dtype, cols.whole),
-          .local = local,
-          .rows = rows.count,
-          .cols = cols.count,
-          .element_bits = static_cast<uint8_t>(info(dtype).bits),
-          .transpose = transposed,
-          .first_col = field(cols.first)};
+Load BlockCommands::load(const MatrixOperand& matrix, Range rows, Range cols, DType dtype,
+                         uint32_t local) const {
+  if (matrix.transposed) std::swap(rows, cols);
+  Axes levels = matrix.rows.empty() ? Axes{{1, 0}} : matrix.rows;
+  if (matrix.has_adjoining_groups(cols.count)) {
+    cols.count *= groups_.count;
+  } else if (groups_.count > 1) {  // Then each has all of its N and K.
+    const Axis groups{groups_.count, matrix.groups.empty() ? 0 : matrix.groups.back().stride};
+    levels.insert(matrix.transposed ? levels.begin() : levels.end(), groups);
+    rows = {rows.first * groups_.count, rows.count * groups_.count};
+  }
+  uint64_t first = offset_of(matrix.groups, groups_.first) + cols.first;
+  if (levels.size() == 1) first += std::exchange(rows.first, 0) * levels.front().stride;
+  const uint32_t bits = info(dtype).bits;
+  Load load{.address = matrix.place.extent.address + first * bits / 8,
+            .local = local,
+            .rows = rows.count,
+            .cols = cols.count,
+            .element_bits = static_cast<uint8_t>(bits),
+            .transpose = matrix.transposed,
+            .first_col = field(first * bits % 8 / bits),
+            .on_chip = matrix.place.on_chip,
+            .pattern = {.first_row = field(rows.first)}};
+  load.pitch_bytes = set_levels(load.pattern, levels, dtype);
+  return load;
 }
 
 Gather BlockCommands::gather(uint32_t local) const {
   const auto& conv = std::get<ConvShape>(operation_.shape);
   const uint64_t group_channels = conv.channels / conv.groups;
-  return {.address = operation_.a,
-          .pixel_bytes = row_bytes(operation_.dtype, conv.channels),
+  return {.address = operation_.a.place.extent.address,
+          .pixel_bytes = row_bytes(operation_.dtype, operation_.a.pitch(conv.channels)),
           .local = local,
           .rows = m_.count,
           .cols = groups_.count * k_.count,
@@ -58,22 +72,23 @@ Gather BlockCommands::gather(uint32_t local) const {
           .width = window(conv.width),
           .element_bits = static_cast<uint8_t>(info(operation_.dtype).bits),
           .first_channel = field(groups_.first * group_channels),
-          .on_chip = operation_.a_on_chip};
+          .on_chip = operation_.a.place.on_chip};
 }
 
 Action BlockCommands::load_a(uint32_t local) const {
   if (std::holds_alternative<ConvShape>(operation_.shape)) return gather(local);
-  Load block = load(operation_.a, m_, k_, operation_.dtype, operation_.transpose_a, local);
-  block.on_chip = operation_.a_on_chip;
-  return block;
+  return load(operation_.a, m_, k_, operation_.dtype, local);
 }
 
 Load BlockCommands::load_pixels(const Pixels& pixels, uint32_t local) const {
   const Gather windows = gather(0);
-  const Range channels{windows.first_channel, windows.channels,
-                       std::get<ConvShape>(operation_.shape).channels};
-  return load(operation_.a, {pixels.first, field(pixels.end - pixels.first), pixels.end}, channels,
-              operation_.dtype, false, local);
+  return {.address = windows.address + pixels.first * windows.pixel_bytes,
+          .pitch_bytes = windows.pixel_bytes,
+          .local = local,
+          .rows = field(pixels.end - pixels.first),
+          .cols = windows.channels,
+          .element_bits = windows.element_bits,
+          .first_col = windows.first_channel};
 }
 
 Gather BlockCommands::gather_from_copy(uint32_t image, uint64_t first_pixel, uint32_t local) const {
@@ -87,8 +102,7 @@ Gather BlockCommands::gather_from_copy(uint32_t image, uint64_t first_pixel, uin
 }
 
 Load BlockCommands::load_b(uint32_t local) const {
-  Load block = load(operation_.b, k_, cols_, operation_.b_dtype(), operation_.transpose_b, local);
-  block.on_chip = operation_.b_on_chip;
+  Load block = load(operation_.b, k_, n_, operation_.b_dtype(), local);
   if (operation_.narrow_b) {
     block.widen_from = *operation_.narrow_b;
     block.widen_to = operation_.dtype;
@@ -97,12 +111,11 @@ Load BlockCommands::load_b(uint32_t local) const {
 }
 
 Load BlockCommands::load_c(uint32_t local) const {
-  return load(*operation_.c, m_, cols_, operation_.arithmetic().sum_dtype(), false, local);
+  return load(*operation_.c, m_, n_, operation_.arithmetic().sum_dtype(), local);
 }
 
 Load BlockCommands::load_bias(uint32_t local) const {
-  return load(*operation_.bias, {0, 1, 1}, cols_, operation_.arithmetic().sum_dtype(), false,
-              local);
+  return load(*operation_.bias, {0, 1}, n_, operation_.arithmetic().sum_dtype(), local);
 }
 
 Matmul BlockCommands::matmul(uint32_t a, uint32_t b, uint32_t sums) const {
@@ -115,7 +128,8 @@ Matmul BlockCommands::matmul(uint32_t a, uint32_t b, uint32_t sums) const {
           .n = n_.count,
           .k = k_.count,
           .groups = groups_.count,
-          .group_run = groups_.count > 1 ? field(conv->channels / conv->groups) : k_.count,
+          .group_run = groups_.count > 1 && conv != nullptr ? field(conv->channels / conv->groups)
+                                                            : k_.count,
           .dtype = operation_.dtype,
           .start = k_.first > 0 ? Start::partial_sums : first_start,
           .swap = swap_,
@@ -125,8 +139,8 @@ Matmul BlockCommands::matmul(uint32_t a, uint32_t b, uint32_t sums) const {
 }
 
 Store BlockCommands::store(uint32_t sums, uint32_t bias) const {
-  const Load place = load(operation_.d, m_, cols_, operation_.output_dtype, false, sums);
-  return {.address = place.address + row_bytes(operation_.output_dtype, place.first_col),
+  const Load place = load(operation_.d, m_, n_, operation_.output_dtype, sums);
+  return {.address = place.address,
           .pitch_bytes = place.pitch_bytes,
           .sums = sums,
           .bias = bias,
@@ -137,7 +151,9 @@ Store BlockCommands::store(uint32_t sums, uint32_t bias) const {
           .output_dtype = operation_.output_dtype,
           .add_bias = operation_.bias.has_value(),
           .relu = operation_.relu,
-          .on_chip = operation_.d_on_chip};
+          .on_chip = place.on_chip,
+          .ceiling = operation_.ceiling,
+          .pattern = place.pattern};
 }
 
 }  // namespace systole

@@ -24,23 +24,21 @@ class BlockCommands {
   Store store(uint32_t sums, uint32_t bias) const;
 
  private:
-  /// A range of indices along one side of a matrix, and that side's length.
+  /// A range of indices along one side of a matrix.
   struct Range {
     uint64_t first;
     uint32_t count;
-    uint64_t whole;
   };
 
   static Range range(uint64_t index, uint64_t block, uint64_t whole);
-  static Load load(uint64_t matrix, Range rows, Range cols, DType dtype, bool transposed,
-                   uint32_t local);
+  /// The block's groups land side by side.
+  Load load(const MatrixOperand& matrix, Range rows, Range cols, DType dtype, uint32_t local) const;
   Gather gather(uint32_t local) const;
 
   const Operation& operation_;
   bool swap_;
   uint32_t tile_groups_;
   Range groups_, m_, n_, k_;
-  Range cols_;  ///< Of B, C and D, whose groups lie side by side.
 };
 
 }  // namespace systole

@@ -18,9 +18,12 @@ void CommandWriter::begin_layer(const auto& operation, const auto& plan) {
 
 void CommandWriter::add_layer(const VectorOperation& operation, const VectorPlan& plan) {
   begin_layer(operation, plan);
-  for (uint64_t sweep = 0; sweep < plan.sweeps; ++sweep) {
-    for (uint64_t piece = 0; piece < plan.pieces; ++piece) {
-      cores_[piece % plan.cores].add_piece(operation, plan, sweep, piece);
+  for (uint64_t wave = 0; wave < plan.bands; wave += plan.cores) {
+    for (uint64_t step = 0; step < plan.sweeps * plan.parts; ++step) {
+      for (uint64_t core = 0; core < std::min(plan.cores, plan.bands - wave); ++core) {
+        cores_[core].add_piece(operation, plan, step / plan.parts,
+                               (wave + core) * plan.parts + step % plan.parts);
+      }
     }
   }
 }

@@ -34,6 +34,10 @@ struct Executable {
   uint64_t tensor_bytes(size_t layer) const;
 };
 
+/// Of a node's input, or with their number of its output. A table gives only the rows that are
+/// picked.
+uint64_t bytes_moved(const Node& node, size_t index, const Graph& graph);
+
 /// The device memory that compile() will give a schedule. Saturates, so ask before compiling.
 uint64_t memory_bytes_of(const Schedule& schedule);
 

@@ -34,30 +34,40 @@ class CoreProgram {
   void add_barrier(const Barrier& barrier) { emit(barrier, {}); }
 
  private:
+  /// The rings of a product.
+  enum Ring : uint8_t { kB, kA, kSums, kBias, kImage };
+
   /// The local memory of a layer, and what the loads of the next must know of it.
   struct Layout {
     Extent workspace;
     bool from_top = false;
-    uint32_t began_after = 0;  ///< The compute queue's count through the barrier before it.
-    Extent output;             ///< In the memory.
-    SlotRing a, b, sums, bias, image;
+    uint32_t began_after = 0;     ///< The compute queue's count through the barrier before it.
+    Extent output;                ///< In the memory.
+    std::vector<SlotRing> rings;  ///< One for each tensor.
     uint64_t used_bytes = 0;
 
-    std::vector<Slot> take(uint64_t count, uint64_t bytes);
+    SlotRing take(uint64_t count, uint64_t bytes);
     /// When `slot` is no longer needed by this layer; nothing unless it lies in the workspace.
     std::optional<QueueCounts> done_with(const Slot& slot) const;
   };
 
   /// Returns the layout of the layer before.
-  std::optional<Layout> begin_layout(const std::optional<Extent>& workspace, const Extent& output);
+  std::optional<Layout> begin_layout(const std::optional<Extent>& workspace, const Place& output);
+  SlotRing::Lookup slot_for(size_t ring, uint64_t block) {
+    return layout_->rings[ring].slot_for(block);
+  }
   void gather_through_image(const Operation& operation, const Plan& plan,
                             const BlockCommands& slice, uint64_t groups_index, Slot& to);
-  void emit(const Action& action, std::initializer_list<Slot*> slots);
+  void emit(const Action& action, std::span<Slot* const> slots);
+  void emit(const Action& action, std::initializer_list<Slot*> slots) {
+    emit(action, std::span(slots.begin(), slots.size()));
+  }
 
   Capabilities device_;
   Sink sink_;
   QueueCounts emitted_{};
   std::optional<Layout> layout_;
+  std::optional<VectorProgram> vector_program_;  ///< What the vector unit holds.
   Pixels in_image_;
   uint64_t prefetches_left_ = 0;
 };

@@ -94,45 +94,45 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
   };
   const DType dtype = operation.dtype;
   const uint64_t cols = block_.groups * block_.n;
-  const uint64_t whole_cols = whole_.groups * whole_.n;
-  if (operation.a_on_chip) {
+  if (operation.a.place.on_chip) {
     a_ = on_chip(real(block_.m), block_.groups * block_.k, dtype);
   } else if (const auto* conv = std::get_if<ConvShape>(&operation.shape)) {
     a_ = gathered(*conv);
   } else {
-    a_ = operation.transpose_a ? strided(real(block_.k), block_.m, whole_.m, dtype)
-                               : strided(real(block_.m), block_.k, whole_.k, dtype);
+    a_ = block_of(operation.a, block_.m, block_.k, dtype);
   }
-  if (operation.b_on_chip) {
+  if (operation.b.place.on_chip) {
     b_ = on_chip(real(block_.k), cols, operation.b_dtype());
   } else {
-    b_ = operation.transpose_b ? strided(real(block_.n), block_.k, whole_.k, operation.b_dtype())
-                               : strided(real(block_.k), cols, whole_cols, operation.b_dtype());
+    b_ = block_of(operation.b, block_.k, block_.n, operation.b_dtype());
   }
-  const uint64_t operand_bytes = (operation.a_on_chip ? 0 : operation.a_bytes()) +
-                                 (operation.b_on_chip ? 0 : operation.b_bytes());
+  const uint64_t operand_bytes =
+      (operation.a.place.on_chip ? 0 : input_matrix(operation.shape).bytes(dtype)) +
+      (operation.b.place.on_chip ? 0 : weight_matrix(operation.shape).bytes(operation.b_dtype()));
   read_once_cycles_ = real(operand_bytes) / real(device.dma_bytes_per_cycle);
   // Where each core has a strip of B that is narrower than a line, its neighbours have the rest.
   const double line_share =
       real(row_bytes(operation.b_dtype(), cols)) / real(device.memory_line_bytes);
-  if (device.l2_bytes > 0 && busy_cores_ > 1 && counts_.m == 1 && !operation.transpose_b) {
+  if (device.l2_bytes > 0 && busy_cores_ > 1 && counts_.m == 1 && !operation.b.transposed) {
     b_.memory *= std::clamp(line_share, 1 / std::min(busy_cores_, real(counts_.n)), 1.0);
   }
   a_share_ = share(&Dims::groups) * share(&Dims::m) * share(&Dims::k);
   a_ = a_ * a_share_;
   b_ = b_ * (share(&Dims::groups) * share(&Dims::n) * share(&Dims::k));
-  const double sum_rows = real(block_.m) * share(&Dims::groups) * share(&Dims::m) * share(&Dims::n);
-  if (operation.c) c_ = strided(sum_rows, cols, whole_cols, DType::int32);
-  d_ = operation.d_on_chip ? on_chip(sum_rows, cols, operation.output_dtype)
-                           : strided(sum_rows, cols, whole_cols, operation.output_dtype);
+  const double sums_share = share(&Dims::groups) * share(&Dims::m) * share(&Dims::n);
+  if (operation.c) c_ = block_of(*operation.c, block_.m, block_.n, DType::int32) * sums_share;
+  d_ = (operation.d.place.on_chip
+            ? on_chip(real(block_.m), cols, operation.output_dtype)
+            : block_of(operation.d, block_.m, block_.n, operation.output_dtype)) *
+       sums_share;
   descriptors_ = runs(3 * real(counts_.k), kDescriptorBytes, kDescriptorBytes);
 }
 
 void CostModel::copy_images(uint64_t rows) {
   const auto& conv = std::get<ConvShape>(operation_.shape);
   const Transfer row =
-      strided(real(conv.width.input), block_.groups * (conv.channels / conv.groups), conv.channels,
-              operation_.dtype);
+      strided(real(conv.width.input), block_.groups * (conv.channels / conv.groups),
+              operation_.a.pitch(conv.channels), operation_.dtype);
   // Each time that the copy starts afresh, the rows that two blocks share are loaded again.
   const double least = real(least_image_rows(conv, block_.m));
   const double advance = std::min(real(all_image_rows(conv)) / real(counts_.m), least);
@@ -305,16 +305,25 @@ CostModel::Transfer CostModel::strided(double rows, uint64_t cols, uint64_t whol
   return runs(rows, row_bytes(dtype, cols), row_bytes(dtype, whole_cols));
 }
 
+/// `rows` × `cols` of each of the block's groups.
+CostModel::Transfer CostModel::block_of(const MatrixOperand& matrix, uint64_t rows, uint64_t cols,
+                                        DType dtype) const {
+  if (matrix.transposed) std::swap(rows, cols);
+  (matrix.has_adjoining_groups(cols) ? cols : rows) *= block_.groups;
+  return strided(real(rows), cols, matrix.pitch(cols), dtype);
+}
+
 CostModel::Transfer CostModel::gathered(const ConvShape& conv) const {
   const DType dtype = operation_.dtype;
   const uint64_t cols = block_.groups * block_.k;
   const uint64_t channels = block_.groups * (conv.channels / conv.groups);
+  const uint64_t pitch = operation_.a.pitch(conv.channels);
   const uint64_t joined_taps =
-      channels == conv.channels && conv.width.dilation == 1 ? conv.width.filter : 1;
+      channels == pitch && conv.width.dilation == 1 ? conv.width.filter : 1;
   const uint64_t run = std::min(cols, joined_taps * channels);
   // Only a pointwise filter's runs can follow each other within a line.
   const bool pointwise = conv.height.filter * conv.width.filter == 1;
-  const uint64_t pitch_bytes = row_bytes(dtype, conv.channels) * joined_taps;
+  const uint64_t pitch_bytes = row_bytes(dtype, pitch) * joined_taps;
   return runs(real(block_.m) * real(cols) / real(run), row_bytes(dtype, run),
               pitch_bytes + (pointwise ? 0 : device_.memory_line_bytes));
 }

@@ -50,6 +50,7 @@ class CostModel {
   Transfer on_chip(double rows, uint64_t cols, DType dtype) const;
   Transfer runs(double count, uint64_t run_bytes, uint64_t pitch_bytes) const;
   Transfer strided(double rows, uint64_t cols, uint64_t whole_cols, DType dtype) const;
+  Transfer block_of(const MatrixOperand& matrix, uint64_t rows, uint64_t cols, DType dtype) const;
   Transfer gathered(const ConvShape& conv) const;
   double end_cycles(double memory_excess, double block_load_cycles) const;
   double lone_core_penalty(const Transfer& transfers, double cycles) const;

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "sw/compiler/readers.h"
-
 namespace systole {
 namespace {
 
@@ -43,34 +41,37 @@ Extent largest_gap(std::vector<Extent> taken, uint64_t sram_bytes) {
 /// A vector layer's lanes, bus and memory work at once, and all else is small.
 Estimate estimate(const VectorOperation& operation, const VectorPlan& plan,
                   const Capabilities& device) {
-  double bytes = operation.result.on_chip ? 0 : real(operation.result.bytes);
-  for (const VectorOperation::Tensor& operand : operation.operands) {
-    if (!operand.on_chip) bytes += real(operand.bytes * plan.sweeps);
+  double bytes = 0;
+  for (const VectorOperand* tensor : tensors_of(operation)) {
+    const uint64_t sweeps = tensor == &operation.result ? 1 : plan.sweeps;
+    bytes += real(slot_bytes(operation, *tensor, operation.loop.sizes)) * real(sweeps);
   }
-  const VectorShape& shape = operation.shape;
   const double memory_rate = real(device.memory_bytes_per_megacycle) / 1e6;
   const double transfer = std::max(bytes / real(device.dma_bytes_per_cycle * plan.cores),
                                    memory_rate > 0 ? bytes / memory_rate : 0);
-  const double compute =
-      real(shape.rows * shape.cols * shape.steps) / real(device.vector_lanes * plan.cores);
+  const double compute = real(elements_in(operation.loop.sizes)) *
+                         real(operation.loop.taps() * operation.code.size()) /
+                         real(device.vector_lanes * plan.cores);
   const double cycles = std::max(compute, transfer);
-  return {cycles, compute, transfer, bytes > 0 ? compute / real(plan.pieces) : compute, cycles};
+  return {cycles, compute, transfer, bytes > 0 ? compute / real(plan.pieces()) : compute, cycles};
 }
 
 class NetworkMapper {
  public:
-  NetworkMapper(const std::vector<Step>& steps, const Capabilities& device,
-                const MapperOptions& options)
+  NetworkMapper(std::vector<Step> steps, const Capabilities& device, const MapperOptions& options)
       : device_(device), options_(options) {
-    std::vector<AnyOperation> operations;
-    for (const Step& step : steps) {
-      operations.push_back(step.operation);
-      steps_.push_back({{step.operation, step.pinned}});
+    steps_.reserve(steps.size());
+    for (Step& step : steps) {
+      steps_.push_back({{std::move(step.operation), step.pinned}});
       plan(steps_.back());
     }
-    const std::vector<Readers> readers = find_readers(std::move(operations));
-    for (size_t i = 0; i < steps.size(); ++i) {
-      if (steps[i].is_temporary) steps_[i].mapping.keeping = try_to_keep(i, readers[i]);
+  }
+
+  void consider_keeping(const Temporary& tensor) {
+    const Keeping keeping = try_to_keep(tensor);
+    for (const auto& [step, place] : tensor.uses) {
+      Mapping& mapping = steps_[step].mapping;
+      if (place + 1 == places_of(mapping.operation).size()) mapping.keeping = keeping;
     }
   }
 
@@ -125,41 +126,59 @@ class NetworkMapper {
                                   mapping.workspace.bytes);
     for (const DType dtype : {operation.dtype, operation.b_dtype(), operation.output_dtype})
       key += info(dtype).name;
-    for (const bool flag :
-         {operation.c.has_value(), operation.bias.has_value(), operation.transpose_a,
-          operation.transpose_b, operation.unit == Unit::mma, operation.float_sums,
-          operation.a_on_chip, operation.b_on_chip, operation.d_on_chip}) {
+    for (const bool flag : {operation.c.has_value(), operation.bias.has_value(),
+                            operation.unit == Unit::mma, operation.float_sums}) {
       key += flag ? '1' : '0';
+    }
+    const MatrixOperand none;
+    for (const MatrixOperand* matrix :
+         {&operation.a, &operation.b, &operation.d, operation.c ? &*operation.c : &none,
+          operation.bias ? &*operation.bias : &none}) {
+      key +=
+          fmt::format(";{} {} {}", matrix->place.on_chip, matrix->transposed, matrix->rows.size());
+      for (const Axes* axes : {&matrix->rows, &matrix->groups}) {
+        for (const Axis& axis : *axes) key += fmt::format(" {}x{}", axis.size, axis.stride);
+      }
     }
     return key;
   }
 
-  Keeping try_to_keep(size_t index, const Readers& readers) {
-    if (readers.uses.empty() || !readers.can_move) return Keeping::result;
+  /// A command may not read local memory that it writes.
+  bool can_move(const Temporary& tensor) const {
+    for (size_t i = 0; i < tensor.uses.size(); ++i) {
+      const auto [step, place] = tensor.uses[i];
+      const AnyOperation& operation = steps_[step].mapping.operation;
+      const bool also_reads = i > 0 && tensor.uses[i - 1].step == step;
+      if (!may_be_on_chip(operation, place) ||
+          (also_reads && place + 1 == places_of(operation).size()))
+        return false;
+    }
+    return true;
+  }
+
+  Keeping try_to_keep(const Temporary& tensor) {
+    if (!can_move(tensor)) return Keeping::result;
     if (!options_.may_keep_outputs) return Keeping::turned_off;
     if (device_.cores > 1) return Keeping::several_cores;
-    const size_t last = readers.uses.back().operation;
-    if (last - index > kLongestStay) return Keeping::read_late;
+    const size_t first = tensor.uses.front().step;
+    const size_t last = tensor.uses.back().step;
+    if (last - first > kLongestStay) return Keeping::read_late;
 
-    const std::span<Planned> before = std::span(steps_).subspan(index, last + 1 - index);
-    const Extent in_memory = output_of(before.front().mapping.operation).extent();
+    const std::span<Planned> before = std::span(steps_).subspan(first, last + 1 - first);
     const std::optional<Extent> place =
-        place_for(round_up(in_memory.bytes, kAlignmentBytes), before);
-    if (!place) return Keeping::no_room;
+        place_for(round_up(tensor.memory.bytes, kAlignmentBytes), before);
+    if (!place) return Keeping::no_space;
 
     std::vector<Planned> after(before.begin(), before.end());
-    const auto move = [&](const TensorRef& tensor) {
-      *tensor.address += place->address - in_memory.address;
-      *tensor.on_chip = true;
-    };
-    move(output_of(after.front().mapping.operation));
-    for (const auto& [reader, operand] : readers.uses) {
-      move(operands_of(after[reader - index].mapping.operation)[operand]);
+    for (const Temporary::Use& use : tensor.uses) {
+      Place& moved = *places_of(after[use.step - first].mapping.operation)[use.place];
+      moved.extent.address += place->address - tensor.memory.address;
+      moved.on_chip = true;
     }
     double gain = 0;
     for (size_t i = 0; i < after.size(); ++i) {
       after[i].residents.push_back(*place);
-      if (!plan(after[i])) return Keeping::no_room;
+      if (!plan(after[i])) return Keeping::no_space;
       if (cuts_more_tiles(after[i], before[i])) return Keeping::slower;
       gain += before[i].estimate.cost * (1 + kKeepingTolerance) - after[i].estimate.cost;
     }
@@ -181,19 +200,19 @@ class NetworkMapper {
     for (const Planned& step : steps)
       taken.insert(taken.end(), step.residents.begin(), step.residents.end());
     std::optional<Extent> best;
-    uint64_t most_room = 0;
+    uint64_t most_bytes = 0;
     for (const Extent& gap : gaps_between(std::move(taken), device_.sram_bytes)) {
       if (gap.bytes < bytes) continue;
       for (const uint64_t address : {gap.address, gap.end() - bytes}) {
-        uint64_t room = 0;
+        uint64_t free_bytes = 0;
         for (const Planned& step : steps) {
           std::vector<Extent> residents = step.residents;
           residents.push_back({address, bytes});
-          room += largest_gap(std::move(residents), device_.sram_bytes).bytes;
+          free_bytes += largest_gap(std::move(residents), device_.sram_bytes).bytes;
         }
-        if (best && room <= most_room) continue;
+        if (best && free_bytes <= most_bytes) continue;
         best = {address, bytes};
-        most_room = room;
+        most_bytes = free_bytes;
       }
     }
     return best;
@@ -219,9 +238,11 @@ class NetworkMapper {
 
 }  // namespace
 
-std::vector<Mapping> map_steps(const std::vector<Step>& steps, const Capabilities& device,
-                               const MapperOptions& options) {
-  return NetworkMapper(steps, device, options).mappings();
+std::vector<Mapping> map_steps(std::vector<Step> steps, const std::vector<Temporary>& temporaries,
+                               const Capabilities& device, const MapperOptions& options) {
+  NetworkMapper mapper(std::move(steps), device, options);
+  for (const Temporary& tensor : temporaries) mapper.consider_keeping(tensor);
+  return mapper.mappings();
 }
 
 std::vector<RatedPlan> alternatives_to(const Mapping& mapping, const Capabilities& device,

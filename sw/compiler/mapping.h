@@ -14,8 +14,16 @@ namespace systole {
 struct Step {
   AnyOperation operation;
   Tiling pinned;
-  /// Only later steps of the list read its output, which therefore need not reach the memory.
-  bool is_temporary = false;
+};
+
+/// A tensor that only steps of the list use, and that therefore need not reach the memory.
+struct Temporary {
+  /// One of the places_of() a step.
+  struct Use {
+    size_t step, place;
+  };
+  Extent memory;
+  std::vector<Use> uses;  ///< In order, from the first that writes it.
 };
 
 struct MapperOptions {
@@ -30,7 +38,7 @@ enum class Keeping : uint8_t {
   turned_off,
   several_cores,
   read_late,
-  no_room,
+  no_space,
   slower
 };
 
@@ -40,8 +48,8 @@ inline constexpr auto kKeepingTexts = std::to_array<std::string_view>({
     "goes to memory: mapper.keep_outputs is false",
     "goes to memory: other cores read it",
     "goes to memory: it is read too much later",
-    "goes to memory: the SRAM has no room for it",
-    "goes to memory: the room that it would take is worth more as buffers",
+    "goes to memory: the SRAM has no space for it",
+    "goes to memory: the space that it would take is worth more as buffers",
 });
 
 /// How a step runs. Tensors that stay in the SRAM have their local addresses.
@@ -53,9 +61,10 @@ struct Mapping {
   Keeping keeping = Keeping::result;
 };
 
-/// Each step must have a plan when it has the whole SRAM.
-std::vector<Mapping> map_steps(const std::vector<Step>& steps, const Capabilities& device,
-                               const MapperOptions& options);
+/// Each step must have a plan when it has the whole SRAM. `temporaries` come in the order in which
+/// they are first written.
+std::vector<Mapping> map_steps(std::vector<Step> steps, const std::vector<Temporary>& temporaries,
+                               const Capabilities& device, const MapperOptions& options);
 
 /// The best plans of a mapped product, in the workspace that it has, with different tilings.
 std::vector<RatedPlan> alternatives_to(const Mapping& mapping, const Capabilities& device,

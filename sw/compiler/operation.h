@@ -1,61 +1,122 @@
 #pragma once
 
-#include <cstdint>
+#include <limits>
 #include <optional>
 #include <variant>
 #include <vector>
 
-#include "sc_models/spec/units.h"
+#include "sc_models/numerics/vector_kernel.h"
+#include "sc_models/spec/footprint.h"
 #include "sw/ir/shapes.h"
+#include "sw/ir/view.h"
+
+// One layer, with its tensors at addresses.
 
 namespace systole {
 
-/// One layer, with its tensors at addresses in device memory. As matrices, D = A · B + C, where B,
-/// C and D have their groups side by side; for a convolution A is the im2col view of the input.
-struct Operation {
-  Shape shape;  ///< A GemmShape or a ConvShape.
-  DType dtype = DType::int8;
-  uint64_t a = 0;
-  uint64_t b = 0;
-  uint64_t d = 0;
-  std::optional<uint64_t> c;
-  bool transpose_a = false;  ///< A lies as k × m. Not for a convolution.
-  bool transpose_b = false;  ///< B lies as n × k. Not for a convolution.
+/// The levels of rows that one LOAD or STORE can step through.
+inline constexpr size_t kMostRowAxes = RowPattern::kLevels + 1;
 
+/// Where an operand lies, from its first element through its last.
+struct Place {
+  Extent extent;
+  bool on_chip = false;  ///< The address is in the SRAM.
+};
+
+/// A matrix for each group of a product. Strides count elements, and no axes means there is one.
+struct MatrixOperand {
+  Place place;
+  Axes rows;  ///< As it lies in memory, where each row is one run.
+  Axes groups;
+  bool transposed = false;
+
+  /// The distance between neighbouring rows of `cols` elements.
+  uint64_t pitch(uint64_t cols) const {
+    return rows.empty() ? cols : std::max(rows.back().stride, cols);
+  }
+  /// True if each group's `cols` columns end where the next one's begin.
+  bool has_adjoining_groups(uint64_t cols) const {
+    return !transposed && groups.size() <= 1 && (groups.empty() || groups[0].stride == cols);
+  }
+};
+
+/// D = A · B + C for each group. For a convolution A is the im2col view of images, whose pixels are
+/// the rows of `a`.
+struct Operation {
+  Shape shape;  ///< Any but a VectorShape.
+  DType dtype = DType::int8;
+  MatrixOperand a, b, d;
+  std::optional<MatrixOperand> c, bias;
   DType output_dtype = DType::int32;
-  std::optional<uint64_t> bias;
   float scale = 1;
   bool relu = false;
-
+  float ceiling = std::numeric_limits<float>::infinity();
   Unit unit = Unit::array;
   bool float_sums = false;
-
   std::optional<DType> narrow_b;  ///< B lies in this type, and is widened as it is loaded.
-  /// The address is in the SRAM instead.
-  bool a_on_chip = false, b_on_chip = false, d_on_chip = false;
 
   Arithmetic arithmetic() const { return {unit, dtype, float_sums}; }
   DType b_dtype() const { return narrow_b.value_or(dtype); }
-  uint64_t a_bytes() const { return input_matrix(shape).transposed_if(transpose_a).bytes(dtype); }
-  uint64_t b_bytes() const {
-    return weight_matrix(shape).transposed_if(transpose_b).bytes(b_dtype());
-  }
-  uint64_t d_bytes() const { return output_matrix(shape).bytes(output_dtype); }
+  /// True if one command can move the operands of so many groups.
+  bool can_join_groups(uint64_t count) const;
 };
 
-/// One layer for the vector unit, over dense tensors.
-struct VectorOperation {
-  struct Tensor {
-    uint64_t address = 0;
-    uint64_t bytes = 0;
-    bool on_chip = false;
-  };
+/// Gives the operands the strides and sizes of dense matrices, whose groups lie side by side.
+Operation with_dense_operands(Operation operation);
 
-  VectorShape shape;
-  std::vector<Tensor> operands;
-  Tensor result;
+struct VectorOperand {
+  Place place;
+  DType dtype = DType::fp32;
+  float scale = 1;
+  Sizes strides;  ///< In elements, for each axis of the loop.
+};
+
+/// The nest of loops that a layer on the vector unit goes through.
+struct Loop {
+  Sizes sizes;
+  size_t index_rank = 0;  ///< The first so many axes run over the indices of a look-up.
+  size_t row_rank = 0;    ///< The last so many make a row.
+  /// For each axis of a pooling, its window, if it has one. Strides are then those of one pixel.
+  std::vector<std::optional<ConvAxis>> windows;
+
+  size_t rank() const { return sizes.size(); }
+  size_t first_row_axis() const { return rank() - row_rank; }
+  const ConvAxis* window(size_t axis) const {
+    return axis < windows.size() && windows[axis] ? &*windows[axis] : nullptr;
+  }
+  /// Of one result's window.
+  uint64_t taps() const;
+};
+
+/// The first operand's rows, or the result's, are picked from a table.
+struct Lookup {
+  VectorOperand indices;
+  Axis table;
+  bool of_result = false;
+};
+
+struct VectorOperation {
+  Loop loop;
+  std::vector<VectorOperand> operands;
+  std::vector<float> constants;
+  std::vector<Instruction> code;  ///< Its inputs are the operands, and then the constants.
+  VectorOperand result;
+  std::optional<Lookup> lookup;
+
+  Function last_function() const { return code.back().function; }
 };
 
 using AnyOperation = std::variant<Operation, VectorOperation>;
+
+/// Of the operands, in the order of a node's inputs, and last of the output.
+std::vector<Place*> places_of(AnyOperation& operation);
+std::vector<const Place*> places_of(const AnyOperation& operation);
+/// True if the operation could reach that place in the SRAM.
+bool may_be_on_chip(const AnyOperation& operation, size_t place);
+
+/// The elements before the one that comes `index`th in a walk.
+uint64_t offset_of(const Axes& axes, uint64_t index);
+/// Sets a LOAD's or STORE's pattern to these rows, and returns the pitch of the outermost.
+uint64_t set_levels(RowPattern& pattern, const Axes& rows, DType dtype);
 
 }  // namespace systole

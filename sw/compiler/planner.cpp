@@ -11,14 +11,14 @@
 #include <vector>
 
 #include "sw/compiler/reuse.h"
-#include "sw/compiler/room.h"
+#include "sw/compiler/space.h"
 #include "sw/compiler/windows.h"
 
 namespace systole {
 namespace {
 
 constexpr PerTensor kOneEach{1, 1, 1, 1};
-/// Room that is left over deepens the prefetch, up to this many slots.
+/// Space that is left over deepens the prefetch, up to this many slots.
 constexpr uint64_t kDeepestPrefetch = 4;
 
 std::vector<uint64_t> largest_first(std::vector<uint64_t> numbers) {
@@ -104,7 +104,8 @@ class Search {
     for (const uint64_t m : sizes(&Dims::m, pinned_.m, sides_)) {
       for (const uint64_t n : widths) try_depths({1, m, n, 1}, depths);
       for (const uint64_t groups : groupings) {
-        if (groups > 1) try_block({groups, m, whole_.n, whole_.k});
+        if (groups > 1 && operation_.can_join_groups(groups))
+          try_block({groups, m, whole_.n, whole_.k});
       }
     }
   }
@@ -112,7 +113,7 @@ class Search {
   std::vector<RatedPlan> best() {
     std::ranges::stable_sort(found_, {}, cost_of);
     found_.resize(std::min(found_.size(), most_));
-    for (RatedPlan& rated : found_) use_spare_room(rated.plan);
+    for (RatedPlan& rated : found_) use_spare_space(rated.plan);
     return std::move(found_);
   }
 
@@ -134,7 +135,9 @@ class Search {
                  .slots = kOneEach,
                  .image_rows = must_copy ? least_image_rows(*windowed_, block.m) : 0});
   }
-  bool fits(const Plan& plan) const { return room_needed(operation_, plan, device_).fits(device_); }
+  bool fits(const Plan& plan) const {
+    return space_needed(operation_, plan, device_).fits(device_);
+  }
 
   /// Without overlap, each cut in what streams through a tile costs a whole wave. M and N can be so
   /// long that they would crowd out the buffers, or leave cores idle: then the estimate decides.
@@ -211,7 +214,7 @@ class Search {
       const auto [a, b] = plan.order.n_outer ? std::pair(inner, outer) : std::pair(outer, inner);
       plan.slots = {std::min(a, most.a), std::min(b, most.b), std::min(sums, most.sums),
                     std::min(sums, most.bias)};
-      if (!room_needed(bytes, plan.slots, image, device_).fits(device_)) return false;
+      if (!space_needed(bytes, plan.slots, image, device_).fits(device_)) return false;
       record({plan, model.estimate(plan.order, {a, b, sums, sums})});
       return true;
     };
@@ -244,7 +247,7 @@ class Search {
             b_panels};
   }
 
-  void use_spare_room(Plan& plan) const {
+  void use_spare_space(Plan& plan) const {
     const auto grow = [&](uint64_t& count, uint64_t wanted) {
       const uint64_t before = std::exchange(count, std::max(count, wanted));
       if (!fits(plan)) count = before;
@@ -259,7 +262,7 @@ class Search {
     }
     if (plan.image_rows == 0) return;
     const uint64_t spare_bytes =
-        device_.sram_bytes - room_needed(operation_, plan, device_).sram_bytes;
+        device_.sram_bytes - space_needed(operation_, plan, device_).sram_bytes;
     plan.image_rows =
         std::min(all_image_rows(*windowed_),
                  plan.image_rows + spare_bytes / image_row_bytes(operation_, plan.block));
@@ -285,11 +288,22 @@ class Search {
 
 void require_a_plan(const Operation& operation, const Capabilities& device, bool may_swap,
                     const Tiling& pinned) {
+  validate(operation.shape);
+  const Arithmetic arithmetic = operation.arithmetic();
+  if (device.block_length(arithmetic) == 0) {
+    throw InputError(fmt::format("this device has no {} that adds {} into {}",
+                                 operation.unit == Unit::mma ? "MMA unit" : "array",
+                                 info(operation.dtype).name, info(arithmetic.sum_dtype()).name));
+  }
+  if (operation.narrow_b && !can_widen(*operation.narrow_b, operation.dtype)) {
+    throw InputError(fmt::format("weights of {} are not narrower than operands of {}",
+                                 info(*operation.narrow_b).name, info(operation.dtype).name));
+  }
   require_sound(pinned, operation, device);
   const std::vector<bool> swaps = either(pinned.swap, may_swap);
   const auto least = [&](bool swap) { return least_plan(operation, device, swap, pinned); };
-  const auto room = [&](bool swap) { return room_needed(operation, least(swap), device); };
-  if (room(swaps.front()).fits(device) || room(swaps.back()).fits(device)) return;
+  const auto space = [&](bool swap) { return space_needed(operation, least(swap), device); };
+  if (space(swaps.front()).fits(device) || space(swaps.back()).fits(device)) return;
 
   const Dims tile = least(swaps.front()).block;
   std::string what = fmt::format("one {} x {} tile of depth {}", tile.m, tile.n, tile.k);
@@ -299,7 +313,7 @@ void require_a_plan(const Operation& operation, const Capabilities& device, bool
     what = fmt::format("two whole groups of {} rows, which share bytes as each has {} INT4 outputs",
                        tile.m, tile.n);
   }
-  refuse_for_room(room(swaps.front()), device, what);
+  refuse_for_space(space(swaps.front()), device, what);
 }
 
 std::vector<RatedPlan> rank_plans(const Operation& operation, const Capabilities& device,

@@ -12,8 +12,9 @@ struct RatedPlan {
   Estimate estimate;
 };
 
-/// Throws InputError if `pinned` cannot give right results, or, giving both sizes, unless the local
-/// memory holds the least block that agrees with it. Any operation that passes has a plan.
+/// Throws InputError for a shape or types that the device cannot run, if `pinned` cannot give right
+/// results, or, giving both sizes, unless the local memory holds the least block that agrees with
+/// it. Any operation that passes has a plan.
 void require_a_plan(const Operation& operation, const Capabilities& device, bool may_swap,
                     const Tiling& pinned);
 

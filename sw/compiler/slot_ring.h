@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -30,6 +31,7 @@ class SlotRing {
   explicit SlotRing(std::vector<Slot> slots) : slots_(std::move(slots)) {}
 
   const std::vector<Slot>& slots() const { return slots_; }
+  std::span<Slot> first(size_t count) { return std::span(slots_).first(count); }
 
   Lookup slot_for(uint64_t block) {
     const auto [found, is_new] = index_.try_emplace(block, oldest_);

@@ -1,79 +1,216 @@
 #include "sw/compiler/vector_plan.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <bit>
+
+#include "sc_models/base/error.h"
+#include "sw/compiler/space.h"
 
 namespace systole {
 namespace {
 
 constexpr uint64_t kWordBytes = 4;
-constexpr uint64_t kLineBytes = 64;
 constexpr uint64_t kSlots = 3;
 /// Nothing hides the first load and the last store, so a core should have this many pieces, unless
 /// they would then be so small that their commands count.
 constexpr uint64_t kPiecesACore = 16;
 constexpr uint64_t kSmallPieceBytes = 8 * kKiB;
+/// Runs are cut at multiples of so many elements, and below that only where the SRAM demands it.
+constexpr uint64_t kGrain = 64;
+constexpr uint64_t kLongestSide = uint64_t{1} << 31;
+
+/// Cuts a loop nest into pieces, always along the axis that leaves the longest runs in memory.
+class Tiler {
+ public:
+  explicit Tiler(const VectorOperation& operation)
+      : operation_(operation), loop_(operation.loop), tensors_(tensors_of(operation)) {
+    for (size_t axis = 0; axis < loop_.rank(); ++axis)
+      tile_.push_back(std::min(loop_.sizes[axis], kLongestSide));
+    for (size_t axis = 0; axis < loop_.rank(); ++axis) {
+      if (axis > loop_.first_row_axis() && tile_[axis] < loop_.sizes[axis])
+        std::fill(&tile_[loop_.first_row_axis()], &tile_[axis], 1);
+    }
+  }
+
+  uint64_t bytes() const {
+    uint64_t total = 0;
+    for (const VectorOperand* tensor : tensors_)
+      total = saturating_sum({total, slot_bytes(operation_, *tensor, tile_)});
+    return total;
+  }
+
+  void spread_over(uint64_t pieces) {
+    for (uint64_t have = count(0, loop_.rank()); have < pieces; have = count(0, loop_.rank())) {
+      const std::optional<size_t> axis = best_cut(rereads_nothing());
+      if (!axis || run_along(*axis) <= kGrain) return;
+      const bool is_last = 2 * have >= pieces;
+      resize(*axis, is_last ? ceil_div(scaled(tile_[*axis], 2 * have, pieces), 2) : 0);
+      if (is_last) return;
+    }
+  }
+
+  /// Returns false if it cannot.
+  bool shrink_to(uint64_t most_bytes, bool may_cut_rows) {
+    while (bytes() > most_bytes || !is_describable()) {
+      std::optional<size_t> axis = best_cut(rereads_nothing() && !has_too_many_open_rows());
+      if (!axis && may_cut_rows) axis = best_cut(true);
+      if (!axis) return false;
+      resize(*axis, 0);
+    }
+    return true;
+  }
+
+  VectorPlan plan(uint64_t slots, uint64_t cores) const {
+    VectorPlan plan{.tile = tile_,
+                    .bands = count(0, loop_.first_row_axis()),
+                    .parts = count(loop_.first_row_axis(), loop_.rank()),
+                    .slots = slots};
+    if (plan.parts > 1) plan.sweeps = sweeps_of(operation_.last_function());
+    // Of two updates to one row of a table, the later must win.
+    const bool is_ordered = operation_.lookup && operation_.lookup->of_result;
+    plan.cores = is_ordered ? 1 : std::min(cores, plan.bands);
+    return plan;
+  }
+
+ private:
+  bool rereads_nothing() const { return sweeps_of(operation_.last_function()) == 1; }
+
+  uint64_t count(size_t first_axis, size_t end_axis) const {
+    uint64_t pieces = 1;
+    for (size_t axis = first_axis; axis < end_axis; ++axis)
+      pieces *= ceil_div(loop_.sizes[axis], tile_[axis]);
+    return pieces;
+  }
+
+  bool has_too_many_open_rows() const {
+    return count(loop_.first_row_axis(), loop_.rank()) > 1 &&
+           elements_in(std::span(tile_).first(loop_.first_row_axis())) > kMostOpenRows;
+  }
+
+  bool is_describable() const {
+    size_t axes = loop_.index_rank > 0 ? 1 : 0;
+    size_t index_axes = 0;
+    for (size_t axis = 0; axis < loop_.rank(); ++axis) {
+      if (tile_[axis] > 1 || loop_.window(axis) != nullptr)
+        ++(axis < loop_.index_rank ? index_axes : axes);
+    }
+    return std::max(axes, index_axes) <= kMostRowAxes && !has_too_many_open_rows();
+  }
+
+  /// The elements that a piece reaches across, in the full-sized tensor in which they lie closest.
+  uint64_t run_along(size_t axis) const {
+    uint64_t stride = kHuge;
+    for (const VectorOperand* tensor : tensors_) {
+      const bool is_full = std::ranges::find(tensor->strides, 0) == tensor->strides.end();
+      if (is_full) stride = std::min(stride, tensor->strides[axis]);
+    }
+    return saturating_product({stride == kHuge ? 1 : stride, tile_[axis]});
+  }
+
+  /// INT4 is cut only between bytes.
+  uint64_t least_side(size_t axis) const {
+    const auto is_packed = [&](const VectorOperand* tensor) {
+      return info(tensor->dtype).bits < 8 && tensor->strides[axis] == 1;
+    };
+    return std::ranges::any_of(tensors_, is_packed) ? 2 : 1;
+  }
+
+  /// A row's parts must follow each other, so it is cut from its outermost axis inwards.
+  std::optional<size_t> best_cut(bool may_cut_rows) const {
+    std::optional<size_t> best;
+    const bool cuts_rows = may_cut_rows && sweeps_of(operation_.last_function()) > 0;
+    for (size_t axis = 0; axis < (cuts_rows ? loop_.rank() : loop_.first_row_axis()); ++axis) {
+      if (tile_[axis] > least_side(axis) && (!best || run_along(axis) > run_along(*best)))
+        best = axis;
+      if (axis >= loop_.first_row_axis() && tile_[axis] > 1) break;
+    }
+    return best;
+  }
+
+  /// To about `side`, or for 0 to half; and so that the last piece is not much the smallest.
+  void resize(size_t axis, uint64_t side) {
+    const uint64_t size = loop_.sizes[axis];
+    const uint64_t even =
+        ceil_div(size, ceil_div(size, side > 0 ? side : ceil_div(tile_[axis], 2)));
+    const bool is_long_run = run_along(axis) == tile_[axis] && even > 2 * kGrain;
+    tile_[axis] = std::min(tile_[axis], round_up(even, is_long_run ? kGrain : least_side(axis)));
+  }
+
+  const VectorOperation& operation_;
+  const Loop& loop_;
+  std::vector<const VectorOperand*> tensors_;
+  Sizes tile_;
+};
 
 }  // namespace
 
-Extent VectorPlan::part(const VectorOperation::Tensor& tensor, uint64_t piece) const {
-  const auto start = [&](uint64_t index) {
-    return std::min(tensor.bytes, round_up(scaled(tensor.bytes, index, pieces), grain_bytes));
-  };
-  return {tensor.address + start(piece), start(piece + 1) - start(piece)};
+std::vector<const VectorOperand*> tensors_of(const VectorOperation& operation) {
+  std::vector<const VectorOperand*> tensors;
+  tensors.reserve(operation.operands.size() + 2);
+  for (const VectorOperand& operand : operation.operands) tensors.push_back(&operand);
+  if (operation.lookup) tensors.push_back(&operation.lookup->indices);
+  tensors.push_back(&operation.result);
+  return tensors;
 }
 
-uint64_t VectorPlan::slot_bytes(const VectorOperation::Tensor& tensor) const {
-  return tensor.on_chip ? 0 : round_up(ceil_div(tensor.bytes, pieces), grain_bytes);
+bool is_looked_up(const VectorOperation& operation, const VectorOperand& tensor) {
+  return operation.lookup &&
+         &tensor == (operation.lookup->of_result ? &operation.result : operation.operands.data());
 }
 
-uint64_t VectorPlan::results(const VectorShape& shape, uint64_t piece) const {
-  const uint64_t all = ceil_div(shape.rows * shape.cols, sweeps);
-  return scaled(all, piece + 1, pieces) - scaled(all, piece, pieces);
+bool moves_along(const VectorOperation& operation, const VectorOperand& tensor, size_t axis) {
+  if (tensor.strides[axis] != 0) return true;
+  return axis < operation.loop.index_rank &&
+         (is_looked_up(operation, tensor) || &tensor == &operation.lookup->indices);
 }
 
-uint64_t least_vector_bytes(const VectorOperation& operation) {
-  return 2 * kWordBytes * (operation.operands.size() + 1);
+uint64_t slot_bytes(const VectorOperation& operation, const VectorOperand& tensor,
+                    const Sizes& tile) {
+  if (tensor.place.on_chip) return 0;
+  uint64_t elements = 1;
+  bool has_even_runs = false;
+  for (size_t axis = 0; axis < tile.size(); ++axis) {
+    if (!moves_along(operation, tensor, axis)) continue;
+    const ConvAxis* window = &tensor == &operation.result ? nullptr : operation.loop.window(axis);
+    const uint64_t side =
+        window == nullptr
+            ? tile[axis]
+            : std::min(window->input, (tile[axis] - 1) * window->stride + window->reach());
+    // An odd run of INT4 ends on a whole byte.
+    const bool is_run = info(tensor.dtype).bits < 8 && tensor.strides[axis] == 1;
+    elements = saturating_product({elements, round_up(side, is_run ? 2 : 1)});
+    has_even_runs = has_even_runs || is_run;
+  }
+  const uint64_t bytes =
+      has_even_runs ? elements / 2 : saturating_product({elements, bytes_of(tensor.dtype)});
+  return saturating_product({ceil_div(bytes, kWordBytes), kWordBytes});
 }
 
 std::optional<VectorPlan> plan_vector(const VectorOperation& operation,
                                       const Capabilities& device) {
-  uint64_t tensors = operation.result.on_chip ? 0 : 1;
-  uint64_t bytes = tensors * operation.result.bytes;
-  for (const VectorOperation::Tensor& operand : operation.operands) {
-    if (operand.on_chip) continue;
-    ++tensors;
-    bytes = saturating_sum({bytes, operand.bytes});
-  }
-  const VectorShape& shape = operation.shape;
-  VectorPlan plan{.pieces = ceil_div(shape.rows * shape.cols * shape.steps, kMostVectorSteps / 2),
-                  .grain_bytes = kWordBytes};
-  if (tensors == 0) return plan;
-
-  // Rounding each tensor's piece up to the grain takes at most half of a slot.
-  const uint64_t room_a_tensor = device.sram_bytes / (2 * tensors);
-  if (device.sram_bytes < least_vector_bytes(operation)) return std::nullopt;
-  plan.slots = std::min(kSlots, room_a_tensor / kWordBytes);
-  plan.grain_bytes = std::min(kLineBytes, std::bit_floor(room_a_tensor / plan.slots));
-  const auto pieces_to_fit = [&] {
-    return ceil_div(bytes, device.sram_bytes / plan.slots - tensors * plan.grain_bytes);
-  };
-
-  uint64_t most_pieces = kHuge;
-  if (shape.op == VectorOp::softmax || shape.op == VectorOp::norm) {
-    most_pieces = shape.rows;
-    while (plan.slots > 1 && pieces_to_fit() > shape.rows) --plan.slots;
-    if (pieces_to_fit() > shape.rows) {
-      plan.sweeps = 2;
-      plan.slots = std::min(kSlots, room_a_tensor / plan.grain_bytes);
+  Tiler spread(operation);
+  const uint64_t pieces =
+      std::min(kPiecesACore * device.cores, ceil_div(spread.bytes(), kSmallPieceBytes));
+  spread.spread_over(pieces > device.cores ? round_up(pieces, device.cores) : pieces);
+  // Whole rows are worth more than buffers, since a row that is cut may be read again.
+  for (const bool may_cut_rows : {false, true}) {
+    for (uint64_t slots = kSlots; slots > 0; --slots) {
+      Tiler tiler = spread;
+      if (tiler.shrink_to(device.sram_bytes / slots, may_cut_rows))
+        return tiler.plan(slots, device.cores);
     }
   }
-  const uint64_t wanted =
-      std::min({kPiecesACore * device.cores, ceil_div(bytes, kSmallPieceBytes), most_pieces});
-  plan.pieces = std::max({plan.pieces, wanted, pieces_to_fit()});
-  plan.cores = std::min({device.cores, plan.pieces, most_pieces});
-  plan.pieces = std::min(round_up(plan.pieces, plan.cores), std::max(plan.pieces, most_pieces));
-  return plan;
+  return std::nullopt;
+}
+
+void require_a_plan(const VectorOperation& operation, const Capabilities& device) {
+  if (plan_vector(operation, device)) return;
+  Tiler least(operation);
+  least.shrink_to(0, true);
+  if (least.bytes() <= device.sram_bytes)
+    throw InputError(fmt::format("its windows or rows have more than {} axes", kMostRowAxes));
+  refuse_for_space({least.bytes(), 0}, device, "a piece of each operand");
 }
 
 }  // namespace systole

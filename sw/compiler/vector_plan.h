@@ -2,31 +2,41 @@
 
 #include <optional>
 
-#include "sw/compiler/plan.h"
+#include "sc_models/spec/capabilities.h"
+#include "sw/compiler/operation.h"
 
 namespace systole {
 
-/// How a layer streams through the vector units: in pieces, each with the same share of every
-/// tensor. The unit reaches a tensor that is on the chip directly, and the others through slots.
+/// How a layer streams through the vector units: in pieces, each a box of its loop nest. The unit
+/// reaches a tensor that is on the chip directly, and the others through slots.
 struct VectorPlan {
-  uint64_t pieces = 1;
+  Sizes tile;          ///< The sides of a piece, but for those at the far edges.
+  uint64_t bands = 1;  ///< Sets of whole rows, which are dealt to the cores.
+  uint64_t parts = 1;  ///< The pieces of a band: more than one where its rows are cut.
+  uint64_t sweeps = 1;
   uint64_t cores = 1;
   uint64_t slots = 1;
-  /// 2 where a row of a softmax or a norm does not fit, and is read once more for its statistics.
-  uint64_t sweeps = 1;
-  uint64_t grain_bytes = 1;  ///< Pieces begin at multiples of this.
   std::optional<Extent> workspace;
 
-  /// One piece of a tensor.
-  Extent part(const VectorOperation::Tensor& tensor, uint64_t piece) const;
-  /// What a slot must have for any piece of a tensor; 0 for one that is on the chip.
-  uint64_t slot_bytes(const VectorOperation::Tensor& tensor) const;
-  /// The results that a piece works on, shared out over the sweeps.
-  uint64_t results(const VectorShape& shape, uint64_t piece) const;
+  uint64_t pieces() const { return bands * parts; }
 };
 
-uint64_t least_vector_bytes(const VectorOperation& operation);
-/// Nothing if the SRAM is smaller than that.
+/// The operands, then any indices, then the result.
+std::vector<const VectorOperand*> tensors_of(const VectorOperation& operation);
+
+/// What a slot must have for any piece of one of those; 0 if it is on the chip.
+uint64_t slot_bytes(const VectorOperation& operation, const VectorOperand& tensor,
+                    const Sizes& tile);
+
+/// True if the tensor's block differs from one place on this axis to the next.
+bool moves_along(const VectorOperation& operation, const VectorOperand& tensor, size_t axis);
+/// True if the tensor's rows are picked from a table.
+bool is_looked_up(const VectorOperation& operation, const VectorOperand& tensor);
+
+/// Nothing if the SRAM cannot hold the least piece.
 std::optional<VectorPlan> plan_vector(const VectorOperation& operation, const Capabilities& device);
+
+/// Throws InputError, giving both sizes, where there is no plan.
+void require_a_plan(const VectorOperation& operation, const Capabilities& device);
 
 }  // namespace systole

@@ -12,7 +12,7 @@ inline uint64_t reach_of(const ConvAxis& axis) { return (axis.filter - 1) * axis
 /// The convolution, if a copy could spare the memory anything and each window meets the image.
 inline const ConvShape* windowed(const Operation& operation) {
   const auto* conv = std::get_if<ConvShape>(&operation.shape);
-  if (conv == nullptr || operation.a_on_chip) return nullptr;
+  if (conv == nullptr || operation.a.place.on_chip) return nullptr;
   const ConvAxis& height = conv->height;
   const bool has_windows = height.filter * conv->width.filter > 1;
   return has_windows && std::max(height.pad_before, height.pad_after) < reach_of(height) ? conv

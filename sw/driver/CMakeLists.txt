@@ -1,3 +1,3 @@
 systole_library(driver
-  SOURCES allocator.cpp driver.cpp launch.cpp launch_image.cpp ring.cpp
+  SOURCES driver.cpp launch.cpp launch_image.cpp ring.cpp temporaries.cpp vector_work.cpp
   PUBLIC systole::compiler systole::ptx)

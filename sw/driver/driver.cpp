@@ -7,8 +7,9 @@
 
 #include "sc_models/base/error.h"
 #include "sc_models/base/text.h"
-#include "sw/compiler/room.h"
 #include "sw/driver/launch_image.h"
+#include "sw/driver/temporaries.h"
+#include "sw/driver/vector_work.h"
 
 namespace systole {
 namespace {
@@ -70,8 +71,8 @@ Extent Driver::part_of(const Buffer& buffer, uint64_t offset, uint64_t bytes,
 Step Driver::checked(const Gemm& gemm) const {
   return checked({.shape = gemm.shape,
                   .dtype = gemm.dtype,
-                  .transpose_a = gemm.transpose_a,
-                  .transpose_b = gemm.transpose_b,
+                  .a = {.transposed = gemm.transpose_a},
+                  .b = {.transposed = gemm.transpose_b},
                   .unit = gemm.unit,
                   .float_sums = gemm.float_sums,
                   .narrow_b = gemm.weights_dtype},
@@ -89,100 +90,83 @@ Step Driver::checked(const Convolution& convolution) const {
 }
 
 Step Driver::checked(const VectorWork& work) const {
-  validate(work.shape);
-  const std::vector<Matrix> matrices = operand_matrices(work.shape);
-  if (work.operands.size() != matrices.size()) {
+  VectorOperation operation = vector_operation_of(work.shape, work.dtype);
+  if (work.operands.size() != operation.operands.size()) {
     throw InputError(fmt::format("the shape has {} operands, and {} buffers are given",
-                                 matrices.size(), work.operands.size()));
+                                 operation.operands.size(), work.operands.size()));
   }
-  const Extent result =
-      part_of(work.result, 0, output_matrix(work.shape).bytes(work.dtype), "the result");
-  VectorOperation operation{.shape = work.shape, .result = {result.address, result.bytes}};
-  for (size_t i = 0; i < matrices.size(); ++i) {
-    const Extent operand =
-        part_of(work.operands[i], 0, matrices[i].bytes(work.dtype), "an operand");
+  Extent& result = operation.result.place.extent;
+  result = part_of(work.result, 0, result.bytes, "the result");
+  for (size_t i = 0; i < work.operands.size(); ++i) {
+    Extent& operand = operation.operands[i].place.extent;
+    operand = part_of(work.operands[i], 0, operand.bytes, "an operand");
     if (operand.overlaps(result)) throw InputError("the result overlaps an operand");
-    operation.operands.push_back({operand.address, operand.bytes});
   }
-  if (!plan_vector(operation, capabilities_)) {
-    refuse_for_room({least_vector_bytes(operation), 0}, capabilities_, "a piece of each operand");
-  }
+  require_a_plan(operation, capabilities_);
   return {operation};
 }
 
 Step Driver::checked(Operation operation, const Buffer& a, const Buffer& b,
                      const std::optional<Buffer>& c, const Buffer& d, const OutputStage& stage,
                      const Tiling& tiling) const {
-  const Shape& shape = operation.shape;
-  validate(shape);
-  const DType sum = operation.arithmetic().sum_dtype();
-  if (capabilities_.block_length(operation.arithmetic()) == 0) {
-    throw InputError(fmt::format("this device has no {} that adds {} into {}",
-                                 operation.unit == Unit::mma ? "MMA unit" : "array",
-                                 info(operation.dtype).name, info(sum).name));
-  }
+  validate(operation.shape);
   if (operation.narrow_b == operation.dtype) operation.narrow_b.reset();
-  if (operation.narrow_b && !can_widen(*operation.narrow_b, operation.dtype)) {
-    throw InputError(fmt::format("weights of {} are not narrower than operands of {}",
-                                 info(*operation.narrow_b).name, info(operation.dtype).name));
-  }
-  operation.output_dtype = stage.dtype.value_or(sum);
+  operation.output_dtype = stage.dtype.value_or(operation.arithmetic().sum_dtype());
   operation.scale = stage.scale;
   operation.relu = stage.relu;
-
-  const auto tensor = [&](const Buffer& buffer, const Matrix& matrix, DType dtype,
-                          const char* role) {
-    return part_of(buffer, 0, matrix.bytes(dtype), role);
-  };
-  const Extent output = tensor(d, output_matrix(shape), operation.output_dtype, "the output");
-  const auto source = [&](const Buffer& buffer, const Matrix& matrix, DType dtype, const char* role,
-                          bool may_be_output = false) {
-    const Extent extent = tensor(buffer, matrix, dtype, role);
-    if (extent.overlaps(output) && !(may_be_output && extent == output)) {
-      throw InputError(fmt::format("the output overlaps {}", role));
-    }
-    return extent.address;
-  };
-  operation.d = output.address;
-  operation.a = source(a, input_matrix(shape).transposed_if(operation.transpose_a), operation.dtype,
-                       "the input (A)");
-  operation.b = source(b, weight_matrix(shape).transposed_if(operation.transpose_b),
-                       operation.b_dtype(), "the weights (B)");
-  if (c) operation.c = source(*c, output_matrix(shape), sum, "the addend (C)", true);
-  if (stage.bias) {
-    operation.bias = source(*stage.bias, {1, output_matrix(shape).cols}, sum, "the bias");
-  }
+  if (c) operation.c.emplace();
+  if (stage.bias) operation.bias.emplace();
+  operation = with_dense_operands(std::move(operation));
   require_a_plan(operation, capabilities_, options_.may_swap, tiling);
+
+  Extent& output = operation.d.place.extent;
+  output = part_of(d, 0, output.bytes, "the output");
+  const auto read_from = [&](const Buffer& buffer, MatrixOperand& operand, const char* role,
+                             bool may_be_output = false) {
+    Extent& extent = operand.place.extent;
+    extent = part_of(buffer, 0, extent.bytes, role);
+    if (extent.overlaps(output) && !(may_be_output && extent == output))
+      throw InputError(fmt::format("the output overlaps {}", role));
+  };
+  read_from(a, operation.a, "the input (A)");
+  read_from(b, operation.b, "the weights (B)");
+  if (c) read_from(*c, *operation.c, "the addend (C)", true);
+  if (stage.bias) read_from(*stage.bias, *operation.bias, "the bias");
   return {operation, tiling};
 }
 
 Program Driver::compile(const std::vector<Task>& tasks) const {
   std::vector<Step> steps;
-  for (const Task& task : tasks) {
+  steps.reserve(tasks.size());
+  for (const Task& task : tasks)
     steps.push_back(std::visit([&](const auto& work) { return checked(work); }, task.work));
-    steps.back().is_temporary = task.is_temporary;
+  const std::vector<std::optional<Temporary>> outputs = trace_outputs(steps);
+  std::vector<Temporary> temporaries;
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    if (tasks[i].is_temporary && outputs[i]) temporaries.push_back(*outputs[i]);
   }
   Program program;
-  program.mappings_ =
-      map_steps(steps, capabilities_, {options_.may_swap, options_.may_keep_outputs});
+  program.mappings_ = map_steps(std::move(steps), temporaries, capabilities_,
+                                {options_.may_swap, options_.may_keep_outputs});
   return program;
 }
 
 void Driver::enqueue(const Program& program) {
-  if (program.mappings().empty()) return;
+  for (const Mapping& mapping : program.mappings()) enqueue(mapping);
+}
+
+void Driver::enqueue(const Mapping& mapping) {
   // Held outside meanwhile, so that a fault leaves no half-written submission behind.
   std::optional<CommandWriter> writer = std::exchange(submission_, std::nullopt);
   if (!writer) writer.emplace(capabilities_, std::bind_front(&Ring::push, &ring_));
-  const std::optional<WaveSample>& sample = options_.wave_sample;
-  for (const Mapping& mapping : program.mappings()) {
-    if (const auto* vector = std::get_if<VectorOperation>(&mapping.operation)) {
-      writer->add_layer(*vector, std::get<VectorPlan>(mapping.plan));
-      continue;
-    }
-    const auto& operation = std::get<Operation>(mapping.operation);
+  if (const auto* operation = std::get_if<Operation>(&mapping.operation)) {
+    const std::optional<WaveSample>& sample = options_.wave_sample;
     const Plan& plan = std::get<RatedPlan>(mapping.plan).plan;
-    writer->add_layer(operation, plan,
-                      sample ? sample->most_waves(operation, plan, capabilities_) : kHuge);
+    writer->add_layer(*operation, plan,
+                      sample ? sample->most_waves(*operation, plan, capabilities_) : kHuge);
+  } else {
+    writer->add_layer(std::get<VectorOperation>(mapping.operation),
+                      std::get<VectorPlan>(mapping.plan));
   }
   submission_ = std::move(writer);
 }

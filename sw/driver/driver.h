@@ -49,7 +49,9 @@ struct Convolution {
   Tiling tiling;
 };
 
-/// Time and traffic on the vector unit, which passes the first operand on in place of results.
+/// Work for the vector unit: the sum or product of the operands, a SiLU, a GELU, a softmax of each
+/// row, its LayerNorm with any scale and shift, or the largest of each `steps` rows. An operand is
+/// whole, or else one row, one column or one value.
 struct VectorWork {
   VectorShape shape;
   DType dtype = DType::int8;
@@ -113,6 +115,8 @@ class Driver {
   void enqueue(const Gemm& gemm) { enqueue(compile({{gemm}})); }
   void enqueue(const Convolution& convolution) { enqueue(compile({{convolution}})); }
   void enqueue(const Program& program);
+  /// A layer that was mapped for this device, and whose memory the caller holds.
+  void enqueue(const Mapping& mapping);
   /// Throws what enqueue() would, but queues nothing.
   void check(const Gemm& gemm) const { checked(gemm); }
   void check(const Convolution& convolution) const { checked(convolution); }

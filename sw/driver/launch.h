@@ -11,7 +11,7 @@
 #include "sc_models/ptx/program.h"
 #include "sc_models/spec/launch.h"
 #include "sc_models/spec/occupancy.h"
-#include "sw/driver/allocator.h"
+#include "sw/compiler/allocator.h"
 
 // A kernel's launch, as Driver::launch() takes it and gives it back.
 namespace systole {

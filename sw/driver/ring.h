@@ -7,7 +7,7 @@
 
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/descriptors.h"
-#include "sw/driver/allocator.h"
+#include "sw/compiler/allocator.h"
 #include "sw/driver/bus.h"
 
 namespace systole {
@@ -15,8 +15,10 @@ namespace systole {
 /// The device stopped a submission. The message names the commands; the device has been reset.
 class DeviceFault : public std::runtime_error {
  public:
-  DeviceFault(Fault cause, const std::string& message) : runtime_error(message), fault(cause) {}
+  DeviceFault(Fault cause, const std::string& message, size_t finished = 0)
+      : runtime_error(message), fault(cause), finished_layers(finished) {}
   Fault fault;
+  size_t finished_layers;  ///< The barriers that the submission had passed.
 };
 
 /// How far a submission has come.

@@ -99,6 +99,12 @@ uint64_t View::span() const {
 
 bool View::is_broadcast() const { return std::ranges::find(axes, 0, &Axis::stride) != axes.end(); }
 
+uint64_t View::distinct_elements() const {
+  uint64_t count = 1;
+  for (const Axis& axis : axes) count *= axis.stride == 0 ? 1 : axis.size;
+  return std::min(count, span());
+}
+
 bool View::covers(uint64_t elements) const {
   Axes sorted = axes;
   std::ranges::sort(sorted, std::greater(), &Axis::stride);

@@ -44,6 +44,8 @@ struct View {
   /// From its first element through its last.
   uint64_t span() const;
   bool is_broadcast() const;
+  /// Leaves out the repeats of a broadcast, and of windows that overlap.
+  uint64_t distinct_elements() const;
   /// It reaches each of a tensor's `elements` once.
   bool covers(uint64_t elements) const;
   bool operator==(const View&) const = default;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -12,21 +11,17 @@ namespace systole {
 /// Runs an executable through a driver. Both must outlive it.
 class Runtime {
  public:
-  /// Takes the executable's device memory. Without `values`, copies take the same time on the link
-  /// and move scratch.
+  /// Takes the executable's device memory, for as long as the driver lives. Without `values`,
+  /// copies take the same time on the link and move scratch.
   Runtime(Driver& driver, const Executable& executable, bool values);
-  ~Runtime();
-  Runtime(const Runtime&) = delete;
-  Runtime& operator=(const Runtime&) = delete;
 
-  /// Prepares the weights, constants and inputs, and copies them to the device. Throws InputError,
-  /// naming the input, for an index outside its table.
+  /// Prepares the weights, constants and inputs, and copies them to the device.
   void upload();
   /// Likewise what earlier runs would have left there.
   void upload_state();
 
   /// Runs these layers, in order, and returns the counters of each. Throws InputError, naming the
-  /// layer, if a computed index lies outside its table.
+  /// layer, if an index lies outside its table.
   std::vector<Counters> run(std::span<const size_t> layers);
 
   /// One of the graph's outputs, dense and row-major in its tensor's format; empty without values.
@@ -38,7 +33,7 @@ class Runtime {
   }
 
  private:
-  void prepare(const std::function<bool(const Tensor&)>& is_wanted);
+  void upload(bool state);
 
   Driver& driver_;
   const Executable& executable_;

@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "sc_models/base/text.h"
-#include "sw/compiler/readers.h"
-#include "sw/compiler/room.h"
+#include "sw/compiler/space.h"
 #include "tb/report/columns.h"
 #include "tb/report/tables.h"
 
@@ -15,19 +14,23 @@ constexpr size_t kAlternatives = 6;
 
 std::string cycles(double estimate) { return grouped(std::llround(estimate)); }
 
-std::string describe_operands(AnyOperation operation) {
+std::string describe_operands(const AnyOperation& operation) {
   std::vector<std::string_view> places;
-  for (const TensorRef& operand : operands_of(operation)) {
-    if (operand.on_chip != nullptr) places.emplace_back(*operand.on_chip ? "SRAM" : "memory");
-  }
+  for (size_t i = 0; i + 1 < places_of(operation).size(); ++i)
+    places.emplace_back(places_of(operation)[i]->on_chip ? "SRAM" : "memory");
+  if (places.empty()) return "the program";
   return fmt::format("{}", fmt::join(places, ", "));
 }
 
 std::vector<Row> plan_rows(const Mapping& mapping, const Capabilities& device) {
   if (const auto* plan = std::get_if<VectorPlan>(&mapping.plan)) {
     return {{"pieces",
-             fmt::format("{} on {} of {} cores{}", plan->pieces, plan->cores, device.cores,
-                         plan->sweeps > 1 ? ", each read twice, since a row does not fit" : "")}};
+             fmt::format(
+                 "{} of {}, on {} of {} cores{}", plan->pieces(), describe(plan->tile), plan->cores,
+                 device.cores,
+                 plan->sweeps > 1
+                     ? fmt::format(", each read {} times, since a row does not fit", plan->sweeps)
+                     : "")}};
   }
   const auto& operation = std::get<Operation>(mapping.operation);
   const Plan& plan = std::get<RatedPlan>(mapping.plan).plan;
@@ -41,7 +44,7 @@ std::vector<Row> plan_rows(const Mapping& mapping, const Capabilities& device) {
                    std::min(plan.order.cores, count_sum_blocks(counts)), device.cores)},
       {"slots", fmt::format("{} of A, {} of B, {} of sums: {} of the {} of SRAM that is free",
                             plan.slots.a, plan.slots.b, plan.slots.sums,
-                            format_bytes(room_needed(operation, plan, device).sram_bytes),
+                            format_bytes(space_needed(operation, plan, device).sram_bytes),
                             format_bytes(mapping.workspace.bytes))}};
   if (plan.image_rows > 0)
     rows.push_back(
@@ -51,7 +54,7 @@ std::vector<Row> plan_rows(const Mapping& mapping, const Capabilities& device) {
   return rows;
 }
 
-std::string alternatives_table(const LayerResult& layer, const DeviceConfig& device) {
+std::string alternatives_table(const LayerProfile& layer, const DeviceConfig& device) {
   std::vector<Row> rows{
       {"the mapper's estimates, in cycles", "compute", "transfers", "in all", "cost"}};
   for (const auto& [plan, estimate] :
@@ -67,7 +70,7 @@ std::string alternatives_table(const LayerResult& layer, const DeviceConfig& dev
 }  // namespace
 
 std::string explanation(const RunResult& result, size_t layer) {
-  const LayerResult& chosen = result.layers.at(layer);
+  const LayerProfile& chosen = result.layers.at(layer);
   const Mapping& mapping = chosen.mapping;
   std::vector<Row> rows = plan_rows(mapping, capabilities_of(result.device));
   rows.insert(rows.end(),

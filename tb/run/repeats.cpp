@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 #include <span>
 
-#include "sw/compiler/readers.h"
+#include "sw/compiler/loops.h"
 
 namespace systole {
 namespace {
@@ -30,34 +31,83 @@ std::vector<size_t> number_kinds(size_t count, const auto& key_of) {
   return kinds;
 }
 
+/// One of a layer's inputs.
+struct Operand {
+  enum class From : uint8_t {
+    own,     ///< Uploaded, and no earlier layer reads it.
+    shared,  ///< Uploaded, and one does.
+    temporary,
+    result,
+  };
+  From from;
+  uint64_t address, bytes;
+  size_t age;  ///< The layers since it was written.
+
+  bool is_made() const { return from >= From::temporary; }
+};
+
+struct Traffic {
+  std::vector<Operand> inputs;
+  uint64_t output_bytes = 0;
+};
+
+std::vector<Traffic> traffic_of(const Executable& executable) {
+  const Graph& graph = executable.schedule.graph;
+  std::vector<std::optional<size_t>> written_by(graph.tensors.size());
+  std::vector<bool> is_uploaded(graph.tensors.size());
+  for (const Node& node : executable.schedule.preparation) is_uploaded[node.output.tensor] = true;
+  std::set<std::pair<TensorId, uint64_t>> read;
+  std::vector<Traffic> layers;
+  for (const Node& node : graph.nodes) {
+    Traffic traffic{.output_bytes = bytes_moved(node, node.inputs.size(), graph)};
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const View& view = node.inputs[i];
+      const Home& home = executable.homes[view.tensor];
+      if (home.memory.bytes == 0) continue;
+      using enum Operand::From;
+      Operand::From from = home.is_temporary ? temporary : result;
+      if (is_uploaded[view.tensor])
+        from = read.emplace(view.tensor, view.offset).second ? own : shared;
+      traffic.inputs.push_back({from, home.memory.address + place_of(view, graph).extent.address,
+                                bytes_moved(node, i, graph),
+                                layers.size() - written_by[view.tensor].value_or(0)});
+    }
+    written_by[node.output.tensor] = layers.size();
+    layers.push_back(std::move(traffic));
+  }
+  return layers;
+}
+
 /// What a layer does, and how.
-std::string work_of(const LayerJob& job, const Mapping& mapping) {
-  const Layer& layer = job.layer();
+std::string work_of(const Executable& executable, size_t layer, const Traffic& traffic) {
+  const Node& node = executable.schedule.graph.nodes[layer];
+  const Mapping& mapping = executable.mappings[layer];
   std::string key =
-      fmt::format("{};{};{}", describe(layer.shape), describe(layer.tiling), layer.is_result);
-  for (const LayerJob::Tensor& input : job.inputs())
-    key += fmt::format(";{} {}", input.bytes(), input.is_made());
-  AnyOperation operation = mapping.operation;
-  for (const TensorRef& operand : operands_of(operation))
-    key += operand.on_chip != nullptr && *operand.on_chip ? '1' : '0';
-  key += *output_of(operation).on_chip ? '1' : '0';
+      fmt::format("{};{};{}", describe(executable.schedule.layers[layer].shape),
+                  traffic.output_bytes, executable.homes[node.output.tensor].is_temporary);
+  for (const Operand& input : traffic.inputs)
+    key += fmt::format(";{} {}", input.bytes, input.is_made());
+  for (const View& view : node.inputs) key += describe(View{.axes = view.axes});
+  key += describe(View{.axes = node.output.axes});
+  for (const Place* place : places_of(mapping.operation)) key += place->on_chip ? '1' : '0';
   if (const auto* rated = std::get_if<RatedPlan>(&mapping.plan))
-    key += describe(rated->plan.tiling());
-  return key;
+    return key + describe(rated->plan.tiling());
+  for (const Instruction& instruction : std::get<VectorOperation>(mapping.operation).code)
+    key += info(instruction.function).name;
+  return key + describe(std::get<VectorPlan>(mapping.plan).tile);
 }
 
 /// Where a layer's inputs lie, as far as the L2 can tell.
-std::string places_of(const std::vector<LayerJob>& jobs, size_t layer, uint64_t line_bytes) {
+std::string addresses_of(const Traffic& traffic, uint64_t line_bytes) {
   std::string key;
-  for (const LayerJob::Tensor& input : jobs[layer].inputs()) {
-    if (!input.buffer) continue;
-    const uint64_t address = input.buffer->address;
-    if (input.is_own()) {
-      key += fmt::format(";own {}", address % line_bytes);  // It may share a line with the last.
-    } else if (input.is_made() && jobs[input.source.layer].layer().is_result) {
-      key += fmt::format(";result {}", layer - input.source.layer);
+  for (const Operand& input : traffic.inputs) {
+    if (input.from == Operand::From::own) {
+      key +=
+          fmt::format(";own {}", input.address % line_bytes);  // It may share a line with the last.
+    } else if (input.from == Operand::From::result) {
+      key += fmt::format(";result {}", input.age);
     } else {
-      key += fmt::format(";{}", address);
+      key += fmt::format(";{}", input.address);
     }
   }
   return key;
@@ -65,18 +115,18 @@ std::string places_of(const std::vector<LayerJob>& jobs, size_t layer, uint64_t 
 
 /// True if a block's own weights soon drive out of the L2 what it finds there, and what it could
 /// gain until then is little beside what it must read from memory anyway.
-bool flushes_l2(std::span<const LayerJob> block, uint64_t l2_bytes) {
+bool flushes_l2(std::span<const Traffic> block, uint64_t l2_bytes) {
   const uint64_t flush_bytes = 2 * l2_bytes;  // Sets fill unevenly.
   uint64_t own_bytes = 0;
   uint64_t spilled_bytes = 0;
   uint64_t gain_bytes = 0;
-  for (const LayerJob& job : block) {
+  for (const Traffic& layer : block) {
     const bool is_early = own_bytes < flush_bytes;
-    if (is_early) gain_bytes += job.output().bytes();
-    for (const LayerJob::Tensor& input : job.inputs()) {
-      if (input.is_own()) own_bytes += input.bytes();
-      if (input.is_made()) spilled_bytes += input.bytes() - std::min(input.bytes(), l2_bytes);
-      if (input.same_as && is_early) gain_bytes += input.bytes();
+    if (is_early) gain_bytes += layer.output_bytes;
+    for (const Operand& input : layer.inputs) {
+      if (input.from == Operand::From::own) own_bytes += input.bytes;
+      if (input.is_made()) spilled_bytes += input.bytes - std::min(input.bytes, l2_bytes);
+      if (input.from == Operand::From::shared && is_early) gain_bytes += input.bytes;
     }
   }
   return own_bytes >= flush_bytes &&
@@ -109,42 +159,40 @@ std::vector<Stretch> find_stretches(const std::vector<size_t>& kinds, size_t fir
 
 }  // namespace
 
-bool is_worth_sparing(const std::vector<LayerJob>& jobs, uint64_t least_bytes) {
-  uint64_t bytes = 0;
-  for (const LayerJob& job : jobs) bytes = saturating_sum({bytes, job.bytes()});
-  return jobs.size() > kLeastBlocks && bytes >= least_bytes;
-}
+Repeats find_repeats(const Executable& executable, const L2Config& l2, uint64_t least_bytes) {
+  const std::vector<Layer>& layers = executable.schedule.layers;
+  Repeats repeats(layers.size());
+  std::vector<unsigned __int128> bytes_before{0};
+  for (size_t i = 0; i < layers.size(); ++i)
+    bytes_before.push_back(bytes_before.back() + executable.tensor_bytes(i));
+  if (bytes_before.back() < least_bytes) return repeats;
 
-Repeats find_repeats(const std::vector<LayerJob>& jobs, const std::vector<Mapping>& mappings,
-                     const L2Config& l2, uint64_t least_bytes) {
   // The first layer pays for the launch and the last is copied to the host, so both are simulated.
-  const size_t last = jobs.size() - 1;
+  const size_t last = layers.size() - 1;
+  const std::vector<Traffic> traffic = traffic_of(executable);
   const auto works =
-      number_kinds(jobs.size(), [&](size_t i) { return work_of(jobs[i], mappings[i]); });
+      number_kinds(layers.size(), [&](size_t i) { return work_of(executable, i, traffic[i]); });
   // A product's first weights are loaded during the layer before it, which changes both.
   const auto handover = [&](size_t i) {
-    const bool prefetches = i > 0 && i <= last && is_product(jobs[i].layer().shape);
+    const bool prefetches = i > 0 && i <= last && is_product(layers[i].shape);
     return prefetches ? fmt::format("{} {}", works[i - 1], works[i]) : "";
   };
-  const auto kinds = number_kinds(jobs.size(), [&](size_t i) {
+  const auto kinds = number_kinds(layers.size(), [&](size_t i) {
     return fmt::format("{};{};{}", handover(i), works[i], handover(i + 1));
   });
-  const auto placed_kinds = number_kinds(jobs.size(), [&](size_t i) {
-    return std::to_string(kinds[i]) + places_of(jobs, i, l2.line_bytes);
+  const auto placed_kinds = number_kinds(layers.size(), [&](size_t i) {
+    return std::to_string(kinds[i]) + addresses_of(traffic[i], l2.line_bytes);
   });
 
-  std::vector<unsigned __int128> bytes_before{0};
-  for (const LayerJob& job : jobs) bytes_before.push_back(bytes_before.back() + job.bytes());
   const auto is_large = [&](const Stretch& blocks) {
     return bytes_before[blocks.end] - bytes_before[blocks.first + blocks.length] >= least_bytes;
   };
-  Repeats repeats(jobs.size());
   const auto repeat = [&](size_t first, size_t length, size_t end) {
     for (size_t i = first + length; i < end; ++i) repeats[i] = first + (i - first) % length;
   };
   for (const auto [first, length, end] : find_stretches(kinds, 1, last, is_large)) {
     // The second block, since the first seems to own the weights that they share.
-    if (flushes_l2(std::span(jobs).subspan(first + length, length), l2.kib * kKiB)) {
+    if (flushes_l2(std::span(traffic).subspan(first + length, length), l2.kib * kKiB)) {
       repeat(first, length, end);
       continue;
     }

@@ -7,7 +7,7 @@
 // What a plan needs of a core's local memory, and which plans there can be.
 namespace systole {
 
-struct Room {
+struct Space {
   uint64_t sram_bytes;
   uint64_t acc_bytes;
 
@@ -16,9 +16,9 @@ struct Room {
   }
 };
 
-Room room_needed(const PerTensor& bytes, const PerTensor& slots, uint64_t image_bytes,
-                 const Capabilities& device);
-Room room_needed(const Operation& operation, const Plan& plan, const Capabilities& device);
+Space space_needed(const PerTensor& bytes, const PerTensor& slots, uint64_t image_bytes,
+                   const Capabilities& device);
+Space space_needed(const Operation& operation, const Plan& plan, const Capabilities& device);
 
 /// The smallest block; others are multiples of it. It has whole tiles, whole blocks of the MMA
 /// unit's arithmetic and, so that no two stores share a byte of INT4, an even number of columns.
@@ -32,7 +32,7 @@ Plan least_plan(const Operation& operation, const Capabilities& device, bool swa
                 const Tiling& pinned);
 
 /// Throws InputError, giving both sizes and the setting to raise.
-[[noreturn]] void refuse_for_room(const Room& needed, const Capabilities& device,
-                                  const std::string& what);
+[[noreturn]] void refuse_for_space(const Space& needed, const Capabilities& device,
+                                   const std::string& what);
 
 }  // namespace systole

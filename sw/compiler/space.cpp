@@ -1,4 +1,4 @@
-#include "sw/compiler/room.h"
+#include "sw/compiler/space.h"
 
 #include <fmt/core.h>
 
@@ -10,18 +10,18 @@
 
 namespace systole {
 
-Room room_needed(const PerTensor& bytes, const PerTensor& slots, uint64_t image_bytes,
-                 const Capabilities& device) {
+Space space_needed(const PerTensor& bytes, const PerTensor& slots, uint64_t image_bytes,
+                   const Capabilities& device) {
   const uint64_t sums = saturating_product({bytes.sums, slots.sums});
   const uint64_t rest = saturating_sum({saturating_product({bytes.a, slots.a}),
                                         saturating_product({bytes.b, slots.b}),
                                         bytes.bias * slots.bias, image_bytes});
-  return device.acc_bytes == 0 ? Room{saturating_sum({rest, sums}), 0} : Room{rest, sums};
+  return device.acc_bytes == 0 ? Space{saturating_sum({rest, sums}), 0} : Space{rest, sums};
 }
 
-Room room_needed(const Operation& operation, const Plan& plan, const Capabilities& device) {
-  return room_needed(block_bytes(operation, plan.block), plan.slots, image_bytes(operation, plan),
-                     device);
+Space space_needed(const Operation& operation, const Plan& plan, const Capabilities& device) {
+  return space_needed(block_bytes(operation, plan.block), plan.slots, image_bytes(operation, plan),
+                      device);
 }
 
 Dims one_tile(const Operation& operation, const Capabilities& device, bool swap) {
@@ -64,6 +64,8 @@ void require_sound(const Tiling& pinned, const Operation& operation, const Capab
                       length));
   require(block.groups == 1 || (block.n == whole.n && block.k == whole.k),
           "groups share a block only if it has the whole of their n and k");
+  require(operation.can_join_groups(block.groups),
+          "no descriptor reaches the operands of so many groups at once");
   const bool has_whole_rows = block.groups == whole.groups && block.n == whole.n;
   const bool has_whole_bytes = block.groups > 1
                                    ? block.groups * block.n % 2 == 0
@@ -71,11 +73,11 @@ void require_sound(const Tiling& pinned, const Operation& operation, const Capab
   require(operation.output_dtype != DType::int4 || has_whole_rows || has_whole_bytes,
           "two blocks would share a byte of INT4 outputs");
   require(
-      pinned.windows != true || operation.a_on_chip || windowed(operation) != nullptr,
+      pinned.windows != true || operation.a.place.on_chip || windowed(operation) != nullptr,
       "windows are for a convolution whose filter has several taps and is larger than its padding");
 }
 
-void refuse_for_room(const Room& needed, const Capabilities& device, const std::string& what) {
+void refuse_for_space(const Space& needed, const Capabilities& device, const std::string& what) {
   const bool sram = needed.sram_bytes > device.sram_bytes;
   throw InputError(fmt::format(
       "the {} is too small for {}: it has {} and needs {}; set {} to at least {}",

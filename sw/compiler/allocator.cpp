@@ -1,4 +1,4 @@
-#include "sw/driver/allocator.h"
+#include "sw/compiler/allocator.h"
 
 #include <fmt/core.h>
 

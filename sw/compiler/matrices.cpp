@@ -1,0 +1,170 @@
+#include "sw/compiler/matrices.h"
+
+#include <algorithm>
+
+#include "sw/compiler/loops.h"
+
+namespace systole {
+namespace {
+
+/// A view as a batch of matrices.
+struct Matrices {
+  std::vector<Axes> batch;
+  Axes rows, cols;
+};
+
+Axes followed_by(Axes outer, const Axes& inner) {
+  outer.insert(outer.end(), inner.begin(), inner.end());
+  return merged(outer);
+}
+
+/// A convolution's views have all but their last dimension as rows.
+Matrices matrices_of(const Node& product, const View& view) {
+  Matrices matrices{dimensions_of(view).value()};
+  auto& [batch, rows, cols] = matrices;
+  cols = batch.back();
+  batch.pop_back();
+  const size_t kept = std::holds_alternative<op::Product>(product.op) ? batch.size() - 1 : 0;
+  for (; batch.size() > kept; batch.pop_back()) rows = followed_by(batch.back(), rows);
+  return matrices;
+}
+
+bool is_run(const Axes& axes) { return axes.empty() || axes == Axes{{axes.front().size, 1}}; }
+
+/// Without its place and groups.
+std::optional<MatrixOperand> as_operand(const Axes& rows, const Axes& cols, Role role) {
+  if (role == Role::bias) return is_run(cols) ? std::optional(MatrixOperand()) : std::nullopt;
+  if (is_run(cols) && rows.size() <= kMostRowAxes) return MatrixOperand{.rows = rows};
+  if (role <= Role::b && is_run(rows) && cols.size() <= kMostRowAxes)
+    return MatrixOperand{.rows = cols, .transposed = true};
+  return std::nullopt;
+}
+
+std::vector<const View*> views_of(const Node& product) {
+  std::vector<const View*> views;
+  views.reserve(product.inputs.size() + 1);
+  for (const View& input : product.inputs) views.push_back(&input);
+  views.push_back(&product.output);
+  return views;
+}
+
+std::optional<std::vector<SharedAxis>> batch_axes_of(const Node& product) {
+  std::vector<Matrices> all;
+  for (const View* view : views_of(product)) all.push_back(matrices_of(product, *view));
+  std::vector<SharedAxis> axes;
+  for (size_t dimension = 0; dimension < all.front().batch.size(); ++dimension) {
+    std::vector<Axes> each;
+    each.reserve(all.size());
+    for (const Matrices& matrices : all) each.push_back(matrices.batch[dimension]);
+    const auto parts = share_axes(each, product.output.shape[dimension]);
+    if (!parts) return std::nullopt;
+    axes.insert(axes.end(), parts->begin(), parts->end());
+  }
+  return axes;
+}
+
+/// The operands of a product, with the `more_rows` of its batch axes in M and the others as groups.
+std::optional<std::vector<MatrixOperand>> operands_with(const Node& product, bool more_rows,
+                                                        BatchedGemmShape& shape) {
+  const std::vector<const View*> views = views_of(product);
+  const bool has_bias = finish_of(product)->third == op::Finish::Third::bias;
+  const Sizes& sizes = product.output.shape;
+  shape = {1, {sizes[sizes.size() - 2], sizes.back(), product.inputs[0].shape.back()}};
+  std::vector<Axes> rows(views.size());
+  std::vector<Axes> groups(views.size());
+  const std::vector<SharedAxis> axes = batch_axes_of(product).value();
+  for (const auto& [size, strides] : axes) {
+    const bool is_row = more_rows && strides[1] == 0 && (!has_bias || strides[2] == 0);
+    (is_row ? shape.each.m : shape.groups) *= size;
+    for (size_t i = 0; i < views.size(); ++i) {
+      if (!is_row || i != 1) (is_row ? rows : groups)[i].push_back({size, strides[i]});
+    }
+  }
+  std::vector<MatrixOperand> operands;
+  for (size_t i = 0; i < views.size(); ++i) {
+    const Matrices matrices = matrices_of(product, *views[i]);
+    const auto operand =
+        as_operand(followed_by(rows[i], matrices.rows), matrices.cols, role_of(product, i));
+    if (!operand) return std::nullopt;
+    operands.push_back(*operand);
+    operands.back().groups = merged(groups[i]);
+  }
+  return operands;
+}
+
+/// A convolution's groups lie side by side.
+std::vector<MatrixOperand> operands_of_convolution(const Node& node, const ConvShape& shape) {
+  std::vector<MatrixOperand> operands;
+  for (const View* view : views_of(node)) {
+    const Matrices matrices = matrices_of(node, *view);
+    operands.push_back(
+        as_operand(matrices.rows, matrices.cols, role_of(node, operands.size())).value());
+    operands.back().groups = merged({{shape.groups, view->shape.back() / shape.groups}});
+  }
+  return operands;
+}
+
+}  // namespace
+
+Role role_of(const Node& product, size_t input) {
+  if (input == product.inputs.size()) return Role::d;
+  if (input < 2) return input == 0 ? Role::a : Role::b;
+  return finish_of(product)->third == op::Finish::Third::bias ? Role::bias : Role::c;
+}
+
+bool is_matrix(const Node& product, const View& view, Role role, bool is_packed) {
+  const auto [batch, rows, cols] = matrices_of(product, view);
+  const std::optional<MatrixOperand> operand = as_operand(rows, cols, role);
+  if (!operand) return false;
+  if (std::holds_alternative<op::Convolution>(product.op)) {
+    const bool has_pixels =
+        rows.empty() || (rows.size() == 1 && rows[0].stride >= view.shape.back());
+    if (operand->transposed || (role == Role::a && !has_pixels)) return false;
+  }
+  const auto is_even = [](const Axes& axes) {
+    return std::ranges::all_of(axes, [](const Axis& axis) { return axis.stride % 2 == 0; });
+  };
+  const bool ends_on_bytes = role != Role::d || view.shape.back() % 2 == 0;
+  return !is_packed || (view.offset % 2 == 0 && ends_on_bytes && is_even(operand->rows) &&
+                        std::ranges::all_of(batch, is_even));
+}
+
+bool has_common_groups(const Node& product) { return batch_axes_of(product).has_value(); }
+
+Operation lower_product(const Node& product, const Graph& graph, std::vector<TensorId>& tensors) {
+  Operation operation;
+  std::vector<MatrixOperand> operands;
+  if (const auto* convolution = std::get_if<op::Convolution>(&product.op)) {
+    operation.shape = convolution->shape;
+    operands = operands_of_convolution(product, convolution->shape);
+  } else {
+    BatchedGemmShape shape;
+    const auto joined = operands_with(product, /*more_rows=*/true, shape);
+    operands = joined ? *joined : operands_with(product, /*more_rows=*/false, shape).value();
+    operation.shape = shape.groups == 1 ? Shape(shape.each) : Shape(shape);
+  }
+  const std::vector<const View*> views = views_of(product);
+  for (size_t i = 0; i < views.size(); ++i) {
+    operands[i].place = place_of(*views[i], graph);
+    tensors.push_back(views[i]->tensor);
+  }
+  operation.a = operands[0];
+  operation.b = operands[1];
+  operation.d = operands.back();
+  if (product.inputs.size() == 3)
+    (role_of(product, 2) == Role::bias ? operation.bias : operation.c) = operands[2];
+
+  const Tensor& a = graph.tensor_of(product.inputs[0]);
+  const Tensor& b = graph.tensor_of(product.inputs[1]);
+  const Tensor& d = graph.tensor_of(product.output);
+  const op::Finish& finish = *finish_of(product);
+  operation.dtype = format_of(a);
+  if (format_of(b) != operation.dtype) operation.narrow_b = format_of(b);
+  operation.output_dtype = format_of(d);
+  operation.scale = static_cast<float>(finish.scale * a.scale * b.scale / d.scale);
+  operation.relu = finish.relu;
+  operation.ceiling = static_cast<float>(finish.ceiling / d.scale);
+  return operation;
+}
+
+}  // namespace systole

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "sw/compiler/operation.h"
+#include "sw/ir/graph.h"
+
+// Products and convolutions as the matrices that descriptors move.
+
+namespace systole {
+
+enum class Role : uint8_t { a, b, c, bias, d };
+
+Role role_of(const Node& product, size_t input);
+
+/// True if LOADs, GATHERs or STOREs reach `view` in that role. `is_packed` is for INT4.
+bool is_matrix(const Node& product, const View& view, Role role, bool is_packed = false);
+
+/// True if one loop nest goes through the batch dimensions of all its views.
+bool has_common_groups(const Node& product);
+
+/// Of a node for which both of those hold. A batch dimension along which B only repeats gives more
+/// rows, so that B is read once. Places and `tensors` are as for lower_vector().
+Operation lower_product(const Node& product, const Graph& graph, std::vector<TensorId>& tensors);
+
+}  // namespace systole

@@ -1,0 +1,64 @@
+#include "sw/compiler/memory_plan.h"
+
+#include <map>
+
+#include "sw/compiler/allocator.h"
+#include "sw/compiler/passes/uses.h"
+
+namespace systole {
+namespace {
+
+constexpr uint64_t kMostSharedBytes = uint64_t{1} << 62;
+
+uint64_t bytes_of(const Tensor& tensor) {
+  return matrix_bytes(1, tensor.elements(), info(tensor.format.value()).bits);
+}
+
+void share_memory(const Graph& graph, MemoryPlan& plan) {
+  const std::vector<Uses> uses = find_uses(graph);
+  Allocator shared(kMostSharedBytes);
+  std::multimap<size_t, Extent> by_last_use;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    while (!by_last_use.empty() && by_last_use.begin()->first < i)
+      shared.free(by_last_use.extract(by_last_use.begin()).mapped());
+    const TensorId id = graph.nodes[i].output.tensor;
+    const Uses& use = uses[id];
+    if (graph.tensors[id].origin != Origin::node || use.is_output || use.readers.empty() ||
+        use.writers.front() != i) {
+      continue;
+    }
+    const uint64_t bytes = bytes_of(graph.tensors[id]);
+    if (saturating_sum({plan.bytes, Allocator::aligned(bytes)}) > kMostSharedBytes) {
+      plan.bytes = kHuge;
+      return;
+    }
+    const Extent memory = shared.allocate(bytes);
+    by_last_use.emplace(std::max(use.readers.back(), use.writers.back()), memory);
+    plan.homes[id] = {.memory = memory, .is_temporary = true};
+    plan.bytes = std::max(plan.bytes, Allocator::aligned(memory.end()));
+  }
+}
+
+}  // namespace
+
+MemoryPlan plan_memory(const Schedule& schedule) {
+  const Graph& graph = schedule.graph;
+  MemoryPlan plan{std::vector<Home>(graph.tensors.size())};
+  share_memory(graph, plan);
+  const auto give_home = [&](const View& view) {
+    const Tensor& tensor = graph.tensor_of(view);
+    Extent& memory = plan.homes[view.tensor].memory;
+    if (memory.bytes > 0 || !tensor.format) return;
+    memory = {plan.bytes, bytes_of(tensor)};
+    plan.bytes = saturating_sum({plan.bytes, Allocator::aligned(memory.bytes)});
+  };
+  for (const Node& node : graph.nodes) {
+    for (const View& input : node.inputs) give_home(input);
+    give_home(node.output);
+  }
+  for (const Node& node : schedule.preparation) give_home(node.output);
+  for (const Output& output : graph.outputs) give_home(output.view);
+  return plan;
+}
+
+}  // namespace systole

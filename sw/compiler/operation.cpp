@@ -1,0 +1,93 @@
+#include "sw/compiler/operation.h"
+
+#include <algorithm>
+
+namespace systole {
+
+bool Operation::can_join_groups(uint64_t count) const {
+  const auto* batched = std::get_if<BatchedGemmShape>(&shape);
+  if (batched == nullptr || count == 1) return true;
+  const auto [m, n, k] = batched->each;
+  if (std::min({info(b_dtype()).bits, info(output_dtype).bits}) < 8 && (n % 2 != 0 || k % 2 != 0))
+    return false;
+  const auto can_join = [&](const MatrixOperand& operand) {
+    return operand.rows.size() < kMostRowAxes &&
+           (operand.groups.size() <= 1 || operand.groups.back().size % count == 0);
+  };
+  return can_join(a) && can_join(b) && can_join(d) && (!c || can_join(*c)) &&
+         (!bias || can_join(*bias));
+}
+
+Operation with_dense_operands(Operation operation) {
+  const Shape& shape = operation.shape;
+  const uint64_t groups = groups_of(shape);
+  const auto lay_out = [&](MatrixOperand& operand, const Matrix& whole, DType dtype) {
+    const Matrix matrix = whole.transposed_if(operand.transposed);
+    operand.rows = {{matrix.rows, row_bytes(dtype, matrix.cols) * 8 / info(dtype).bits}};
+    operand.groups = merged({{groups, matrix.cols / groups}});
+    operand.place.extent.bytes = matrix.bytes(dtype);
+  };
+  const DType sum = operation.arithmetic().sum_dtype();
+  lay_out(operation.a, input_matrix(shape), operation.dtype);
+  lay_out(operation.b, weight_matrix(shape), operation.b_dtype());
+  lay_out(operation.d, output_matrix(shape), operation.output_dtype);
+  if (operation.c) lay_out(*operation.c, output_matrix(shape), sum);
+  if (operation.bias) lay_out(*operation.bias, {1, output_matrix(shape).cols}, sum);
+  return operation;
+}
+
+uint64_t Loop::taps() const {
+  uint64_t taps = 1;
+  for (const std::optional<ConvAxis>& axis : windows)
+    taps = saturating_product({taps, axis ? axis->filter : 1});
+  return taps;
+}
+
+std::vector<Place*> places_of(AnyOperation& operation) {
+  std::vector<Place*> places;
+  if (auto* vector = std::get_if<VectorOperation>(&operation)) {
+    for (VectorOperand& operand : vector->operands) places.push_back(&operand.place);
+    if (vector->lookup) places.push_back(&vector->lookup->indices.place);
+    places.push_back(&vector->result.place);
+    return places;
+  }
+  auto& product = std::get<Operation>(operation);
+  places = {&product.a.place, &product.b.place};
+  if (product.c) places.push_back(&product.c->place);
+  if (product.bias) places.push_back(&product.bias->place);
+  places.push_back(&product.d.place);
+  return places;
+}
+
+std::vector<const Place*> places_of(const AnyOperation& operation) {
+  const std::vector<Place*> places = places_of(const_cast<AnyOperation&>(operation));
+  return {places.begin(), places.end()};
+}
+
+bool may_be_on_chip(const AnyOperation& operation, size_t place) {
+  const bool is_output = place + 1 == places_of(operation).size();
+  const auto* vector = std::get_if<VectorOperation>(&operation);
+  if (vector == nullptr) return place < 2 || is_output;
+  if (!vector->lookup) return true;
+  return vector->lookup->of_result ? place < vector->operands.size() : is_output;
+}
+
+uint64_t offset_of(const Axes& axes, uint64_t index) {
+  uint64_t offset = 0;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    offset += index % axis->size * axis->stride;
+    index /= axis->size;
+  }
+  return offset;
+}
+
+uint64_t set_levels(RowPattern& pattern, const Axes& rows, DType dtype) {
+  for (size_t level = 0; level + 1 < rows.size(); ++level) {
+    const Axis& axis = rows[rows.size() - 1 - level];
+    pattern.counts.at(level) = static_cast<uint32_t>(axis.size);
+    pattern.pitches_bytes.at(level) = row_bytes(dtype, axis.stride);
+  }
+  return rows.empty() ? 0 : row_bytes(dtype, rows.front().stride);
+}
+
+}  // namespace systole

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "sw/compiler/schedule.h"
+
+// The passes of make_schedule(), in their order.
+
+namespace systole {
+
+/// Drops the nodes whose outputs nothing needs. Products, and rows that a file states, stay.
+void remove_dead_nodes(Schedule& schedule);
+
+/// Makes one node of a LayerNorm, RMSNorm, softmax, GELU or SiLU that is written as several. Those
+/// are left behind, dead.
+void recognise_idioms(Schedule& schedule);
+
+/// Gives the host the nodes that read only weights and constants.
+void fold_constants(Schedule& schedule);
+
+/// Has a product or convolution take in the scaling, bias, ReLU and clip that follow it.
+void fuse_into_products(Schedule& schedule);
+
+/// Has an expression take in the element-wise nodes that it alone reads.
+void fuse_expressions(Schedule& schedule);
+
+/// Gives each input, and all state, a tensor on the device, which the host fills.
+void stage_inputs(Schedule& schedule);
+
+/// Where a copy takes a whole tensor, has its writers write to the copy's destination instead.
+void remove_copies(Schedule& schedule);
+
+/// Orders each tensor's dimensions in memory as its products need, or else as its source has them.
+void choose_layouts(Schedule& schedule);
+
+/// Gives each tensor that a node writes, or the host stages, its format and scale. Returns each
+/// tensor's expected range.
+std::vector<double> choose_formats(Schedule& schedule, const Precision& precision);
+
+/// Has the host lay out the weights for their readers, and adds a copy wherever no descriptor
+/// expresses a view, or an engine needs another format.
+void legalise(Schedule& schedule, const Precision& precision, const std::vector<double>& ranges);
+
+}  // namespace systole

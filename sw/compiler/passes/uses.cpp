@@ -1,0 +1,70 @@
+#include "sw/compiler/passes/uses.h"
+
+#include <algorithm>
+
+namespace systole {
+
+std::vector<Uses> find_uses(const Graph& graph, const std::vector<Node>& nodes) {
+  std::vector<Uses> uses(graph.tensors.size());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    for (const View& input : nodes[i].inputs) uses[input.tensor].readers.push_back(i);
+    uses[nodes[i].output.tensor].writers.push_back(i);
+  }
+  for (const Output& output : graph.outputs) uses[output.view.tensor].is_output = true;
+  for (TensorId tensor = 0; tensor < uses.size(); ++tensor) {
+    if (graph.tensors[tensor].origin == Origin::state) uses[tensor].is_output = true;
+  }
+  return uses;
+}
+
+std::vector<std::vector<View*>> find_views(Schedule& schedule) {
+  std::vector<std::vector<View*>> views(schedule.graph.tensors.size());
+  for (std::vector<Node>* nodes : {&schedule.preparation, &schedule.graph.nodes}) {
+    for (Node& node : *nodes) {
+      for (View& input : node.inputs) views[input.tensor].push_back(&input);
+      views[node.output.tensor].push_back(&node.output);
+    }
+  }
+  for (Output& output : schedule.graph.outputs) views[output.view.tensor].push_back(&output.view);
+  return views;
+}
+
+bool may_run_later(const std::vector<Node>& nodes, size_t index, const std::vector<Uses>& uses) {
+  return std::ranges::all_of(nodes[index].inputs, [&](const View& input) {
+    if (input.tensor >= uses.size()) return true;  // A constant that the pass has made.
+    const Uses& use = uses[input.tensor];
+    if (use.writers.empty() || use.writers.back() < index) return true;
+    return !use.is_output && !std::holds_alternative<op::Scatter>(nodes[use.writers.back()].op);
+  });
+}
+
+std::optional<View> compose_for_node(const View& view, const View& place) {
+  std::optional<View> composed = compose(view, place);
+  if (composed && !dimensions_of(*composed)) composed.reset();
+  return composed;
+}
+
+bool move_views(const std::vector<View*>& views, const View& place) {
+  std::vector<View> moved;
+  for (const View* view : views) {
+    std::optional<View> composed = compose_for_node(*view, place);
+    if (!composed) return false;
+    moved.push_back(std::move(*composed));
+  }
+  for (size_t i = 0; i < views.size(); ++i) *views[i] = std::move(moved[i]);
+  return true;
+}
+
+void keep_nodes(std::vector<Node>& nodes, const std::vector<bool>& is_kept) {
+  std::vector<Node> kept;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (is_kept[i]) kept.push_back(std::move(nodes[i]));
+  }
+  nodes = std::move(kept);
+}
+
+Node copy_node(const Label& label, View from, View to) {
+  return {label, op::Expression{{{Function::copy}}}, {std::move(from)}, std::move(to)};
+}
+
+}  // namespace systole

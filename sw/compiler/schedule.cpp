@@ -1,0 +1,97 @@
+#include "sw/compiler/schedule.h"
+
+#include <algorithm>
+
+#include "sc_models/base/error.h"
+#include "sc_models/spec/vector_code.h"
+#include "sw/compiler/loops.h"
+#include "sw/compiler/matrices.h"
+#include "sw/compiler/passes/passes.h"
+
+namespace systole {
+namespace {
+
+/// Of a tensor that is written in many parts, a layer is said to read only the latest.
+constexpr size_t kMostWritersShown = 16;
+
+VectorShape vector_shape_of(const Node& node, const Graph& graph) {
+  const Sizes& shape = node.output.shape;
+  VectorShape vector{.op = VectorOp::copy, .cols = shape.empty() ? 1 : shape.back()};
+  uint64_t results = node.output.elements();
+  if (const auto* expression = std::get_if<op::Expression>(&node.op)) {
+    const Function last = expression->code.back().function;
+    const uint64_t row = elements_in(std::span(node.inputs[0].shape).last(expression->row_rank));
+    vector.op = kind_of(expression->code);
+    vector.steps = expression->code.size() * (reduces(last) ? row : 1);
+    if (works_on_rows(last) && !reduces(last)) vector.cols = row;
+  } else if (const auto* pool = std::get_if<op::Pool>(&node.op)) {
+    vector.op = VectorOp::pool;
+    for (const ConvAxis& window : pool->windows) vector.steps *= window.filter;
+  } else if (std::holds_alternative<op::Scatter>(node.op)) {
+    results = node.inputs[0].elements();
+    vector.cols = results / node.inputs[1].elements();
+  }
+  vector.rows = results / vector.cols;
+  for (const View& input : node.inputs) {
+    if (!graph.number_in(input)) vector.operands.push_back(input.distinct_elements());
+  }
+  return vector;
+}
+
+std::vector<Layer> layers_of(const Graph& graph) {
+  std::vector<Layer> layers;
+  std::vector<std::vector<size_t>> writers(graph.tensors.size());
+  for (const Node& node : graph.nodes) {
+    Layer layer{node.label.name};
+    if (const op::Finish* finish = finish_of(node)) {
+      std::vector<TensorId> tensors;
+      layer.shape = lower_product(node, graph, tensors).shape;
+      layer.bias = finish->third == op::Finish::Third::bias;
+      layer.relu = finish->relu;
+    } else {
+      layer.shape = vector_shape_of(node, graph);
+    }
+    for (const View& input : node.inputs) {
+      const std::vector<size_t>& all = writers[input.tensor];
+      for (const size_t writer : std::span(all).last(std::min(all.size(), kMostWritersShown))) {
+        const View& written = graph.nodes[writer].output;
+        if (Extent{input.offset, input.span()}.overlaps({written.offset, written.span()}))
+          layer.reads.push_back(writer);
+      }
+    }
+    writers[node.output.tensor].push_back(layers.size());
+    layers.push_back(std::move(layer));
+  }
+  return layers;
+}
+
+}  // namespace
+
+Schedule make_schedule(Graph graph, const Precision& precision) {
+  Schedule schedule{.graph = std::move(graph)};
+  std::vector<Node>& nodes = schedule.graph.nodes;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    nodes[i].source = {i, nodes[i].output};
+    if (!nodes[i].label.type.empty()) ++schedule.fused[nodes[i].label.type];
+  }
+
+  recognise_idioms(schedule);
+  remove_dead_nodes(schedule);
+  fold_constants(schedule);
+  fuse_into_products(schedule);
+  fuse_expressions(schedule);
+  stage_inputs(schedule);
+  remove_copies(schedule);
+  choose_layouts(schedule);
+  legalise(schedule, precision, choose_formats(schedule, precision));
+  if (nodes.empty()) throw InputError("nothing is left for the device to compute");
+
+  schedule.layers = layers_of(schedule.graph);
+  for (const Node& node : nodes) {
+    if (!node.label.type.empty() && --schedule.fused[node.label.type] == 0)
+      schedule.fused.erase(node.label.type);
+  }
+  return schedule;
+}
+
+}  // namespace systole

@@ -1,0 +1,136 @@
+#include "sw/runtime/runtime.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "sc_models/base/text.h"
+#include "sw/compiler/passes/uses.h"
+#include "sw/runtime/host_nodes.h"
+
+namespace systole {
+namespace {
+
+using Staging = std::array<uint8_t, kStagingBytes>;
+
+/// Calls `copy(piece, offset)` for each piece of `count` bytes: of `bytes`, or without any of a
+/// buffer that is never touched.
+void in_pieces(uint64_t count, std::span<uint8_t> bytes, const auto& copy) {
+  const auto scratch = bytes.empty() ? std::make_unique_for_overwrite<Staging>() : nullptr;
+  for (uint64_t offset = 0; offset < count; offset += kStagingBytes) {
+    uint8_t* piece = scratch ? scratch->data() : &bytes[offset];
+    copy(std::span(piece, std::min(kStagingBytes, count - offset)), offset);
+  }
+}
+
+/// Makes the device's tensors one by one, and holds the host's own only while they are needed.
+class Preparer {
+ public:
+  explicit Preparer(const Schedule& schedule)
+      : nodes_(schedule.preparation),
+        uses_(find_uses(schedule.graph, nodes_)),
+        host_(schedule.graph.tensors) {}
+
+  /// The bytes stay until the next call.
+  std::span<uint8_t> make(TensorId tensor) {
+    host_.written[tensor] = std::move(buffer_);
+    for (const size_t index : take_nodes_behind(tensor)) {
+      host_.run(nodes_[index]);
+      for (const View& input : nodes_[index].inputs) {
+        uses_[input.tensor].readers.pop_back();
+        if (uses_[input.tensor].readers.empty()) host_.written.erase(input.tensor);
+      }
+    }
+    buffer_ = std::move(host_.written.extract(tensor).mapped());
+    return buffer_;
+  }
+
+ private:
+  /// Those that have not yet run, in order.
+  std::vector<size_t> take_nodes_behind(TensorId tensor) {
+    std::vector<size_t> found = std::exchange(uses_[tensor].writers, {});
+    for (size_t i = 0; i < found.size(); ++i) {
+      for (const View& input : nodes_[found[i]].inputs) {
+        for (const size_t writer : std::exchange(uses_[input.tensor].writers, {}))
+          found.push_back(writer);
+      }
+    }
+    std::ranges::sort(found);
+    return found;
+  }
+
+  const std::vector<Node>& nodes_;
+  std::vector<Uses> uses_;  ///< Of the nodes that have not yet run.
+  HostNodes host_;
+  std::vector<uint8_t> buffer_;
+};
+
+std::string describe_bad_index(const Node& node, const Graph& graph) {
+  const Tensor& indices = graph.tensor_of(node.inputs[1]);
+  const bool gathers = std::holds_alternative<op::Gather>(node.op);
+  return fmt::format("layer {}: {} has an index outside the table's {} rows",
+                     in_quotes(node.label.name), in_quotes(indices.name),
+                     (gathers ? node.inputs[0] : node.output).shape[0]);
+}
+
+}  // namespace
+
+Runtime::Runtime(Driver& driver, const Executable& executable, bool values)
+    : driver_(driver),
+      executable_(executable),
+      values_(values),
+      memory_(driver.allocate(executable.memory_bytes)) {}
+
+void Runtime::upload() { upload(/*state=*/false); }
+void Runtime::upload_state() { upload(/*state=*/true); }
+
+void Runtime::upload(bool state) {
+  const Schedule& schedule = executable_.schedule;
+  std::optional<Preparer> preparer;
+  if (values_) preparer.emplace(schedule);
+  std::vector<bool> is_uploaded(executable_.homes.size());
+  for (const Node& node : schedule.preparation) {
+    const TensorId tensor = node.output.tensor;
+    const Extent& home = executable_.homes[tensor].memory;
+    const bool is_state = schedule.graph.tensors[tensor].origin == Origin::state;
+    if (home.bytes == 0 || is_state != state || is_uploaded[tensor]) continue;
+    is_uploaded[tensor] = true;
+    in_pieces(home.bytes, preparer ? preparer->make(tensor) : std::span<uint8_t>(),
+              [&](std::span<uint8_t> piece, uint64_t offset) {
+                driver_.copy_to_device(memory_, piece, home.address + offset);
+              });
+  }
+}
+
+std::vector<Counters> Runtime::run(std::span<const size_t> layers) {
+  try {
+    for (const size_t layer : layers) {
+      Mapping mapping = executable_.mappings[layer];
+      for (Place* place : places_of(mapping.operation))
+        place->extent.address += place->on_chip ? 0 : memory_.address;
+      driver_.enqueue(mapping);
+    }
+    return driver_.wait();
+  } catch (const DeviceFault& stopped) {
+    if (stopped.fault != Fault::index) throw;
+    const Graph& graph = executable_.schedule.graph;
+    throw InputError(describe_bad_index(graph.nodes[layers[stopped.finished_layers]], graph));
+  }
+}
+
+std::vector<uint8_t> Runtime::download(const Output& output) {
+  const Tensor& tensor = executable_.schedule.graph.tensor_of(output.view);
+  const Extent& home = executable_.homes[output.view.tensor].memory;
+  std::vector<uint8_t> bytes(values_ ? home.bytes : 0);
+  in_pieces(home.bytes, bytes, [&](std::span<uint8_t> piece, uint64_t offset) {
+    driver_.copy_from_device(memory_, piece, home.address + offset);
+  });
+  if (bytes.empty() || output.view.axes == merged({{tensor.elements(), 1}})) return bytes;
+  HostNodes host({tensor});
+  host.written[0] = std::move(bytes);
+  return host.read({0, output.view.offset, output.view.axes, output.view.shape},
+                   tensor.format.value(), tensor.scale);
+}
+
+}  // namespace systole
