@@ -13,3 +13,5 @@ hidden_act: silu
 attention_bias: false
 mlp_bias: false
 tie_word_embeddings: false
+rms_norm_eps: 1e-5
+rope_theta: 500000

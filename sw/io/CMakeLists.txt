@@ -17,6 +17,6 @@ systole_embed(builtin_files.cpp configs rtl tb/verilated/shim)
 systole_library(io
   SOURCES array.cpp ${CMAKE_CURRENT_BINARY_DIR}/builtin_files.cpp csv.cpp input_file.cpp
           kernel_arguments.cpp memory_trace.cpp npy.cpp npy_file.cpp number_types.cpp
-          parameter_use.cpp ptx_file.cpp yaml_node.cpp
+          parameter_use.cpp ptx_file.cpp safetensors.cpp yaml_node.cpp
   PUBLIC systole::ptx
-  PRIVATE csv ICU::uc yaml-cpp)
+  PRIVATE csv ICU::uc $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> yaml-cpp)

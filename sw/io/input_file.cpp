@@ -102,7 +102,10 @@ std::string read_text_file(const std::string& path) {
   return text;
 }
 
-std::string valid_utf8(std::string_view bytes) { return to_utf8(bytes, "UTF-8"); }
+std::string valid_utf8(std::string_view bytes) {
+  const bool is_ascii = std::ranges::all_of(bytes, [](unsigned char code) { return code < 0x80; });
+  return is_ascii ? std::string(bytes) : to_utf8(bytes, "UTF-8");
+}
 
 std::string decode_text(std::string_view bytes) {
   UErrorCode status = U_ZERO_ERROR;

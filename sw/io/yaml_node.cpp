@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 #include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/yaml.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
 
 #include <algorithm>
 #include <charconv>
@@ -13,6 +14,13 @@
 #include "sw/io/input_file.h"
 
 namespace systole {
+
+struct YamlContents {
+  std::vector<YamlNode> children;
+  size_t written = 0;
+  std::string fault;  ///< It counts only once the children are asked for.
+};
+
 namespace {
 
 constexpr size_t kMaxYamlDepth = 32;
@@ -62,83 +70,26 @@ std::string with_pairs_joined(std::string_view json) {
   return yaml;
 }
 
-/// Refuses what YAML::Load() would drop, and what no reader could walk to its end.
-class YamlLimits : public YAML::EventHandler {
-  using At = const YAML::Mark&;
-  using Text = const std::string&;
-  using Anchor = YAML::anchor_t;
-  using Style = YAML::EmitterStyle::value;
-
-  void OnDocumentStart(At /*at*/) override { ++documents_; }
-  void OnDocumentEnd() override {}
-  void OnSequenceStart(At at, Text /*tag*/, Anchor id, Style /*style*/) override { open(at, id); }
-  void OnMapStart(At at, Text /*tag*/, Anchor id, Style /*style*/) override { open(at, id); }
-  void OnSequenceEnd() override { close(); }
-  void OnMapEnd() override { close(); }
-  void OnNull(At at, Anchor id) override {
-    if (documents_ != 2) OnScalar(at, "", id, "");  // A last "---" does no harm.
-  }
-  void OnScalar(At at, Text /*tag*/, Anchor id, Text text) override {
-    if (valid_utf8(text) != text)
-      refuse_line(line_of(at), "an escape gives text that is not UTF-8");
-    open(at, id, kBytesOfAValue + text.size());
-    close();
-  }
-  void OnAlias(At at, Anchor id) override {
-    if (!sizes_.contains(id)) refuse_line(line_of(at), "an alias refers to what holds it");
-    open(at, YAML::NullAnchor, sizes_[id]);
-    close();
-  }
-
-  void open(At at, Anchor id, uint64_t bytes = kBytesOfAValue) {
-    if (documents_ > 1) refuse_line(line_of(at), "the file goes on after its first document");
-    if (starts_.size() > kMaxYamlDepth) refuse_nesting(line_of(at));
-    starts_.emplace_back(id, std::exchange(bytes_, bytes_ + bytes));
-    if (bytes_ <= kMaxExpandedBytes) return;
-    refuse_line(line_of(at), "with its aliases expanded, the file is larger than the limit of " +
-                                 format_bytes(kMaxExpandedBytes));
-  }
-  void close() {
-    sizes_[starts_.back().first] = bytes_ - starts_.back().second;
-    starts_.pop_back();
-  }
-
-  size_t documents_ = 0;
-  uint64_t bytes_ = 0;
-  std::vector<std::pair<Anchor, uint64_t>> starts_;
-  std::map<Anchor, uint64_t> sizes_;
-};
-
-YamlNode view_of(const YAML::Node& node, const YAML::Node& key = YAML::Node()) {
+/// From keys and values in turn.
+std::vector<YamlNode> entries_of(std::vector<YamlNode> written) {
   using enum YamlNode::Kind;
-  const YamlNode::Kind collection = node.IsSequence() ? list : null;
-  const YamlNode::Kind kind = node.IsMap() ? map : collection;
-  return {node.IsScalar() ? scalar : kind, line_of((key.IsScalar() ? key : node).Mark()),
-          lower_case(trimmed(key.Scalar())), node.Scalar(), std::make_shared<YAML::Node>(node)};
-}
-
-}  // namespace
-
-std::vector<YamlNode> YamlNode::children() const {
   std::vector<YamlNode> all;
-  if (kind == Kind::list) {
-    for (const YAML::Node& item : *node) all.push_back(view_of(item));
-  }
-  if (kind != Kind::map) return all;
-  std::map<std::string, size_t> lines;
   std::vector<YamlNode> merged;
-  for (const auto& pair : *node) {
-    if (!pair.first.IsScalar()) view_of(pair.first).refuse("a key", "a word");
-    YamlNode entry = view_of(pair.second, pair.first);
+  std::map<std::string, size_t> lines;
+  for (size_t i = 0; i + 1 < written.size(); i += 2) {
+    if (written[i].kind != scalar) written[i].refuse("a key", "a word");
+    YamlNode& entry = written[i + 1];
+    entry.key = lower_case(trimmed(written[i].text));
+    entry.line = written[i].line;
     if (const auto [first, is_new] = lines.emplace(entry.key, entry.line); !is_new) {
       refuse_line(entry.line, fmt::format("{} is set twice, first on line {}", in_quotes(entry.key),
                                           first->second));
     }
     (entry.key == "<<" ? merged : all).push_back(std::move(entry));
   }
-  if (!merged.empty() && merged[0].kind == Kind::list) merged = merged[0].children();
-  for (const YamlNode& source : merged) {
-    if (source.kind != Kind::map) source.refuse("'<<'", "a map or a list of maps");
+  for (const YamlNode& source :
+       !merged.empty() && merged[0].kind == list ? merged[0].children() : merged) {
+    if (source.kind != map) source.refuse("'<<'", "a map or a list of maps");
     std::ranges::copy_if(source.children(), std::back_inserter(all), [&](const YamlNode& entry) {
       return lines.emplace(entry.key, entry.line).second;
     });
@@ -146,7 +97,98 @@ std::vector<YamlNode> YamlNode::children() const {
   return all;
 }
 
-size_t YamlNode::size() const { return node ? node->size() : 0; }
+YamlContents contents_of(YamlNode::Kind kind, std::vector<YamlNode> written) {
+  const size_t count = written.size();
+  if (kind == YamlNode::Kind::list) return {std::move(written), count};
+  try {
+    return {entries_of(std::move(written)), count / 2};
+  } catch (const InputError& error) {
+    return {{}, count / 2, error.what()};
+  }
+}
+
+/// Refuses a second document, and what no reader could walk to its end.
+class YamlTree : public YAML::EventHandler {
+ public:
+  YamlNode root;
+
+ private:
+  using At = const YAML::Mark&;
+  using Text = const std::string&;
+  using Anchor = YAML::anchor_t;
+  using Style = YAML::EmitterStyle::value;
+  using Kind = YamlNode::Kind;
+
+  struct Open {
+    YamlNode node;
+    Anchor anchor;
+    uint64_t bytes_before;
+    std::vector<YamlNode> written;
+  };
+
+  void OnDocumentStart(At /*at*/) override { ++documents_; }
+  void OnDocumentEnd() override {}
+  void OnSequenceStart(At at, Text /*tag*/, Anchor id, Style /*style*/) override {
+    open(at, {Kind::list, line_of(at)}, id);
+  }
+  void OnMapStart(At at, Text /*tag*/, Anchor id, Style /*style*/) override {
+    open(at, {Kind::map, line_of(at)}, id);
+  }
+  void OnSequenceEnd() override { OnMapEnd(); }
+  void OnMapEnd() override {
+    Open& last = open_.back();
+    last.node.contents =
+        std::make_shared<YamlContents>(contents_of(last.node.kind, std::move(last.written)));
+    close();
+  }
+  void OnNull(At at, Anchor id) override {
+    if (documents_ == 2) return;  // A last "---" does no harm.
+    open(at, {Kind::null, line_of(at)}, id);
+    close();
+  }
+  void OnScalar(At at, Text /*tag*/, Anchor id, Text text) override {
+    if (valid_utf8(text) != text)
+      refuse_line(line_of(at), "an escape gives text that is not UTF-8");
+    open(at, {Kind::scalar, line_of(at), "", text}, id, kBytesOfAValue + text.size());
+    close();
+  }
+  void OnAlias(At at, Anchor id) override {
+    if (!anchors_.contains(id)) refuse_line(line_of(at), "an alias refers to what holds it");
+    open(at, anchors_[id].first, YAML::NullAnchor, anchors_[id].second);
+    close();
+  }
+
+  void open(At at, YamlNode node, Anchor id, uint64_t bytes = kBytesOfAValue) {
+    if (documents_ > 1) refuse_line(line_of(at), "the file goes on after its first document");
+    if (open_.size() > kMaxYamlDepth) refuse_nesting(line_of(at));
+    open_.push_back({std::move(node), id, std::exchange(bytes_, bytes_ + bytes)});
+    if (bytes_ <= kMaxExpandedBytes) return;
+    refuse_line(line_of(at), "with its aliases expanded, the file is larger than the limit of " +
+                                 format_bytes(kMaxExpandedBytes));
+  }
+  void close() {
+    Open last = std::move(open_.back());
+    open_.pop_back();
+    if (last.anchor != YAML::NullAnchor)
+      anchors_[last.anchor] = {last.node, bytes_ - last.bytes_before};
+    (open_.empty() ? root : open_.back().written.emplace_back()) = std::move(last.node);
+  }
+
+  size_t documents_ = 0;
+  uint64_t bytes_ = 0;
+  std::vector<Open> open_;
+  std::map<Anchor, std::pair<YamlNode, uint64_t>> anchors_;  ///< With their expanded bytes.
+};
+
+}  // namespace
+
+const std::vector<YamlNode>& YamlNode::children() const {
+  static const std::vector<YamlNode> none;
+  if (contents && !contents->fault.empty()) throw InputError(contents->fault);
+  return contents ? contents->children : none;
+}
+
+size_t YamlNode::size() const { return contents ? contents->written : 0; }
 
 std::array<YamlNode, 2> YamlNode::both(std::string_view what, std::string_view forms) const {
   if (kind == Kind::scalar) return {*this, *this};
@@ -155,7 +197,7 @@ std::array<YamlNode, 2> YamlNode::both(std::string_view what, std::string_view f
 }
 
 std::optional<YamlNode> YamlNode::find(std::string_view wanted) const {
-  const std::vector<YamlNode> entries = children();
+  const std::vector<YamlNode>& entries = children();
   const auto found = std::ranges::find(entries, wanted, &YamlNode::key);
   return found == entries.end() ? std::nullopt : std::optional(*found);
 }
@@ -215,13 +257,12 @@ YamlNode parse_yaml(std::string_view text) {
   text = text.substr(0, text.find_last_not_of(" \t\n") + 1);
   check_brackets(text);
   const bool is_json = trimmed(text).starts_with('{');
-  const std::string yaml = is_json ? with_pairs_joined(text) : std::string(text);
   try {
-    std::istringstream stream(yaml);
-    YamlLimits limits;
-    for (YAML::Parser parser(stream); parser.HandleNextDocument(limits);) {
+    std::istringstream stream(is_json ? with_pairs_joined(text) : std::string(text));
+    YamlTree tree;
+    for (YAML::Parser parser(stream); parser.HandleNextDocument(tree);) {
     }
-    return view_of(YAML::Load(yaml));
+    return tree.root;
   } catch (const YAML::Exception& error) {
     const bool tabs = !is_json && text.find("\n\t") != std::string_view::npos;
     refuse_line(line_of(error.mark), "this is not valid YAML or JSON: " + printable(error.msg) +

@@ -9,13 +9,9 @@
 #include <string_view>
 #include <vector>
 
-namespace YAML {  // NOLINT(readability-identifier-naming)
-class Node;
-}
-
 namespace systole {
 
-/// A view of one of yaml-cpp's nodes. Its functions throw InputError, giving the line.
+/// A value of a YAML document, cheap to copy. Its functions throw InputError, giving the line.
 struct YamlNode {
   enum class Kind : uint8_t { null, scalar, list, map };
 
@@ -23,10 +19,10 @@ struct YamlNode {
   size_t line = 1;  ///< Of the key, where there is one.
   std::string key;  ///< In lower case; empty except in a map.
   std::string text;
-  std::shared_ptr<const YAML::Node> node;
+  std::shared_ptr<const struct YamlContents> contents;  ///< Of a list or a map.
 
   /// The items of a list, or the entries of a map with `<<` merged. Refuses a key given twice.
-  std::vector<YamlNode> children() const;
+  const std::vector<YamlNode>& children() const;
   /// Counts them as they are written, so it also serves for a map of data whose keys may repeat.
   size_t size() const;
   bool is_list_of(size_t count) const { return kind == Kind::list && size() == count; }

@@ -2,214 +2,213 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <string>
 #include <utility>
 
-namespace systole {
+#include "sw/import/hugging_face/attention.h"
+
+namespace systole::hugging_face {
 namespace {
 
-uint64_t times(uint64_t a, uint64_t b) { return saturating_product({a, b}); }
-
-struct Tensor {
-  Source source;
-  Matrix size;
-};
-
-Tensor weights(uint64_t rows, uint64_t cols) { return {{Source::Kind::weights}, {rows, cols}}; }
-
-Tensor slice(Tensor tensor, uint64_t first_element, Matrix size) {
-  return {Source::from(tensor.source.layer, first_element), size};
-}
-
-/// The tokens of each sample that go through the blocks.
-uint64_t new_tokens(const Transformer& model, const Generation& pass) {
-  if (model.kind == Transformer::Kind::vision)
-    return saturating_sum({output_matrix(model.patches).rows, 1});
-  return pass.phase == Phase::decode ? 1 : pass.seq;
-}
-
-class Builder {
+/// What goes from block to block is batch × tokens × width.
+class Transformer : Blocks {
  public:
-  Builder(const Transformer& model, const Generation& pass)
-      : model_(model),
-        pass_(pass),
-        tokens_(new_tokens(model, pass)),
-        state_{times(pass.batch, tokens_), model.width} {}
+  Transformer(const Model& model, const Pass& pass, Checkpoint& checkpoint)
+      : Blocks(model, checkpoint), model_(model), pass_(pass), checkpoint_(checkpoint) {}
 
-  std::vector<Layer> build() && {
-    Tensor x = embedding();
+  Graph build() && {
+    View x = model_.stack() == Stack::vision ? embedded_image() : embedded_tokens();
+    Attention attention(*this, model_, pass_.sizes, pass_.rotary, mask());
     for (size_t block = 0; block < model_.windows.size(); ++block) {
-      prefix_ = fmt::format("block{}.", block);
-      x = residual("attention", x, [&](Tensor in) { return attention(in, model_.windows[block]); });
-      x = residual("mlp", x, [&](Tensor in) { return mlp(in); });
+      enter(block);
+      x = residual("attention", names_.attention_norm, x,
+                   [&](const View& in) { return attention(in, block); });
+      x = residual("mlp", names_.mlp_norm, x, [&](const View& in) { return mlp(in); });
     }
-    prefix_.clear();
+    enter({});
     head(x);
-    return std::move(layers_);
+    return std::move(graph);
   }
 
  private:
-  struct Projections {
-    Tensor q, k, v;
-  };
-
-  Tensor embedding() {
-    const Tensor x = model_.kind == Transformer::Kind::vision ? patches_and_class_token() : words();
-    if (model_.rotary) return x;
-    std::vector terms{x, weights(tokens_, model_.width)};
-    if (model_.token_type_rows > 0) terms.push_back(weights(1, model_.width));
-    const Tensor sum = vector("positions", VectorOp::add, state_, terms, terms.size() - 1);
-    hold_table(model_.position_rows, tokens_);
-    hold_table(model_.token_type_rows, 1);
-    return model_.kind == Transformer::Kind::encoder ? norm("embedding_norm", sum) : sum;
+  View input(const std::string& name, const Sizes& shape, Kind kind, const Values& otherwise) {
+    return add({name, shape, kind, Origin::input, pass_.inputs.values_of(name, otherwise)});
   }
 
-  Tensor words() {
-    const Tensor x =
-        vector("embedding", VectorOp::copy, state_, {weights(state_.rows, state_.cols)});
-    hold_table(model_.word_rows, state_.rows);
-    return x;
+  View whole(uint64_t value) { return number(static_cast<double>(value), Kind::integer); }
+
+  View mask() {
+    const Sizes shape{batch_, pass_.sizes.seq};
+    if (model_.stack() == Stack::vision) return broadcast(number(1), shape);
+    return input("attention_mask", shape, Kind::boolean, Filled{1});
   }
 
-  /// Gives the last layer the rest of a table that it reads some rows of.
-  void hold_table(uint64_t rows, uint64_t read_rows) {
-    layers_.back().unread_elements += (rows - std::min(rows, read_rows)) * model_.width;
+  View embedded_tokens() {
+    const double middle = static_cast<double>(model_.words) / 2;
+    ids_ = input("input_ids", {batch_, tokens_}, Kind::integer, Seeded{middle, middle, true});
+    words_ = table_of_words();
+    row("embedding");
+    View x = gather(words_, ids_);
+    if (model_.is_like_llama()) return x;
+    std::optional<View> types;
+    if (model_.token_types > 0) {
+      const View type_ids = input("token_type_ids", ids_.shape, Kind::integer, Filled{0});
+      row("token_types");
+      types = gather(weights(names_.token_types, {model_.token_types, model_.width}), type_ids);
+    }
+    x = sum("positions", x, learned_positions());
+    if (types) x = sum("positions", x, *types);
+    return model_.stack() == Stack::encoder ? norm("embedding_norm", x, names_.embedding_norm) : x;
   }
 
-  Tensor patches_and_class_token() {
+  /// Of two tied tensors, a checkpoint may hold either.
+  View table_of_words() {
+    const Sizes shape{model_.words, model_.width};
+    if (!model_.is_tied) return weights(names_.words, shape);
+    checkpoint_.require_tied(name_of(names_.words, "weight"), name_of(names_.words_head, "weight"));
+    return weights(fmt::format("{}|{}", names_.words, names_.words_head), shape);
+  }
+
+  View learned_positions() {
+    const View table = weights(names_.positions, {model_.positions, model_.width});
+    if (!model_.family.design.skips_padding)
+      return slice(table, 0, pass_.sizes.seq - tokens_, tokens_);
+    // Padding has the row of its own token, and the other tokens count on from there.
+    const View padding = whole(model_.padding.value());
+    row("position_counts");
+    const View counts =
+        apply_to_rows(Function::cumulative_sum, 1, {unless_padding(whole(1), whole(0))});
+    row("position_ids");
+    const View places = unless_padding(apply(Function::add, {counts, padding}), padding);
+    row("position_embedding");
+    return gather(table, places);
+  }
+
+  View unless_padding(const View& value, const View& otherwise) {
+    const View is_padding = apply(Function::equal, {ids_, whole(model_.padding.value())});
+    return apply(Function::select, {is_padding, otherwise, value});
+  }
+
+  View embedded_image() {
     ConvShape conv = model_.patches;
-    conv.batch = pass_.batch;
-    const Tensor patches = add({.name = "patches", .shape = conv, .bias = true});
-    return vector("class_token", VectorOp::copy, state_, {patches, weights(1, model_.width)});
+    conv.batch = batch_;
+    const uint64_t width = model_.width;
+    const View pixels =
+        input("pixel_values", {batch_, conv.channels, conv.height.input, conv.width.input},
+              Kind::real, Seeded());
+    const View filters =
+        weights(names_.patches, {width, conv.channels, conv.height.filter, conv.width.filter});
+    row("patches");
+    const View patches = convolve(transpose(pixels, {0, 2, 3, 1}), transpose(filters, {2, 3, 1, 0}),
+                                  conv, {}, weights(names_.patches, {width}, "bias"));
+    aside("class_token");
+    const View token =
+        broadcast(weights(names_.class_token, {1, 1, width}, ""), {batch_, 1, width});
+    const View x = concat({token, reshape(patches, {batch_, tokens_ - 1, width})}, 1);
+    return sum("positions", x, weights(names_.positions, {1, tokens_, width}, ""));
   }
 
-  Tensor residual(const std::string& name, Tensor x, const auto& branch) {
-    const bool norm_first = model_.kind != Transformer::Kind::encoder;
-    const Tensor change = branch(norm_first ? norm(name + "_norm", x) : x);
-    const Tensor sum = vector(name + "_add", VectorOp::add, state_, {x, change});
-    return norm_first ? sum : norm(name + "_norm", sum);
+  View residual(const std::string& name, std::string_view norm_module, const View& x,
+                const auto& branch) {
+    if (model_.stack() == Stack::encoder)
+      return norm(name + "_norm", sum(name + "_add", x, branch(x)), norm_module);
+    return sum(name + "_add", x, branch(norm(name + "_norm", x, norm_module)));
   }
 
-  /// The query heads that share a K and V head are rows of one product, which reads that head once.
-  Tensor attention(Tensor x, uint64_t window) {
-    const auto [q, k, v] =
-        model_.kind == Transformer::Kind::decoder ? cached_projections(x) : projections(x);
-    const uint64_t positions = std::min(window, pass_.phase == Phase::decode ? pass_.seq : tokens_);
-    const uint64_t queries = times(tokens_, model_.heads / model_.kv_heads);
-    const Tensor scores = per_kv_head("scores", {queries, positions, model_.head_width}, q, k);
-    const Tensor shares = vector("softmax", VectorOp::softmax,
-                                 {times(state_.rows, model_.heads), positions}, {scores});
-    Tensor context = per_kv_head("context", {queries, model_.head_width, positions}, shares, v);
-    context.size = q.size;
-    return linear("out", context, model_.width, model_.out_bias);
-  }
-
-  Projections projections(Tensor x) {
-    const Tensor all = linear("qkv", x, 3 * model_.width, model_.qkv_bias);
-    const auto third = [&](uint64_t i) { return slice(all, times(i, state_.elements()), state_); };
-    return {third(0), third(1), third(2)};
-  }
-
-  /// Three products, so that K and V go to the cache in memory and Q need not.
-  Projections cached_projections(Tensor x) {
-    const Tensor q = positioned_heads("q", x, model_.heads);
-    const Tensor k = cached(positioned_heads("k", x, model_.kv_heads));
-    return {q, k, cached(linear("v", x, model_.kv_heads * model_.head_width, model_.qkv_bias))};
-  }
-
-  Tensor positioned_heads(const std::string& name, Tensor x, uint64_t heads) {
-    x = linear(name, x, heads * model_.head_width, model_.qkv_bias);
-    const Matrix size = x.size;
-    if (model_.qk_norm) {
-      x = norm(name + "_norm", {x.source, {times(size.rows, heads), model_.head_width}});
-    }
-    if (!model_.rotary) return x;
-    // Two products and a sum for each result. A position has a sine and a cosine for each pair.
-    const Tensor angles = weights(tokens_, model_.head_width);
-    return vector(name + "_rotary", VectorOp::elementwise, size, {x, angles}, 3);
-  }
-
-  Tensor cached(Tensor x) {
-    layers_[x.source.layer].is_result = model_.head == Transformer::Head::next_word;
-    if (pass_.phase == Phase::decode) x.source = {Source::Kind::cache};
-    return x;
-  }
-
-  Tensor mlp(Tensor x) {
-    std::vector<Tensor> factors;
-    if (model_.gated) factors.push_back(linear("gate", x, model_.mlp_width, model_.mlp_bias));
-    Tensor inner = linear("up", x, model_.mlp_width, model_.mlp_bias);
-    factors.push_back(inner);
-    if (model_.relu && !model_.gated) {
-      layers_.back().relu = true;
+  View mlp(const View& x) {
+    const auto widened = [&](std::string_view name, std::string_view module,
+                             op::Finish finish = {}) {
+      return linear(name, x, dense(module, model_.width, model_.mlp_width, model_.mlp_bias),
+                    finish);
+    };
+    View inner;
+    if (model_.is_like_llama()) {
+      const View gate = widened("gate", names_.gate);
+      const View up = widened("up", names_.up);
+      inner = apply(Function::multiply, {activate("activation", gate, model_.activation), up});
+    } else if (model_.activation == "relu") {
+      inner = widened("up", names_.up, {.relu = true});
     } else {
-      inner = vector("activation", model_.activation, inner.size, factors, factors.size());
+      inner = activate("activation", widened("up", names_.up), model_.activation);
     }
-    return linear("down", inner, model_.width, model_.mlp_bias);
+    return linear("down", inner, names_.down, model_.width, model_.mlp_bias);
   }
 
-  void head(Tensor x) {
-    using enum Transformer::Head;
-    const bool is_encoder = model_.kind == Transformer::Kind::encoder;
-    const bool is_decoder = model_.kind == Transformer::Kind::decoder;
-    if (model_.head == next_word || model_.head == sample_class) {
-      const uint64_t first = is_decoder ? times(state_.rows - pass_.batch, model_.width) : 0;
-      x = slice(x, first, {pass_.batch, model_.width});
+  void head(View x) {
+    if (model_.head == Head::next_word && !pass_.all_logits) x = slice(x, 1, tokens_ - 1, 1);
+    if (model_.head == Head::sample_class) x = classified_token(x);
+    if (model_.stack() != Stack::encoder) x = norm("final_norm", x, names_.final_norm);
+    switch (model_.head) {
+      case Head::none:
+        return output("last_hidden_state", x);
+      case Head::next_word:
+        return output("logits", linear("head", x, {words_head()}));
+      case Head::masked_words:
+        return output("logits", masked_words(x));
+      case Head::sample_class:
+        return output("logits", sample_class(x));
+      case Head::token_class:
+        return output("logits", linear("head", x, names_.token_head, model_.classes));
+      case Head::answer:
+        return answer(x);
     }
-    if (!is_encoder) x = norm("final_norm", x);
-    if (model_.head == none) return;
-    if (is_encoder && model_.head != token_class) {
-      x = linear("head_dense", x, model_.width, true);
-      x = vector("head_activation", model_.head_activation, x.size, {x});
-      if (model_.head == masked_words) x = norm("head_norm", x);
+  }
+
+  /// The first, or in a decoder the last that is not padding.
+  View classified_token(const View& x) {
+    const bool is_decoder = model_.stack() == Stack::decoder;
+    if (!is_decoder || !model_.padding)
+      return reshape(slice(x, 1, is_decoder ? tokens_ - 1 : 0, 1), {batch_, model_.width});
+    const View rows = reshape(ramp(batch_ * tokens_), ids_.shape);
+    row("last_token_ids");
+    const View last =
+        apply_to_rows(Function::largest, 1, {unless_padding(rows, slice(rows, 1, 0, 1))});
+    row("last_token");
+    return gather(reshape(x, {batch_ * tokens_, model_.width}), last);
+  }
+
+  View words_head() {
+    return transpose(model_.is_tied ? words_ : weights(names_.words_head, words_.shape), {1, 0});
+  }
+
+  View masked_words(View x) {
+    x = linear("head_dense", x, names_.words_dense, model_.width);
+    x = activate("head_activation", x, model_.family.design.words_activation);
+    x = norm("head_norm", x, names_.words_norm);
+    return linear("head", x, {words_head(), weights(names_.words_bias, {model_.words}, "bias")});
+  }
+
+  View sample_class(View x) {
+    if (model_.stack() == Stack::encoder) {
+      x = linear("head_dense", x, names_.class_dense, model_.width);
+      x = activate("head_activation", x, model_.family.design.class_activation);
     }
-    linear("head", x, model_.outputs, !is_decoder || model_.head == token_class);
+    return linear("head", x, names_.class_head, model_.classes, model_.stack() != Stack::decoder);
   }
 
-  Tensor linear(const std::string& name, Tensor x, uint64_t outputs, bool bias) {
-    const GemmShape gemm{x.size.rows, outputs, x.size.cols};
-    return add({.name = name, .shape = gemm, .bias = bias, .sources = {x.source}});
-  }
-
-  Tensor per_kv_head(const std::string& name, GemmShape each, Tensor a, Tensor b) {
-    const BatchedGemmShape all{times(pass_.batch, model_.kv_heads), each};
-    return add({.name = name, .shape = all, .sources = {a.source, b.source}});
-  }
-
-  Tensor norm(const std::string& name, Tensor x) {
-    return vector(name, VectorOp::norm, x.size, {x, weights(model_.rms_norm ? 1 : 2, x.size.cols)});
-  }
-
-  Tensor vector(const std::string& name, VectorOp op, Matrix result,
-                const std::vector<Tensor>& operands, uint64_t steps = 1) {
-    VectorShape shape{.op = op, .rows = result.rows, .cols = result.cols, .steps = steps};
-    std::vector<Source> sources;
-    for (const Tensor& operand : operands) {
-      shape.operands.push_back(operand.size.elements());
-      sources.push_back(operand.source);
+  void answer(const View& x) {
+    const View both = linear("head", x, "qa_outputs", 2);
+    for (const uint64_t end : {0, 1}) {
+      const std::string name = end == 0 ? "start_logits" : "end_logits";
+      aside(name);
+      output(name, reshape(slice(both, 2, end, 1), ids_.shape));
     }
-    return add({.name = name, .shape = std::move(shape), .sources = std::move(sources)});
   }
 
-  Tensor add(Layer layer) {
-    layer.name.insert(0, prefix_);
-    layers_.push_back(std::move(layer));
-    return {Source::from(layers_.size() - 1), output_matrix(layers_.back().shape)};
-  }
-
-  const Transformer& model_;
-  const Generation& pass_;
-  const uint64_t tokens_;
-  const Matrix state_;  ///< What goes from block to block.
-  std::string prefix_;
-  std::vector<Layer> layers_;
+  const Model& model_;
+  const Pass& pass_;
+  Checkpoint& checkpoint_;
+  const Names& names_ = model_.family.names;
+  const uint64_t batch_ = pass_.sizes.batch;
+  /// Of each sample, that go through the blocks.
+  const uint64_t tokens_ = pass_.sizes.phase == Phase::decode ? 1 : pass_.sizes.seq;
+  View ids_, words_;
 };
 
 }  // namespace
 
-std::vector<Layer> layers_of(const Transformer& model, const Generation& pass) {
-  return Builder(model, pass).build();
+Graph transformer_graph(const Model& model, const Pass& pass, Checkpoint& checkpoint) {
+  return Transformer(model, pass, checkpoint).build();
 }
 
-}  // namespace systole
+}  // namespace systole::hugging_face

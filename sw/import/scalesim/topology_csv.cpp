@@ -1,3 +1,5 @@
+#include "sw/import/scalesim/topology_csv.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,7 +11,7 @@
 #include <sstream>
 #include <utility>
 
-#include "sw/import/readers.h"
+#include "sw/import/layer_list.h"
 #include "sw/import/scalesim/topology_columns.h"
 #include "sw/io/csv.h"
 #include "sw/io/input_file.h"
@@ -105,12 +107,13 @@ class TopologyReader {
         read_row(row);
       }
     }
+    Workload workload{.graph = graph_of(layers_)};
     for (const auto& [what, lines] : notes_) {
       const std::string more =
           lines.size() > 1 ? fmt::format(" and {} more", lines.size() - 1) : "";
-      workload_.warnings.push_back(fmt::format("{}{}: {}", line_label(lines.front()), more, what));
+      workload.warnings.push_back(fmt::format("{}{}: {}", line_label(lines.front()), more, what));
     }
-    return std::move(workload_);
+    return workload;
   }
 
  private:
@@ -192,7 +195,8 @@ class TopologyReader {
       refuse_line(row.line, in_quotes(name) + " may be a layer or a sum; rename it or remove it");
     }
     check_division(row);
-    const Layer layer{.name = name, .shape = columns_->is_conv ? conv_in(row, name) : gemm_in(row)};
+    const ListedLayer layer{.name = name,
+                            .shape = columns_->is_conv ? conv_in(row, name) : gemm_in(row)};
     check_other_cells(row);
     watch_for_thousands(row, macs_of(layer.shape));
     watch_for_sums(row, name);
@@ -200,8 +204,8 @@ class TopologyReader {
     const bool has_batch = !batch_ && columns_->index.contains(Field::batch);
     const uint64_t batch = has_batch ? size_in(row, Field::batch) : batch_.value_or(1);
     for (uint64_t left = size_or(1, row, Field::repeats); left > 0; --left) {
-      add_layer(workload_, layer, batch, row.line);
-      infer_source(workload_);
+      add_layer(layers_, layer, batch, row.line);
+      infer_source(layers_);
     }
   }
 
@@ -370,7 +374,7 @@ class TopologyReader {
   std::optional<TopologyColumns> columns_;  ///< Settled at the first layer under each header.
   RowsSeen seen_;
   std::map<std::string, std::vector<size_t>> notes_;  ///< The lines that each warning is about.
-  Workload workload_;
+  std::vector<ListedLayer> layers_;
 };
 
 }  // namespace

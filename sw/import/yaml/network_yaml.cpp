@@ -1,12 +1,13 @@
+#include "sw/import/yaml/network_yaml.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <utility>
 
-#include "sw/import/readers.h"
+#include "sw/import/layer_list.h"
 #include "sw/io/input_file.h"
-#include "sw/io/yaml_node.h"
 
 namespace systole {
 namespace {
@@ -85,12 +86,22 @@ ConvShape read_conv(const YamlNode& node) {
   return conv;
 }
 
-VectorShape read_pool(const YamlNode& node) {
-  node.expect_keys("pool", {"input", "kernel", "stride", "padding"});
-  ConvShape image = read_image(node);
+Function read_pooling(const YamlNode& node, Function otherwise) {
+  const auto take = node.find("take");
+  if (!take) return otherwise;
+  const std::string word = lower_case(trimmed(take->text));
+  if (word != "max" && word != "mean") take->refuse("take", "max or mean");
+  return word == "max" ? Function::largest : Function::mean;
+}
+
+VectorShape read_pool(const YamlNode& node, ListedLayer& layer) {
+  node.expect_keys("pool", {"input", "kernel", "stride", "padding", "take"});
+  ConvShape& image = layer.pooled = read_image(node);
   const YamlNode kernel = node.at("kernel");
-  if (lower_case(trimmed(kernel.text)) == "global") {
-    node.expect_keys("a global pool", {"input", "kernel"});
+  const bool is_global = lower_case(trimmed(kernel.text)) == "global";
+  layer.pooling = read_pooling(node, is_global ? Function::mean : Function::largest);
+  if (is_global) {
+    node.expect_keys("a global pool", {"input", "kernel", "take"});
     image.height.filter = image.height.input;
     image.width.filter = image.width.input;
   } else {
@@ -124,7 +135,8 @@ BatchedGemmShape read_gemm(const YamlNode& node) {
 bool combines_operands(VectorOp op) { return op == VectorOp::add || op == VectorOp::elementwise; }
 
 /// Has as many operands as `sources` names, where the operation allows that.
-VectorShape read_vector(const YamlNode& node, VectorOp op, const std::vector<Source>& sources) {
+VectorShape read_vector(const YamlNode& node, VectorOp op,
+                        const std::vector<ListedSource>& sources) {
   if (node.kind != YamlNode::Kind::list || node.size() == 0) {
     node.refuse(node.key, "a list of sizes, such as [128, 768]");
   }
@@ -139,29 +151,29 @@ VectorShape read_vector(const YamlNode& node, VectorOp op, const std::vector<Sou
   if (!combines_operands(op)) return vector;
   vector.steps = std::max<size_t>(count - 1, 1);
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (sources[i].kind == Source::Kind::weights) vector.operands[i] = vector.cols;
+    if (sources[i].kind == ListedSource::Kind::weights) vector.operands[i] = vector.cols;
   }
   return vector;
 }
 
-Shape read_shape(const YamlNode& layer, const std::vector<Source>& sources) {
+Shape read_shape(const YamlNode& node, ListedLayer& layer) {
   std::vector<Shape> shapes;
-  for (const YamlNode& entry : layer.children()) {
+  for (const YamlNode& entry : node.children()) {
     const auto* const name = std::ranges::find(kVectorOpNames, entry.key);
     if (entry.key == "gemm") {
       shapes.emplace_back(read_gemm(entry));
     } else if (entry.key == "conv") {
       shapes.emplace_back(read_conv(entry));
     } else if (entry.key == "pool") {
-      shapes.emplace_back(read_pool(entry));
+      shapes.emplace_back(read_pool(entry, layer));
     } else if (name != kVectorOpNames.end()) {
       const auto op = static_cast<VectorOp>(name - kVectorOpNames.begin());
-      shapes.emplace_back(read_vector(entry, op, sources));
+      shapes.emplace_back(read_vector(entry, op, layer.sources));
     }
   }
   if (shapes.size() != 1) {
-    refuse_line(layer.line, fmt::format("a layer must have exactly one of gemm, conv, {}",
-                                        fmt::join(kVectorOpNames, ", ")));
+    refuse_line(node.line, fmt::format("a layer must have exactly one of gemm, conv, {}",
+                                       fmt::join(kVectorOpNames, ", ")));
   }
   return shapes[0];
 }
@@ -207,69 +219,64 @@ void check_concatenation(const Shape& shape, size_t line) {
 class NetworkReader {
  public:
   void read(const YamlNode& node, uint64_t batch) {
-    add_layer(workload_, read_layer(node), batch, node.line);
-    const size_t index = workload_.layers.size() - 1;
-    if (!node.find("reads")) infer_source(workload_);
+    add_layer(layers_, read_layer(node), batch, node.line);
+    const size_t index = layers_.size() - 1;
+    if (!node.find("reads")) infer_source(layers_);
     const std::vector<YamlNode> reads = reads_of(node);
-    Layer& layer = workload_.layers[index];
+    ListedLayer& layer = layers_[index];
     for (size_t i = 0; i < reads.size(); ++i) fit_operand(layer, i, reads[i], batch);
     check_concatenation(layer.shape, node.line);
     latest_[layer.name] = index;
   }
 
-  Workload take() { return std::move(workload_); }
+  Graph graph() const { return graph_of(layers_); }
 
  private:
-  Layer read_layer(const YamlNode& node) const {
-    Layer layer{.name = read_name(node),
-                .bias = read_flag(node, "bias"),
-                .relu = read_flag(node, "relu"),
-                .is_result = read_flag(node, "result"),
-                .tiling = read_tiling(node)};
+  ListedLayer read_layer(const YamlNode& node) const {
+    ListedLayer layer{.name = read_name(node),
+                      .bias = read_flag(node, "bias"),
+                      .relu = read_flag(node, "relu"),
+                      .relu6 = read_flag(node, "relu6"),
+                      .is_result = read_flag(node, "result"),
+                      .tiling = read_tiling(node)};
     for (const YamlNode& item : reads_of(node)) layer.sources.push_back(read_source(item));
-    layer.shape = read_shape(node, layer.sources);
+    layer.shape = read_shape(node, layer);
     if (const size_t most = operand_matrices(layer.shape).size(); layer.sources.size() > most) {
       node.at("reads").refuse("reads", fmt::format("at most {}, one for each operand", most));
-    }
-    if (auto* vector = std::get_if<VectorShape>(&layer.shape)) {
-      if (std::exchange(layer.relu, false)) ++vector->steps;
-      if (vector->op == VectorOp::norm) {
-        vector->operands.push_back(2 * vector->cols);  // Scale and shift.
-        layer.sources = {layer.source(0), {Source::Kind::weights}};
-      }
     }
     return layer;
   }
 
-  Source read_source(const YamlNode& item) const {
+  ListedSource read_source(const YamlNode& item) const {
     if (item.kind != YamlNode::Kind::map) return source_named(item);
     item.expect_keys("a slice", {"layer", "offset"});
-    Source source = source_named(item.at("layer"));
-    if (source.kind != Source::Kind::layer) item.at("layer").refuse("layer", "an earlier layer");
+    ListedSource source = source_named(item.at("layer"));
+    if (source.kind != ListedSource::Kind::layer)
+      item.at("layer").refuse("layer", "an earlier layer");
     source.first_element = item.at("offset").whole_number("offset", 0, uint64_t{1} << 53);
     return source;
   }
 
-  Source source_named(const YamlNode& node) const {
+  ListedSource source_named(const YamlNode& node) const {
     if (node.kind != YamlNode::Kind::scalar)
       node.refuse("what a layer reads", "an earlier layer's name");
     const std::string name(trimmed(node.text));
-    if (latest_.contains(name)) return Source::from(latest_.at(name));
+    if (latest_.contains(name)) return ListedSource::from(latest_.at(name));
     const std::string word = lower_case(name);
-    if (word == "input") return {Source::Kind::input};
-    if (word == "weights") return {Source::Kind::weights};
-    if (word == "cache") return {Source::Kind::cache};
+    if (word == "input") return {ListedSource::Kind::input};
+    if (word == "weights") return {ListedSource::Kind::weights};
+    if (word == "cache") return {ListedSource::Kind::cache};
     std::vector<std::string_view> known{"input", "weights", "cache"};
-    for (const Layer& layer : workload_.layers) known.emplace_back(layer.name);
+    for (const ListedLayer& layer : layers_) known.emplace_back(layer.name);
     refuse_line(node.line, fmt::format("no earlier layer is named {}; did you mean {}?",
                                        in_quotes(name), in_quotes(nearest(name, known))));
   }
 
   /// Refuses an output that cannot be this operand, and gives the operand the size of one that can.
-  void fit_operand(Layer& layer, size_t operand, const YamlNode& item, uint64_t batch) const {
-    const Source& source = layer.sources[operand];
-    if (source.kind != Source::Kind::layer) return;
-    const Layer& producer = workload_.layers[source.layer];
+  void fit_operand(ListedLayer& layer, size_t operand, const YamlNode& item, uint64_t batch) const {
+    const ListedSource& source = layer.sources[operand];
+    if (source.kind != ListedSource::Kind::layer) return;
+    const ListedLayer& producer = layers_[source.layer];
     const uint64_t whole = output_matrix(producer.shape).elements();
     const uint64_t given = whole - std::min(whole, source.first_element);
     const uint64_t wanted = operand_matrices(layer.shape)[operand].elements();
@@ -287,7 +294,7 @@ class NetworkReader {
                             given > wanted ? "; a slice is {layer: NAME, offset: N}" : ""));
   }
 
-  Workload workload_;
+  std::vector<ListedLayer> layers_;
   std::map<std::string, size_t> latest_;  ///< The last layer of each name so far.
 };
 
@@ -301,14 +308,12 @@ Workload read_network(const YamlNode& root, std::optional<uint64_t> batch) {
 
   NetworkReader reader;
   for (const YamlNode& node : layers.children()) {
-    node.expect_keys(
-        "a layer", {"name", "gemm", "conv", "pool", "add", "softmax", "norm", "gelu", "activation",
-                    "elementwise", "copy", "reads", "result", "batch", "bias", "relu", "tiling"});
+    node.expect_keys("a layer", {"name", "gemm", "conv", "pool", "add", "softmax", "norm", "gelu",
+                                 "activation", "elementwise", "copy", "reads", "result", "batch",
+                                 "bias", "relu", "relu6", "tiling"});
     reader.read(node, batch.value_or(size_or(node, "batch", network_batch)));
   }
-  Workload workload = reader.take();
-  workload.name = read_name(root);
-  return workload;
+  return {read_name(root), reader.graph()};
 }
 
 }  // namespace systole

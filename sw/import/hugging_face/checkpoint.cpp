@@ -1,0 +1,143 @@
+#include "sw/import/hugging_face/checkpoint.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sc_models/base/text.h"
+
+namespace systole::hugging_face {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Sorted, and with links that lead nowhere.
+std::vector<std::string> files_in(const fs::path& folder, const auto& is_wanted) {
+  std::vector<std::string> paths;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with('.') && is_wanted(name)) paths.push_back(folder / name);
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+/// Under the names that Transformers looks for, or else under any.
+Safetensors safetensors_in(const fs::path& folder) {
+  const auto called = [&](std::string_view wanted) {
+    return files_in(folder, [&](const std::string& name) { return name == wanted; });
+  };
+  if (const auto whole = called("model.safetensors"); !whole.empty())
+    return read_safetensors(whole);
+  if (const auto index = called("model.safetensors.index.json"); !index.empty())
+    return read_safetensors_index(index.front());
+  return read_safetensors(
+      files_in(folder, [](const std::string& name) { return name.ends_with(".safetensors"); }));
+}
+
+}  // namespace
+
+Spellings spellings_of(std::initializer_list<std::string_view> parts) {
+  Spellings names{""};
+  for (const std::string_view part : parts) {
+    if (part.empty()) continue;
+    Spellings longer;
+    for (const std::string& name : names) {
+      for (size_t first = 0, end = 0; first <= part.size(); first = end + 1) {
+        end = std::min(part.find('|', first), part.size());
+        longer.push_back(name + (name.empty() ? "" : ".") +
+                         std::string(part.substr(first, end - first)));
+      }
+    }
+    names = std::move(longer);
+  }
+  return names;
+}
+
+Checkpoint::Checkpoint(const fs::path& folder, const Spellings& landmark)
+    : saved_(in_context("its weights", [&] { return safetensors_in(folder); })) {
+  for (const auto& [name, tensor] : saved_.tensors) {
+    for (const std::string& spelling : landmark) {
+      if (!('.' + name).ends_with('.' + spelling)) continue;
+      prefix_ = name.substr(0, name.size() - spelling.size());
+      return;
+    }
+  }
+}
+
+const Checkpoint::Entry* Checkpoint::find(const Spellings& name) const {
+  for (size_t length = prefix_.size() + 1; length-- > 0;) {
+    if (length > 0 && prefix_[length - 1] != '.') continue;
+    for (const std::string& spelling : name) {
+      const auto found = saved_.tensors.find(prefix_.substr(0, length) + spelling);
+      if (found != saved_.tensors.end()) return &*found;
+    }
+  }
+  return nullptr;
+}
+
+Values Checkpoint::values_of(const Spellings& name, const Sizes& shape) {
+  if (is_empty()) return Seeded();
+  const Entry* const entry = find(name);
+  if (entry == nullptr) {
+    throw InputError(fmt::format(
+        "it needs the tensor '{}', which {} lacks; mend its sizes or its architectures, or run "
+        "without weights by --timing-only",
+        name.front(), printable(saved_.files.front())));
+  }
+  const SavedTensor& tensor = entry->second;
+  const std::string place = fmt::format("the tensor '{}' in {}", printable(entry->first),
+                                        printable(saved_.files[tensor.file]));
+  if (!tensor.values || !is_float(tensor.values->encoding)) {
+    throw InputError(
+        fmt::format("{} is of type {}, but floats are wanted", place, in_quotes(tensor.dtype)));
+  }
+  if (tensor.shape != shape) {
+    throw InputError(fmt::format("its sizes give {}, but {} is {}", describe(shape), place,
+                                 describe(tensor.shape)));
+  }
+  read_.insert(entry->first);
+  return *tensor.values;
+}
+
+void Checkpoint::require_tied(const Spellings& one, const Spellings& other) const {
+  constexpr size_t kComparedBytes = 64 * kKiB;
+  const Entry* const first = find(one);
+  const Entry* const second = find(other);
+  if (first == nullptr || second == nullptr || first->second.dtype != second->second.dtype) return;
+  const auto start_of = [&](const Entry* entry) {
+    const std::span bytes = entry->second.values.value_or(Stored()).bytes;
+    return bytes.first(std::min(bytes.size(), kComparedBytes));
+  };
+  if (std::ranges::equal(start_of(first), start_of(second))) return;
+  throw InputError(fmt::format(
+      "it ties the head to the table of words, but the tensors '{}' and '{}' in {} differ; set "
+      "tie_word_embeddings to false",
+      printable(first->first), printable(second->first), printable(saved_.files.front())));
+}
+
+std::vector<std::string> Checkpoint::unread(const Spellings& start) const {
+  std::vector<std::string> names;
+  for (const auto& entry : saved_.tensors) {
+    const std::string& name = entry.first;
+    // A bias without weights is a mask, as older versions saved them.
+    const bool is_learned = saved_.tensors.contains(name.substr(0, name.rfind('.')) + ".weight");
+    const auto begins_name = [&](const std::string& word) {
+      return name.starts_with(prefix_ + word + '.');
+    };
+    if (is_learned && !read_.contains(name) && std::ranges::any_of(start, begins_name))
+      names.push_back(name);
+  }
+  return names;
+}
+
+std::string other_weights_in(const fs::path& folder) {
+  const std::vector<std::string> paths = files_in(folder, [](const std::string& name) {
+    return name.starts_with("pytorch_model") || name.ends_with(".h5") ||
+           name.ends_with(".msgpack") || name.ends_with(".pth") || name.ends_with(".gguf");
+  });
+  return paths.empty() ? "" : fs::path(paths.front()).filename();
+}
+
+}  // namespace systole::hugging_face

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sw/io/safetensors.h"
+#include "sw/ir/values.h"
+#include "sw/ir/view.h"
+
+namespace systole::hugging_face {
+
+/// A tensor's name in each of its spellings, the usual one first.
+using Spellings = std::vector<std::string>;
+
+/// "a|b" and "c" give "a.c" and "b.c". An empty part is left out.
+Spellings spellings_of(std::initializer_list<std::string_view> parts);
+
+/// A model's saved weights, or none.
+class Checkpoint {
+ public:
+  Checkpoint() = default;
+  /// Opens the folder's safetensors, if it has any. A model's tensors have some prefix, such as
+  /// "bert.", and its head's a shorter one; the place of `landmark` shows which.
+  Checkpoint(const std::filesystem::path& folder, const Spellings& landmark);
+
+  bool is_empty() const { return saved_.files.empty(); }
+  const std::vector<std::string>& files() const { return saved_.files; }
+
+  /// Seeded if it is empty. Throws InputError, naming the file and the tensor, if that is missing,
+  /// has another shape or holds no floats.
+  Values values_of(const Spellings& name, const Sizes& shape);
+  /// Refuses two tensors that are both saved and plainly differ.
+  void require_tied(const Spellings& one, const Spellings& other) const;
+  /// Weights and biases whose names begin so, and that nothing has asked for.
+  std::vector<std::string> unread(const Spellings& start) const;
+
+ private:
+  using Entry = std::pair<const std::string, SavedTensor>;
+  const Entry* find(const Spellings& name) const;
+
+  Safetensors saved_;
+  std::string prefix_;
+  std::set<std::string> read_;
+};
+
+/// A file of weights in the folder that is not safetensors; empty for none.
+std::string other_weights_in(const std::filesystem::path& folder);
+
+}  // namespace systole::hugging_face

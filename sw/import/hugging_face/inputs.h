@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "sw/import/hugging_face/model.h"
+#include "sw/import/import.h"
+
+namespace systole::hugging_face {
+
+/// What the user's files give of a model's inputs.
+struct Inputs {
+  std::map<std::string, Stored, std::less<>> values;
+  /// As their shapes say, or else the options.
+  std::optional<uint64_t> batch, seq;
+
+  Values values_of(std::string_view name, const Values& otherwise) const;
+};
+
+/// Throws InputError, naming the input and its file, for one that the model does not take, whose
+/// shape disagrees with the model or anything else given, or whose values lie outside their table.
+Inputs read_inputs(const Model& model, const ImportOptions& options);
+
+}  // namespace systole::hugging_face

@@ -1,0 +1,169 @@
+#include "sw/import/hugging_face/rotary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "sw/io/input_file.h"
+
+namespace systole::hugging_face {
+namespace {
+
+constexpr uint64_t kMostHeadWidth = 65536;
+constexpr double kTurn = 2 * std::numbers::pi;
+
+/// What a scaling starts from.
+struct Unscaled {
+  const Config& keys;
+  double base;
+  size_t pairs;
+  double positions, trained_positions, length;
+
+  /// Each frequency of `new_base`, as `changed(pair, frequency)` has it.
+  Rotary with(double new_base, const auto& changed, double scale = 1) const {
+    Rotary rotary{std::vector<double>(pairs), scale};
+    for (size_t i = 0; i < pairs; ++i) {
+      const double usual = std::pow(new_base, -static_cast<double>(i) / static_cast<double>(pairs));
+      rotary.frequencies[i] = static_cast<float>(changed(i, usual));
+    }
+    return rotary;
+  }
+  double stretch() const { return keys.number("factor", positions / trained_positions); }
+};
+
+double unchanged(size_t /*pair*/, double frequency) { return frequency; }
+
+Rotary no_scaling(const Unscaled& rope) { return rope.with(rope.base, unchanged); }
+
+Rotary linear_scaling(const Unscaled& rope) {
+  const double factor = rope.keys.number("factor");
+  return rope.with(rope.base, [&](size_t, double frequency) { return frequency / factor; });
+}
+
+Rotary dynamic_scaling(const Unscaled& rope) {
+  const double excess = std::max(rope.length / rope.positions - 1, 0.0);
+  const auto pairs = static_cast<double>(std::max<size_t>(rope.pairs, 2));
+  const double growth = std::pow(1 + rope.keys.number("factor") * excess, pairs / (pairs - 1));
+  return rope.with(rope.base * growth, unchanged);
+}
+
+/// Pairs that turn often within the trained length stay, slow ones are stretched, and those between
+/// get a mix.
+Rotary llama3_scaling(const Unscaled& rope) {
+  const double factor = rope.keys.number("factor");
+  const double few = rope.keys.number("low_freq_factor");
+  const double many = rope.keys.number("high_freq_factor");
+  return rope.with(rope.base, [&](size_t, double frequency) {
+    const double turns = rope.trained_positions * frequency / kTurn;
+    if (turns <= few) return frequency / factor;
+    return std::lerp(frequency / factor, frequency,
+                     turns >= many ? 1 : (turns - few) / (many - few));
+  });
+}
+
+/// Likewise, with the mix by the pair's number (Peng et al., "YaRN").
+Rotary yarn_scaling(const Unscaled& rope) {
+  const Config& keys = rope.keys;
+  const double factor = rope.stretch();
+  const auto pairs = static_cast<double>(rope.pairs);
+  const auto pair_with = [&](double turns) {
+    return pairs * std::log(rope.trained_positions / (turns * kTurn)) / std::log(rope.base);
+  };
+  double first = pair_with(keys.number("beta_fast", 32));
+  double last = pair_with(keys.number("beta_slow", 1));
+  if (keys.flag("truncate", true)) {
+    first = std::floor(first);
+    last = std::ceil(last);
+  }
+  first = std::max(first, 0.0);
+  last = std::min(last, 2 * pairs - 1);
+  if (last == first) last += 0.001;
+
+  const auto warmth = [&](double weight) {
+    return 1 + weight * std::log(std::max(factor, 1.0)) / 10;
+  };
+  const auto weight = [&](std::string_view key) {
+    return parse_number(keys.word(key)).value_or(0);
+  };
+  const bool has_weights = weight("mscale") != 0 && weight("mscale_all_dim") != 0;
+  const double scale =
+      has_weights ? warmth(weight("mscale")) / warmth(weight("mscale_all_dim")) : warmth(1);
+  const auto mixed = [&](size_t pair, double frequency) {
+    const double share = (static_cast<double>(pair) - first) / (last - first);
+    return std::lerp(frequency, frequency / factor, std::clamp(share, 0.0, 1.0));
+  };
+  return rope.with(rope.base, mixed, keys.number("attention_factor", scale));
+}
+
+Rotary longrope_scaling(const Unscaled& rope) {
+  const std::string_view key =
+      rope.length > rope.trained_positions ? "long_factor" : "short_factor";
+  const auto factors = rope.keys.given(key);
+  if (!factors || !factors->is_list_of(rope.pairs))
+    refuse_line(rope.keys.line_of(key), fmt::format("{} must be a list of {}", key, rope.pairs));
+  const double growth = std::log(std::max(rope.stretch(), 1.0)) / std::log(rope.trained_positions);
+  const auto divided = [&](size_t pair, double frequency) {
+    return frequency / positive_number_in(factors->children()[pair], key);
+  };
+  return rope.with(rope.base, divided, rope.keys.number("attention_factor", std::sqrt(1 + growth)));
+}
+
+using Scaling = std::pair<std::string_view, Rotary (*)(const Unscaled&)>;
+
+constexpr auto kScalings = std::to_array<Scaling>({
+    {"default", no_scaling},
+    {"linear", linear_scaling},
+    {"dynamic", dynamic_scaling},
+    {"llama3", llama3_scaling},
+    {"yarn", yarn_scaling},
+    {"longrope", longrope_scaling},
+});
+
+const Scaling& scaling_in(const Config& keys) {
+  const auto type = keys.given(keys.given("rope_type") ? "rope_type" : "type");
+  if (!type) return kScalings.front();
+  std::vector<std::string_view> names;
+  for (const Scaling& scaling : kScalings) {
+    if (scaling.first == lower_case(trimmed(type->text))) return scaling;
+    names.push_back(scaling.first);
+  }
+  type->refuse(type->key, fmt::format("one of {}", fmt::join(names, ", ")));
+}
+
+/// Transformers 4 has `rope_scaling` with the rest beside it, and 5 has all in `rope_parameters`.
+Config rotary_keys(const Config& config) {
+  const auto map = config.given(config.given("rope_scaling") ? "rope_scaling" : "rope_parameters");
+  if (!map) return Config({});
+  if (map->kind != YamlNode::Kind::map) map->refuse(map->key, "a map");
+  for (const YamlNode& entry : map->children()) {
+    if (entry.kind == YamlNode::Kind::map)
+      refuse_line(entry.line, map->key + " for each type of layer is not supported");
+  }
+  return Config(*map);
+}
+
+}  // namespace
+
+Rotary read_rotary(const Config& config, uint64_t head_width, uint64_t positions, uint64_t length) {
+  const Config keys = rotary_keys(config);
+  const auto either = [&](std::string_view key, double otherwise) {
+    return keys.number(key, config.number(key, otherwise));
+  };
+  const double share = either("partial_rotary_factor", 1);
+  if (share > 1) throw InputError("partial_rotary_factor must be at most 1");
+  if (head_width > kMostHeadWidth)
+    throw InputError(fmt::format("a head is wider than the limit of {}", kMostHeadWidth));
+  constexpr std::string_view kTrained = "original_max_position_embeddings";
+  const Unscaled rope{keys,
+                      either("rope_theta", 10'000),
+                      static_cast<size_t>(static_cast<double>(head_width) * share) / 2,
+                      static_cast<double>(positions),
+                      static_cast<double>(config.size(kTrained, keys.size(kTrained, positions))),
+                      static_cast<double>(length)};
+  return scaling_in(keys).second(rope);
+}
+
+}  // namespace systole::hugging_face
