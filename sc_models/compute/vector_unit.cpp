@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "sc_models/base/arithmetic.h"
+#include "sc_models/spec/vector_code.h"
+#include "sc_models/spec/vector_work.h"
 
 namespace systole {
 
@@ -14,49 +16,59 @@ VectorUnit::VectorUnit(const EngineContext& context)
       sram_(context.sram),
       finished_(context.finished) {}
 
+void VectorUnit::begin_submission() {
+  words_ = {};
+  program_.reset();
+}
+
+void VectorUnit::start(const VectorCode& code, Cycle now) {
+  std::ranges::copy(code.words, &words_[code.first_word]);
+  program_.reset();
+  finish(now, 0);
+}
+
 void VectorUnit::start(const Vector& vector, Cycle now) {
-  pass_on(vector);
-  const uint64_t operations = vector.steps * cycles_a_step(vector.op) + vector.plain_steps;
+  if (!program_) program_ = decode_vector_program(words_);
+  if (!program_) return finish(now, 0, Fault::field);
+  const VectorProgram& program = *program_;
+  if (const Fault fault = fault_in(program, vector); fault != Fault::none)
+    return finish(now, 0, fault);
+  if (!timing_only_) compute(program, vector);
+
+  const auto [operations, bytes] = work_of(program, vector, config_);
   const Cycle work = ceil_div(operations, config_.lanes);
-  const uint64_t bytes = uint64_t{vector.a_bytes} + vector.b_bytes + vector.result_bytes;
   const Cycle port_cycles = port_bytes_per_cycle_ == 0 ? 0 : ceil_div(bytes, port_bytes_per_cycle_);
   const Cycle cycles = std::max(work, port_cycles);
-
   counters_.vector_operations += operations;
   counters_.vector_cycles += work;
   counters_.compute_cycles += work;
   counters_.engine_bytes += bytes;
   counters_.engine_port_cycles += port_cycles;
   counters_.stall_sram += cycles - work;
+  finish(now, cycles);
+}
+
+void VectorUnit::finish(Cycle now, Cycle cycles, Fault fault) {
   free_at_ = std::max(free_at_, now) + cycles;
-  finished_.push_back({free_at_});
+  finished_.push_back({free_at_, fault});
 }
 
-uint64_t VectorUnit::cycles_a_step(VectorOp op) const {
-  switch (op) {
-    case VectorOp::add:
-      return config_.add_cycles;
-    case VectorOp::activation:
-      return config_.activation_cycles;
-    case VectorOp::gelu:
-      return config_.gelu_cycles;
-    case VectorOp::softmax:
-      return config_.softmax_cycles;
-    case VectorOp::norm:
-      return config_.norm_cycles;
-    default:
-      return 1;
-  }
-}
-
-void VectorUnit::pass_on(const Vector& vector) {
-  bytes_.resize(std::max({vector.a_bytes, vector.b_bytes, vector.result_bytes}));
-  if (vector.b_bytes > 0) sram_.read({vector.b, vector.b_bytes}, bytes_.data());
-  if (vector.a_bytes > 0) sram_.read({vector.a, vector.a_bytes}, bytes_.data());
-  for (size_t i = vector.a_bytes; i < vector.result_bytes && !timing_only_; ++i) {
-    bytes_[i] = vector.a_bytes > 0 ? bytes_[i - vector.a_bytes] : 0;
-  }
-  if (vector.result_bytes > 0) sram_.write({vector.result, vector.result_bytes}, bytes_.data());
+void VectorUnit::compute(const VectorProgram& program, const Vector& vector) {
+  const auto reach = [&](const LocalRange& range, std::vector<uint8_t>& copy) {
+    if (uint8_t* bytes = sram_.direct(range.address, range.bytes)) return bytes;
+    copy.resize(range.bytes);
+    sram_.read({range.address, range.bytes}, copy.data());
+    return copy.data();
+  };
+  VectorArgs args{.part = vector.part};
+  std::ranges::copy(vector.sizes, args.sizes.begin());
+  for (size_t i = 0; i < program.operands.size(); ++i)
+    args.operands[i] = reach(vector.operands[i], operand_copies_[i]);
+  // A copy of the result is read too, since the bytes between its elements must stay.
+  if (writes_result(program, vector)) args.result = reach(vector.result, result_copy_);
+  kernel_.run(program, args);
+  if (args.result != nullptr && args.result == result_copy_.data())
+    sram_.write({vector.result.address, vector.result.bytes}, args.result);
 }
 
 }  // namespace systole

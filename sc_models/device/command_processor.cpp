@@ -29,6 +29,7 @@ CommandProcessor::CommandProcessor(const DeviceConfig& device, size_t core,
                                    Engine& engine, VectorUnit& vector_unit, SimtUnit& simt_unit,
                                    Counters& counters, Timeline* timeline)
     : capabilities_(capabilities_of(device)),
+      core_(core),
       queue_depth_(device.queue_depth),
       launch_cycles_(std::llround(device.host.launch_us * device.clock_mhz)),
       memory_(memory),
@@ -104,6 +105,8 @@ void CommandProcessor::begin_submission(Cycle first_cycle) {
   counted_until_ = first_cycle;
   launched_at_ = first_cycle + launch_cycles_;
   queues_ = CommandQueues(queue_depth_);
+  dma_.begin_submission(core_, capabilities_.cores);
+  vector_unit_.begin_submission();
   has_last_barrier_ = false;
   fault_ = {};
 }
@@ -139,8 +142,7 @@ void CommandProcessor::collect_finished(Cycle now) {
          done.pop_front()) {
       const Entry entry = queues_.finish(queue);
       recorder_.command(entry.command.action, entry.started_at, now);
-      const bool is_launch = std::holds_alternative<Launch>(entry.command.action);
-      if (!done.front().ok) stop({is_launch ? simt_unit_.fault() : Fault::memory, tag(&entry)});
+      if (done.front().fault != Fault::none) stop({done.front().fault, tag(&entry)});
     }
   }
 }
@@ -177,7 +179,7 @@ bool CommandProcessor::start_next(Queue queue, Cycle now) {
       [&]<typename Kind>(const Kind& held) {
         if constexpr (std::is_same_v<Kind, Matmul>) {
           engine_.start(held, now);
-        } else if constexpr (std::is_same_v<Kind, Vector>) {
+        } else if constexpr (std::is_same_v<Kind, Vector> || std::is_same_v<Kind, VectorCode>) {
           vector_unit_.start(held, now);
         } else if constexpr (std::is_same_v<Kind, Launch>) {
           simt_unit_.start(held, now);
@@ -186,6 +188,9 @@ bool CommandProcessor::start_next(Queue queue, Cycle now) {
         }
       },
       entry->command.action);
+  // Code and a refused VECTOR take no time, and the cycle must not pass with nothing to count it
+  // as.
+  if (queue == kComputeQueue) collect_finished(now);
   return true;
 }
 

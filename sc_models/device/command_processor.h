@@ -57,6 +57,7 @@ class CommandProcessor {
   Completions& finished(Queue queue) const;
 
   Capabilities capabilities_;
+  size_t core_;
   uint32_t queue_depth_;
   Cycle launch_cycles_;
   MemoryPort& memory_;

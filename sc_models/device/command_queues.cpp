@@ -20,7 +20,9 @@ void CommandQueues::push(const Command& command) {
   if (queue == kComputeQueue &&
       !std::holds_alternative<Barrier>(command.action)) {  // Units take turns.
     const auto* matmul = std::get_if<Matmul>(&command.action);
-    const std::pair unit(opcode_of(command.action), matmul != nullptr ? matmul->unit : Unit::array);
+    const bool is_code = std::holds_alternative<VectorCode>(command.action);
+    const std::pair unit(is_code ? opcode_of(Vector()) : opcode_of(command.action),
+                         matmul != nullptr ? matmul->unit : Unit::array);
     if (std::exchange(unit_, unit) != unit || std::holds_alternative<Launch>(command.action))
       wait_for(queue, lanes_[queue].pushed());
   }

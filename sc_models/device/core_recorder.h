@@ -16,7 +16,7 @@ class CoreRecorder {
       : timeline_(timeline), core_(static_cast<uint32_t>(core)), cycle_ns_(1e3 / clock_mhz) {}
 
   void command(const Action& action, Cycle started, Cycle finished) const {
-    if (timeline_ == nullptr) return;
+    if (timeline_ == nullptr || std::holds_alternative<VectorCode>(action)) return;
     const Footprint use = footprint_of(action);
     Timeline::Span span{static_cast<Timeline::Track>(queue_of(action)),
                         core_,
@@ -27,7 +27,8 @@ class CoreRecorder {
     if (const auto* matmul = std::get_if<Matmul>(&action)) {
       span.amount = uint64_t{matmul->groups} * matmul->m * matmul->n * matmul->k;
     } else if (const auto* vector = std::get_if<Vector>(&action)) {
-      span.amount = vector->steps + vector->plain_steps;
+      span.amount = 1;
+      for (const uint32_t size : vector->sizes) span.amount *= std::max(size, 1U);
     } else if (const auto* store = std::get_if<Store>(&action)) {
       span.amount = store->rows * row_bytes(store->element_bits(), store->cols);
     }

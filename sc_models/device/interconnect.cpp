@@ -77,7 +77,7 @@ void Interconnect::forward(Port& port, Cycle now) {
   Payload& payload = *port.request;
   owners_.emplace(&payload, &port);
   unaccepted_ = &port;
-  const Cycle crossed = payload.is_write() ? write_bus_.carry(bytes_in(payload), now) : now;
+  const Cycle crossed = is_timed_as_write(payload) ? write_bus_.carry(bytes_in(payload), now) : now;
 
   sc_time delay = std::max(free_at_, alarm_.clock().edge(crossed)) - sc_time_stamp();
   const Reached reached = begin_request(memory, payload, delay);
@@ -108,7 +108,7 @@ void Interconnect::end_request(const sc_time& delay) {
 void Interconnect::respond(Payload& payload, const sc_time& delay) {
   const Clock& clock = alarm_.clock();
   sc_time at = sc_time_stamp() + delay;
-  if (payload.is_read()) {
+  if (payload.is_read() && !is_timed_as_write(payload)) {
     at = std::max(at, clock.edge(read_bus_.carry(bytes_in(payload), clock.cycle_at(at))));
   }
   payload.set_dmi_allowed(false);

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "sc_models/spec/registers.h"
 #include "sc_models/tlm/clock.h"
 
 namespace systole {
@@ -9,7 +10,7 @@ namespace systole {
 /// The end of a command. A unit may announce it ahead of time.
 struct Completion {
   Cycle at = 0;
-  bool ok = true;  ///< False if the memory refused one of its bursts.
+  Fault fault = Fault::none;
 };
 
 /// In the order in which the commands started.

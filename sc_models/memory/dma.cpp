@@ -7,6 +7,7 @@
 #include "sc_models/base/arithmetic.h"
 #include "sc_models/numerics/epilogue.h"
 #include "sc_models/numerics/packing.h"
+#include "sc_models/numerics/strided_copy.h"
 #include "sc_models/numerics/widen.h"
 
 namespace systole {
@@ -40,6 +41,23 @@ LocalBlock local_block(const Store& store) {
 uint32_t memory_element_bits(const Store& store) { return store.element_bits(); }
 uint32_t memory_element_bits(const auto& load) { return load.element_bits; }
 
+const RowPattern& pattern_of(const auto& transfer) { return transfer.pattern; }
+const RowPattern& pattern_of(const Gather& /*gather*/) {
+  static constexpr RowPattern kPlain;
+  return kPlain;
+}
+
+/// Calls `visit(address, offset in the buffer, bytes)` for each run.
+void for_each_byte_run(const std::vector<ElementRun>& runs, uint32_t element_bits,
+                       const auto& visit) {
+  const auto element_bytes = static_cast<uint32_t>(row_bytes(element_bits, 1));
+  for (const ElementRun& run : runs) {
+    const uint64_t first_byte = run.first * element_bits / 8;
+    visit(run.address + first_byte, run.at * element_bytes,
+          static_cast<uint32_t>(row_bytes(element_bits, run.first + run.count) - first_byte));
+  }
+}
+
 }  // namespace
 
 Dma::Dma(const sc_core::sc_module_name& name, const DmaConfig& config, bool timing_only,
@@ -51,6 +69,20 @@ Dma::Dma(const sc_core::sc_module_name& name, const DmaConfig& config, bool timi
       clock_(clock),
       memory_(memory),
       counters_(counters) {}
+
+void Dma::start(const Load& load) {
+  loads_.jobs.push_back({load, Cutter(load, config_.burst_bytes), load.on_chip,
+                         look_up_.reserve(load.pattern, load.rows)});
+}
+
+void Dma::start(const Gather& gather) {
+  loads_.jobs.push_back({gather, Cutter(gather, config_.burst_bytes), gather.on_chip});
+}
+
+void Dma::start(const Store& store) {
+  stores_.jobs.push_back({store, Cutter(store, config_.burst_bytes), store.on_chip,
+                          look_up_.reserve(store.pattern, store.rows)});
+}
 
 Cycle Dma::tick(Cycle now) {
   // This order breaks every tie.
@@ -83,7 +115,9 @@ Cycle Dma::store_pickup_at() const { return can_cut(stores_) ? stores_.bus_free_
 
 Cycle Dma::store_request_at() const {
   if (unsent_stores_.empty()) return kNever;
-  return std::max(unsent_stores_.front(), oldest_unsent_store().on_chip ? 0 : memory_.free_at());
+  const Buffer& buffer = oldest_unsent_store();
+  if (unanswered_look_ups_ > 0 && !buffer.looks_up) return kNever;
+  return std::max(unsent_stores_.front(), buffer.on_chip ? 0 : memory_.free_at());
 }
 
 Cycle Dma::store_answer_at() const {
@@ -108,6 +142,7 @@ void Dma::request_load(Cycle now) {
 void Dma::land_load(Cycle now) {
   Buffer& buffer = *loads_.in_use.front();
   const sc_time read_time = buffer.on_chip ? sram.access(buffer.burst) : sc_core::SC_ZERO_TIME;
+  if (buffer.looks_up) move_looked_up_values(buffer, tlm::TLM_READ_COMMAND);
   reshape(buffer);
   const LocalBlock block =
       std::visit([](const auto& held) { return local_block(held); }, buffer.transfer);
@@ -143,13 +178,10 @@ void Dma::reshape(Buffer& buffer) {
 
 void Dma::transpose(Buffer& buffer) {
   const Piece piece = buffer.piece;
-  const size_t bytes = row_bytes(buffer.element_bits, 1);
   reshaped_.resize(buffer.data.size());
-  for (size_t row = 0; row < piece.rows && !timing_only_; ++row) {
-    for (size_t col = 0; col < piece.cols; ++col) {
-      std::memcpy(&reshaped_[(col * piece.rows + row) * bytes],
-                  &buffer.data[(row * piece.cols + col) * bytes], bytes);
-    }
+  if (!timing_only_) {
+    const std::array<CopyAxis, 2> axes{{{piece.rows, piece.cols, 1}, {piece.cols, 1, piece.rows}}};
+    copy_strided(row_bytes(buffer.element_bits, 1), axes, buffer.data.data(), reshaped_.data());
   }
   std::swap(buffer.data, reshaped_);
   buffer.piece = {piece.col, piece.row, piece.cols, piece.rows};
@@ -174,13 +206,14 @@ void Dma::pick_up_store(Cycle now) {
 
 void Dma::finish_sums(const Store& store, Buffer& buffer) {
   // With nothing to do, sums leave as they are, and a NaN keeps the bits that its engine gave it.
-  if (store.output_dtype == store.sum_dtype && store.scale == 1 && !store.add_bias && !store.relu) {
+  if (store.output_dtype == store.sum_dtype && store.scale == 1 && !store.add_bias && !store.relu &&
+      store.ceiling == Store().ceiling) {
     std::memcpy(buffer.data.data(), sums_.data(), buffer.data.size());
     return;
   }
-  apply_epilogue({store.sum_dtype, store.output_dtype, store.scale, store.relu}, sums_.data(),
-                 store.add_bias ? bias_.data() : nullptr, buffer.piece.rows, buffer.piece.cols,
-                 buffer.data.data());
+  apply_epilogue({store.sum_dtype, store.output_dtype, store.scale, store.relu, store.ceiling},
+                 sums_.data(), store.add_bias ? bias_.data() : nullptr, buffer.piece.rows,
+                 buffer.piece.cols, buffer.data.data());
   if (buffer.element_bits != 4) return;
   for (const ElementRun& run : buffer.runs)
     pack_int4(&buffer.data[run.at], run.count, &buffer.data[run.at]);
@@ -199,11 +232,16 @@ void Dma::request_store(Cycle now) {
     return;
   }
   memory_.send(buffer, now);
+  if (buffer.looks_up) ++unanswered_look_ups_;
   stores_turn_ = false;
 }
 
 void Dma::retire_store(Cycle now) {
-  const Buffer& buffer = *stores_.in_use.front();
+  Buffer& buffer = *stores_.in_use.front();
+  if (buffer.looks_up) {
+    --unanswered_look_ups_;
+    move_looked_up_values(buffer, tlm::TLM_WRITE_COMMAND);
+  }
   (buffer.on_chip ? counters_.on_chip_bytes : counters_.dram_write_bytes) += buffer.burst.bytes();
   stores_.retire(now + 1);
 }
@@ -212,7 +250,7 @@ bool Dma::can_cut(const Stream& stream) const {
   return !stream.jobs.empty() && stream.in_use.size() < config_.bursts_in_flight;
 }
 
-Dma::Buffer& Dma::cut(Stream& stream, tlm::tlm_command command) const {
+Dma::Buffer& Dma::cut(Stream& stream, tlm::tlm_command command) {
   Buffer& buffer = *stream.in_use.emplace_back(&stream.buffers.take());
 
   Stream::Job& job = stream.jobs.front();
@@ -220,26 +258,54 @@ Dma::Buffer& Dma::cut(Stream& stream, tlm::tlm_command command) const {
   buffer.on_chip = job.on_chip;
   buffer.piece = job.cutter.next();
   buffer.ends_command = job.cutter.done();
-  if (buffer.ends_command) stream.jobs.pop_front();
-
+  buffer.fault = Fault::none;
   buffer.runs.clear();
   std::visit(
       [&](const auto& held) {
+        const RowPattern& pattern = pattern_of(held);
         buffer.element_bits = memory_element_bits(held);
-        add_runs(held, buffer.piece, buffer.runs);
+        buffer.looks_up = pattern.looks_up();
+        const TableRows table = buffer.looks_up
+                                    ? look_up_.stand_ins(pattern, buffer.piece, job.first_stand_in)
+                                    : TableRows();
+        add_runs(held, buffer.piece, table, buffer.runs);
       },
       buffer.transfer);
+  if (buffer.ends_command) stream.jobs.pop_front();
 
-  const uint32_t bits = buffer.element_bits;
-  const auto element_bytes = static_cast<uint32_t>(row_bytes(bits, 1));
-  buffer.data.resize(buffer.piece.rows * buffer.piece.cols * element_bytes);
-  buffer.burst.begin(command, buffer.data.data(), timing_only_);
-  for (const ElementRun& run : buffer.runs) {
-    const uint64_t first_byte = run.first * bits / 8;
-    buffer.burst.add(run.address + first_byte, run.at * element_bytes,
-                     static_cast<uint32_t>(row_bytes(bits, run.first + run.count) - first_byte));
+  buffer.data.resize(buffer.piece.rows * buffer.piece.cols * row_bytes(buffer.element_bits, 1));
+  if (buffer.looks_up) {
+    buffer.stand_in.resize(buffer.data.size());
+    buffer.burst.begin(tlm::TLM_READ_COMMAND, buffer.stand_in.data(), /*timing_only=*/true);
+    if (command == tlm::TLM_WRITE_COMMAND) buffer.burst.time_as_write();
+  } else {
+    buffer.burst.begin(command, buffer.data.data(), timing_only_);
   }
+  for_each_byte_run(buffer.runs, buffer.element_bits,
+                    [&](uint64_t address, uint32_t offset, uint32_t bytes) {
+                      buffer.burst.add(address, offset, bytes);
+                    });
   return buffer;
+}
+
+void Dma::move_looked_up_values(Buffer& buffer, tlm::tlm_command command) {
+  if (timing_only_) return;
+  buffer.runs.clear();
+  std::visit(
+      [&](const auto& held) {
+        const TableRows table = look_up_.real_rows(pattern_of(held), buffer.piece, sram);
+        if (table.empty()) {
+          buffer.fault = Fault::index;
+        } else {
+          add_runs(held, buffer.piece, table, buffer.runs);
+        }
+      },
+      buffer.transfer);
+  for_each_byte_run(buffer.runs, buffer.element_bits,
+                    [&](uint64_t address, uint32_t offset, uint32_t bytes) {
+                      if (!memory_.debug(command, address, {&buffer.data[offset], bytes}))
+                        buffer.fault = Fault::memory;
+                    });
 }
 
 Cycle Dma::occupy_bus(Stream& stream, const Buffer& buffer, const sc_time& sram_time, Cycle now) {
@@ -256,8 +322,8 @@ Cycle Dma::cycle_after(const sc_time& delay) const {
 void Dma::Stream::retire(Cycle at) {
   Buffer& buffer = *in_use.front();
   in_use.pop_front();
-  command_ok = command_ok && buffer.ok;
-  if (buffer.ends_command) finished.push_back({at, std::exchange(command_ok, true)});
+  if (command_fault == Fault::none) command_fault = buffer.ok ? buffer.fault : Fault::memory;
+  if (buffer.ends_command) finished.push_back({at, std::exchange(command_fault, Fault::none)});
   buffers.give_back(buffer);
 }
 

@@ -8,6 +8,7 @@
 #include "sc_models/base/pool.h"
 #include "sc_models/memory/completion.h"
 #include "sc_models/memory/dma_patterns.h"
+#include "sc_models/memory/look_up.h"
 #include "sc_models/memory/sram_port.h"
 #include "sc_models/spec/device_config.h"
 #include "sc_models/tlm/memory_port.h"
@@ -22,6 +23,10 @@ namespace systole {
 ///
 /// A transfer on the chip has the SRAM where the others have the memory. Such a load reads as it
 /// lands, so it sees what every load before it brought.
+///
+/// The bursts of a look-up only take its time, on stand-in rows. Its values move by debug
+/// transport, as a load lands or once a store is answered, when all before it in its stream have
+/// taken effect.
 class Dma : public sc_core::sc_module {
  public:
   SramPort sram;
@@ -29,9 +34,10 @@ class Dma : public sc_core::sc_module {
   Dma(const sc_core::sc_module_name& name, const DmaConfig& config, bool timing_only,
       const Clock& clock, MemoryPort& memory, Counters& counters);
 
-  void start(const Load& load) { loads_.start(load, config_); }
-  void start(const Gather& gather) { loads_.start(gather, config_); }
-  void start(const Store& store) { stores_.start(store, config_); }
+  void begin_submission(size_t core, size_t cores) { look_up_.restart(core, cores); }
+  void start(const Load& load);
+  void start(const Gather& gather);
+  void start(const Store& store);
   Completions& finished_loads() { return loads_.finished; }
   Completions& finished_stores() { return stores_.finished; }
 
@@ -46,7 +52,10 @@ class Dma : public sc_core::sc_module {
     Piece piece;
     uint32_t element_bits = 8;  ///< In memory.
     std::vector<ElementRun> runs;
+    std::vector<uint8_t> stand_in;  ///< For the burst of a look-up.
+    Fault fault = Fault::none;      ///< Of a look-up's values.
     bool on_chip = false;
+    bool looks_up = false;
     bool ends_command = false;
   };
 
@@ -55,11 +64,9 @@ class Dma : public sc_core::sc_module {
       Transfer transfer;
       Cutter cutter;
       bool on_chip;
+      uint64_t first_stand_in = 0;
     };
 
-    void start(const auto& transfer, const DmaConfig& config) {
-      jobs.push_back({transfer, Cutter(transfer, config.burst_bytes), transfer.on_chip});
-    }
     /// Frees the oldest buffer, and reports its command if that ends with it.
     void retire(Cycle at);
 
@@ -68,7 +75,7 @@ class Dma : public sc_core::sc_module {
     Pool<Buffer> buffers;
     Completions finished;
     Cycle bus_free_at = 0;
-    bool command_ok = true;
+    Fault command_fault = Fault::none;
   };
 
   // The first cycle in which each step can happen, as far as is known.
@@ -85,7 +92,8 @@ class Dma : public sc_core::sc_module {
   void retire_store(Cycle now);
 
   bool can_cut(const Stream& stream) const;
-  Buffer& cut(Stream& stream, tlm::tlm_command command) const;
+  Buffer& cut(Stream& stream, tlm::tlm_command command);
+  void move_looked_up_values(Buffer& buffer, tlm::tlm_command command);
   Buffer& oldest_unsent_store() const;
   void reshape(Buffer& buffer);
   void transpose(Buffer& buffer);
@@ -103,6 +111,8 @@ class Dma : public sc_core::sc_module {
   Stream loads_, stores_;
   std::deque<Cycle> unsent_stores_;  ///< When each of the newest store buffers is full.
   bool stores_turn_ = false;
+  LookUp look_up_;
+  uint32_t unanswered_look_ups_ = 0;  ///< Store bursts, which no plain store may overtake.
   std::vector<uint32_t> sums_, bias_;
   std::vector<uint8_t> reshaped_;
 };

@@ -8,12 +8,27 @@ namespace {
 /// A transposed piece is kept near square, so that it has long runs on both sides.
 constexpr uint32_t kTransposeCols = 64;
 
-/// A piece of a strided block.
-void add_rows(uint64_t address, uint64_t pitch_bytes, uint64_t first_col, const Piece& piece,
+/// A piece of a LOAD or STORE. Rows are evenly spaced until their lowest digit carries.
+void add_rows(const auto& transfer, uint64_t first_col, const Piece& piece, TableRows table,
               std::vector<ElementRun>& runs) {
-  for (uint32_t i = 0; i < piece.rows; ++i) {
-    runs.emplace_back() = {address + (piece.row + i) * pitch_bytes, first_col + piece.col,
-                           i * piece.cols, piece.cols};
+  const RowPattern& pattern = transfer.pattern;
+  size_t level = 0;
+  while (level < RowPattern::kLevels && pattern.counts[level] == 0) ++level;
+  const bool has_levels = level < RowPattern::kLevels;
+  const uint64_t pitch_bytes = has_levels ? pattern.pitches_bytes[level] : transfer.pitch_bytes;
+  const uint64_t first_row = uint64_t{pattern.first_row} + piece.row;
+  const uint64_t first_index = table.empty() ? 0 : pattern.digits_of(first_row).rest;
+
+  for (uint32_t i = 0; i < piece.rows;) {
+    const auto [offset_bytes, rest] = pattern.digits_of(first_row + i);
+    const uint64_t steps = table.empty() ? rest : table[rest - first_index];
+    uint64_t address = transfer.address + offset_bytes + steps * transfer.pitch_bytes;
+    uint64_t evenly_spaced = table.empty() ? piece.rows : 1;
+    if (has_levels) evenly_spaced = pattern.counts[level] - (first_row + i) % pattern.counts[level];
+    for (const uint64_t end = std::min<uint64_t>(i + evenly_spaced, piece.rows); i < end; ++i) {
+      runs.emplace_back() = {address, first_col + piece.col, i * piece.cols, piece.cols};
+      address += pitch_bytes;
+    }
   }
 }
 
@@ -73,15 +88,18 @@ Piece Cutter::next() {
   return piece;
 }
 
-void add_runs(const Load& load, const Piece& piece, std::vector<ElementRun>& runs) {
-  add_rows(load.address, load.pitch_bytes, load.first_col, piece, runs);
+void add_runs(const Load& load, const Piece& piece, TableRows table,
+              std::vector<ElementRun>& runs) {
+  add_rows(load, load.first_col, piece, table, runs);
 }
 
-void add_runs(const Store& store, const Piece& piece, std::vector<ElementRun>& runs) {
-  add_rows(store.address, store.pitch_bytes, 0, piece, runs);
+void add_runs(const Store& store, const Piece& piece, TableRows table,
+              std::vector<ElementRun>& runs) {
+  add_rows(store, 0, piece, table, runs);
 }
 
-void add_runs(const Gather& gather, const Piece& piece, std::vector<ElementRun>& runs) {
+void add_runs(const Gather& gather, const Piece& piece, TableRows /*table*/,
+              std::vector<ElementRun>& runs) {
   const WindowAxis& height = gather.height;
   const WindowAxis& width = gather.width;
   const uint64_t first_col = uint64_t{gather.first_col} + piece.col;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "sc_models/spec/descriptors.h"
@@ -44,9 +45,14 @@ struct ElementRun {
   uint32_t count;
 };
 
+/// For a look-up, the row of its table that each index of a piece stands for.
+using TableRows = std::span<const uint32_t>;
+
 /// Appends the piece's runs. What they leave out of the buffer is zero fill.
-void add_runs(const Load& load, const Piece& piece, std::vector<ElementRun>& runs);
-void add_runs(const Gather& gather, const Piece& piece, std::vector<ElementRun>& runs);
-void add_runs(const Store& store, const Piece& piece, std::vector<ElementRun>& runs);
+void add_runs(const Load& load, const Piece& piece, TableRows table, std::vector<ElementRun>& runs);
+void add_runs(const Gather& gather, const Piece& piece, TableRows table,
+              std::vector<ElementRun>& runs);
+void add_runs(const Store& store, const Piece& piece, TableRows table,
+              std::vector<ElementRun>& runs);
 
 }  // namespace systole

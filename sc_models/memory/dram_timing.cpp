@@ -41,7 +41,8 @@ class SimpleTiming final : public DramTiming {
     busy_bytes_ += bytes;
     total_bytes_ += bytes;
     busy_until_ = busy_since_ + byte_clock_.edge(busy_bytes_);
-    if (timeline != nullptr) record(0, access.payload->is_write(), start, busy_until_, bytes);
+    if (timeline != nullptr)
+      record(0, is_timed_as_write(*access.payload), start, busy_until_, bytes);
     completions_.push({busy_until_ + latency_, access});
     return start;
   }

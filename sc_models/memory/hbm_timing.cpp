@@ -6,6 +6,7 @@
 #include "sc_models/base/arithmetic.h"
 #include "sc_models/memory/memory_target.h"
 #include "sc_models/spec/memory_traits.h"
+#include "sc_models/tlm/burst.h"
 
 namespace systole {
 
@@ -32,7 +33,7 @@ sc_time HbmTiming::accept(const DramAccess& access, const sc_time& arrival) {
   advance(arrival);
   const Cycle first_cycle = now_;
   const uint32_t tag = take_tag();
-  Burst& burst = bursts_[tag] = {access, access.payload->is_write()};
+  Burst& burst = bursts_[tag] = {access, is_timed_as_write(*access.payload)};
   if (burst.write) ++write_bursts_;
 
   uint64_t previous_end = 0;

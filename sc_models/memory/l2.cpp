@@ -68,14 +68,22 @@ void L2::add_parts(uint64_t address, std::span<uint8_t> data) {
   }
 }
 
-/// The memory always has the latest bytes, so only writes concern the lines.
+/// The memory always has the latest bytes, so only writes concern the lines. They leave every
+/// tag as it is, since no cycle may depend on them.
 unsigned L2::transport_dbg(Payload& payload) {
   const uint64_t address = payload.get_address();
   const unsigned bytes = memory->transport_dbg(payload);
   parts_.clear();
   if (payload.is_write()) add_parts(address, {payload.get_data_ptr(), bytes});
   for (const Part& part : parts_) {
-    if (L2Tags::Entry* entry = part.set.find()) update(*entry, part);
+    L2Tags::Entry* entry = part.set.find();
+    if (entry == nullptr) continue;
+    if (entry->fill == nullptr) {
+      update(*entry, part);
+    } else {
+      entry->fill->patches.push_back(
+          {entry->place_in_fill * line_bytes_ + part.offset, {part.data.begin(), part.data.end()}});
+    }
   }
   return bytes;
 }
@@ -89,6 +97,9 @@ void L2::accept(Payload& payload, sc_core::sc_event* caller, const sc_time& dela
     if (burst != nullptr) burst->served = true;
     if (payload.is_write()) {
       write(access);
+    } else if (is_timed_as_write(payload)) {
+      look_up(access);
+      pass_on(access);
     } else if (burst != nullptr && burst->uncached) {
       pass_on(access);
     } else {
@@ -165,6 +176,7 @@ void L2::pass_on(L2Access& access) {
   burst.begin(payload.get_command(), payload.get_data_ptr(),
               original != nullptr && original->timing_only);
   if (original != nullptr && original->uncached) burst.bypass_caches();
+  if (original != nullptr && original->timed_as_write) burst.time_as_write();
   for_each_enabled_run(payload, [&](uint64_t address, std::span<uint8_t> data) {
     burst.add(address, static_cast<uint32_t>(data.data() - payload.get_data_ptr()),
               static_cast<uint32_t>(data.size()));
@@ -177,6 +189,7 @@ L2Transfer& L2::queue_transfer(const L2Access& access) {
   transfer.from = access.arrival;
   transfer.lines.clear();
   transfer.copies.clear();
+  transfer.patches.clear();
   transfer.waiting.clear();
   alarm_.wake_at(transfer.from);
   return transfer;
@@ -215,6 +228,8 @@ void L2::send(L2Transfer& transfer, Cycle now) {
 
 void L2::finish(L2Transfer& transfer) {
   if (!transfer.ok) invalidate();  // No line may stand for an address that the memory refuses.
+  for (const L2Transfer::Patch& patch : transfer.patches)
+    std::ranges::copy(patch.bytes, &transfer.data[patch.at]);
   const uint8_t* bytes = transfer.data.data();
   for (const uint64_t line : transfer.lines) {
     L2Tags::Entry* entry = tags_.set_of(line).find();

@@ -32,10 +32,15 @@ struct L2Transfer : MemoryRequest {
     uint32_t bytes;
     uint8_t* to;
   };
+  struct Patch {
+    uint32_t at;  ///< In `data`.
+    std::vector<uint8_t> bytes;
+  };
 
   Cycle from = 0;
   std::vector<uint64_t> lines;  ///< Of a fill.
   std::vector<Copy> copies;     ///< What reads want of them.
+  std::vector<Patch> patches;   ///< What debug transport has written to them meanwhile.
   std::vector<L2Access*> waiting;
 };
 

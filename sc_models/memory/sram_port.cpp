@@ -27,12 +27,17 @@ sc_core::sc_time SramPort::access(Burst& burst) {
   return delay;
 }
 
+void SramPort::peek(uint64_t address, uint32_t bytes, void* buffer) {
+  prepare(untimed_, tlm::TLM_READ_COMMAND, address, static_cast<uint8_t*>(buffer), bytes);
+  socket->transport_dbg(untimed_);
+}
+
 uint8_t* SramPort::direct(uint64_t address, uint64_t bytes) {
   if (!uses_dmi_) return nullptr;
-  prepare(dmi_request_, tlm::TLM_WRITE_COMMAND, address, nullptr, 0);
+  prepare(untimed_, tlm::TLM_WRITE_COMMAND, address, nullptr, 0);
   tlm::tlm_dmi dmi;
-  const bool granted = socket->get_direct_mem_ptr(dmi_request_, dmi) &&
-                       dmi.is_read_write_allowed() && address + bytes - 1 <= dmi.get_end_address();
+  const bool granted = socket->get_direct_mem_ptr(untimed_, dmi) && dmi.is_read_write_allowed() &&
+                       address + bytes - 1 <= dmi.get_end_address();
   return granted ? dmi.get_dmi_ptr() + (address - dmi.get_start_address()) : nullptr;
 }
 

@@ -35,6 +35,9 @@ class SramPort : public sc_core::sc_module {
   /// Any runs, whose buffer and direction the burst knows.
   sc_core::sc_time access(Burst& burst);
 
+  /// Takes no time, and counts as nothing.
+  void peek(uint64_t address, uint32_t bytes, void* buffer);
+
   /// The bytes themselves, for use at once, if it uses DMI and the SRAM grants them all. Else null.
   uint8_t* direct(uint64_t address, uint64_t bytes);
 
@@ -45,7 +48,7 @@ class SramPort : public sc_core::sc_module {
   bool uses_dmi_;
   Burst burst_;
   PayloadPool<> pool_;
-  tlm::tlm_generic_payload dmi_request_;
+  tlm::tlm_generic_payload untimed_;
 };
 
 }  // namespace systole

@@ -8,11 +8,11 @@ namespace {
 
 /// Moves `items` by debug transport, and `address` past them.
 bool transfer(MemoryPort& port, tlm::tlm_command command, uint64_t& address, auto&& items) {
-  const auto bytes = static_cast<uint32_t>(std::span(items).size_bytes());
-  tlm::tlm_generic_payload payload;
-  prepare(payload, command, address, reinterpret_cast<uint8_t*>(items.data()), bytes);
+  const size_t bytes = std::span(items).size_bytes();
+  const uint64_t first = address;
   address += bytes;
-  return bytes == 0 || port.socket->transport_dbg(payload) == bytes;
+  return bytes == 0 ||
+         port.debug(command, first, {reinterpret_cast<uint8_t*>(items.data()), bytes});
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ SimtUnit::SimtUnit(const EngineContext& context, Alarm& alarm, MemoryPort& memor
 
 void SimtUnit::start(const Launch& launch, Cycle now) {
   fault_ = dispatcher_.join(launch, core_, memory_);
-  if (fault_ != Fault::none) return finished_.push_back({now + 1, false});
+  if (fault_ != Fault::none) return finished_.push_back({now + 1, fault_});
   grid_ = &dispatcher_.grid();
   started_at_ = counted_until_ = next_issue_ = now;
   issued_since_a_block_ended_ = ended_blocks_ = 0;
@@ -166,7 +166,7 @@ void SimtUnit::finish(Cycle now) {
   count_stall(Wait::global, stepped_until_);
   const Cycle end = std::max({counted_until_, stepped_until_ + 1, now + 1});
   counters_.compute_cycles += end - started_at_;
-  finished_.push_back({end, fault_ == Fault::none});
+  finished_.push_back({end, fault_});
   occupied_slots_.clear();
   warps_.clear();
   block_slots_.clear();

@@ -20,8 +20,6 @@ class SimtUnit {
   Cycle tick(Cycle now) { return grid_ == nullptr ? kNever : work(now); }
   /// Issues no more, and finishes once the memory has answered.
   void cancel() { is_stopping_ = true; }
-  /// Why the latest LAUNCH failed.
-  Fault fault() const { return fault_; }
 
  private:
   Cycle work(Cycle now);

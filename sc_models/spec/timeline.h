@@ -18,7 +18,7 @@ class Timeline {
     uint32_t unit;          ///< The core, or the memory's channel.
     std::string_view name;  ///< Must outlive the timeline.
     double begin_ns, end_ns;
-    uint64_t amount = 0;  ///< MACs or steps on the compute track, and bytes elsewhere.
+    uint64_t amount = 0;  ///< MACs or points on the compute track, and bytes elsewhere.
   };
 
   static constexpr size_t kMostSpans = 1'000'000;

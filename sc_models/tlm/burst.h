@@ -15,6 +15,12 @@ void prepare(tlm::tlm_generic_payload& payload, tlm::tlm_command command, uint64
 /// The bytes of a transaction, over all the spans of a burst.
 uint64_t bytes_in(const tlm::tlm_generic_payload& payload);
 
+/// True for a write, and for a read that stands in for one.
+inline bool is_timed_as_write(const tlm::tlm_generic_payload& payload) {
+  const auto* burst = payload.get_extension<BurstExtension>();
+  return payload.is_write() || (burst != nullptr && burst->timed_as_write);
+}
+
 /// What an initiator wants moved in one transaction: runs of bytes, between a target and a buffer.
 class Burst {
  public:
@@ -24,6 +30,7 @@ class Burst {
   void add(uint64_t address, uint32_t buffer_offset, uint32_t bytes);
 
   void bypass_caches() { extension_.uncached = true; }
+  void time_as_write() { extension_.timed_as_write = true; }
 
   size_t runs() const { return extension_.spans.size(); }
   uint32_t bytes() const { return bytes_; }

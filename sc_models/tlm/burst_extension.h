@@ -24,6 +24,8 @@ struct BurstExtension : tlm::tlm_extension<BurstExtension> {
   bool timing_only = false;
   /// The host writes these bytes behind any cache, which must pass the burst on.
   bool uncached = false;
+  /// A read that is to take the time of a write, and so to change nothing in any target.
+  bool timed_as_write = false;
   /// Set by the target, once the spans have taken effect: no later access can overtake them.
   bool served = false;
 

@@ -43,6 +43,11 @@ void MemoryPort::send(MemoryRequest& request, Cycle now) {
   if (admit(request)) transmit(request, 0);
 }
 
+bool MemoryPort::debug(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes) {
+  prepare(debug_payload_, command, address, bytes.data(), static_cast<uint32_t>(bytes.size()));
+  return socket->transport_dbg(debug_payload_) == bytes.size();
+}
+
 bool MemoryPort::admit(MemoryRequest& request) {
   std::erase_if(in_flight_, [](const MemoryRequest* earlier) { return earlier->burst.served(); });
   const bool waits = std::ranges::any_of(in_flight_, [&](MemoryRequest* earlier) {

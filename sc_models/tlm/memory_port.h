@@ -3,6 +3,7 @@
 #include <tlm_utils/simple_initiator_socket.h>
 
 #include <deque>
+#include <span>
 #include <systemc>
 #include <vector>
 
@@ -48,6 +49,8 @@ class MemoryPort : public sc_core::sc_module {
   Cycle free_at() const { return held_ != nullptr ? kNever : free_at_; }
   /// `request` must stay where it is until it has been answered.
   void send(MemoryRequest& request, Cycle now);
+  /// Moves bytes by debug transport, in no time. False unless the target took them all.
+  bool debug(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes);
 
  private:
   struct Payload : tlm::tlm_generic_payload {
@@ -72,6 +75,7 @@ class MemoryPort : public sc_core::sc_module {
   Alarm& alarm_;
   Counters& counters_;
   PayloadPool<Payload> pool_;
+  tlm::tlm_generic_payload debug_payload_;
   std::deque<Remainder> remainders_;
   std::vector<MemoryRequest*> in_flight_;  ///< But for those that are known to have taken effect.
   MemoryRequest* held_ = nullptr;
