@@ -10,16 +10,20 @@
 namespace systole::test {
 
 inline Plan choose_plan(const Operation& operation, const Capabilities& device, bool may_swap) {
-  require_a_plan(operation, device, may_swap, {});
-  return rank_plans(operation, device, may_swap, {}, 1).at(0).plan;
+  const Operation dense = with_dense_operands(operation);
+  require_a_plan(dense, device, may_swap, {});
+  return rank_plans(dense, device, may_swap, {}, 1).at(0).plan;
 }
 
 /// A layer in INT8 on its own, with its tensors in the memory one after another.
 inline Operation operation_for(const Shape& shape) {
-  Operation operation{.shape = shape, .a = 1 << 20, .output_dtype = DType::int8, .relu = true};
-  operation.b = round_up(operation.a + operation.a_bytes(), Allocator::kAlignment);
-  operation.d = round_up(operation.b + operation.b_bytes(), Allocator::kAlignment);
-  operation.bias = round_up(operation.d + operation.d_bytes(), Allocator::kAlignment);
+  Operation operation = with_dense_operands(
+      {.shape = shape, .bias = MatrixOperand(), .output_dtype = DType::int8, .relu = true});
+  uint64_t address = 1 << 20;
+  for (MatrixOperand* operand : {&operation.a, &operation.b, &operation.d, &*operation.bias}) {
+    operand->place.extent.address = address;
+    address = round_up(operand->place.extent.end(), Allocator::kAlignment);
+  }
   return operation;
 }
 

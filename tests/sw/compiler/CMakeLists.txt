@@ -1,1 +1,1 @@
-systole_test(compiler SOURCES mapper_test.cpp LIBRARIES systole::compiler)
+systole_test(compiler SOURCES mapper_test.cpp passes_test.cpp LIBRARIES systole::passes)

@@ -22,7 +22,8 @@ std::vector<Command> commands_for(const std::vector<Operation>& layers,
   std::vector<Command> commands;
   CommandWriter writer(
       device, [&](const Command& command, size_t /*core*/) { commands.push_back(command); });
-  for (const Operation& layer : layers) writer.add_layer(layer, choose_plan(layer, device, false));
+  for (const Operation& layer : layers)
+    writer.add_layer(with_dense_operands(layer), choose_plan(layer, device, false));
   writer.finish();
   return commands;
 }
@@ -70,7 +71,7 @@ TEST(Mapper, WhatFitsIsLoadedOnce) {
     const Capabilities device =
         device_with(test::array_of(dice.between(1, 64), dice.between(1, 64)) +
                     dice.among({"memory.kind=hbm2", "memory.kind=simple", "memory.kind=ideal"}));
-    EXPECT_EQ(bytes_loaded(commands_for({{.shape = shape, .bias = 0}}, device)),
+    EXPECT_EQ(bytes_loaded(commands_for({{.shape = shape, .bias = MatrixOperand()}}, device)),
               (shape.m + shape.n) * shape.k + 4 * shape.n)
         << round;
   }
@@ -91,10 +92,11 @@ TEST(Mapper, SwapsOnlyWhereAllowedAndBetter) {
 }
 
 TEST(Mapper, WeightsPassTheBarrierUnlessTheLayerBeforeWritesThem) {
-  const Operation first{.shape = GemmShape{8, 8, 8}, .a = 0, .b = 1000, .d = 2000};
+  const auto at = [](uint64_t address) { return MatrixOperand{{{address}}}; };
+  const Operation first{.shape = GemmShape{8, 8, 8}, .a = at(0), .b = at(1000), .d = at(2000)};
   const auto waits_of_second_layers_loads = [&](uint64_t b) {
     const std::vector<Command> commands = commands_for(
-        {first, {.shape = first.shape, .a = 3000, .b = b, .d = 5000}}, device_with(""));
+        {first, {.shape = first.shape, .a = at(3000), .b = at(b), .d = at(5000)}}, device_with(""));
     EXPECT_TRUE(std::holds_alternative<Barrier>(commands.at(4).action));
     return std::pair(commands.at(5).after[kComputeQueue], commands.at(6).after[kComputeQueue]);
   };
@@ -130,7 +132,7 @@ TEST(Mapper, AWaveCoversACompactPatchWhereThereIsAnL2) {
   EXPECT_LE(rows.size() + cols.size(), 13);
 }
 
-TEST(Mapper, SaysHowMuchRoomATileNeeds) {
+TEST(Mapper, SaysHowMuchSramATileNeeds) {
   const Operation operation{.shape = GemmShape{64, 64, 64}};
   EXPECT_THAT([&] { choose_plan(operation, device_with("sram.kib=4"), false); },
               refuses("SRAM", "32 x 32", "sram.kib to at least 5"));

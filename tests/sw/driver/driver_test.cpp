@@ -51,18 +51,37 @@ TEST(Driver, ATemporaryGoesFromUnitToUnitWithoutTheMemory) {
     Platform platform(default_device());
     Driver& driver = platform.driver();
     const Buffer product = upload<int8_t>(driver, {0, 0, 0});
-    const Buffer copy = driver.allocate(5);
+    const Buffer copy = driver.allocate(6);
     const Gemm gemm{.shape = {1, 3, 1},
                     .a = upload<int8_t>(driver, {10}),
                     .b = upload<uint8_t>(driver, {0x81, 0x07}),
                     .d = product,
                     .output_stage = {DType::int8},
                     .weights_dtype = DType::int4};
-    const VectorWork work{{VectorOp::copy, 1, 5, 1, {3}}, DType::int8, {product}, copy};
+    const VectorWork work{{VectorOp::copy, 2, 3, 1, {3}}, DType::int8, {product}, copy};
     driver.enqueue(driver.compile({{gemm, is_temporary}, {work}}));
-    EXPECT_THAT(download<int8_t>(driver, copy), ElementsAre(10, -80, 70, 10, -80));
+    EXPECT_THAT(download<int8_t>(driver, copy), ElementsAre(10, -80, 70, 10, -80, 70));
     EXPECT_EQ(download<int8_t>(driver, product).front(), is_temporary ? 0 : 10);
   }
+}
+
+TEST(Driver, VectorWorkComputes) {
+  Platform platform(default_device());
+  Driver& driver = platform.driver();
+  const Buffer x = upload<float>(driver, {1, 3, -2, 2, 8, 4});
+  const Buffer row = upload<float>(driver, {10, 20});
+  const Buffer column = upload<float>(driver, {1, 2, 3});
+  const auto run = [&](const VectorShape& shape, const std::vector<Buffer>& operands) {
+    const Buffer result = driver.allocate(shape.rows * shape.cols * sizeof(float));
+    driver.enqueue(driver.compile({{VectorWork{shape, DType::fp32, operands, result}}}));
+    return download<float>(driver, result);
+  };
+  EXPECT_THAT(run({VectorOp::add, 3, 2, 1, {6, 2, 3}}, {x, row, column}),
+              ElementsAre(12, 24, 10, 24, 21, 27));
+  EXPECT_THAT(run({VectorOp::pool, 1, 2, 3, {6}}, {x}), ElementsAre(8, 4));
+  EXPECT_THAT(run({VectorOp::norm, 3, 2, 1, {6, 2}}, {x, row}),
+              testing::Pointwise(testing::FloatNear(1e-3F), {-10, 20, -10, 20, 10, -20}));
+  EXPECT_THAT([&] { run({VectorOp::add, 3, 2, 1, {6, 4}}, {x, x}); }, refuses("4 elements"));
 }
 
 TEST(Driver, LaterOperationsReadWhatEarlierOnesWrote) {

@@ -1,0 +1,1 @@
+systole_test(ir SOURCES view_test.cpp LIBRARIES systole::ir)
