@@ -52,10 +52,7 @@ Interval at_extremes(Function function, Interval a, Interval b = {}, Interval c 
 
 Interval power_of(Interval a, Interval b) {
   if ((a.holds(0) && b.low < 0) || (a.low < 0 && !b.is_exact())) return Interval::anything();
-  // The error of the exponent, which is the result's logarithm, adds to that of the base.
-  const Interval result = at_extremes(Function::power, a.widened(kFunctionError), b);
-  const double exponent = std::abs(std::log(std::clamp(magnitude_of(result), 0x1p-150, 0x1p128)));
-  return result.widened(std::isnan(exponent) ? 0 : kFunctionError * (1 + exponent), kLeastNormal);
+  return at_extremes(Function::power, a, b).widened(kFunctionError, kLeastNormal);
 }
 
 Interval elementary(Function function, Interval a) {
@@ -92,9 +89,11 @@ Interval step(Function function, Interval a, Interval b = {}) {
   return in_fp32(value_of(function, a, b, {}).widened(4 * kFp32Rounding, 0x1p-149));
 }
 
-/// Terms that are added in FP32, in any order.
+/// Terms that are added in FP32: dealt in turn to `partials` sums, which are then added in pairs.
 class Sum {
  public:
+  explicit Sum(double partials = 16) : partials_(partials) {}
+
   void add(Interval term) {
     sum_ = {sum_.low + term.low, sum_.high + term.high};
     magnitudes_ += magnitude_of(term);
@@ -102,11 +101,13 @@ class Sum {
   }
   Interval total() const {
     if (!(2 * magnitudes_ < kLargestFloat)) return Interval::anything();
-    return in_fp32(sum_.widened(0, (terms_ - 1) * kFp32Rounding * magnitudes_));
+    const double additions = std::min(terms_ - 1, terms_ / partials_ + std::log2(partials_) + 1);
+    return in_fp32(sum_.widened(0, additions * kFp32Rounding * magnitudes_));
   }
   Interval mean() const { return step(Function::divide, total(), Interval(terms_)); }
 
  private:
+  double partials_;
   Interval sum_;
   double magnitudes_ = 0;
   double terms_ = 0;
@@ -143,14 +144,15 @@ void softmax_in_place(std::span<Interval> scores, bool is_logarithm) {
   const Interval top = folded(Function::maximum, scores);
   Sum sum;
   for (const Interval score : scores) {
-    if (score.high != -HUGE_VAL) sum.add(step(Function::exp, step(Function::subtract, score, top)));
+    sum.add(score.high == -HUGE_VAL ? Interval(0)
+                                    : step(Function::exp, step(Function::subtract, score, top)));
   }
   const Interval total = sum.total();
   for (Interval& score : scores) {
     const Interval below = step(Function::subtract, score, top);
     if (is_logarithm) {
       score = step(Function::subtract, below, step(Function::log, total));
-    } else if (score.high == -HUGE_VAL && !std::isnan(top.low) && top.high != HUGE_VAL) {
+    } else if (score.high == -HUGE_VAL) {
       score = Interval(0);
     } else {
       score = step(Function::divide, step(Function::exp, below), total);
@@ -202,7 +204,7 @@ void places_in(Function function, IntervalRow row, std::span<Interval> results) 
 }
 
 void running_sums(IntervalRow row, std::span<Interval> results) {
-  Sum sum;
+  Sum sum(1);
   for (size_t i = 0; i < row.size(); ++i) {
     sum.add(row[i]);
     results[i] = sum.total();

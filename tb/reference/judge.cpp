@@ -17,8 +17,6 @@ using reference::Interval;
 
 /// Weights can be large, so they are gone through in pieces of so many elements.
 constexpr uint64_t kPieceElements = 1 << 14;
-/// Of step 2. It allows for the constants of a function that the compiler has recognised.
-constexpr double kRewritingError = 0x1p-12;
 
 /// The layers, with each node of the preparation as late as it can be, so that the interpreters
 /// hold the weights of one layer at a time. `steps` is told where the layers went.
@@ -79,16 +77,29 @@ void overwrite(Interpreter<Number>& interpreter, const View& view, const Tensor&
   }
 }
 
-/// Step 2. Where the imported graph gives NaN it says nothing, so the compiler is free.
+bool has_gelu(const Node& node) {
+  const auto* expression = std::get_if<op::Expression>(&node.op);
+  return expression != nullptr &&
+         std::ranges::any_of(expression->code, [](const Instruction& step) {
+           return info(step.function).op == VectorOp::gelu;
+         });
+}
+
+/// Step 2. Where the imported graph gives NaN it says nothing, so the compiler is free. A GELU may
+/// stand for nodes whose constants the file has rounded.
 Verdict compare_rewritten(std::span<const double> compiled, std::span<const double> imported,
-                          Kind kind, uint64_t cols) {
+                          uint64_t cols, bool allow_for_gelu = false) {
   double largest = 0;
-  for (const double value : imported) largest = std::max(largest, std::abs(value));
-  const double floor = std::clamp(largest, 0x1p-28, 1.0);
+  for (const double value : imported) {
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  }
+  // A mask's huge numbers must not loosen the bound on the others.
+  const double least_bound =
+      allow_for_gelu ? 0x1p-9 * largest : 0x1p-20 * std::clamp(largest, 0x1p-20, 1.0);
   Verdict verdict{.outputs = imported.size()};
   for (uint64_t i = 0; i < imported.size(); ++i) {
     const double want = imported[i];
-    const double bound = kind == Kind::real ? kRewritingError * (std::abs(want) + floor) : 0.25;
+    const double bound = least_bound + 0x1p-26 * std::abs(want);
     const bool agrees = compiled[i] == want || std::isnan(want) ||
                         (std::isfinite(want) && std::abs(compiled[i] - want) <= bound);
     if (agrees || verdict.mismatches++ > 0) continue;
@@ -162,8 +173,8 @@ Verdict Judge::check(size_t layer, const Progress& progress) {
   if (node.source) {
     as_imported_.run_until(node.source->node + 1, pass(2));
     const std::vector<double> want = as_imported_.read(node.source->output);
-    add_check(verdict, compare_rewritten(as_compiled_.read(node.output), want,
-                                         imported_.tensor_of(node.source->output).kind, cols));
+    add_check(verdict,
+              compare_rewritten(as_compiled_.read(node.output), want, cols, has_gelu(node)));
     if (is_product && info(*holder.format).is_float)
       verdict.error = error_against(want, got, *holder.format, holder.scale);
     overwrite(as_imported_, node.source->output, holder, got);
@@ -188,8 +199,8 @@ Verdict Judge::check_output(size_t output, std::span<const uint8_t> downloaded) 
                         describe(view.shape), describe(named.shape))};
   }
   if (view.elements() == 0) return verdict;
-  add_check(verdict, compare_rewritten(as_compiled_.read(view), as_imported_.read(named),
-                                       imported_.tensor_of(named).kind, columns_of(view)));
+  add_check(verdict,
+            compare_rewritten(as_compiled_.read(view), as_imported_.read(named), columns_of(view)));
   add_check(verdict,
             check_bounds(view, reference::elements_of(downloaded, format, view.elements())));
   return verdict;

@@ -159,7 +159,7 @@ class Run {
     std::optional<Verifier> verifier;
     if (options_.verify) {
       verifier.emplace(imported_, executable_, runtime, *platform_, result_.device.mma.arithmetic,
-                       result_.arithmetic.unit);
+                       result_.arithmetic);
     }
     if (options_.on_progress || verifier) {
       platform_->driver().on_progress([&](const Progress& progress) {

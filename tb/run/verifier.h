@@ -13,7 +13,7 @@ class Verifier : public Judge {
   /// next has ended. `imported` is the graph that make_schedule() was given, with its values. The
   /// first four must outlive it.
   Verifier(const Graph& imported, const Executable& executable, const Runtime& runtime,
-           Platform& platform, const MmaArithmetic& mma, Unit unit);
+           Platform& platform, const MmaArithmetic& mma, const Arithmetic& arithmetic);
 };
 
 }  // namespace systole

@@ -1,14 +1,15 @@
 #include <gmock/gmock.h>
 
 #include "tb/cosim/dice.h"
-#include "tb/run/run.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
+#include "tests/support/networks.h"
 
 namespace systole {
 namespace {
 
 using test::device_with;
+using test::run_gemm;
 
 /// What SCALE-Sim v3 reports, free of stalls: the index of the last cycle, and the mapping in %.
 TEST(Dataflow, CountsTheCyclesOfScalesim) {
@@ -47,14 +48,12 @@ TEST(Dataflow, ChangesNoBit) {
   Dice dice(1);
   for (int round = 0; round < 20; ++round) {
     const GemmRequest request{
-        .shape = {dice.between(1, 90), dice.between(1, 90), dice.between(1, 300)},
-        .keep_output = true};
+        .shape = {dice.between(1, 90), dice.between(1, 90), dice.between(1, 300)}};
     const std::string settings = test::array_of(dice.between(1, 9), dice.between(1, 9)) +
                                  dice.among({"sram.kib=2", "mapper.swap=true"});
     const auto output = [&](const char* dataflow) {
-      return run_gemm(device_with(settings + " array.dataflow=" + dataflow), request,
-                      {.dtype = DType::bf16})
-          .output;
+      return test::output_bytes(run_gemm(device_with(settings + " array.dataflow=" + dataflow),
+                                         request, {.dtype = DType::bf16}));
     };
     EXPECT_EQ(output("ws"), output("os"));
     EXPECT_EQ(output("is"), output("os"));

@@ -4,11 +4,13 @@
 #include <array>
 #include <map>
 
-#include "tb/run/run.h"
 #include "tests/support/devices.h"
+#include "tests/support/networks.h"
 
 namespace systole {
 namespace {
+
+using test::run_gemm;
 
 struct Measured {
   uint64_t rows, cols, m, n, k;
@@ -60,7 +62,8 @@ TEST(Scalesim, CountsTheSameCyclesWithoutOverlap) {
         test::device_with(test::array_of(row.rows, row.cols) + "array.overlap=false");
     const auto cycles_at = [&](Fidelity fidelity) {
       const RunResult result = run_gemm(device, {{row.m, row.n, row.k}}, {{fidelity}});
-      EXPECT_EQ(result.layers[0].counters.compute_cycles, row.total_cycles + 1) << result.name;
+      EXPECT_EQ(result.layers[0].counters.compute_cycles, row.total_cycles + 1)
+          << result.workload.name;
       return result.layers[0].counters.compute_cycles;
     };
     const uint64_t cycles = cycles_at(Fidelity::tile);

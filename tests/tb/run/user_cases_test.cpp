@@ -3,9 +3,9 @@
 
 #include <gmock/gmock.h>
 
-#include "tb/report/figures.h"
-#include "tb/run/run.h"
+#include "tb/metrics/figures.h"
 #include "tests/support/devices.h"
+#include "tests/support/networks.h"
 #include "tests/support/tensors.h"
 
 namespace systole {
@@ -13,6 +13,8 @@ namespace {
 
 using test::array_of;
 using test::device_with;
+using test::run_gemm;
+using test::run_workload;
 using testing::Each;
 
 class UserCase : public testing::TestWithParam<Fidelity> {
@@ -24,8 +26,8 @@ class UserCase : public testing::TestWithParam<Fidelity> {
                             {{GetParam()}, dtype, 1, true}));
   }
   static Figures conv(const ConvShape& shape) {
-    return checked(run_workload(default_device(), {"", {{"conv", shape}}},
-                                {{GetParam()}, DType::int8, 1, true}));
+    return checked(
+        run_workload(default_device(), test::chain({shape}), {{GetParam()}, DType::int8, 1, true}));
   }
   static Figures checked(const RunResult& result) {
     Figures total = total_figures(result);
@@ -195,9 +197,14 @@ TEST(LargeUserCase, DoubleBufferingFillsTheArray) {
 
 TEST(LargeUserCase, Resnet50IsRightInEveryOutput) {
   const RunResult result =
-      run_workload(default_device(), read_workload("resnet50"), {.verify = true});
+      run_workload(default_device(), import_workload("resnet50"), {.verify = true});
   EXPECT_EQ(total_figures(result).counters.macs, 4089184256);
-  EXPECT_EQ(total_verdict(result)->outputs, 11114984);
+  uint64_t of_products = 0;
+  for (size_t i = 0; i < result.layers.size(); ++i) {
+    EXPECT_GT(result.verdicts.at(i).outputs, 0);
+    if (is_product(result.layers[i].layer.shape)) of_products += result.verdicts[i].outputs;
+  }
+  EXPECT_EQ(of_products, 11114984);
   EXPECT_EQ(total_verdict(result)->mismatches, 0);
 }
 

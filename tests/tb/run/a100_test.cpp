@@ -7,10 +7,13 @@
 #include <cmath>
 
 #include "sw/import/device_file.h"
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
+#include "tests/support/networks.h"
 
 namespace systole {
 namespace {
+
+using test::run_gemm;
 
 struct Measurement {
   GemmShape shape;

@@ -3,30 +3,30 @@
 #include <gmock/gmock.h>
 
 #include "sc_models/compute/array_pins.h"
-#include "tb/run/run.h"
 #include "tests/support/devices.h"
 #include "tests/support/edited_rtl.h"
+#include "tests/support/networks.h"
 
 namespace systole {
 namespace {
 
+using test::run_workload;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 std::vector<Counters> run_network(const std::string& settings, const SimulationOptions& simulation,
                                   DType dtype = DType::int8) {
   const ConvAxis axis{.input = 7, .filter = 3, .pad_before = 1};
-  const Workload network{"net",
-                         {{"conv", ConvShape{1, axis, axis, 6, 8, 2}, true, true},
+  const Workload network =
+      test::side_by_side({{"conv", ConvShape{1, axis, axis, 6, 8, 2}, true, true},
                           {"deep", GemmShape{7, 11, 300}},
-                          {"shallow", GemmShape{10, 9, 2}}}};
+                          {"shallow", GemmShape{10, 9, 2}}});
   const DeviceConfig device = test::device_with(test::array_of(3, 5) + settings);
+  const RunResult result = run_workload(device, network, {simulation, dtype, 1, true});
+  EXPECT_EQ(mismatch_in(result), "");
   std::vector<Counters> counters;
-  for (const LayerResult& layer :
-       run_workload(device, network, {simulation, dtype, 1, true}).layers) {
-    EXPECT_EQ(layer.verdict->mismatches, 0) << layer.layer.name;
-    counters.push_back(layer.counters);
-  }
+  counters.reserve(result.layers.size());
+  for (const LayerProfile& layer : result.layers) counters.push_back(layer.counters);
   return counters;
 }
 

@@ -5,8 +5,8 @@
 
 #include "sc_models/spec/memory_traits.h"
 #include "tb/cosim/dice.h"
-#include "tb/run/run.h"
 #include "tests/support/devices.h"
+#include "tests/support/networks.h"
 #include "tests/support/protocol/watch.h"
 #include "tests/support/random_runs.h"
 
@@ -15,6 +15,8 @@ namespace {
 
 using test::random_settings;
 using test::random_shape;
+using test::run_gemm;
+using test::run_workload;
 
 class AnyRun : public testing::TestWithParam<int> {
  protected:
@@ -22,40 +24,41 @@ class AnyRun : public testing::TestWithParam<int> {
     Dice dice(seed);
     const std::string settings = random_settings(dice);
     const DeviceConfig device = test::device_with(settings);
-    Workload workload;
+    std::vector<test::ProductLayer> products;
     std::string trace = fmt::format("seed {}:{}", seed, settings);
     for (uint32_t layers = dice.between(1, 3); layers > 0; --layers) {
-      workload.layers.push_back({"layer", random_shape(dice), dice.one_in(2), dice.one_in(2)});
-      trace += "\n" + describe(workload.layers.back().shape);
+      products.push_back(
+          {"layer" + std::to_string(layers), random_shape(dice), dice.one_in(2), dice.one_in(2)});
+      trace += "\n" + describe(products.back().shape);
     }
     SCOPED_TRACE(trace);
+    const Workload workload = test::side_by_side(products);
     const DType dtype = dice.among({DType::int8, DType::fp16, DType::bf16});
     const auto run = [&](SimulationOptions simulation) {
       const test::ProtocolWatch watch;
       simulation.probe = watch.probe();
-      const RunResult result =
+      RunResult result =
           run_workload(device, workload, {simulation, dtype, seed, !simulation.timing_only});
       EXPECT_THAT(watch.violations(), testing::IsEmpty());
-      return result.layers;
+      EXPECT_EQ(mismatch_in(result), "");
+      return result;
     };
     const auto tile = run({Fidelity::tile});
     const auto cycle = run({Fidelity::cycle});
     const auto timing = run({.timing_only = true});
     // With no probe, the engine works in place.
-    const auto direct = run_workload(device, workload, {{}, dtype, seed, true}).layers;
+    const auto direct = run_workload(device, workload, {{}, dtype, seed, true});
+    EXPECT_EQ(mismatch_in(direct), "");
 
     Counters total;
     uint64_t least_read_bytes = 0;
-    for (size_t i = 0; i < workload.layers.size(); ++i) {
-      const Shape& shape = workload.layers[i].shape;
-      const Counters& counters = tile[i].counters;
-      EXPECT_EQ(tile[i].verdict->mismatches, 0) << tile[i].verdict->first_mismatch;
-      EXPECT_EQ(cycle[i].verdict->mismatches, 0) << cycle[i].verdict->first_mismatch;
-      EXPECT_EQ(tile[i].verdict->outputs, output_matrix(shape).elements());
-      EXPECT_EQ(counters, cycle[i].counters);
-      EXPECT_EQ(counters, timing[i].counters);
-      EXPECT_EQ(direct[i].verdict->mismatches, 0) << direct[i].verdict->first_mismatch;
-      EXPECT_EQ(counters, direct[i].counters);
+    for (size_t i = 0; i < products.size(); ++i) {
+      const Shape& shape = products[i].shape;
+      const Counters& counters = tile.layers.at(i).counters;
+      EXPECT_EQ(tile.verdicts.at(i).outputs, output_matrix(shape).elements());
+      EXPECT_EQ(counters, cycle.layers.at(i).counters);
+      EXPECT_EQ(counters, timing.layers.at(i).counters);
+      EXPECT_EQ(counters, direct.layers.at(i).counters);
       EXPECT_EQ(counters.macs, macs_of(shape));
       EXPECT_EQ(counters.compute_cycles + test::stall_cycles(counters), counters.cycles);
       EXPECT_LE(std::max(counters.stall_drain, counters.compute_cycles), counters.cycles);
@@ -121,7 +124,7 @@ TEST(ALongSubmission, GoesRoundTheRingsManyTimes) {
         run_gemm(test::device_with(test::array_of(4, 4) + "sram.kib=1 " + more), {{150, 150, 600}},
                  {.verify = true});
     EXPECT_GT(result.layers[0].counters.descriptor_bytes, 2 * entries * kDescriptorBytes);
-    EXPECT_EQ(result.layers[0].verdict->mismatches, 0);
+    EXPECT_EQ(result.verdicts.at(0).mismatches, 0);
   }
 }
 

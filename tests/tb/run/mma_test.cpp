@@ -4,11 +4,12 @@
 
 #include "sw/io/npy.h"
 #include "tb/cosim/dice.h"
+#include "tb/metrics/figures.h"
 #include "tb/reference/reference.h"
-#include "tb/report/figures.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
+#include "tests/support/networks.h"
 #include "tests/support/tensors.h"
 
 namespace systole {
@@ -16,6 +17,8 @@ namespace {
 
 using test::device_with;
 using test::refuses;
+using test::run_gemm;
+using test::run_workload;
 using test::upload;
 using testing::ElementsAre;
 
@@ -66,7 +69,7 @@ TEST(MmaTiming, ARunThatWaitsForThePipelineIsBoundByCompute) {
 TEST(MmaDevice, OneBlockOfAnyLengthIsRoomEnough) {
   const RunResult result = run_gemm(device_with("mma.block_length=63 sram.kib=4"), {{20, 9, 300}},
                                     on_mma(DType::fp16, true));
-  EXPECT_EQ(result.layers[0].verdict->mismatches, 0);
+  EXPECT_EQ(result.verdicts.at(0).mismatches, 0);
 }
 
 TEST(MmaTiming, NarrowPortsPauseTheFeed) {
@@ -162,27 +165,26 @@ TEST(MmaDevice, AnyNetworkHasRightBitsAndBooksThatBalance) {
     const ConvAxis axis{dice.between(3, 8), dice.between(1, 3), dice.between(1, 2), 1,
                         dice.between(0, 1)};
     const uint64_t groups = dice.among({1, 2, 5});
-    const Workload network{
-        "",
+    const Workload network = test::side_by_side(
         {{"conv",
           ConvShape{1, axis, axis, groups * dice.between(1, 5), groups * dice.between(1, 11),
                     groups},
           true, dice.one_in(2)},
-         {"gemm", GemmShape{dice.between(1, 40), dice.between(1, 40), dice.between(1, 700)}}}};
+         {"gemm", GemmShape{dice.between(1, 40), dice.between(1, 40), dice.between(1, 700)}}});
     const Arithmetic arithmetic = random_arithmetic(dice);
     SCOPED_TRACE(fmt::format("seed {}: {} {}", seed, info(arithmetic.dtype).name, settings));
     RunOptions options = on_mma(arithmetic.dtype, true);
-    options.float_sums = arithmetic.float_sums;
+    if (arithmetic.float_sums) options.float_sums = true;
     const RunResult result = run_workload(device_with(settings), network, options);
     options.verify = false;
     options.simulation.timing_only = true;
     const RunResult timing = run_workload(device_with(settings), network, options);
 
+    EXPECT_EQ(mismatch_in(result), "");
+    ASSERT_EQ(result.layers.size(), 2);
     for (size_t i = 0; i < 2; ++i) {
       const Layer& layer = result.layers[i].layer;
       const Counters& counters = result.layers[i].counters;
-      const std::optional<Verdict>& verdict = result.layers[i].verdict;
-      EXPECT_EQ(verdict->mismatches, 0) << layer.name << ": " << verdict->first_mismatch;
       EXPECT_EQ(counters, timing.layers[i].counters);
       EXPECT_EQ(counters.macs, macs_of(layer.shape));
       EXPECT_EQ(counters.compute_cycles + test::stall_cycles(counters), counters.cycles);
@@ -230,7 +232,7 @@ TEST(MmaDevice, WhatAnEngineLacksIsRefusedByName) {
   EXPECT_THAT(run("mma.profile=a100", on_mma(DType::e5m2)), refuses("a100", "e5m2"));
   EXPECT_THAT(run("", {.dtype = DType::tf32}), refuses("tf32", "--engine mma"));
   EXPECT_THAT(run("", {.float_sums = true}), refuses("int8 into fp32"));
-  EXPECT_THAT(run("array.enabled=false", {}), refuses("array.enabled"));
+  EXPECT_THAT(run("array.enabled=false", {.unit = Unit::array}), refuses("array.enabled"));
   EXPECT_THAT(run("", {.simulation = {Fidelity::rtl}, .unit = Unit::mma}),
               refuses("tile fidelity"));
 
@@ -249,7 +251,7 @@ TEST(Fp64Error, CountsTheRoundingOfInputsFromFiles) {
   };
   const GemmRequest request{{2, 1, 1}, file("a.npy", 2, {1.0625F, 2}), file("b.npy", 1, {4})};
   const auto error_in = [&](DType dtype) {
-    return *run_gemm(default_device(), request, on_mma(dtype, true)).layers[0].verdict->error;
+    return *run_gemm(default_device(), request, on_mma(dtype, true)).verdicts.at(0).error;
   };
   EXPECT_EQ(error_in(DType::fp16).largest, 0);
   EXPECT_EQ(error_in(DType::e4m3).largest, 0.25);  // 1.0625 rounds to 1.
@@ -260,7 +262,7 @@ TEST(Fp64Error, GrowsAsFewerBitsAreKept) {
   const auto error_with = [](const std::string& settings) {
     const RunResult result =
         run_gemm(device_with(settings), {{32, 32, 512}}, on_mma(DType::fp16, true));
-    return result.layers[0].verdict->error->relative_rms();
+    return result.verdicts.at(0).error->relative_rms();
   };
   EXPECT_LT(error_with("mma.rounding=nearest_even"), error_with(""));
   EXPECT_LT(10 * error_with(""), error_with("mma.kept_bits=13"));

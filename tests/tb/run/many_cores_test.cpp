@@ -3,18 +3,20 @@
 #include <gmock/gmock.h>
 
 #include "sw/import/device_file.h"
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
 #include "tb/report/records.h"
 #include "tb/report/tables.h"
 #include "tb/run/extrapolation.h"
 #include "tb/run/trace_replay.h"
 #include "tests/support/devices.h"
+#include "tests/support/networks.h"
 #include "tests/support/protocol/watch.h"
 #include "tests/support/tensors.h"
 
 namespace systole {
 namespace {
 
+using test::run_gemm;
 using testing::HasSubstr;
 
 Figures timed(const GemmShape& shape, const std::string& settings) {
@@ -115,11 +117,11 @@ TEST(Cores, ReadWhatOthersWroteInTheLayerBeforeAndWhatTheHostWroteSince) {
 TEST(Cores, GiveTheSameCountersOnTheRtl) {
   const DeviceConfig device = test::device_with(test::array_of(4, 4) + "cores=3 l2.kib=16");
   const auto run = [&](Fidelity fidelity) {
-    return run_gemm(device, {{19, 22, 9}}, {.simulation = {fidelity}, .verify = true}).layers[0];
+    return run_gemm(device, {{19, 22, 9}}, {.simulation = {fidelity}, .verify = true});
   };
-  const LayerResult rtl = run(Fidelity::rtl);
-  EXPECT_EQ(rtl.verdict->mismatches, 0);
-  EXPECT_EQ(rtl.counters, run(Fidelity::tile).counters);
+  const RunResult rtl = run(Fidelity::rtl);
+  EXPECT_EQ(rtl.verdicts.at(0).mismatches, 0);
+  EXPECT_EQ(rtl.layers[0].counters, run(Fidelity::tile).layers[0].counters);
 }
 
 TEST(EveryLink, HasACheckerAndCarriesTraffic) {
@@ -241,7 +243,7 @@ TEST(Presets, HaveThePeaksOfTheirChips) {
     EXPECT_NEAR(peaks_of(device, arithmetic).tops, tops, 1e-4 * tops);
     EXPECT_EQ(peaks_of(device, arithmetic).gbps, gbps);
     const RunOptions options{.dtype = arithmetic.dtype, .verify = true, .unit = arithmetic.unit};
-    EXPECT_EQ(run_gemm(device, {{300, 270, 90}}, options).layers[0].verdict->mismatches, 0);
+    EXPECT_EQ(run_gemm(device, {{300, 270, 90}}, options).verdicts.at(0).mismatches, 0);
   }
 }
 

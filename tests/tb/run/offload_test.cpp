@@ -1,10 +1,14 @@
 #include <gtest/gtest.h>
 
-#include "tb/report/figures.h"
+#include "tb/metrics/figures.h"
 #include "tests/support/devices.h"
+#include "tests/support/networks.h"
 
 namespace systole {
 namespace {
+
+using test::run_gemm;
+using test::run_workload;
 
 RunResult gemm(const GemmShape& shape, const std::string& settings, bool timing_only = true) {
   return run_gemm(test::device_with(settings), {shape}, {{.timing_only = timing_only}});
@@ -22,8 +26,10 @@ TEST(HostLink, ChargesEachCopyItsLatencyAndItsBytes) {
 }
 
 TEST(HostLink, CarriesANetworksParametersItsFirstInputAndItsLastOutput) {
-  const Workload network{
-      .layers = {{"first", GemmShape{8, 100, 50}, /*bias=*/true}, {"last", GemmShape{8, 10, 100}}}};
+  GraphBuilder builder;
+  const View hidden = test::add_layer(builder, {"first", GemmShape{8, 100, 50}, /*bias=*/true});
+  const Workload network =
+      test::ending_in(builder, test::add_layer(builder, {"last", GemmShape{8, 10, 100}}, hidden));
   const DeviceConfig device = test::device_with("host.link_gbps=1 host.link_latency_us=0");
   for (const RunOptions& options :
        {RunOptions{.verify = true}, RunOptions{{.timing_only = true}}}) {

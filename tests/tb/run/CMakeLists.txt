@@ -1,0 +1,9 @@
+systole_test(run SOURCES mma_test.cpp properties_test.cpp rtl_test.cpp scalesim_test.cpp
+                         user_cases_test.cpp
+             LIBRARIES systole::report systole::numerics test_protocol)
+systole_test(networks SOURCES dataflow_test.cpp networks_test.cpp repeats_test.cpp
+             LIBRARIES systole::report test_protocol)
+systole_test(chip SOURCES a100_test.cpp many_cores_test.cpp offload_test.cpp
+             LIBRARIES systole::report test_protocol)
+systole_test(verify SOURCES random_graph.cpp random_graphs_test.cpp verifier_test.cpp
+             LIBRARIES systole::run test_protocol)
