@@ -17,7 +17,7 @@ constexpr double kTail = 1.5;
 /// The share of a computed tensor's deviation that its neighbours are taken to have in common.
 constexpr double kCommon = 0.5;
 
-using Arguments = std::array<const Estimate*, 4>;
+using Arguments = std::array<const ValueEstimate*, 4>;
 
 Samples each_sample(const auto& number_at) {
   Samples samples;
@@ -41,7 +41,7 @@ const Samples even_shares = [] {
 
 /// Normally spread, with an RMS of 1: the quantiles of Tukey's lambda distribution at 0.14.
 const Samples normal_samples = [] {
-  const Estimate near{each_sample([](size_t i) {
+  const ValueEstimate near{each_sample([](size_t i) {
     return std::pow(double{even_shares[i]}, 0.14) - std::pow(1.0 - even_shares[i], 0.14);
   })};
   return each_sample([&, rms = near.rms()](size_t i) { return near.samples[i] / rms; });
@@ -60,7 +60,7 @@ double average(const Samples& samples, const auto& term) {
   return sum / std::max(count, 1.0);
 }
 
-double deviation_of(const Estimate& x) {
+double deviation_of(const ValueEstimate& x) {
   const double mean = x.mean();
   return std::sqrt(average(x.samples, [=](double a) { return (a - mean) * (a - mean); }));
 }
@@ -77,8 +77,8 @@ double range_of(const Samples& samples) {
   return ordinary == 0 ? hiding : std::max(ordinary * kTail, 16.0);
 }
 
-Estimate estimate_of(const Tensor& tensor, TensorId id) {
-  Estimate estimate{.is_noise = true, .elements = tensor.elements()};
+ValueEstimate estimate_of(const Tensor& tensor, TensorId id) {
+  ValueEstimate estimate{.is_noise = true, .elements = tensor.elements()};
   if (std::holds_alternative<std::monostate>(tensor.values) || estimate.elements == 0) return {};
   if (tensor.origin == Origin::input && tensor.kind == Kind::real) estimate.degree = 1;
   if (const auto* filled = std::get_if<Filled>(&tensor.values)) {
@@ -191,8 +191,9 @@ Samples row_results(Function function, const Arguments& x, double length) {
   switch (function) {
     case Function::softmax: {
       const float top = *std::ranges::max_element(a);
-      const Estimate below{each_sample([&](size_t i) { return std::max(-80.0F, a[i] - top); })};
-      const Estimate powers{element_results(Function::exp, {&below, &below, &below})};
+      const ValueEstimate below{
+          each_sample([&](size_t i) { return std::max(-80.0F, a[i] - top); })};
+      const ValueEstimate powers{element_results(Function::exp, {&below, &below, &below})};
       const double sum = powers.mean() * length;
       return each_sample([&](size_t i) { return std::min(1.0, powers.samples[i] / sum); });
     }
@@ -267,12 +268,12 @@ double degree_after(Function function, const Arguments& x) {
   }
 }
 
-Estimate applied(Function function, const Arguments& x, double row_length) {
+ValueEstimate applied(Function function, const Arguments& x, double row_length) {
   if (function == Function::copy) return *x[0];
-  Estimate result{works_on_rows(function) ? row_results(function, x, row_length)
-                                          : element_results(function, x)};
+  ValueEstimate result{works_on_rows(function) ? row_results(function, x, row_length)
+                                               : element_results(function, x)};
   result.degree = std::clamp(degree_after(function, x), -8.0, 8.0);
-  result.is_noise = std::ranges::all_of(x, &Estimate::is_noise);
+  result.is_noise = std::ranges::all_of(x, &ValueEstimate::is_noise);
   result.range = range_of(result.samples);
   if (function == Function::softmax) result.range = std::min(1.0, 16 / row_length);
   if (function == Function::largest || function == Function::smallest) result.range = x[0]->range;
@@ -295,16 +296,16 @@ double terms_of(const Node& node) {
 }
 
 /// The mean, unless it may be an accident of sampling.
-double clear_mean(const Estimate& x) {
+double clear_mean(const ValueEstimate& x) {
   const double mean = x.mean();
   return std::abs(mean) > x.rms() / 4 ? mean : 0;
 }
 
 }  // namespace
 
-double Estimate::mean() const { return average(samples, std::identity()); }
+double ValueEstimate::mean() const { return average(samples, std::identity()); }
 
-double Estimate::rms() const {
+double ValueEstimate::rms() const {
   return std::sqrt(average(samples, [](double a) { return a * a; }));
 }
 
@@ -320,7 +321,7 @@ void Estimator::run(const Node& node) {
   } else if (const auto* pool = std::get_if<op::Pool>(&node.op)) {
     double taps = 1;
     for (const ConvAxis& window : pool->windows) taps *= static_cast<double>(window.filter);
-    const Estimate x = read(node.inputs[0]);
+    const ValueEstimate x = read(node.inputs[0]);
     write(node.output, applied(pool->reduction, {&x, &x, &x, &x}, taps));
   } else {
     write(node.output, finish_of(node) != nullptr ? of_sums(node) : read(node.inputs[0]));
@@ -328,11 +329,13 @@ void Estimator::run(const Node& node) {
 }
 
 double Estimator::rms_of_sums(const Node& node) const {
-  const Estimate& a = estimates_[node.inputs[0].tensor];
-  const Estimate& b = estimates_[node.inputs[1].tensor];
+  const ValueEstimate& a = estimates_[node.inputs[0].tensor];
+  const ValueEstimate& b = estimates_[node.inputs[1].tensor];
   const double terms = terms_of(node);
   // Against one operand's mean, what the other's elements have in common does not cancel.
-  const auto common = [](const Estimate& x) { return x.is_noise ? 0 : kCommon * deviation_of(x); };
+  const auto common = [](const ValueEstimate& x) {
+    return x.is_noise ? 0 : kCommon * deviation_of(x);
+  };
   const double mean_a = clear_mean(a);
   const double mean_b = clear_mean(b);
   const double in_step = std::hypot(mean_a * mean_b, mean_a * common(b), mean_b * common(a));
@@ -347,8 +350,8 @@ void Estimator::scale(TensorId tensor, double factor) {
 }
 
 /// Views that reach different elements at one place get samples that differ too.
-Estimate Estimator::read(const View& view) const {
-  Estimate estimate = estimates_[view.tensor];
+ValueEstimate Estimator::read(const View& view) const {
+  ValueEstimate estimate = estimates_[view.tensor];
   uint64_t key = view.offset;
   if (view.is_broadcast()) {
     for (const Axis& axis : view.axes) key = random_word(key, axis.stride);
@@ -357,8 +360,8 @@ Estimate Estimator::read(const View& view) const {
   return estimate;
 }
 
-Estimate Estimator::of_expression(const Node& node, const op::Expression& expression) const {
-  std::vector<Estimate> values;
+ValueEstimate Estimator::of_expression(const Node& node, const op::Expression& expression) const {
+  std::vector<ValueEstimate> values;
   values.reserve(node.inputs.size() + expression.code.size());
   for (const View& input : node.inputs) values.push_back(read(input));
   const uint64_t length = elements_in(std::span(node.inputs[0].shape).last(expression.row_rank));
@@ -374,10 +377,10 @@ Estimate Estimator::of_expression(const Node& node, const op::Expression& expres
   return values.back();
 }
 
-Estimate Estimator::of_sums(const Node& node) const {
+ValueEstimate Estimator::of_sums(const Node& node) const {
   const op::Finish& finish = *finish_of(node);
-  const Estimate& a = estimates_[node.inputs[0].tensor];
-  const Estimate& b = estimates_[node.inputs[1].tensor];
+  const ValueEstimate& a = estimates_[node.inputs[0].tensor];
+  const ValueEstimate& b = estimates_[node.inputs[1].tensor];
   double rms = rms_of_sums(node);
   if (node.inputs.size() > 2)
     rms = std::hypot(rms, estimates_[node.inputs[2].tensor].rms() * finish.scale);
@@ -391,8 +394,8 @@ Estimate Estimator::of_sums(const Node& node) const {
 }
 
 /// Each part of a tensor gets its share of the samples.
-void Estimator::write(const View& view, const Estimate& part) {
-  Estimate& whole = estimates_[view.tensor];
+void Estimator::write(const View& view, const ValueEstimate& part) {
+  ValueEstimate& whole = estimates_[view.tensor];
   const uint64_t elements = saturating_sum({whole.elements, view.elements()});
   if (whole.elements == 0) {
     whole = part;

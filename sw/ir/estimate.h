@@ -12,7 +12,7 @@ namespace systole {
 
 using Samples = std::array<float, 64>;
 
-struct Estimate {
+struct ValueEstimate {
   Samples samples{};
   /// About the largest magnitude.
   double range = 0;
@@ -39,15 +39,15 @@ class Estimator {
   /// Has a tensor's values be so many times as large.
   void scale(TensorId tensor, double factor);
 
-  const Estimate& operator[](TensorId tensor) const { return estimates_[tensor]; }
+  const ValueEstimate& operator[](TensorId tensor) const { return estimates_[tensor]; }
 
  private:
-  Estimate read(const View& view) const;
-  Estimate of_expression(const Node& node, const op::Expression& expression) const;
-  Estimate of_sums(const Node& node) const;
-  void write(const View& view, const Estimate& part);
+  ValueEstimate read(const View& view) const;
+  ValueEstimate of_expression(const Node& node, const op::Expression& expression) const;
+  ValueEstimate of_sums(const Node& node) const;
+  void write(const View& view, const ValueEstimate& part);
 
-  std::vector<Estimate> estimates_;
+  std::vector<ValueEstimate> estimates_;
 };
 
 }  // namespace systole
