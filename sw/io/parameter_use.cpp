@@ -9,10 +9,9 @@ namespace systole {
 namespace {
 
 using ptx::Effect;
-using ptx::Instruction;
 using ptx::Operand;
 
-std::string_view opcode_of(const Instruction& instruction) {
+std::string_view opcode_of(const ptx::Instruction& instruction) {
   const std::string_view form = instruction.row->form;
   return form.substr(0, form.find(' '));
 }
@@ -23,7 +22,7 @@ class Follower {
   Follower(const ptx::Parameter& parameter, const ptx::Program& program)
       : parameter_(parameter), program_(program) {}
 
-  std::optional<ParameterUse> step(const Instruction& instruction) {
+  std::optional<ParameterUse> step(const ptx::Instruction& instruction) {
     const Effect effect = instruction.row->effect;
     const bool has_address =
         effect == Effect::load || effect == Effect::store || effect == Effect::atomic;
@@ -51,11 +50,11 @@ class Follower {
  private:
   using Address = std::pair<Operand, uint64_t>;
 
-  static Address address_of(const Instruction& access) {
+  static Address address_of(const ptx::Instruction& access) {
     return {access.sources[0], access.offset};
   }
 
-  bool loads_it(const Instruction& load) const {
+  bool loads_it(const ptx::Instruction& load) const {
     if (load.how.space != ptx::Space::param) return slots_.contains(address_of(load));
     const Operand base = load.sources[0];
     return (base & ptx::kConstant) != 0 &&
@@ -68,7 +67,7 @@ class Follower {
   std::set<Address> slots_;
 };
 
-bool may_load(const Instruction& load, const ptx::Parameter& parameter,
+bool may_load(const ptx::Instruction& load, const ptx::Parameter& parameter,
               const ptx::Program& program) {
   if (load.row->effect != Effect::load || load.how.space != ptx::Space::param) return false;
   const Operand base = load.sources[0];
@@ -82,10 +81,10 @@ bool may_load(const Instruction& load, const ptx::Parameter& parameter,
 
 ParameterUse use_of(const ptx::Parameter& parameter, const ptx::Program& program) {
   Follower follower(parameter, program);
-  for (const Instruction& instruction : program.instructions) {
+  for (const ptx::Instruction& instruction : program.instructions) {
     if (const std::optional<ParameterUse> use = follower.step(instruction)) return *use;
   }
-  return {.is_loaded = std::ranges::any_of(program.instructions, [&](const Instruction& each) {
+  return {.is_loaded = std::ranges::any_of(program.instructions, [&](const ptx::Instruction& each) {
             return may_load(each, parameter, program);
           })};
 }
