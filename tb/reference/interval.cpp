@@ -16,7 +16,12 @@ constexpr double kFunctionError = 16 * kFp32Rounding;
 constexpr double kLeastNormal = std::numeric_limits<float>::min();
 constexpr double kLargestFloat = std::numeric_limits<float>::max();
 
-double to_float(double number) { return static_cast<float>(number); }
+double to_float(double number) {
+  // GCC 12 drops the rounding where it vectorises two such conversions.
+  const volatile auto rounded = static_cast<float>(number);
+  return rounded;
+}
+
 Interval in_fp32(Interval x) { return {to_float(x.low), to_float(x.high)}; }
 double magnitude_of(Interval x) { return std::max(std::abs(x.low), std::abs(x.high)); }
 

@@ -40,7 +40,8 @@ std::string random_device(Dice& dice, Unit unit) {
 }
 
 std::string describe(const RunOptions& options) {
-  return fmt::format("{} on {}, weights {}{}", info(*options.dtype).name, name_of(*options.unit),
+  return fmt::format("{} on {}, weights {}{}", info(*options.dtype).name,
+                     kUnitNames[static_cast<size_t>(*options.unit)],
                      info(options.weights_dtype.value_or(*options.dtype)).name,
                      options.float_sums ? ", float sums" : "");
 }

@@ -173,10 +173,14 @@ TEST_P(PlantedFault, AnotherTensorAsTheOutput) {
               HasSubstr("output 'y'"));
 }
 
+std::string dtype_name(const testing::TestParamInfo<DType>& at) {
+  return std::string(info(at.param).name);
+}
+
 INSTANTIATE_TEST_SUITE_P(In, PlantedFault,
                          testing::Values(DType::fp16, DType::bf16, DType::int8, DType::int4,
                                          DType::e5m2),
-                         [](const auto& at) { return std::string(info(at.param).name); });
+                         dtype_name);
 
 }  // namespace
 }  // namespace systole
