@@ -78,7 +78,7 @@ class ExpressionFuser {
   std::optional<size_t> maker_of(const View& view, const Node& reader) const {
     const Uses& use = uses_[view.tensor];
     const Tensor& tensor = graph_.tensor_of(view);
-    if (!use.is_private() || tensor.format ||
+    if (!use.is_private() || tensor.format.value_or(DType::fp32) != DType::fp32 ||
         reads_[view.tensor] != std::ranges::count(reader.inputs, view)) {
       return std::nullopt;
     }

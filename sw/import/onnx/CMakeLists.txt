@@ -1,8 +1,13 @@
 # Only ONNX's message classes are linked: its shape inference stops at operators newer than itself.
 systole_library(onnx
-  SOURCES convolution_rules.cpp fusion.cpp graph.cpp inputs.cpp layout_rules.cpp model_file.cpp
-          onnx.cpp product.cpp product_rules.cpp program.cpp sequence_rules.cpp vector_rules.cpp
-          window.cpp
+  SOURCES arrays.cpp call.cpp element_type.cpp emitter.cpp folding.cpp given_inputs.cpp
+          initializers.cpp input_roles.cpp inputs.cpp model.cpp model_file.cpp onnx.cpp
+          operators.cpp tally.cpp tracer.cpp value.cpp wire.cpp rules/activations.cpp
+          rules/arithmetic.cpp rules/attention.cpp rules/conversion.cpp rules/convolutions.cpp
+          rules/copies.cpp rules/einsum.cpp rules/grid_sample.cpp rules/heads.cpp
+          rules/indexing.cpp rules/normalisations.cpp rules/pooling.cpp rules/products.cpp
+          rules/quantised.cpp rules/recurrent.cpp rules/reductions.cpp rules/resize.cpp
+          rules/shapes.cpp rules/window.cpp
   PUBLIC systole::io systole::ir
   PRIVATE systole::numerics onnx_proto)
 

@@ -9,10 +9,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cstring>
 #include <filesystem>
 
-#include "sc_models/numerics/formats.h"
+#include "sw/import/onnx/element_type.h"
+#include "sw/import/onnx/wire.h"
+#include "sw/io/array.h"
 #include "sw/io/input_file.h"
 
 namespace systole::onnx_reader {
@@ -20,43 +23,39 @@ namespace {
 
 namespace protobuf = google::protobuf;
 using onnx::TensorProto;
-/// Collects the files that hold the values of the tensors which have been read.
-using Files = std::set<std::string>;
+
+struct Files {
+  Stored model;                ///< Mapped.
+  std::set<std::string> data;  ///< Those that the tensors read so far name.
+};
 
 /// Protobuf's own limit.
 constexpr uint64_t kMaxFileBytes = (uint64_t{1} << 31) - 1;
 constexpr uint64_t kMaxNameBytes = 4 * kKiB;
-/// A graph, its node and its attribute for each level, and the messages within the last.
-constexpr int kMaxMessageDepth = 3 * kMaxNesting + 8;
 
 // Fields that are newer than ONNX 1.12.
 constexpr int kNodeOverloadField = 8;
 constexpr int kFunctionDefaultsField = 11;
 constexpr int kFunctionOverloadField = 13;
 
-[[noreturn]] void refuse_damage() {
-  throw InputError(fmt::format(
-      "this is not an ONNX model, or it is damaged or cut short, or its graphs nest deeper than "
-      "the limit of {}",
-      kMaxNesting));
-}
-
-/// A file that ends early once its messages take far more memory than it has bytes, as millions of
-/// empty nodes do.
-class GuardedFile : public protobuf::io::CopyingInputStream {
+/// Bytes that end early once their messages take far more memory than they do, as millions of empty
+/// nodes do.
+class GuardedBytes : public protobuf::io::CopyingInputStream {
  public:
-  GuardedFile(std::istream& file, const protobuf::Arena& arena) : file_(file), arena_(arena) {}
+  GuardedBytes(std::string_view bytes, const protobuf::Arena& arena)
+      : bytes_(bytes), arena_(arena) {}
 
   bool is_swollen() const { return arena_.SpaceAllocated() > 256 * kKiB * kKiB + 24 * bytes_read_; }
 
   int Read(void* buffer, int size) override {
     if (is_swollen()) return -1;
-    bytes_read_ += file_.read(static_cast<char*>(buffer), size).gcount();
-    return static_cast<int>(file_.gcount());
+    const size_t copied = bytes_.copy(static_cast<char*>(buffer), size, bytes_read_);
+    bytes_read_ += copied;
+    return static_cast<int>(copied);
   }
 
  private:
-  std::istream& file_;
+  std::string_view bytes_;
   const protobuf::Arena& arena_;
   uint64_t bytes_read_ = 0;
 };
@@ -96,72 +95,87 @@ std::string overload_of(const protobuf::Message& message, int number) {
   return values.empty() ? "" : checked_name(values.back());
 }
 
-/// `list` is where a tensor without raw bytes has them.
-template <typename Stored>
-Numbers stored_numbers(const TensorProto& proto, const auto& list) {
+/// The low `width` bytes of each.
+Stored packed_list(const auto& list, size_t width) {
   static_assert(std::endian::native == std::endian::little);
-  if (!proto.has_raw_data()) return {list.begin(), list.end()};
-  Numbers numbers(proto.raw_data().size() / sizeof(Stored));
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    Stored value;
-    std::memcpy(&value, &proto.raw_data()[i * sizeof(Stored)], sizeof(Stored));
-    numbers[i] = static_cast<double>(value);
-  }
-  return numbers;
+  width = std::min(width, sizeof(list[0]));
+  std::vector<uint8_t> bytes(list.size() * width);
+  for (size_t i = 0; const auto value : list) std::memcpy(&bytes[width * i++], &value, width);
+  return store(Encoding::uint8, std::move(bytes));
 }
 
-Numbers half_numbers(const TensorProto& proto, float (*to_float)(uint16_t)) {
-  Numbers numbers = stored_numbers<uint16_t>(proto, proto.int32_data());
-  for (double& number : numbers) number = to_float(static_cast<uint16_t>(to_integer(number)));
-  return numbers;
+std::optional<Stored> bytes_in(const TensorProto& proto, const Stored& file) {
+  if (proto.has_raw_data()) return lifted_data(proto.raw_data(), file);
+  if (!proto.float_data().empty()) return packed_list(proto.float_data(), 4);
+  if (!proto.double_data().empty()) return packed_list(proto.double_data(), 8);
+  if (!proto.int64_data().empty()) return packed_list(proto.int64_data(), 8);
+  if (proto.int32_data().empty() && proto.uint64_data().empty()) return std::nullopt;
+  const size_t width = ceil_div(element_type(proto.data_type()).bits, 8);
+  return proto.int32_data().empty() ? packed_list(proto.uint64_data(), width)
+                                    : packed_list(proto.int32_data(), width);
 }
 
-/// Empty for the types in which no size is ever computed.
-Numbers numbers_of(const TensorProto& proto) {
-  switch (proto.data_type()) {
-    case TensorProto::FLOAT:
-      return stored_numbers<float>(proto, proto.float_data());
-    case TensorProto::DOUBLE:
-      return stored_numbers<double>(proto, proto.double_data());
-    case TensorProto::FLOAT16:
-      return half_numbers(proto, fp16_to_float);
-    case TensorProto::BFLOAT16:
-      return half_numbers(proto, bf16_to_float);
-    case TensorProto::INT64:
-      return stored_numbers<int64_t>(proto, proto.int64_data());
-    case TensorProto::INT32:
-      return stored_numbers<int32_t>(proto, proto.int32_data());
-    case TensorProto::INT8:
-      return stored_numbers<int8_t>(proto, proto.int32_data());
-    case TensorProto::UINT8:
-    case TensorProto::BOOL:
-      return stored_numbers<uint8_t>(proto, proto.int32_data());
-    default:
-      return {};
-  }
+uint64_t byte_count(const onnx::StringStringEntryProto& entry) {
+  const std::string_view text = trimmed(entry.value());
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error == std::errc() && end == text.data() + text.size()) return count;
+  throw InputError(fmt::format("its {} of {} is no number of bytes", entry.key(), in_quotes(text)));
 }
 
-Tensor tensor_of(const TensorProto& proto, const protobuf::RepeatedField<int64_t>& dims,
-                 Files& files) {
+FileTensor::External external_of(const TensorProto& proto) {
+  FileTensor::External external;
   for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
-    if (entry.key() == "location") files.insert(entry.value());
+    if (entry.key() == "location") external.file = checked_name(entry.value());
+    if (entry.key() == "offset") external.offset = byte_count(entry);
+    if (entry.key() == "length") external.length = byte_count(entry);
   }
+  // By its spelling alone: a hub's cache links each file to one outside the folder.
+  const auto path = std::filesystem::path(external.file).lexically_normal();
+  if (path.empty() || path.is_absolute() || *path.begin() == ".." ||
+      external.file.find('\0') != std::string::npos) {
+    throw InputError(fmt::format("its data must be in a file inside the model's folder, not in {}",
+                                 in_quotes(external.file)));
+  }
+  external.file = path;
+  return external;
+}
+
+Sizes shape_in(const auto& tensor) {
+  return to_sizes(Integers(tensor.dims().begin(), tensor.dims().end()));
+}
+
+FileTensor tensor_of(const TensorProto& proto, Files& files) {
   return in_context("tensor " + in_quotes(proto.name()), [&] {
-    check_rank(dims.size());
-    Tensor tensor{{dims.begin(), dims.end()}, is_integer_type(proto.data_type())};
-    tensor.dtype = dtype_of(proto.data_type());
-    if (tensor.elements() > kMaxFoldedElements) return tensor;
-    Numbers numbers = numbers_of(proto);
-    if (std::ssize(numbers) == tensor.elements()) {
-      tensor.numbers = std::make_shared<Numbers>(std::move(numbers));
+    FileTensor tensor{shown_name(proto.name()), shape_in(proto), proto.data_type()};
+    if (proto.data_location() == TensorProto::EXTERNAL) {
+      tensor.external = external_of(proto);
+      files.data.insert(tensor.external->file);
+    } else {
+      tensor.bytes = bytes_in(proto, files.model);
     }
     return tensor;
   });
 }
 
-Tensor tensor_of(const onnx::SparseTensorProto& proto, Files& files) {
-  Tensor tensor = tensor_of(proto.values(), proto.dims(), files);
-  tensor.numbers.reset();
+FileTensor tensor_of(const onnx::SparseTensorProto& proto, Files& files) {
+  const FileTensor values = tensor_of(proto.values(), files);
+  return {.name = values.name,
+          .shape = shape_in(proto),
+          .type = values.type,
+          .sparse = {values, tensor_of(proto.indices(), files)}};
+}
+
+/// What `value_int`, `value_floats` and their like stand for.
+FileTensor listed_tensor(const Numbers& numbers, bool is_scalar, bool is_integer) {
+  FileTensor tensor{.shape = is_scalar ? Sizes{} : Sizes{numbers.size()},
+                    .type = usual_type(is_integer ? Kind::integer : Kind::real).code};
+  if (!is_integer) {
+    tensor.bytes = packed_list(std::vector<float>(numbers.begin(), numbers.end()), 4);
+  } else if (std::ranges::all_of(numbers,
+                                 [](Number n) { return n >= INT64_MIN && n <= INT64_MAX; })) {
+    tensor.bytes = packed_list(Integers(numbers.begin(), numbers.end()), 8);
+  }
   return tensor;
 }
 
@@ -169,14 +183,17 @@ std::string domain_of(const std::string& domain) {
   return domain == "ai.onnx" ? "" : shown_name(domain);
 }
 
-Graph graph_of(const onnx::GraphProto& proto, Files& files);
+FileGraph graph_of(const onnx::GraphProto& proto, Files& files);
 
 Attribute attribute_of(const onnx::AttributeProto& proto, Files& files) {
-  Attribute attribute{.text = proto.s().substr(0, kMaxNameBytes),
-                      .reference = checked_name(proto.ref_attr_name())};
+  Attribute attribute{.reference = checked_name(proto.ref_attr_name())};
+  if (!proto.s().empty()) attribute.texts.push_back(proto.s().substr(0, kMaxNameBytes));
+  for (const std::string& text : proto.strings()) {
+    attribute.texts.push_back(text.substr(0, kMaxNameBytes));
+  }
   Numbers& numbers = attribute.numbers;
-  const bool is_scalar = proto.has_i() || proto.has_f();
-  if (is_scalar) numbers = {proto.has_i() ? static_cast<double>(proto.i()) : proto.f()};
+  if (proto.has_f()) numbers = {proto.f()};
+  if (proto.has_i()) numbers = {static_cast<Number>(proto.i())};
   if (!proto.ints().empty()) numbers.assign(proto.ints().begin(), proto.ints().end());
   if (!proto.floats().empty()) numbers.assign(proto.floats().begin(), proto.floats().end());
   // A writer may leave out a value that is zero.
@@ -184,26 +201,26 @@ Attribute attribute_of(const onnx::AttributeProto& proto, Files& files) {
       proto.type() == onnx::AttributeProto::INT || proto.type() == onnx::AttributeProto::FLOAT;
   if (is_number && numbers.empty()) numbers = {0};
   if (proto.name().starts_with("value_") && !proto.name().starts_with("value_string")) {
-    attribute.tensor = {is_scalar && numbers.size() == 1 ? Dims{} : Dims{std::ssize(numbers)},
-                        proto.name().starts_with("value_int"), std::make_shared<Numbers>(numbers)};
+    attribute.tensor =
+        listed_tensor(numbers, !proto.name().ends_with('s'), proto.name().starts_with("value_int"));
   }
-  if (proto.has_t()) attribute.tensor = tensor_of(proto.t(), proto.t().dims(), files);
+  if (proto.has_t()) attribute.tensor = tensor_of(proto.t(), files);
   if (proto.has_sparse_tensor()) attribute.tensor = tensor_of(proto.sparse_tensor(), files);
-  if (proto.has_g()) attribute.graph = std::make_shared<Graph>(graph_of(proto.g(), files));
+  if (proto.has_g()) attribute.graph = std::make_shared<FileGraph>(graph_of(proto.g(), files));
   return attribute;
 }
 
-std::vector<Node> nodes_of(const protobuf::RepeatedPtrField<onnx::NodeProto>& protos,
-                           Files& files) {
+std::vector<FileNode> nodes_of(const protobuf::RepeatedPtrField<onnx::NodeProto>& protos,
+                               Files& files) {
   check_count(protos.size(), kMaxNodes, "nodes");
-  std::vector<Node> nodes;
+  std::vector<FileNode> nodes;
   for (const onnx::NodeProto& proto : protos) {
-    Node node{.name = shown_name(proto.name()),
-              .op = shown_name(proto.op_type()),
-              .domain = domain_of(proto.domain()),
-              .overload = overload_of(proto, kNodeOverloadField),
-              .inputs = checked_names(proto.input()),
-              .outputs = checked_names(proto.output())};
+    FileNode node{.name = shown_name(proto.name()),
+                  .op = shown_name(proto.op_type()),
+                  .domain = domain_of(proto.domain()),
+                  .overload = overload_of(proto, kNodeOverloadField),
+                  .inputs = checked_names(proto.input()),
+                  .outputs = checked_names(proto.output())};
     if (node.name.empty() && !node.outputs.empty()) node.name = shown_name(node.outputs[0]);
     if (node.name.empty()) node.name = node.op;
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
@@ -217,8 +234,7 @@ std::vector<Node> nodes_of(const protobuf::RepeatedPtrField<onnx::NodeProto>& pr
 
 Declaration declaration_of(const onnx::ValueInfoProto& proto) {
   const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
-  Declaration declaration{checked_name(proto.name()), is_integer_type(type.elem_type()),
-                          dtype_of(type.elem_type())};
+  Declaration declaration{checked_name(proto.name()), type.elem_type()};
   if (!type.has_shape()) return declaration;
   in_context("tensor " + in_quotes(proto.name()), [&] { check_rank(type.shape().dim_size()); });
   auto& sizes = declaration.sizes.emplace();
@@ -228,15 +244,15 @@ Declaration declaration_of(const onnx::ValueInfoProto& proto) {
     if ((!dim.has_dim_value() || dim.dim_value() < 0) && (symbol.empty() || symbol == "?")) {
       symbol = fmt::format("{}.{}", proto.name(), sizes.size());
     }
-    sizes.push_back({dim.dim_value(), shown_name(symbol)});
+    sizes.push_back({static_cast<uint64_t>(dim.dim_value()), shown_name(symbol)});
   }
   return declaration;
 }
 
-Graph graph_of(const onnx::GraphProto& proto, Files& files) {
-  Graph graph{.nodes = nodes_of(proto.node(), files)};
+FileGraph graph_of(const onnx::GraphProto& proto, Files& files) {
+  FileGraph graph{.nodes = nodes_of(proto.node(), files)};
   for (const TensorProto& tensor : proto.initializer()) {
-    graph.initializers[tensor.name()] = tensor_of(tensor, tensor.dims(), files);
+    graph.initializers[tensor.name()] = tensor_of(tensor, files);
   }
   for (const onnx::SparseTensorProto& tensor : proto.sparse_initializer()) {
     graph.initializers[tensor.values().name()] = tensor_of(tensor, files);
@@ -254,8 +270,8 @@ Graph graph_of(const onnx::GraphProto& proto, Files& files) {
   return graph;
 }
 
-Graph function_of(const onnx::FunctionProto& proto, Files& files) {
-  Graph body{.nodes = nodes_of(proto.node(), files), .outputs = checked_names(proto.output())};
+FileGraph body_of(const onnx::FunctionProto& proto, Files& files) {
+  FileGraph body{.nodes = nodes_of(proto.node(), files), .outputs = checked_names(proto.output())};
   for (const std::string& name : proto.input()) body.inputs.push_back({checked_name(name)});
   for (const std::string& bytes : newer_field(proto, kFunctionDefaultsField)) {
     onnx::AttributeProto attribute;
@@ -265,26 +281,16 @@ Graph function_of(const onnx::FunctionProto& proto, Files& files) {
   return body;
 }
 
-const onnx::ModelProto& parse(const std::string& path, protobuf::Arena& arena) {
-  std::error_code error;
-  // Opening a pipe could wait for ever.
-  if (std::filesystem::is_other(path, error)) throw InputError("this is not an ordinary file");
-  std::ifstream file = open_file(path);
-  const uint64_t size = std::filesystem::file_size(path, error);
-  if (error) throw InputError("cannot read it: " + error.message());
-  if (size == 0) throw InputError("the file is empty");
-  if (size > kMaxFileBytes) {
-    throw InputError("the file is larger than ONNX's limit of 2 GiB; save it with external data");
-  }
-  std::string start(64, '\0');
-  file.read(start.data(), std::ssize(start));
-  if (start.starts_with("version https://git-lfs")) {
-    throw InputError("this is a Git LFS pointer, not the model; `git lfs pull` fetches that");
-  }
-  file.clear();
-  file.seekg(0);
+const onnx::ModelProto& parse(std::span<const uint8_t> file, protobuf::Arena& arena) {
+  require(!file.empty(), "the file is empty");
+  require(file.size() <= kMaxFileBytes,
+          "the file is larger than ONNX's limit of 2 GiB; save it with external data");
+  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  require(!text.starts_with("version https://git-lfs"),
+          "this is a Git LFS pointer, not the model; `git lfs pull` fetches that");
 
-  GuardedFile guarded(file, arena);
+  const std::string light = lift_data(file);
+  GuardedBytes guarded(light, arena);
   protobuf::io::CopyingInputStreamAdaptor pieces(&guarded);
   protobuf::io::CodedInputStream input(&pieces);
   input.SetRecursionLimit(kMaxMessageDepth);
@@ -303,17 +309,18 @@ const onnx::ModelProto& parse(const std::string& path, protobuf::Arena& arena) {
 Model read_model(const std::string& path) {
   const protobuf::LogSilencer quiet;  // It would log each name that is not UTF-8.
   protobuf::Arena arena;
-  const onnx::ModelProto& proto = parse(path, arena);
-  Model model;
-  model.graph = graph_of(proto.graph(), model.data_files);
+  Files files{map_file(path)};
+  const onnx::ModelProto& proto = parse(files.model.bytes, arena);
+  Model model{.folder = std::filesystem::path(path).parent_path()};
+  model.graph = graph_of(proto.graph(), files);
   for (const onnx::OperatorSetIdProto& opset : proto.opset_import()) {
     if (domain_of(opset.domain()).empty()) model.opset = opset.version();
   }
   for (const onnx::FunctionProto& function : proto.functions()) {
     model.functions[{domain_of(function.domain()), function.name(),
-                     overload_of(function, kFunctionOverloadField)}] =
-        function_of(function, model.data_files);
+                     overload_of(function, kFunctionOverloadField)}] = body_of(function, files);
   }
+  model.data_files = std::move(files.data);
   return model;
 }
 

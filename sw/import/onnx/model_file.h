@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "sw/import/onnx/graph.h"
+#include "sw/import/onnx/model.h"
 
 namespace systole::onnx_reader {
 
-/// Keeps the values of small tensors only, and opens no other file. Throws InputError.
+/// Maps the file, leaves the values of its tensors there, and opens no other. Throws InputError.
 Model read_model(const std::string& path);
 
 }  // namespace systole::onnx_reader

@@ -1,4 +1,4 @@
-#include "sw/import/onnx/window.h"
+#include "sw/import/onnx/rules/window.h"
 
 #include <fmt/core.h>
 
@@ -9,11 +9,11 @@
 
 namespace systole::onnx_reader {
 
-std::vector<ConvAxis> window_axes(const Call& call, const Dims& input, const Dims& filter) {
+std::vector<ConvAxis> window_axes(const Call& call, const Sizes& input, const Sizes& filter) {
   const size_t rank = filter.size();
-  const Dims strides = call.list("strides", Dims(rank, 1));
-  const Dims dilations = call.list("dilations", Dims(rank, 1));
-  const Dims pads = call.list("pads", Dims(2 * rank));
+  const Integers strides = call.list("strides", Integers(rank, 1));
+  const Integers dilations = call.list("dilations", Integers(rank, 1));
+  const Integers pads = call.list("pads", Integers(2 * rank));
   require(rank > 0 && input.size() == rank + 2 && strides.size() == rank &&
               dilations.size() == rank && pads.size() == 2 * rank,
           "its window, strides, dilations and pads do not fit the rank of its input");
@@ -25,7 +25,8 @@ std::vector<ConvAxis> window_axes(const Call& call, const Dims& input, const Dim
   const std::string mode = call.text("auto_pad", "NOTSET");
   std::vector<ConvAxis> axes;
   for (size_t i = 0; i < rank; ++i) {
-    ConvAxis axis{checked(input[i + 2], 1, "the input's size"), checked(filter[i], 1, "a window"),
+    ConvAxis axis{checked(static_cast<int64_t>(input[i + 2]), 1, "the input's size"),
+                  checked(static_cast<int64_t>(filter[i]), 1, "a window"),
                   checked(strides[i], 1, "a stride"), checked(dilations[i], 1, "a dilation")};
     if (mode == "NOTSET") {
       axis.pad_before = checked(pads[i], 0, "padding");

@@ -1,9 +1,8 @@
-#include "sw/import/onnx/graph.h"
+#include "sw/import/onnx/model.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <queue>
 #include <unordered_map>
@@ -15,17 +14,17 @@ namespace systole::onnx_reader {
 namespace {
 
 /// A branch reads the tensors around it without listing them.
-void add_reads(const Node& node, std::vector<std::string_view>& names) {
+void add_reads(const FileNode& node, std::vector<std::string_view>& names) {
   names.insert(names.end(), node.inputs.begin(), node.inputs.end());
   for (const auto& [name, attribute] : node.attributes) {
     if (!attribute.graph) continue;
-    for (const Node& inner : attribute.graph->nodes) add_reads(inner, names);
+    for (const FileNode& inner : attribute.graph->nodes) add_reads(inner, names);
     names.insert(names.end(), attribute.graph->outputs.begin(), attribute.graph->outputs.end());
   }
 }
 
 /// For each node, the nodes that it reads.
-std::vector<std::vector<size_t>> dependencies(const std::vector<Node>& nodes) {
+std::vector<std::vector<size_t>> dependencies(const std::vector<FileNode>& nodes) {
   std::unordered_map<std::string_view, size_t> writers;
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (const std::string& name : nodes[i].outputs) {
@@ -52,24 +51,17 @@ std::vector<std::vector<size_t>> dependencies(const std::vector<Node>& nodes) {
 
 }  // namespace
 
-int64_t count(std::span<const int64_t> dims) {
-  // Zeros are left out of the check, so that any part of a shape that passes is safe to multiply.
-  int64_t product = 1;
-  for (const int64_t size : dims) {
-    if (size < 0) throw InputError(fmt::format("a size of {} is negative", size));
-    if (size > kMaxElements / product) {
-      throw InputError("a tensor has more elements than the limit of 2^48");
-    }
-    product *= std::max<int64_t>(size, 1);
-  }
-  return std::ranges::count(dims, 0) == 0 ? product : 0;
+int64_t to_integer(Number number) {
+  return std::isnan(number) ? 0 : static_cast<int64_t>(std::clamp(number, -0x1p60L, 0x1p60L));
 }
 
-int64_t to_integer(double number) {
-  return std::isnan(number) ? 0 : static_cast<int64_t>(std::clamp(number, -0x1p53, 0x1p53));
+std::string shape_text(const Sizes& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
+
+void require(bool condition, std::string_view cause) {
+  if (!condition) throw InputError(std::string(cause));
 }
 
-void check_count(size_t count, size_t limit, std::string_view things) {
+void check_count(uint64_t count, uint64_t limit, std::string_view things) {
   if (count <= limit) return;
   throw InputError(fmt::format("there are more {} than the limit of {}", things, limit));
 }
@@ -79,23 +71,36 @@ void check_rank(size_t rank) {
   throw InputError(fmt::format("a rank of {} is above the limit of {}", rank, kMaxRank));
 }
 
-std::string shape_text(const Dims& dims) { return fmt::format("[{}]", fmt::join(dims, ", ")); }
-
-bool is_integer_type(int64_t code) {
-  constexpr std::array kCodes{2, 3, 4, 5, 6, 7, 9, 12, 13, 21, 22};
-  return std::ranges::count(kCodes, code) != 0;
+void check_shape(const Sizes& shape) {
+  check_rank(shape.size());
+  uint64_t product = 1;
+  for (const uint64_t size : shape) {
+    require(size <= kMaxElements / product, "a tensor has more elements than the limit of 2^48");
+    product *= std::max<uint64_t>(size, 1);
+  }
 }
 
-std::optional<DType> dtype_of(int64_t code) {
-  using enum DType;
-  static const std::map<int64_t, DType> types{{1, fp32},  {2, int8},  {3, int8},  {10, fp16},
-                                              {11, fp32}, {16, bf16}, {17, e4m3}, {18, e4m3},
-                                              {19, e5m2}, {20, e5m2}, {21, int4}, {22, int4}};
-  const auto found = types.find(code);
-  return found == types.end() ? std::nullopt : std::optional(found->second);
+uint64_t to_size(int64_t size) {
+  if (size < 0) throw InputError(fmt::format("a size of {} is negative", size));
+  return size;
 }
 
-void sort_nodes(std::vector<Node>& nodes) {
+Sizes to_sizes(std::span<const int64_t> sizes) {
+  Sizes shape(sizes.size());
+  std::ranges::transform(sizes, shape.begin(), to_size);
+  check_shape(shape);
+  return shape;
+}
+
+size_t axis_index(int64_t axis, size_t rank) {
+  const auto axes = static_cast<int64_t>(rank);
+  if (axis < -axes || axis >= axes) {
+    throw InputError(fmt::format("a tensor of rank {} has no axis {}", rank, axis));
+  }
+  return axis < 0 ? axis + axes : axis;
+}
+
+void sort_nodes(std::vector<FileNode>& nodes) {
   const std::vector<std::vector<size_t>> needs = dependencies(nodes);
   std::vector<std::vector<size_t>> readers(nodes.size());
   std::vector<size_t> waiting(nodes.size());
@@ -105,7 +110,7 @@ void sort_nodes(std::vector<Node>& nodes) {
     waiting[i] = needs[i].size();
     if (waiting[i] == 0) ready.push(i);
   }
-  std::vector<Node> sorted;
+  std::vector<FileNode> sorted;
   sorted.reserve(nodes.size());
   while (!ready.empty()) {
     const size_t next = ready.top();
@@ -122,7 +127,7 @@ void sort_nodes(std::vector<Node>& nodes) {
   nodes = std::move(sorted);
 }
 
-std::string node_label(const Node& node) {
+std::string node_label(const FileNode& node) {
   return fmt::format("node {} ({})", in_quotes(node.name), printable(node.op));
 }
 
