@@ -40,6 +40,7 @@ uint32_t plain_finish(const Epilogue& e, uint32_t sum, const uint32_t* bias) {
     value = static_cast<float>(value) * e.scale;
   }
   if (e.relu && std::signbit(value) && !std::isnan(value)) value = 0;
+  if (value > e.ceiling) value = e.ceiling;
   if (!info(e.output).is_float) return plain_integer(value, e.output);
   if (e.output == DType::fp32) return reference::fp32_bits(static_cast<float>(value));
   return reference::format_of(e.output).encode(value);
@@ -126,6 +127,16 @@ TEST_P(StoreEpilogue, KeepsNegativeZeroUnlessRectified) {
   expect_output({DType::fp32, DType::fp32, 1, true}, bits(-0.0F), 0);
 }
 
+TEST_P(StoreEpilogue, LowersToTheCeilingLastAndLeavesNan) {
+  const Epilogue relu6{DType::fp32, DType::fp32, 2, true, 6};
+  expect_output(relu6, bits(2.5F), bits(5));
+  expect_output(relu6, bits(3.5F), bits(6));
+  expect_output(relu6, bits(INFINITY), bits(6));
+  expect_output(relu6, bits(NAN), 0x7FC00000);
+  expect_output({.ceiling = 0x1p30F}, 0x3FFFFFF1, 0x3FFFFFF1);
+  expect_output({.ceiling = 0x1p30F}, 0x40000001, 0x40000000);
+}
+
 TEST_P(StoreEpilogue, GivesEachTypeItsOneNan) {
   for (const bool relu : {false, true}) {
     expect_output({DType::fp32, DType::fp32, 1, relu}, 0xFFFFFFFF, 0x7FC00000);
@@ -158,7 +169,7 @@ TEST_P(StoreEpilogue, MatchesThePlainStepsInEveryCombination) {
     for (const Format& output : kDTypes) {
       for (const float scale : {1.0F, 0.5F, -0.0137F, 0.0F, 1e-40F, 1e30F}) {
         for (const bool relu : {false, true}) {
-          const Epilogue e{sum, output.type, scale, relu};
+          const Epilogue e{sum, output.type, scale, relu, std::array{INFINITY, INFINITY, 6.5F, -3.F}[random() % 4]};
           const size_t cols = 1 + random() % 70;
           const Bits sums = random_sums(sum, 9 * cols, random);
           expect_plain_bits(e, sums);
