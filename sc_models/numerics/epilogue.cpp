@@ -1,6 +1,7 @@
 #include "sc_models/numerics/epilogue.h"
 
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 #include <utility>
 
@@ -59,17 +60,38 @@ constexpr hn::ScalableTag<float> kF32;
 constexpr size_t kLanes = hn::MaxLanes(kU32);
 using Floats = hn::Vec<decltype(kF32)>;
 
-constexpr bool has_vector_conversion(DType output) {
-  return info(output).on_array || output == DType::int32 || output == DType::fp32;
-}
-
 template <DType Output>
 using StoredTag = hn::FixedTag<Stored<Output>, kLanes>;
+
+using Words = hn::Vec<decltype(kU32)>;
+
+/// Shifts right, to nearest even.
+template <int Dropped>
+HWY_INLINE Words round_off(Words bits) {
+  const Words odd = hn::And(hn::ShiftRight<Dropped>(bits), hn::Set(kU32, 1));
+  return hn::ShiftRight<Dropped>(bits + hn::Set(kU32, (1 << (Dropped - 1)) - 1) + odd);
+}
+
+template <int ExponentBits>
+HWY_INLINE Words to_fp8(Floats values, uint32_t ceiling, uint32_t nan) {
+  constexpr int kDropped = 23 - (7 - ExponentBits);
+  constexpr uint32_t kLeastNormal = (129 - (1 << (ExponentBits - 1))) << 23;
+  const Floats size = hn::Abs(values);
+  const Words bits = hn::BitCast(kU32, size);
+  const Words normal = round_off<kDropped>(bits - hn::Set(kU32, kLeastNormal - (1 << 23)));
+  // The last place of this number is that of a subnormal, so adding it rounds one.
+  const Words magic = hn::Set(kU32, kLeastNormal + (kDropped << 23));
+  const Words subnormal = hn::BitCast(kU32, size + hn::BitCast(kF32, magic)) - magic;
+  const Words magnitude = hn::IfThenElse(bits < hn::Set(kU32, kLeastNormal), subnormal, normal);
+  const Words sign = hn::ShiftLeft<7>(hn::ShiftRight<31>(hn::BitCast(kU32, values)));
+  return hn::IfThenElse(hn::RebindMask(kU32, hn::IsNaN(values)), hn::Set(kU32, nan),
+                        hn::Or(hn::Min(magnitude, hn::Set(kU32, ceiling)), sign));
+}
 
 template <DType Output>
 HWY_INLINE hn::Vec<StoredTag<Output>> convert_vector(Floats values) {
   const StoredTag<Output> stored;
-  // kFp32Nan narrows to the one NaN of each 16-bit format.
+  // kFp32Nan narrows to the one NaN of FP16, BF16 and TF32.
   const float nan = info(Output).is_float ? bits_to_float(kFp32Nan) : 0;
   values = hn::IfThenElse(hn::IsNaN(values), hn::Set(kF32, nan), values);
   if constexpr (Output == DType::fp32) {
@@ -78,10 +100,16 @@ HWY_INLINE hn::Vec<StoredTag<Output>> convert_vector(Floats values) {
     return hn::BitCast(stored, hn::DemoteTo(hn::FixedTag<hwy::float16_t, kLanes>(), values));
   } else if constexpr (Output == DType::bf16) {
     // Highway's own conversion truncates.
-    const auto bits = hn::BitCast(kU32, values);
-    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(kU32, 1));
-    const auto rounded = hn::Add(hn::Add(bits, hn::Set(kU32, 0x7FFF)), odd);
-    return hn::TruncateTo(stored, hn::ShiftRight<16>(rounded));
+    return hn::TruncateTo(stored, round_off<16>(hn::BitCast(kU32, values)));
+  } else if constexpr (Output == DType::tf32) {
+    return hn::ShiftLeft<kTf32UnusedBits>(round_off<kTf32UnusedBits>(hn::BitCast(kU32, values)));
+  } else if constexpr (Output == DType::e4m3) {
+    return hn::TruncateTo(stored, to_fp8<4>(values, to_e4m3(INFINITY), kE4m3Nan));
+  } else if constexpr (Output == DType::e5m2) {
+    return hn::TruncateTo(stored, to_fp8<5>(values, to_e5m2(INFINITY), kE5m2Nan));
+  } else if constexpr (Output == DType::int4) {
+    return hn::DemoteTo(stored,
+                        hn::Clamp(hn::NearestInt(values), hn::Set(kI32, -8), hn::Set(kI32, 7)));
   } else if constexpr (Output == DType::int32) {
     return hn::NearestInt(values);
   } else {
@@ -122,11 +150,9 @@ void finish_rows(Epilogue epilogue, const uint32_t* sums, const uint32_t* bias, 
   for (size_t row = 0; row < rows; ++row, sums += cols, out += cols) {
     size_t col = 0;
 #if HWY_NATIVE_FMA
-    if constexpr (has_vector_conversion(Output)) {
-      for (; col + kLanes <= cols; col += kLanes) {
-        hn::StoreU(finish_vector<Output>(epilogue, sums + col, bias ? bias + col : nullptr),
-                   StoredTag<Output>(), out + col);
-      }
+    for (; col + kLanes <= cols; col += kLanes) {
+      hn::StoreU(finish_vector<Output>(epilogue, sums + col, bias ? bias + col : nullptr),
+                 StoredTag<Output>(), out + col);
     }
 #endif
     for (; col < cols; ++col) {

@@ -8,7 +8,7 @@ namespace systole {
 namespace {
 
 /// What a tile takes of a transposed operand in one run, if the operand has so much.
-constexpr uint64_t kTransposedRun = 64;
+constexpr uint64_t kTransposedRun = 128;
 
 bool continues(const LoopNest::Axis& outer, const LoopNest::Axis& inner) {
   return std::ranges::equal(outer.strides, inner.strides, [&](uint64_t stride, uint64_t step) {

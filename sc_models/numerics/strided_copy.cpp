@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -65,6 +66,17 @@ class CopyBox {
 
 /// Every SIMD unit has vectors of this size, so the compiler needs no help to find its shuffles.
 constexpr size_t kShuffleBytes = 16;
+
+/// A processor does not foresee a walk across long rows. These may lie past the end.
+void prefetch_later_rows(const uint8_t* rows, size_t count, size_t pitch_bytes, size_t run_bytes) {
+  constexpr size_t kRowsAhead = 16;
+  constexpr size_t kCacheLineBytes = 64;
+  for (size_t row = kRowsAhead; row < kRowsAhead + count; ++row) {
+    const uintptr_t first = reinterpret_cast<uintptr_t>(rows) + row * pitch_bytes;
+    for (size_t offset = 0; offset < run_bytes; offset += kCacheLineBytes)
+      __builtin_prefetch(std::bit_cast<const void*>(first + offset), 0, 2);
+  }
+}
 
 template <class Element>
 class Copier {
@@ -145,6 +157,7 @@ class Copier {
     const size_t to_pitch = cols.to_stride * kBytes;
     for (uint64_t i = 0; i < rows.size; i += kSide) {
       const uint64_t row = std::min(i, rows.size - kSide);
+      prefetch_later_rows(from + row * from_pitch, kSide, from_pitch, cols.size * kBytes);
       for (uint64_t j = 0; j < cols.size; j += kSide) {
         const uint64_t col = std::min(j, cols.size - kSide);
         transpose_square(from + row * from_pitch + col * kBytes, from_pitch,

@@ -20,20 +20,23 @@ struct VectorBuffers {
 namespace {
 
 /// A few arrays of so many FP32 fit the first-level cache.
-constexpr uint64_t kTilePoints = 2048;
+constexpr uint64_t kTilePoints = 4096;
+/// A lone instruction is bound by the memory instead, which gains from longer runs.
+constexpr uint64_t kConversionPoints = 8192;
 /// Rows that lie side by side are taken so many at a time, to use whole cache lines.
 constexpr uint64_t kRowsAbreast = 32;
 
 void run_on_elements(const VectorProgram& program, const VectorArgs& args,
                      VectorRegisters& registers) {
   const LoopNest loop(program, args, 0, program.rank, /*in_result_order=*/true);
-  registers.begin(program, args, std::min(loop.points(), kTilePoints));
+  const uint64_t tile_points = program.code.size() == 1 ? kConversionPoints : kTilePoints;
+  registers.begin(program, args, std::min(loop.points(), tile_points));
   const Function function = program.code.back().function;
   const size_t source = program.code.back().sources[0];
   const bool keeps_bits = function == Function::copy && source < program.operands.size() &&
                           program.operands[source].dtype == program.result.dtype &&
                           program.operands[source].scale == program.result.scale;
-  loop.for_each_tile(loop.compact_tiles(kTilePoints), [&](const LoopNest& tile) {
+  loop.for_each_tile(loop.compact_tiles(tile_points), [&](const LoopNest& tile) {
     if (keeps_bits) return registers.copy_bits(tile, source);
     const LaneArguments arguments = registers.evaluate(tile);
     if (function == Function::copy) return registers.write(tile, arguments[0]);

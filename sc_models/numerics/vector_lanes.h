@@ -20,8 +20,8 @@ using LaneArguments = std::array<const float*, 4>;
 void apply_function(Function function, const LaneArguments& arguments, size_t count,
                     float* results);
 
-/// Gives each element's value times `scale`. `elements` may have any alignment, and needs no spare
-/// room. INT4 comes unpacked.
+/// Gives each element's value times `scale`. `elements` may have any alignment, and neither array
+/// needs spare room. INT4 comes unpacked.
 void decode_elements(DType dtype, float scale, const uint8_t* elements, size_t count,
                      float* values);
 

@@ -18,7 +18,8 @@ TEST(DType, EachRowHoldsItsLargestValueAndNoLargerOne) {
     const uint32_t largest = format.round(static_cast<float>(format.largest));
     EXPECT_EQ(format.decode(largest), format.largest) << format.name;
     const double next = format.decode(largest + (format.type == DType::tf32 ? 0x2000 : 1));
-    EXPECT_TRUE(format.is_float ? !std::isfinite(next) : next == -format.largest - 1) << format.name;
+    EXPECT_TRUE(format.is_float ? !std::isfinite(next) : next == -format.largest - 1)
+        << format.name;
     EXPECT_EQ(format.decode(format.round(-3)), -3) << format.name;
   }
 }

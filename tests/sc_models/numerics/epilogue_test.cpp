@@ -169,7 +169,8 @@ TEST_P(StoreEpilogue, MatchesThePlainStepsInEveryCombination) {
     for (const Format& output : kDTypes) {
       for (const float scale : {1.0F, 0.5F, -0.0137F, 0.0F, 1e-40F, 1e30F}) {
         for (const bool relu : {false, true}) {
-          const Epilogue e{sum, output.type, scale, relu, std::array{INFINITY, INFINITY, 6.5F, -3.F}[random() % 4]};
+          const Epilogue e{sum, output.type, scale, relu,
+                           std::array{INFINITY, INFINITY, 6.5F, -3.F}[random() % 4]};
           const size_t cols = 1 + random() % 70;
           const Bits sums = random_sums(sum, 9 * cols, random);
           expect_plain_bits(e, sums);

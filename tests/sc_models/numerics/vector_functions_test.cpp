@@ -29,10 +29,15 @@ Floats applied(Function function, const std::array<Floats, 3>& arguments) {
 /// Every pair of awkward values, then any bits at all, then values where the functions bend.
 const std::array<Floats, 3>& samples() {
   static const std::array<Floats, 3> all = [] {
-    Floats awkward{0,       1e-45F,   1e-38F,     1e-20F,   0.49999997F, 0.5,     0.99999994F,
-                   1,       1.5,      2,          2.5,      3,           24,      88.72F,
-                   88.73F,  103.9F,   104.1F,     999999,   8388607.5,   8388609, 16777215,
-                   0x1p24F, 2.15e9F,  3.4028e38F, INFINITY, NAN,         std::numbers::pi_v<float>};
+    Floats awkward{0,           1e-45F,      1e-38F,
+                   1e-20F,      0.49999997F, 0.5,
+                   0.99999994F, 1,           1.5,
+                   2,           2.5,         3,
+                   24,          88.72F,      88.73F,
+                   103.9F,      104.1F,      999999,
+                   8388607.5,   8388609,     16777215,
+                   0x1p24F,     2.15e9F,     3.4028e38F,
+                   INFINITY,    NAN,         std::numbers::pi_v<float>};
     for (const float value : Floats(awkward)) awkward.insert(awkward.end(), {-value});
     std::array<Floats, 3> drawn;
     for (const float a : awkward) {
@@ -45,8 +50,10 @@ const std::array<Floats, 3>& samples() {
     for (Floats& argument : drawn) {
       for (int i = 0; i < 20000; ++i) {
         const auto bits = static_cast<uint32_t>(random());
-        const float near = std::ldexp(static_cast<float>(static_cast<int32_t>(bits)), -24 - static_cast<int>(random() % 10));
-        argument.insert(argument.end(), {std::bit_cast<float>(bits), near, random() % 4 == 0 ? std::round(near) : near / 3});
+        const float near = std::ldexp(static_cast<float>(static_cast<int32_t>(bits)),
+                                      -24 - static_cast<int>(random() % 10));
+        argument.insert(argument.end(), {std::bit_cast<float>(bits), near,
+                                         random() % 4 == 0 ? std::round(near) : near / 3});
       }
     }
     return drawn;
@@ -72,13 +79,15 @@ double plain_gelu_tanh(double a) {
   return a * plain_sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (a + 0.044715 * a * a * a));
 }
 
-#define EXACTLY(value) \
-  []([[maybe_unused]] double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { return value; }
+#define EXACTLY(value)                                                                            \
+  []([[maybe_unused]] double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { \
+    return value;                                                                                 \
+  }
 const auto bounds = std::to_array<Bound>({
     {Function::copy, 0, EXACTLY(a)},
     {Function::add, 0, EXACTLY(a + b)},
     {Function::subtract, 0, EXACTLY(a - b)},
-    {Function::multiply, 0, EXACTLY(b * a)},
+    {Function::multiply, 0, EXACTLY(b* a)},
     {Function::divide, 0, EXACTLY(a / b)},
     {Function::remainder, 0, EXACTLY(std::fmod(a, b))},
     {Function::minimum, 0, EXACTLY(-plain_maximum(-a, -b))},
@@ -117,7 +126,8 @@ double error_in_ulps(float result, double exact, const Bound& bound) {
   if (std::bit_cast<uint32_t>(result) == bits) return 0;
   if (bound.ulps == 0 || exact == 0 || !std::isfinite(exact) || std::isnan(result)) return HUGE_VAL;
   const int exponent = std::ilogb(std::max({std::abs(exact), bound.least, 0x1p-126}));
-  return std::abs(std::clamp<double>(result, -0x1p128, 0x1p128) - exact) / std::ldexp(1, exponent - 23);
+  return std::abs(std::clamp<double>(result, -0x1p128, 0x1p128) - exact) /
+         std::ldexp(1, exponent - 23);
 }
 
 TEST(VectorFunctions, AllHaveABound) {

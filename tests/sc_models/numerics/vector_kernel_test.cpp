@@ -29,7 +29,8 @@ uint64_t product_of(std::span<const uint64_t> sizes) {
 class Scattered {
  public:
   /// An operand may also repeat elements, along a whole axis or as overlapping windows do.
-  Scattered(DType dtype, Sizes sizes, bool is_operand, std::mt19937& random) : sizes_(std::move(sizes)) {
+  Scattered(DType dtype, Sizes sizes, bool is_operand, std::mt19937& random)
+      : sizes_(std::move(sizes)) {
     access.dtype = dtype;
     std::vector<size_t> inner_first(sizes_.size());
     std::iota(inner_first.rbegin(), inner_first.rend(), 0);
@@ -77,7 +78,8 @@ class Scattered {
   float value(uint64_t point) const {
     const uint32_t element = bits(point);
     const int64_t sign = int64_t{1} << (info(access.dtype).bits - 1);
-    if (!info(access.dtype).is_float) return static_cast<float>((element ^ sign) - sign) * access.scale;
+    if (!info(access.dtype).is_float)
+      return static_cast<float>((element ^ sign) - sign) * access.scale;
     if (access.dtype == DType::fp32) return std::bit_cast<float>(element) * access.scale;
     return reference::format_of(access.dtype).decode(element) * access.scale;
   }
@@ -87,7 +89,9 @@ class Scattered {
     if (access.dtype == DType::fp32) return reference::fp32_bits(value);
     if (info(access.dtype).is_float) return reference::format_of(access.dtype).encode(value);
     const double limit = std::ldexp(1, static_cast<int>(info(access.dtype).bits) - 1);
-    return std::isnan(value) ? 0 : static_cast<int32_t>(std::clamp<double>(std::nearbyint(value), -limit, limit - 1));
+    return std::isnan(value)
+               ? 0
+               : static_cast<int32_t>(std::clamp<double>(std::nearbyint(value), -limit, limit - 1));
   }
 
   VectorAccess access;
@@ -112,7 +116,8 @@ Sizes random_sizes(size_t rank, uint64_t points, std::mt19937& random) {
 class VectorPrograms : public EveryTarget {
  protected:
   void begin(const Sizes& sizes, size_t row_rank) {
-    program = {.rank = static_cast<uint8_t>(sizes.size()), .row_rank = static_cast<uint8_t>(row_rank)};
+    program = {.rank = static_cast<uint8_t>(sizes.size()),
+               .row_rank = static_cast<uint8_t>(row_rank)};
     args = {};
     std::ranges::copy(sizes, args.sizes.begin());
   }
@@ -132,16 +137,19 @@ class VectorPrograms : public EveryTarget {
     program.result = result.access;
     const Function function = program.code.back().function;
     const size_t axis = program.rank - program.row_rank;
-    const uint64_t inner = product_of(std::span(args.sizes).subspan(axis + 1, program.row_rank - 1));
+    const uint64_t inner =
+        product_of(std::span(args.sizes).subspan(axis + 1, program.row_rank - 1));
     for (uint8_t sweep = 0; sweep < sweeps_of(function); ++sweep) {
       for (uint64_t first = 0; first < args.sizes[axis];) {
         VectorArgs part = args;
         part.sizes[axis] = 1 + random() % (args.sizes[axis] - first);
         part.part = {args.sizes[axis] * inner, first * inner, sweep};
-        for (size_t i = 0; i < program.operands.size(); ++i) part.operands[i] += 4 * first * program.operands[i].strides[axis];
+        for (size_t i = 0; i < program.operands.size(); ++i)
+          part.operands[i] += 4 * first * program.operands[i].strides[axis];
         part.result = result.data() + 4 * first * result.access.strides[axis];
         first += part.sizes[axis];
-        if (reduces(function) ? first < args.sizes[axis] : sweep + 1 < sweeps_of(function)) part.result = nullptr;
+        if (reduces(function) ? first < args.sizes[axis] : sweep + 1 < sweeps_of(function))
+          part.result = nullptr;
         kernel.run(program, part);
       }
     }
@@ -180,7 +188,9 @@ TEST_P(VectorPrograms, ConvertScaleAndComputeInAnyTypesAndLayouts) {
     const std::array<std::vector<Instruction>, 3> codes{{
         {{Function::copy, {0}}},
         {{Function::copy, {3}}},
-        {{Function::multiply, {1, 2}}, {Function::absolute, {0}}, {Function::subtract, {kFirstResult + 1, kFirstResult}}},
+        {{Function::multiply, {1, 2}},
+         {Function::absolute, {0}},
+         {Function::subtract, {kFirstResult + 1, kFirstResult}}},
     }};
     std::vector<uint8_t> expected = to.bytes();
     for (uint64_t i = 0; i < product_of(sizes); ++i) {
@@ -206,7 +216,8 @@ TEST_P(VectorPrograms, FillWithNoOperandAndNoAxis) {
   EXPECT_EQ(to.bits(0), 16777215);
 }
 
-float in_stated_order(const Row& row, float identity, const std::function<float(float, float)>& join) {
+float in_stated_order(const Row& row, float identity,
+                      const std::function<float(float, float)>& join) {
   Row partials(16, identity);
   for (size_t i = 0; i < row.size(); ++i) partials[i % 16] = join(partials[i % 16], row[i]);
   for (const size_t half : {8, 4, 2, 1}) {
@@ -231,7 +242,8 @@ float plain_reduction(Function function, const Row& a) {
 Row plain_softmax(Function function, std::array<Row, 4> rows) {
   auto& [a, b, c, d] = rows;
   for (size_t i = 0; function == Function::softmax && i < a.size(); ++i) {
-    if (b[i] == 0 || static_cast<float>(i) < c[i] || static_cast<float>(i) >= d[i]) a[i] = -INFINITY;
+    if (b[i] == 0 || static_cast<float>(i) < c[i] || static_cast<float>(i) >= d[i])
+      a[i] = -INFINITY;
   }
   const double top = std::ranges::max(a, is_below);
   double sum = 0;
@@ -253,13 +265,15 @@ Row plain_row(Function function, const std::array<Row, 4>& rows) {
   } else if (function == Function::rank) {
     std::vector<size_t> order(a.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, [&](size_t i, size_t j) { return is_below(rows[0][j], rows[0][i]); });
+    std::ranges::stable_sort(order,
+                             [&](size_t i, size_t j) { return is_below(rows[0][j], rows[0][i]); });
     for (size_t i = 0; i < a.size(); ++i) results[order[i]] = static_cast<float>(i);
   } else {
     const float centre = function == Function::layer_norm ? mean_of(a) : 0;
     for (size_t i = 0; i < a.size(); ++i) results[i] = (a[i] - centre) * (a[i] - centre);
     const float variance = mean_of(results);
-    for (size_t i = 0; i < a.size(); ++i) results[i] = (a[i] - centre) / std::sqrt(variance + d[i]) * b[i] + c[i];
+    for (size_t i = 0; i < a.size(); ++i)
+      results[i] = (a[i] - centre) / std::sqrt(variance + d[i]) * b[i] + c[i];
   }
   return results;
 }
@@ -281,15 +295,18 @@ float drawn_argument(size_t which, Function function, uint64_t length, std::mt19
   return random() % 4 == 0 ? std::floor(value) + 0 : value;
 }
 
-void expect_plain_rows(Function function, const std::vector<Scattered>& operands, const Scattered& result, uint64_t rows, uint64_t length) {
+void expect_plain_rows(Function function, const std::vector<Scattered>& operands,
+                       const Scattered& result, uint64_t rows, uint64_t length) {
   for (uint64_t row = 0; row < rows; ++row) {
     std::array<Row, 4> arguments;
-    for (size_t i = 0; i < 4 * length; ++i) arguments[i % 4].push_back(operands[i % 4].value(row * length + i / 4));
+    for (size_t i = 0; i < 4 * length; ++i)
+      arguments[i % 4].push_back(operands[i % 4].value(row * length + i / 4));
     for (float& value : arguments[0]) value = -value;
     const Row expected = plain_row(function, arguments);
     for (size_t i = 0; i < expected.size(); ++i) {
       const float value = result.value(row * expected.size() + i);
-      ASSERT_TRUE(is_right(function, value, expected[i]) || (std::isnan(value) && std::isnan(expected[i])))
+      ASSERT_TRUE(is_right(function, value, expected[i]) ||
+                  (std::isnan(value) && std::isnan(expected[i])))
           << "row " << row << ", place " << i << " is " << value << ", not " << expected[i];
     }
   }
@@ -312,7 +329,8 @@ TEST_P(VectorPrograms, WorkOnRowsWithTheSameBitsHoweverTheyLieAndAreCut) {
       const Scattered& operand = operands.emplace_back(DType::fp32, sizes, true, random);
       add_operand(operand);
       for (uint64_t i = 0; i < rows * length; ++i)
-        operand.set_bits(operand.data(), i, std::bit_cast<uint32_t>(drawn_argument(which, function, length, random)));
+        operand.set_bits(operand.data(), i,
+                         std::bit_cast<uint32_t>(drawn_argument(which, function, length, random)));
     }
     program.constants = {-1};
     program.code = {{Function::multiply, {0, 4}}, {function, {kFirstResult, 1, 2, 3}}};
@@ -328,7 +346,8 @@ TEST_P(VectorPrograms, WorkOnRowsWithTheSameBitsHoweverTheyLieAndAreCut) {
       run_into(again);
     }
     hwy::SetSupportedTargetsForTest(GetParam());
-    for (uint64_t i = 0; i < (reduces(function) ? rows : rows * length); ++i) ASSERT_EQ(again.bits(i), whole.bits(i)) << i;
+    for (uint64_t i = 0; i < (reduces(function) ? rows : rows * length); ++i)
+      ASSERT_EQ(again.bits(i), whole.bits(i)) << i;
   }
 }
 
@@ -337,11 +356,14 @@ TEST_P(VectorPrograms, TakeTheVarianceAboutTheMean) {
   Row results(row.size());
   const VectorAccess dense{.strides = {1}};
   kernel.run({{dense}, {1, 0}, {{Function::layer_norm, {0, 1, 2, 2}}}, dense, 1, 1},
-             {{4}, {reinterpret_cast<const uint8_t*>(row.data())}, reinterpret_cast<uint8_t*>(results.data())});
+             {{4},
+              {reinterpret_cast<const uint8_t*>(row.data())},
+              reinterpret_cast<uint8_t*>(results.data())});
   EXPECT_EQ(results, (Row{-1, 1, -1, 1}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Simd, VectorPrograms, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()), EveryTarget::name);
+INSTANTIATE_TEST_SUITE_P(Simd, VectorPrograms,
+                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()), EveryTarget::name);
 
 }  // namespace
 }  // namespace systole
