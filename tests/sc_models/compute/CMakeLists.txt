@@ -1,2 +1,3 @@
 systole_test(compute SOURCES engines_test.cpp kernel_pool_test.cpp pe_array_test.cpp
-             LIBRARIES systole::compute systole::run)
+                             vector_unit_test.cpp
+             LIBRARIES systole::compute systole::run test_protocol)

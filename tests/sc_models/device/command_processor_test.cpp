@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "sc_models/spec/vector_code.h"
 #include "tb/cosim/dice.h"
 #include "tb/platform/platform.h"
 #include "tests/support/devices.h"
@@ -62,10 +63,11 @@ TEST_F(Commands, ReportsHazardsOnTheChip) {
   const Store kept{
       .address = 512, .pitch_bytes = 16, .sums = 64, .rows = 4, .cols = 4, .on_chip = true};
   const Load reread{.address = 512, .rows = 1, .cols = 32, .on_chip = true};
-  const Vector vector{.steps = 1, .a = 512, .a_bytes = 8, .result = 1024, .result_bytes = 8};
+  const VectorCode copy = encode(VectorProgram{.operands = {{}}, .code = {{}}}).at(0);
+  const Vector vector{.operands = {{{512, 8}}}, .result = {1024, 8}};
   EXPECT_THAT(fault_of({{kept}, {reread}}), HasSubstr("at command 1 (LOAD): hazard"));
   EXPECT_THAT(fault_of({{kept}, {vector}}), HasSubstr("at command 1 (VECTOR): hazard"));
-  EXPECT_EQ(fault_of({{kept}, {reread, {0, 0, 1}}, {vector, {0, 0, 1}}}), "no fault");
+  EXPECT_EQ(fault_of({{kept}, {reread, {0, 0, 1}}, {copy}, {vector, {0, 0, 1}}}), "no fault");
 }
 
 TEST_F(Commands, ReportsADeadlockWithBothCommands) {

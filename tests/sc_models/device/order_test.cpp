@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "sc_models/device/device.h"
 #include "sc_models/device/host_link.h"
 #include "tb/platform/kernel.h"
@@ -236,6 +238,47 @@ TEST_P(Unordered, TheLastOfSeveralStoresStays) {
     for (size_t core = 0; core < cores; ++core) ring.push({Barrier{.last = true}}, core);
     ring.wait();
     EXPECT_EQ(test::download(driver, to), expected);
+  });
+}
+
+TEST_P(Unordered, LookUpsKeepTheirPlaceInTheirQueue) {
+  run([](Driver& driver, Bus& bus) {
+    // Rows of one word. The SRAM gets 0 to 63, of which the first are indices too.
+    std::vector<uint32_t> words(64);
+    std::iota(words.begin(), words.end(), 0);
+    words[0] = words[2] = 5;
+    const Buffer from = test::upload(driver, words);
+    const Buffer table = test::upload(driver, std::vector<uint32_t>(8, 99));
+    const Buffer out = driver.allocate(4 * 4);
+    const RowPattern indexed{.table_rows = 8};
+    const auto store = [](uint64_t address, uint32_t first_word, uint32_t rows,
+                          const RowPattern& pattern) {
+      return Store{.address = address,
+                   .pitch_bytes = 4,
+                   .sums = 4 * first_word,
+                   .rows = rows,
+                   .cols = 1,
+                   .pattern = pattern};
+    };
+    const size_t cores = driver.capabilities().cores;
+    Ring ring(bus, driver.allocate(cores * 8 * kDescriptorBytes), cores);
+    ring.push({Load{.address = from.address, .rows = 1, .cols = 256}});
+    ring.push({store(table.address, 10, 7, {}), {1, 0, 0}});
+    ring.push({store(table.address, 20, 4, indexed), {1, 0, 0}});  // To rows 5, 1, 5 and 3.
+    ring.push({store(table.address, 30, 2, {}), {1, 0, 0}});
+    ring.push({Load{.address = table.address,
+                    .pitch_bytes = 4,
+                    .local = 256,
+                    .rows = 4,
+                    .cols = 4,
+                    .pattern = indexed},
+               {0, 0, 3}});
+    ring.push({store(out.address, 64, 4, {}), {2, 0, 0}});
+    for (size_t core = 0; core < cores; ++core) ring.push({Barrier{.last = true}}, core);
+    ring.wait();
+    EXPECT_THAT(test::words_in(driver, table),
+                testing::ElementsAre(30, 31, 12, 23, 14, 22, 16, 99));
+    EXPECT_THAT(test::words_in(driver, out), testing::ElementsAre(22, 31, 22, 23));
   });
 }
 

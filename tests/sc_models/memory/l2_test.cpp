@@ -200,5 +200,21 @@ TEST(L2, PassesOnErrorsAndDebugTransport) {
   }});
 }
 
+TEST(L2, ADebugWriteReachesALineThatIsOnItsWayAndKeepsIt) {
+  Bench bench("l2.kib=64");
+  const auto write_meanwhile = [&] {
+    sc_core::wait(5, sc_core::SC_NS);
+    test::Access poke(tlm::TLM_WRITE_COMMAND, 3, {7});
+    bench.debug(poke);
+    for (int i = 0; i < 2; ++i) {  // Before the line has come, and after.
+      test::Access read(tlm::TLM_READ_COMMAND, 2, Bytes(2));
+      bench.send(read);
+      EXPECT_EQ(read.data, (Bytes{0, 7}));
+    }
+  };
+  bench.run({[&] { EXPECT_GT(bench.read(0, 64), 30); }, write_meanwhile});
+  EXPECT_EQ(bench.counters.l2_misses, 1);
+}
+
 }  // namespace
 }  // namespace systole

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+#include <random>
+
 #include "sc_models/spec/footprint.h"
 
 namespace systole {
@@ -13,6 +16,7 @@ Fault fault_of(const Descriptor& descriptor) {
 }
 
 TEST(Descriptors, KeepEveryField) {
+  const RowPattern pattern{1, {2, 3, 4}, {5, 6, uint64_t{1} << 42}, 7, 8};
   for (const Action& action : std::vector<Action>{
            Load{uint64_t{1} << 40, 2, 3, 40, 50, 4, true, 9, true, DType::int4, DType::fp16},
            Gather{1,
@@ -33,7 +37,13 @@ TEST(Descriptors, KeepEveryField) {
                   5},
            Store{1, 2, 3, 4, 5, 6, 0.25F, DType::fp32, DType::fp16, true, true, true},
            Store{.rows = 1, .cols = 1, .raw = true}, Barrier{true},
-           Vector{1, 8, 2, 3, 4, 5, 6, 7, VectorOp::pool}}) {
+           Load{.rows = 1, .cols = 1, .pattern = pattern},
+           Store{.rows = 1, .cols = 1, .ceiling = 0, .pattern = pattern},
+           Vector{{1, 2, 3, 4, 5, 6, 7, 8},
+                  {{{9, 10}, {}, {}, {}, {}, {11, 12}}},
+                  {13, 14},
+                  {uint64_t{1} << 40, 15, 2}},
+           VectorCode{229, {1, 2, 3}}}) {
     const Command command{action, {101, 102, 0xFFFFFFFF}};
     EXPECT_TRUE(std::get<Command>(decode(encode(command))) == command) << action.index();
   }
@@ -51,9 +61,18 @@ TEST(Descriptors, LayoutIsFixed) {
   }
 }
 
+TEST(Descriptors, BlankBytesSetNoCeilingAndNoPattern) {
+  Descriptor bytes{4};
+  bytes[40] = bytes[44] = 1;  // Rows and columns.
+  bytes[52] = 3;              // INT32 sums.
+  const Store store{.rows = 1, .cols = 1, .scale = 0, .output_dtype = DType::int8};
+  EXPECT_TRUE(std::get<Command>(decode(bytes)) == Command{store});
+  EXPECT_EQ(encode({store}), bytes);
+}
+
 TEST(Descriptors, BadOnesAreFaults) {
   EXPECT_EQ(fault_of({}), Fault::opcode);
-  EXPECT_EQ(fault_of({8}), Fault::opcode);
+  EXPECT_EQ(fault_of({9}), Fault::opcode);
   EXPECT_EQ(fault_of(encode({Load{.rows = 0, .cols = 1}})), Fault::field);
   EXPECT_EQ(fault_of(encode({Load{.rows = 1, .cols = 1, .element_bits = 24}})), Fault::field);
   EXPECT_EQ(fault_of(encode({Gather{.rows = 1, .cols = 2}})), Fault::field);
@@ -65,8 +84,13 @@ TEST(Descriptors, BadOnesAreFaults) {
   EXPECT_EQ(fault_of(encode(
                 {Load{.rows = 1, .cols = 1, .widen_from = DType::int4, .widen_to = DType::fp16}})),
             Fault::field);
-  EXPECT_EQ(fault_of(encode({Vector{.steps = 0}})), Fault::field);
-  EXPECT_EQ(fault_of(encode({Vector{.steps = 1, .op = VectorOp{8}}})), Fault::field);
+  EXPECT_EQ(fault_of(encode({VectorCode{230}})), Fault::field);
+  EXPECT_EQ(fault_of(encode({Store{.rows = 1, .cols = 1, .ceiling = NAN}})), Fault::field);
+  const RowPattern table{.table_rows = 1};
+  EXPECT_EQ(fault_of(encode({Load{.rows = 1, .cols = 1, .on_chip = true, .pattern = table}})),
+            Fault::field);
+  EXPECT_EQ(fault_of(encode({Store{.rows = 1, .cols = 1, .on_chip = true, .pattern = table}})),
+            Fault::field);
   Descriptor barrier = encode({Barrier{}});
   barrier[16] = 2;
   EXPECT_EQ(fault_of(barrier), Fault::field);
@@ -112,7 +136,45 @@ TEST(Footprint, TransfersOnTheChipStayInTheSram) {
   EXPECT_FALSE(fits_local_memory(gather(3, 4), device)) << "a row before the first";
   EXPECT_FALSE(fits_local_memory(
       Store{.address = 1021, .sums = 1024, .rows = 1, .cols = 1, .on_chip = true}, device));
-  EXPECT_FALSE(fits_local_memory(Vector{.a_bytes = 8, .result = 1024, .result_bytes = 8}, device));
+  EXPECT_FALSE(fits_local_memory(Vector{.result = {1024, 8}}, device));
+  Vector vector{.result = {0, 8}};
+  vector.operands.back() = {1016, 8};
+  EXPECT_TRUE(fits_local_memory(vector, device));
+  ++vector.operands.back().bytes;
+  EXPECT_FALSE(fits_local_memory(vector, device));
+}
+
+TEST(Footprint, OfAPatternRunsFromItsLowestRowToItsHighest) {
+  std::mt19937 random(1);
+  const auto below = [&](uint32_t end) { return static_cast<uint32_t>(random() % end); };
+  for (int trial = 0; trial < 2000; ++trial) {
+    const RowPattern pattern{
+        below(50), {below(5), below(5), below(5)}, {below(99), below(99), below(99)}};
+    const Load load{.address = 7,
+                    .pitch_bytes = below(99),
+                    .rows = 1 + below(30),
+                    .cols = 3,
+                    .on_chip = true,
+                    .pattern = pattern};
+    std::vector<uint64_t> starts(load.rows);
+    for (uint32_t row = 0; row < load.rows; ++row) {
+      const auto [offset_bytes, rest] = pattern.digits_of(pattern.first_row + row);
+      starts[row] = 7 + offset_bytes + rest * load.pitch_bytes;
+    }
+    const auto [lowest, highest] = std::ranges::minmax(starts);
+    ASSERT_EQ(footprint_of(load).read[0], (Extent{lowest, highest + 3 - lowest})) << trial;
+  }
+}
+
+TEST(Footprint, ALookUpReadsItsIndices) {
+  const RowPattern pattern{.first_row = 9, .counts = {4}, .table_rows = 5, .indices = 100};
+  for (const Action& action : {Action(Load{.rows = 8, .cols = 1, .pattern = pattern}),
+                               Action(Store{.rows = 8, .cols = 1, .pattern = pattern})}) {
+    EXPECT_FALSE(footprint_of(action).reads({100, 8}));
+    EXPECT_TRUE(footprint_of(action).reads({108, 1}));
+    EXPECT_TRUE(fits_local_memory(action, {.sram_bytes = 120}));
+    EXPECT_FALSE(fits_local_memory(action, {.sram_bytes = 119}));
+  }
 }
 
 }  // namespace
