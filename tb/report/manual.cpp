@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "sc_models/numerics/functions.h"
 #include "sc_models/ptx/instruction_set.h"
 #include "sc_models/spec/capabilities.h"
 #include "sc_models/spec/descriptors.h"
@@ -95,6 +96,20 @@ std::string descriptors_section() {
   return text;
 }
 
+std::string functions_section() {
+  std::string text =
+      "## Vector functions\n\n"
+      "The arguments are a, b, c and d, and truth is 1 or 0. The class sets the "
+      "[cycles](device.md#its-cycles). From `softmax` on they work on rows, and from `sum` on they "
+      "give one result a row.\n\n"
+      "| Code | Function | Class | Meaning |\n|---|---|---|---|\n";
+  for (size_t code = 0; code < kFunctions.size(); ++code) {
+    const FunctionInfo& row = kFunctions[code];
+    text += fmt::format("| {} | `{}` | {} | {} |\n", code, row.name, name_of(row.op), row.meaning);
+  }
+  return text;
+}
+
 /// In a table, even code must escape its bars.
 std::string code_cell(std::string_view code) {
   std::string text;
@@ -127,9 +142,9 @@ std::string instructions_section() {
 std::string reference_manual() {
   return fmt::format(
       "# Reference\n\n`systole info --reference` prints this page from the tables that the model "
-      "and the driver use.\n\n{}\n{}\n{}\n{}\n{}",
+      "and the driver use.\n\n{}\n{}\n{}\n{}\n{}\n{}",
       settings_section(), hbm_section(), registers_section(), descriptors_section(),
-      instructions_section());
+      functions_section(), instructions_section());
 }
 
 }  // namespace systole
