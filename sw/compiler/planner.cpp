@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "sc_models/base/error.h"
 #include "sw/compiler/reuse.h"
 #include "sw/compiler/space.h"
 #include "sw/compiler/windows.h"

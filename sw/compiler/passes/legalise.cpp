@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "sw/compiler/loops.h"
 #include "sw/compiler/matrices.h"
