@@ -66,6 +66,14 @@ class Preparer {
   std::vector<uint8_t> buffer_;
 };
 
+/// A view of the tensor 0 that has these `elements`, made dense in the format `to`.
+std::vector<uint8_t> rearranged(std::vector<uint8_t> bytes, uint64_t elements, DType from,
+                                const View& view, DType to) {
+  HostNodes host({{.shape = {elements}, .format = from}});
+  host.written[0] = std::move(bytes);
+  return host.read(view, to);
+}
+
 std::string describe_bad_index(const Node& node, const Graph& graph) {
   const Tensor& indices = graph.tensor_of(node.inputs[1]);
   const bool gathers = std::holds_alternative<op::Gather>(node.op);
@@ -126,11 +134,19 @@ std::vector<uint8_t> Runtime::download(const Output& output) {
   in_pieces(home.bytes, bytes, [&](std::span<uint8_t> piece, uint64_t offset) {
     driver_.copy_from_device(memory_, piece, home.address + offset);
   });
-  if (bytes.empty() || output.view.axes == merged({{tensor.elements(), 1}})) return bytes;
-  HostNodes host({tensor});
-  host.written[0] = std::move(bytes);
-  return host.read({0, output.view.offset, output.view.axes, output.view.shape},
-                   tensor.format.value(), tensor.scale);
+  if (bytes.empty()) return bytes;
+  View view = output.view;
+  view.tensor = 0;
+  if (tensor.format != DType::int4) {
+    if (view.axes == merged({{tensor.elements(), 1}})) return bytes;
+    return rearranged(std::move(bytes), tensor.elements(), *tensor.format, view, *tensor.format);
+  }
+  // Only whole bytes can be picked, and what follows an odd last element must be 0.
+  const View all = whole_view(0, {tensor.elements()});
+  bytes = rearranged(std::move(bytes), all.elements(), DType::int4, all, DType::int8);
+  bytes = rearranged(std::move(bytes), all.elements(), DType::int8, view, DType::int8);
+  const View picked = whole_view(0, {view.elements()});
+  return rearranged(std::move(bytes), picked.elements(), DType::int8, picked, DType::int4);
 }
 
 }  // namespace systole

@@ -13,8 +13,12 @@ class CopyRemover {
       : graph_(schedule.graph),
         uses_(find_uses(graph_)),
         views_(find_views(schedule)),
-        is_staged_(graph_.tensors.size()) {
+        is_staged_(graph_.tensors.size()),
+        is_rewritten_(graph_.tensors.size()) {
     for (const Node& node : schedule.preparation) is_staged_[node.output.tensor] = true;
+    for (const Node& node : graph_.nodes) {
+      if (std::holds_alternative<op::Scatter>(node.op)) is_rewritten_[node.output.tensor] = true;
+    }
   }
 
   /// Backwards, so that the parts of a part of a tensor move once.
@@ -30,10 +34,7 @@ class CopyRemover {
     const Uses& source = uses_[from];
     const Uses& target = uses_[to];
     if (!source.writers.empty() && source.writers.back() > index) return false;
-    const auto scatters = [&](size_t node) {
-      return std::holds_alternative<op::Scatter>(graph_.nodes[node].op);
-    };
-    const bool is_rewritten = scatters(target.writers.back());
+    const bool is_rewritten = is_rewritten_[to];
     // Otherwise the host would do all that the device is asked to.
     if (source.writers.empty() && target.readers.empty() && !is_rewritten) return false;
     const bool is_wanted_later =
@@ -62,6 +63,7 @@ class CopyRemover {
     if (!place || !move_views(views_[from], *place)) return false;
     if (source.origin != Origin::node && target.origin != Origin::state)
       target.origin = source.origin;
+    if (is_rewritten_[from]) is_rewritten_[to] = true;
     std::ranges::remove_copy(uses_[from].readers, std::back_inserter(uses_[to].readers), index);
     return true;
   }
@@ -69,7 +71,8 @@ class CopyRemover {
   Graph& graph_;
   std::vector<Uses> uses_;
   std::vector<std::vector<View*>> views_;
-  std::vector<bool> is_staged_;  ///< The host fills the whole tensor.
+  std::vector<bool> is_staged_;     ///< The host fills the whole tensor.
+  std::vector<bool> is_rewritten_;  ///< A scatter changes it, or a tensor that now lies in it.
 };
 
 }  // namespace

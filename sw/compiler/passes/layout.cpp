@@ -48,7 +48,8 @@ Axes inherited_walk(const Node& node, const Graph& graph) {
   }
   const bool is_gather = std::holds_alternative<op::Gather>(node.op);
   if (is_gather) main = node.inputs.data();
-  if (main == nullptr || finish_of(node) != nullptr) return node.output.axes;
+  if (main == nullptr || finish_of(node) != nullptr || std::holds_alternative<op::Scatter>(node.op))
+    return node.output.axes;
 
   const std::vector<Axes> from = dimensions_of(*main).value();
   const std::vector<Axes> to = dimensions_of(node.output).value();
