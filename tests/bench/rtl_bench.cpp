@@ -29,7 +29,7 @@ double seconds_a_cycle(PinArray& array, DType dtype) {
     in.row_valid.assign(kArraySide, 1);
     in.col_valid = in.row_valid;
     for (auto* lanes : {&in.a, &in.b}) {
-      std::ranges::generate(*lanes, [&] { return draw_operand(dice, dtype, Values::finite); });
+      std::ranges::generate(*lanes, [&] { return draw_operand(dice, dtype, OperandMix::finite); });
     }
   }
   beats.front().first = beats.back().last = true;
