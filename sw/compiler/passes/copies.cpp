@@ -13,11 +13,12 @@ class CopyRemover {
       : graph_(schedule.graph),
         uses_(find_uses(graph_)),
         views_(find_views(schedule)),
-        is_staged_(graph_.tensors.size()),
-        is_rewritten_(graph_.tensors.size()) {
-    for (const Node& node : schedule.preparation) is_staged_[node.output.tensor] = true;
-    for (const Node& node : graph_.nodes) {
-      if (std::holds_alternative<op::Scatter>(node.op)) is_rewritten_[node.output.tensor] = true;
+        histories_(graph_.tensors.size()) {
+    for (const Node& node : schedule.preparation) histories_[node.output.tensor].is_staged = true;
+    for (size_t i = 0; i < graph_.nodes.size(); ++i) {
+      History& history = histories_[graph_.nodes[i].output.tensor];
+      if (history.is_staged || std::holds_alternative<op::Scatter>(graph_.nodes[i].op))
+        history.last_rewrite = i;
     }
   }
 
@@ -29,18 +30,24 @@ class CopyRemover {
   }
 
  private:
+  /// Of a tensor, and of those that have moved into it.
+  struct History {
+    bool is_staged = false;   ///< It has values before any node writes it.
+    size_t last_rewrite = 0;  ///< The last node that may replace values which it had.
+  };
+
   /// True if the two tensors may share their elements from the start.
   bool may_share(size_t index, TensorId from, TensorId to) const {
     const Uses& source = uses_[from];
     const Uses& target = uses_[to];
     if (!source.writers.empty() && source.writers.back() > index) return false;
-    const bool is_rewritten = is_rewritten_[to];
+    const bool is_rewritten = histories_[to].last_rewrite > index;
     // Otherwise the host would do all that the device is asked to.
     if (source.writers.empty() && target.readers.empty() && !is_rewritten) return false;
     const bool is_wanted_later =
         source.readers.size() > 1 || (source.is_output && !source.writers.empty());
     if (is_rewritten && is_wanted_later) return false;
-    if (!is_staged_[to]) return true;
+    if (!histories_[to].is_staged) return true;
     // What the target held before must be dead by the time that the source is written.
     return !source.writers.empty() && std::ranges::none_of(target.readers, [&](size_t reader) {
       return reader >= source.writers.front() && reader < index;
@@ -63,16 +70,18 @@ class CopyRemover {
     if (!place || !move_views(views_[from], *place)) return false;
     if (source.origin != Origin::node && target.origin != Origin::state)
       target.origin = source.origin;
-    if (is_rewritten_[from]) is_rewritten_[to] = true;
     std::ranges::remove_copy(uses_[from].readers, std::back_inserter(uses_[to].readers), index);
+    // An input that only moves in is never replaced.
+    if (!uses_[from].writers.empty()) histories_[to].is_staged |= histories_[from].is_staged;
+    histories_[to].last_rewrite =
+        std::max(histories_[to].last_rewrite, histories_[from].last_rewrite);
     return true;
   }
 
   Graph& graph_;
   std::vector<Uses> uses_;
   std::vector<std::vector<View*>> views_;
-  std::vector<bool> is_staged_;     ///< The host fills the whole tensor.
-  std::vector<bool> is_rewritten_;  ///< A scatter changes it, or a tensor that now lies in it.
+  std::vector<History> histories_;
 };
 
 }  // namespace

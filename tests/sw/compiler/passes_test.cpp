@@ -168,6 +168,16 @@ TEST_F(Passes, ATableThatIsStillWantedIsCopiedBeforeAScatter) {
   }
 }
 
+TEST_F(Passes, AScatterStillCountsOnceItsTableHasMoved) {
+  const View before = apply(Function::tanh, {tensor({9, 4})});
+  const View after = copy(before);
+  scatter(tensor({2, 4}), tensor({2}, Origin::input, Kind::integer), after);
+  const View joined = concat({after, apply(Function::exp, {before})}, 0);
+  EXPECT_THAT(layers_for(product(joined, weights({4, 2}))),
+              ElementsAre("activation 9 x 4", "copy 9 x 4", HasSubstr("copy 2 x 4"),
+                          "activation 9 x 4", "18 x 2 x 4"));
+}
+
 TEST_F(Passes, AttentionNeedsNoCopyAndReadsASharedHeadOnce) {
   const View x = tensor({2, 5, 32});
   const auto heads = [&](uint64_t count) {
