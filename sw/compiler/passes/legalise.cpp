@@ -262,7 +262,9 @@ class Legaliser {
       return is_matrix(node, candidate, role, holding.format == DType::int4);
     };
     if (!is_constant(graph_.tensor_of(view))) {
-      if (graph_.tensor_of(view).format == holding.format && is_usable(view)) return;
+      const Tensor& tensor = graph_.tensor_of(view);
+      if (tensor.format == holding.format && tensor.scale == holding.scale && is_usable(view))
+        return;
     } else if (const auto shared = find_packed(view, holding); shared && is_usable(*shared)) {
       view = *shared;
       return;

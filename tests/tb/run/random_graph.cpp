@@ -28,8 +28,9 @@ class RandomViews {
   /// One in eight has rows that a tiny SRAM cannot hold.
   Sizes shape() {
     if (dice_.one_in(8)) return {dice_.between(1, 3), dice_.between(200, 1300)};
-    Sizes sizes(dice_.between(dice_.one_in(10) ? 0 : 1, 4));
-    for (uint64_t& size : sizes) size = dice_.between(1, sizes.size() > 2 ? 6 : 33);
+    Sizes sizes(dice_.one_in(6) ? dice_.between(0, 9) : dice_.between(1, 4));
+    const uint32_t most = sizes.size() > 2 ? (sizes.size() > 4 ? 3 : 7) : 40;
+    for (uint64_t& size : sizes) size = dice_.between(1, most);
     return sizes;
   }
 
@@ -84,7 +85,10 @@ class RandomViews {
   View partner(Sizes shape) {
     if (dice_.one_in(5)) return builder.number(dice_.among({0.0, 0.5, -1.25, 2.0, 0.1}));
     if (dice_.one_in(3)) shape.erase(shape.begin(), shape.end() - below(shape.size() + 1));
-    return shaped(shape, dice_.among({Origin::input, Origin::weights}));
+    if (!dice_.one_in(8)) return shaped(shape, dice_.among({Origin::input, Origin::weights}));
+    // A table that the host works out.
+    const View places = GraphBuilder::reshape(builder.ramp(elements_in(shape)), shape);
+    return builder.apply(cos, {builder.apply(multiply, {places, builder.number(0.3)})});
   }
 
  private:
@@ -134,7 +138,7 @@ class RandomNodes : RandomViews {
   RandomNodes(Dice& dice, bool smooth) : RandomViews(dice), dice_(dice), smooth_(smooth) {}
 
   Graph graph() {
-    const uint32_t steps = dice_.between(1, 7);
+    const uint32_t steps = dice_.between(1, 9);
     for (uint32_t step = 0; step < steps; ++step) {
       builder.label = {.name = "step" + std::to_string(step), .stands_alone = dice_.one_in(8)};
       results.push_back(
@@ -143,6 +147,7 @@ class RandomNodes : RandomViews {
                                &RandomNodes::matrix_product, &RandomNodes::matrix_product,
                                &RandomNodes::convolution, &RandomNodes::pooling,
                                &RandomNodes::look_up, &RandomNodes::update,
+                               &RandomNodes::state_change, &RandomNodes::recurrence,
                                &RandomNodes::concatenation}))());
     }
     std::vector<bool> is_read(builder.graph.tensors.size());
@@ -351,6 +356,45 @@ class RandomNodes : RandomViews {
     return table;
   }
 
+  /// Of state that earlier nodes may have read, and later ones may read.
+  View state_change() {
+    if (!state_) state_ = given({dice_.between(2, 9), dice_.between(1, 12)}, Origin::state);
+    const View before = builder.apply(dice_.among({copy, tanh}), {*state_});
+    const View news = shaped({2, state_->shape[1]}, Origin::input);
+    if (dice_.one_in(2)) {
+      const View updates = news.tensor == state_->tensor ? builder.copy(news) : news;
+      builder.scatter(updates, indices({2}, state_->shape[0]), *state_);
+    } else {
+      const View made = builder.apply(add, {news, builder.slice(before, 0, 0, 2)});
+      builder.copy(made, builder.slice(*state_, 0, below(state_->shape[0] - 1), 2));
+    }
+    return dice_.one_in(3) ? *state_ : builder.apply(subtract, {*state_, before});
+  }
+
+  /// Steps that each read what the one before wrote into the same tensor.
+  View recurrence() {
+    const Sizes each{dice_.between(1, 3), dice_.between(1, 9)};
+    const size_t axis = below(2);
+    Sizes sizes = each;
+    sizes.insert(sizes.begin() + axis, dice_.between(2, 4));
+    const View inputs = shaped(sizes, Origin::input);
+    const View weights = given({each[1], each[1]}, Origin::weights);
+    const View all = builder.add({.shape = sizes});
+    const auto at = [&](const View& view, uint64_t step) {
+      return GraphBuilder::reshape(builder.slice(view, axis, step, 1), each);
+    };
+    const bool reads_back = dice_.one_in(2);
+    View hidden = shaped(each, Origin::input);
+    for (uint64_t step = 0; step < sizes[axis]; ++step) {
+      const View sums =
+          builder.product(hidden, weights, {op::Finish::Third::addend}, at(inputs, step));
+      hidden = builder.apply(tanh, {sums});
+      builder.copy(hidden, at(all, step));
+      if (reads_back) hidden = at(all, step);
+    }
+    return all;
+  }
+
   View concatenation() {
     std::vector<View> parts{with_rank(any())};
     const size_t axis = below(parts[0].rank());
@@ -368,6 +412,7 @@ class RandomNodes : RandomViews {
 
   Dice& dice_;
   bool smooth_;
+  std::optional<View> state_;
 };
 
 }  // namespace

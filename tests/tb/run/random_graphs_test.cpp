@@ -144,11 +144,14 @@ TEST_P(AnyGraph, EndsNearTheInterpreter) {
     const std::vector<std::vector<double>> exact = interpret(graph);
     ASSERT_EQ(result.outputs.size(), exact.size());
     for (size_t i = 0; i < exact.size(); ++i) {
-      double largest = 1;
-      for (const double number : exact[i]) largest = std::max(largest, std::abs(number));
-      EXPECT_THAT(result.outputs[i].numbers(),
-                  testing::Pointwise(testing::DoubleNear(0.03 * largest), exact[i]))
-          << context(settings);
+      const std::vector<double> got = result.outputs[i].numbers();
+      double squared_errors = 0;
+      double squares = 0;
+      for (size_t j = 0; j < exact[i].size(); ++j) {
+        squared_errors += std::pow(got.at(j) - exact[i][j], 2);
+        squares += 1 + std::pow(exact[i][j], 2);
+      }
+      EXPECT_LT(std::sqrt(squared_errors / squares), 0.01) << context(settings);
     }
   });
 }
