@@ -67,13 +67,17 @@ class Tiler {
                     .parts = count(loop_.first_row_axis(), loop_.rank()),
                     .slots = slots};
     if (plan.parts > 1) plan.sweeps = sweeps_of(operation_.last_function());
-    // Of two updates to one row of a table, the later must win.
-    const bool is_ordered = operation_.lookup && operation_.lookup->of_result;
-    plan.cores = is_ordered ? 1 : std::min(cores, plan.bands);
+    plan.cores = is_ordered() ? 1 : std::min(cores, plan.bands);
     return plan;
   }
 
  private:
+  /// Of two updates to one row of a table, the later must win.
+  bool is_ordered() const { return operation_.lookup && operation_.lookup->of_result; }
+  bool would_reorder(size_t axis) const {
+    return is_ordered() && axis < loop_.index_rank && elements_in(std::span(tile_).first(axis)) > 1;
+  }
+
   bool rereads_nothing() const { return sweeps_of(operation_.last_function()) == 1; }
 
   uint64_t count(size_t first_axis, size_t end_axis) const {
@@ -121,6 +125,7 @@ class Tiler {
     std::optional<size_t> best;
     const bool cuts_rows = may_cut_rows && sweeps_of(operation_.last_function()) > 0;
     for (size_t axis = 0; axis < (cuts_rows ? loop_.rank() : loop_.first_row_axis()); ++axis) {
+      if (would_reorder(axis)) continue;
       if (tile_[axis] > least_side(axis) && (!best || run_along(axis) > run_along(*best)))
         best = axis;
       if (axis >= loop_.first_row_axis() && tile_[axis] > 1) break;
