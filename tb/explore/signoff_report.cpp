@@ -46,7 +46,7 @@ std::vector<Finding> findings_of(const CheckResult& result) {
   };
   if (const std::optional<Verdict> verdict = total_verdict(result.run)) {
     add("values", result.values_failure,
-        grouped(verdict->outputs) + " outputs equal the reference");
+        grouped(verdict->outputs) + " outputs agree with the reference");
   }
   if (const size_t layers = result.check->options.simulation.rtl_layers.size(); layers > 0) {
     add("rtl", result.rtl_failure,

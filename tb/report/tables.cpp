@@ -150,8 +150,12 @@ std::string describe(const Offload& offload) {
                      duration(offload.seconds), duration(offload.host_seconds), offload.speedup);
 }
 
-std::string describe(const Verdict& verdict) {
-  if (verdict.outputs == 0) return "no product to verify";
+std::string describe(const Verdict& verdict, bool has_vector_layers) {
+  if (verdict.mismatches == 0 && has_vector_layers) {
+    return fmt::format(
+        "all {} outputs are right: products bit for bit, the rest within their bounds",
+        grouped(verdict.outputs));
+  }
   if (verdict.mismatches == 0) {
     return fmt::format("all {} outputs equal the reference, bit for bit", grouped(verdict.outputs));
   }
@@ -175,8 +179,11 @@ std::vector<Row> value_rows(const RunResult& result) {
   std::vector<Row> rows{
       {"weights", result.weights_source == WeightsSource::file ? "the file's" : "seeded"}};
   if (const std::optional<Verdict> verdict = total_verdict(result)) {
-    rows.push_back({"values", describe(*verdict)});
-    if (verdict->error) rows.push_back({"error", describe(*verdict->error, verdict->outputs)});
+    const auto is_vector = [](const LayerProfile& row) { return !is_product(row.layer.shape); };
+    rows.push_back({"values", describe(*verdict, std::ranges::any_of(result.layers, is_vector))});
+    uint64_t compared = 0;
+    for (const Verdict& each : result.verdicts) compared += each.error ? each.outputs : 0;
+    if (verdict->error) rows.push_back({"error", describe(*verdict->error, compared)});
   }
   if (!result.has_given_inputs) return rows;
   const size_t shown = std::min(result.outputs.size(), kMostOutputs);

@@ -68,6 +68,14 @@ TEST(Report, NoFiniteOutputIsNotAnErrorOfZero) {
   EXPECT_THAT(run_table(result), HasSubstr("no output is finite"));
 }
 
+TEST(Report, ClaimsNoMoreOfVectorLayersThanWasChecked) {
+  RunResult result = result_with("fc", Verdict{.outputs = 5, .error = Fp64Error{5, 1, 1, 4}});
+  result.layers.push_back({{"gelu", VectorShape()}, {.cycles = 1}});
+  result.verdicts.push_back({.outputs = 7});
+  EXPECT_THAT(run_table(result), testing::AllOf(HasSubstr("the rest within their bounds"),
+                                                Not(HasSubstr("left out"))));
+}
+
 TEST(Manual, IsUpToDate) {
   EXPECT_EQ(read_bytes(test::source_folder() / "docs/reference/settings.md"), reference_manual())
       << "run: build/bin/systole info --reference > docs/reference/settings.md";
