@@ -34,6 +34,7 @@ class Preparer {
 
   /// The bytes stay until the next call.
   std::span<uint8_t> make(TensorId tensor) {
+    buffer_.clear();  // What no node writes is 0, as state without values is.
     host_.written[tensor] = std::move(buffer_);
     for (const size_t index : take_nodes_behind(tensor)) {
       host_.run(nodes_[index]);

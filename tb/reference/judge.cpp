@@ -274,8 +274,9 @@ Verdict Judge::check_bounds(const View& view, const Bits& got) const {
     const std::vector<Interval> exact =
         as_held_.read(view, first, std::min(kPieceElements, got.size() - first));
     for (uint64_t i = first; i < first + exact.size(); ++i) {
+      if (got[i] == reference::encode(*tensor.format, exact[i - first].low / tensor.scale))
+        continue;
       const double number = number_in(tensor, got[i]);
-      if (exact[i - first].holds(number)) continue;
       const Interval want = rounded_into(tensor, exact[i - first]);
       if (want.holds(number) || verdict.mismatches++ > 0) continue;
       verdict.first_mismatch = fmt::format(

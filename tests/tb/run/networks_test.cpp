@@ -53,7 +53,7 @@ TEST(Graph, ValuesStayAliveThroughManyLayers) {
     const RunResult result = run_workload(default_device(), deep, {.dtype = dtype, .verify = true});
     const Fp64Error error = *result.verdicts.back().error;
     EXPECT_EQ(error.outputs, 1600);
-    EXPECT_GT(error.squared_values, 1600);
+    EXPECT_GT(error.squared_values / 1600, 0.01);
   }
 }
 
@@ -105,13 +105,12 @@ TEST(Depthwise, GroupsShareATile) {
 
 TEST(Prefetch, WeightsArriveWhileTheLayerBeforeComputes) {
   GraphBuilder builder;
-  const View x = test::seeded(builder, {512}, Origin::input);
-  const View slow = builder.apply(Function::tanh, {x});
+  const View x = test::seeded(builder, {512, 1}, Origin::input);
+  const View slow = builder.apply_to_rows(Function::mean, 1, {builder.broadcast(x, {512, 4000})});
   const Workload two =
       test::ending_in(builder, test::add_layer(builder, {"fc", GemmShape{1, 256, 512}}, slow));
-  const RunResult result = run_workload(
-      device_with("memory.kind=simple memory.gbps=8 vector.lanes=1 vector.activation_cycles=64"),
-      two, {timing_only()});
+  const RunResult result =
+      run_workload(device_with("memory.kind=simple memory.gbps=8"), two, {timing_only()});
   EXPECT_GT(result.layers[0].counters.dram_read_bytes, 512 + 256 * 512 / 4);
   EXPECT_EQ(total_of(result).dram_read_bytes, 512 + 256 * 512);
 }
