@@ -180,7 +180,8 @@ void action_fields(Action& action, auto& field) {
 
 template <size_t... Index>
 Action blank_action(uint8_t opcode, std::index_sequence<Index...> /*all*/) {
-  return std::array{Action(std::in_place_index<Index>)...}.at(opcode - 1);
+  static constexpr std::array kBlanks{Action(std::in_place_index<Index>)...};
+  return kBlanks.at(opcode - 1);
 }
 
 Action blank_action(uint8_t opcode) {

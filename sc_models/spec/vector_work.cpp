@@ -101,7 +101,7 @@ uint64_t cycles_a_point(const VectorProgram& program, const Vector& vector,
   if (!has_setting && info(program.code.front().function).op == VectorOp::add)
     cycles += config.add_cycles - 1;
   if (vector.part.length == 0) return cycles;
-  const uint64_t sweeps = sweeps_of(last_function(program));
+  const uint64_t sweeps = std::max<uint64_t>(sweeps_of(last_function(program)), 1);
   return cycles - last + (last + vector.part.sweep) / sweeps;  // The shares add up to `last`.
 }
 

@@ -239,8 +239,9 @@ float plain_reduction(Function function, const Row& a) {
   return function == Function::largest || std::isnan(*top) ? *top : std::ranges::min(a);
 }
 
-Row plain_softmax(Function function, std::array<Row, 4> rows) {
-  auto& [a, b, c, d] = rows;
+Row plain_softmax(Function function, const std::array<Row, 4>& rows) {
+  const auto& [scores, b, c, d] = rows;
+  Row a = scores;
   for (size_t i = 0; function == Function::softmax && i < a.size(); ++i) {
     if (b[i] == 0 || static_cast<float>(i) < c[i] || static_cast<float>(i) >= d[i])
       a[i] = -INFINITY;
