@@ -76,15 +76,15 @@ TEST(VectorCode, BadProgramsAreRefused) {
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.code[0].sources[1] = 5; }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.code[1].sources[3] = kFirstResult + 1; }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.code[0].function = Function::sum; }));
-  EXPECT_TRUE(
-      is_refused([](VectorProgram& p) { p.code[1].function = Function{kFunctions.size()}; }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.result.dtype = DType{kDTypes.size()}; }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.operands.resize(7); }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.constants.resize(29); }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.rank = 9; }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.row_rank = 3; }));
-  const std::vector<uint32_t> words = unit_words(scaled_norm());
+  std::vector<uint32_t> words = unit_words(scaled_norm());
   EXPECT_FALSE(decode_vector_program(std::span(words).first(12)));
+  words.at(18) = kFunctions.size();  // In place of the `add`.
+  EXPECT_FALSE(decode_vector_program(words));
 }
 
 TEST(VectorCode, IsCalledAfterItsDearestFunction) {
