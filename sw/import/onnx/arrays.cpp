@@ -191,4 +191,14 @@ Value reduce(Function function, const Value& x, const Order& axes, bool keeps_ax
   return apply_to_rows(function, row.size(), {x.transposed(order)}).reshaped(shape);
 }
 
+Value weighted_sum(const Value& x, const Value& weights, size_t axis) {
+  // A few terms are quicker side by side than as very short rows.
+  constexpr uint64_t kMostTerms = 4;
+  const uint64_t terms = x.shape()[axis];
+  if (terms == 0 || terms > kMostTerms) return reduce(Function::sum, x * weights, {axis}, false);
+  Value sum = x.at(axis, 0) * weights.at(axis, 0);
+  for (uint64_t i = 1; i < terms; ++i) sum = sum + x.at(axis, i) * weights.at(axis, i);
+  return sum;
+}
+
 }  // namespace systole::onnx_reader

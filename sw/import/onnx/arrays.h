@@ -41,4 +41,7 @@ Value index_into(const Value& indices, uint64_t size);
 
 Value reduce(Function function, const Value& x, const Order& axes, bool keeps_axes = true);
 
+/// Over `axis`, which it drops. `weights` have the rank of `x`.
+Value weighted_sum(const Value& x, const Value& weights, size_t axis);
+
 }  // namespace systole::onnx_reader

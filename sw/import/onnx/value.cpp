@@ -93,7 +93,14 @@ Value Value::transposed(const Order& order) const {
     throw InputError(
         fmt::format("a tensor of {} must have rank {}", shape_text(shape()), order.size()));
   }
-  return viewed(*this, emitter->builder.transpose(view, order));
+  Value result = viewed(*this, emitter->builder.transpose(view, order));
+  if (!padding) return result;
+  Padding turned{padding->inner.transposed(order)};
+  for (const size_t side : {size_t{0}, rank()}) {
+    for (const size_t axis : order) turned.pads.push_back(padding->pads[side + axis]);
+  }
+  result.padding = std::make_shared<Padding>(std::move(turned));
+  return result;
 }
 
 Value Value::moved(size_t from, size_t to) const {

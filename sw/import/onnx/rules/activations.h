@@ -12,6 +12,7 @@ struct Activation {
   Value (*of)(const Value& x, double alpha, double beta);
   size_t parameters = 0;
   double alpha = 0, beta = 0;  ///< By default.
+  bool operator==(const Activation&) const = default;
 };
 
 /// In any letter case. Throws InputError.

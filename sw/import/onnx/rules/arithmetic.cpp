@@ -108,8 +108,9 @@ Value bitwise_not(Call& call) {
 
 Value bit_shift(Call& call) {
   const Value& x = call.in(0);
-  const Value factor =
-      apply(Function::round, {apply(Function::power, {2, call.in(1)}).wide()}).wide();
+  require(x.type->lowest == 0, "only unsigned integers can be shifted");
+  const Value places = minimum(call.in(1), x.type->bits);
+  const Value factor = apply(Function::round, {apply(Function::power, {2, places})}).wide();
   const bool is_left = call.choice("direction", {"LEFT", "RIGHT"}) == 0;
   const Value shifted = (is_left ? x * factor : x / factor).wide();
   const Value whole = apply(Function::floor, {shifted}, Kind::integer).typed(*x.type);

@@ -121,26 +121,42 @@ std::vector<Crop> crops_of(const Call& call, const std::vector<ConvAxis>& axes) 
   return crops;
 }
 
-/// Axes `at` and `at` + 1 are pixels and their taps. Gives one axis, with each tap in its place.
-Value overlap_added(Value x, size_t at, const ConvAxis& axis) {
+/// A window covers so many strides, and each of them is a term of a sum.
+uint64_t overlap_of(const ConvAxis& axis) { return ceil_div(axis.reach(), axis.stride); }
+
+/// Axes `at` and `at` + 1 are pixels and their taps. Puts zeros between and after the taps to make
+/// whole strides, and around the pixels so that every term can be a slice.
+Value with_zeros(Value x, size_t at, const ConvAxis& axis) {
   const auto pad_to = [](const Value& part, size_t along, uint64_t size) {
     return padded(part, along, 0, static_cast<int64_t>(size - part.shape()[along]));
   };
   x = pad_to(x.unsqueezed(at + 2), at + 2, axis.dilation);
-  // A window covers so many strides, and each of them is a term of the sum.
-  const uint64_t terms = ceil_div(axis.reach(), axis.stride);
+  x = x.regrouped(at + 1, at + 3, {axis.filter * axis.dilation});
+  const auto border = static_cast<int64_t>(overlap_of(axis) - 1);
+  return padded(pad_to(x, at + 1, overlap_of(axis) * axis.stride), at, border, border);
+}
+
+/// From groups × batch × each axis's pixels and taps × filters. The pixels become strides of the
+/// output, and the taps the places within one.
+Value overlap_added(Value x, const std::vector<ConvAxis>& axes) {
+  uint64_t terms = 1;
+  for (const ConvAxis& axis : axes) terms = saturating_product({terms, overlap_of(axis)});
   x.emitter->reserve(terms);
-  x = pad_to(x.regrouped(at + 1, at + 3, {axis.filter * axis.dilation}), at + 1,
-             terms * axis.stride);
-  x = padded(x, at, static_cast<int64_t>(terms - 1), static_cast<int64_t>(terms - 1));
-  const uint64_t strides = axis.input + terms - 1;
+  for (size_t i = 0; i < axes.size(); ++i) x = with_zeros(x, 2 + 2 * i, axes[i]);
   std::optional<Value> sum;
   for (uint64_t term = 0; term < terms; ++term) {
-    const Value part =
-        x.sliced(at, terms - 1 - term, strides).sliced(at + 1, term * axis.stride, axis.stride);
+    Value part = x;
+    uint64_t digits = term;
+    for (size_t at = 2; const ConvAxis& axis : axes) {
+      const uint64_t overlap = overlap_of(axis);
+      part = part.sliced(at, overlap - 1 - digits % overlap, axis.input + overlap - 1)
+                 .sliced(at + 1, digits % overlap * axis.stride, axis.stride);
+      digits /= overlap;
+      at += 2;
+    }
     sum = sum ? *sum + part : part;
   }
-  return sum.value().regrouped(at, at + 2, {strides * axis.stride});
+  return sum.value();
 }
 
 /// Each input pixel times every tap of every filter; then the taps are put in their places.
@@ -176,10 +192,12 @@ Value conv_transpose(Call& call) {
           .regrouped(2, 3, {w.shape().begin() + 2, w.shape().end()})
           .regrouped(1, 2, {x.size(0), x.count(2, x.rank())})
           .regrouped(2, 3, {x.shape().begin() + 2, x.shape().end()});
+  for (size_t i = 0; i < axes.size(); ++i) y = y.moved(2 + axes.size() + i, 3 + 2 * i);
   call.begin("overlap");
+  y = overlap_added(y, axes);
   for (size_t i = 0; i < axes.size(); ++i) {
-    y = overlap_added(y.moved(2 + axes.size(), 3 + i), 2 + i, axes[i]);
-    const int64_t unreached = static_cast<int64_t>(y.shape()[2 + i] - full_size(axes[i]));
+    y = y.regrouped(2 + i, 4 + i, {y.count(2 + i, 4 + i)});
+    const auto unreached = static_cast<int64_t>(y.shape()[2 + i] - full_size(axes[i]));
     y = padded(y, 2 + i, -crops[i].before, -crops[i].after - unreached);
   }
   y = y.moved(y.rank() - 1, 2).moved(0, 1).regrouped(1, 3, {groups * filters});

@@ -62,7 +62,9 @@ Value pad(Call& call) {
   result.quantised = x.quantised;
   if (mode == PadMode::constant && fill.number() == 0 && !pads.empty() &&
       std::ranges::min(pads) >= 0) {
-    result.padding = std::make_shared<Padding>(Padding{x, pads});
+    Padding padding{x, pads};
+    padding.inner.padding.reset();
+    result.padding = std::make_shared<Padding>(std::move(padding));
   }
   return result;
 }

@@ -82,8 +82,7 @@ Value grid_sample(Call& call) {
     rows = rows.regrouped(2, 4, {rows.count(2, 4)});
     weights = weights.reshaped(rows.shape());
   }
-  const Value samples =
-      reduce(Function::sum, take(table, 0, rows) * weights.extended(4), {2}, false);
+  const Value samples = weighted_sum(take(table, 0, rows), weights.extended(4), 2);
   return samples.regrouped(1, 2, {grid.shape().begin() + 1, grid.shape().end() - 1}).moved(last, 1);
 }
 

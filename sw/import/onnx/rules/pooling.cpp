@@ -132,12 +132,16 @@ Value over_each_image(Function reduction, const Value& x) {
 Value local_response(Call& call) {
   const Value& x = call.in(0);
   const uint64_t size = call.positive("size");
-  const ConvAxis window{
-      .input = x.size(1), .filter = size, .pad_before = (size - 1) / 2, .pad_after = size / 2};
-  const size_t last = x.rank() - 1;
-  const Value sums = pooled(Function::sum, (x * x).wide().moved(1, last), {window}).wide();
-  const Value base = sums.moved(last, 1) * (call.real("alpha", 1e-4) / static_cast<double>(size)) +
-                     call.real("bias", 1);
+  call.emitter.reserve(2 * size);
+  const Value around =
+      padded(x, 1, static_cast<int64_t>((size - 1) / 2), static_cast<int64_t>(size / 2));
+  std::optional<Value> sum;
+  for (uint64_t i = 0; i < size; ++i) {
+    const Value near = around.sliced(1, i, x.size(1));
+    sum = (sum ? *sum + near * near : near * near).wide();
+  }
+  const Value base =
+      sum.value() * (call.real("alpha", 1e-4) / static_cast<double>(size)) + call.real("bias", 1);
   return x * apply(Function::power, {base, -call.real("beta", 0.75)});
 }
 

@@ -48,7 +48,7 @@ Value matmul(Call& call) {
 /// as in early opsets.
 Value gemm(Call& call) {
   const Value a = call.in(0);
-  require(a.rank() >= 2 && call.in(1).rank() == 2, "A must have rank 2 or more, and B rank 2");
+  require(a.rank() > 0 && call.in(1).rank() == 2, "A must have an axis, and B two");
   const uint64_t depth = call.in(1).size(call.flag("transB") ? 1 : 0);
   if (!call.flag("transA") && a.count(1, a.rank()) == depth &&
       (call.opset < 7 || a.size(-1) != depth)) {

@@ -10,46 +10,52 @@
 namespace systole::onnx_reader {
 namespace {
 
-/// Each is batch × hidden. Only an LSTM has a cell.
+/// Each is directions × batch × hidden. Only an LSTM has a cell.
 struct CellState {
   Value hidden, cell;
 };
 
-/// What one direction's steps share.
-struct Direction {
+/// What the steps share. Tensors have an axis for the directions first.
+struct Recurrence {
   const Call& call;
   uint64_t size;                        ///< Of the hidden state.
-  Value recurrence;                     ///< Hidden × the gates side by side.
+  Value weights;                        ///< Hidden × the gates side by side.
   std::optional<Value> recurrent_bias;  ///< Unless the input's product has added it.
   std::optional<Value> peepholes;
-  std::span<const Activation> activations;
+  std::vector<Activation> activations;  ///< Those of each direction in turn.
 
   Value gate(const Value& all, uint64_t index) const {
     return all.sliced(all.rank() - 1, index * size, size);
   }
   Value activate(size_t index, const Value& x, bool clips = true) const {
-    const Activation& activation = activations[index];
     const double limit = clips ? call.real("clip", 0) : 0;
-    return activation.of(limit > 0 ? clamp(x, -limit, limit) : x, activation.alpha,
-                         activation.beta);
+    const Value sums = limit > 0 ? clamp(x, -limit, limit) : x;
+    const Activation& one = activations[index];
+    const Activation& other = activations[index + (x.size(0) == 1 ? 0 : activations.size() / 2)];
+    if (one == other) return one.of(sums, one.alpha, one.beta);
+    return concatenate({one.of(sums.sliced(0, 0, 1), one.alpha, one.beta),
+                        other.of(sums.sliced(0, 1, 1), other.alpha, other.beta)},
+                       0);
   }
   Value recur(const Value& state, uint64_t first_gate, uint64_t gates, uint64_t time) const {
     const auto some = [&](const Value& x) {
       return x.sliced(x.rank() - 1, first_gate * size, gates * size);
     };
     call.begin(fmt::format("step{}", time));
-    Value sums = multiply(state, some(recurrence),
+    Value sums = multiply(state, some(weights),
                           recurrent_bias ? std::optional(some(*recurrent_bias)) : std::nullopt);
     call.begin(fmt::format("gates{}", time));
     return sums;
   }
 };
 
-CellState rnn_step(const Direction& net, const Value& input, const CellState& last, uint64_t time) {
+CellState rnn_step(const Recurrence& net, const Value& input, const CellState& last,
+                   uint64_t time) {
   return {net.activate(0, net.recur(last.hidden, 0, 1, time) + input), last.cell};
 }
 
-CellState gru_step(const Direction& net, const Value& input, const CellState& last, uint64_t time) {
+CellState gru_step(const Recurrence& net, const Value& input, const CellState& last,
+                   uint64_t time) {
   const bool resets_after = net.call.flag("linear_before_reset");
   const Value sums = net.recur(last.hidden, 0, resets_after ? 3 : 2, time);
   const Value reset = net.activate(0, net.gate(sums, 1) + net.gate(input, 1));
@@ -60,7 +66,7 @@ CellState gru_step(const Direction& net, const Value& input, const CellState& la
   return {fresh + kept * (last.hidden - fresh), last.cell};
 }
 
-CellState lstm_step(const Direction& net, const Value& input, const CellState& last,
+CellState lstm_step(const Recurrence& net, const Value& input, const CellState& last,
                     uint64_t time) {
   const Value sums = net.recur(last.hidden, 0, 4, time);
   const auto sum_of = [&](uint64_t gate) { return net.gate(sums, gate) + net.gate(input, gate); };
@@ -78,7 +84,7 @@ CellState lstm_step(const Direction& net, const Value& input, const CellState& l
 struct CellKind {
   uint64_t gates;
   std::vector<std::string> activations;
-  CellState (*step)(const Direction&, const Value& input, const CellState& last, uint64_t time);
+  CellState (*step)(const Recurrence&, const Value& input, const CellState& last, uint64_t time);
 };
 
 /// Those of each direction in turn, with the parameters that the node lists for those that take
@@ -109,32 +115,44 @@ Value initial_state(const Call& call, size_t input, const Sizes& shape) {
   return state;
 }
 
-/// Runs over `inputs`, which are time × batch × gates, and gives time × batch × hidden.
-Value unrolled(const Direction& net, const CellKind& kind, const Value& inputs, bool is_backwards,
-               CellState& state) {
-  const Call& call = net.call;
-  const uint64_t length = inputs.size(0);
-  std::optional<Value> lengths;
-  if (call.has(4) && call.in(4).folded() != Numbers(call.in(4).elements(), length)) {
-    call.emitter.stand_in(call.in(4),
-                          whole_numbers(static_cast<double>(length), static_cast<double>(length)));
-    lengths = call.rebatched(call.in(4), 0).reshaped({inputs.size(1), 1});
-  }
-  std::vector<Value> outputs(length);
-  for (uint64_t i = 0; i < length; ++i) {
-    const uint64_t time = is_backwards ? length - 1 - i : i;
-    CellState next = kind.step(net, inputs.at(0, time), state, time);
-    outputs[time] = next.hidden;
-    if (lengths) {
-      const Value is_live = static_cast<double>(time) < *lengths;
-      outputs[time] = where(is_live, next.hidden, 0);
+bool is_backwards(const Call& call, uint64_t direction) {
+  return direction == 1 || call.choice("direction", {"forward", "reverse", "bidirectional"}) == 1;
+}
+
+/// From time to the order of the steps, or back, for directions × time × anything.
+Value in_step_order(const Call& call, const Value& x) {
+  if (x.size(0) == 1) return is_backwards(call, 0) ? flipped(x, 1) : x;
+  return concatenate({x.sliced(0, 0, 1), flipped(x.sliced(0, 1, 1), 1)}, 0);
+}
+
+/// Directions × steps × batch × 1: whether a step is within its sequence. Nothing if all are.
+std::optional<Value> live_steps(const Call& call, const Value& inputs) {
+  const uint64_t length = inputs.size(1);
+  if (!call.has(4)) return std::nullopt;
+  const std::optional<Numbers> lengths = call.in(4).folded();
+  if (lengths && *lengths == Numbers(lengths->size(), length)) return std::nullopt;
+  const auto all = static_cast<double>(length);
+  call.emitter.stand_in(call.in(4), whole_numbers(all, all));
+  const Value times =
+      in_step_order(call, positions(inputs, 1).broadcast({inputs.size(0), length, 1, 1}));
+  return times < call.rebatched(call.in(4), 0).reshaped({inputs.size(2), 1});
+}
+
+/// Runs over `inputs`, which are directions × steps × batch × gates, and gives the hidden states.
+Value unrolled(const Recurrence& net, const CellKind& kind, const Value& inputs, CellState& state) {
+  const std::optional<Value> live = live_steps(net.call, inputs);
+  std::vector<Value> outputs(inputs.size(1));
+  for (uint64_t step = 0; step < outputs.size(); ++step) {
+    CellState next = kind.step(net, inputs.at(1, step), state, step);
+    outputs[step] = (live ? where(live->at(1, step), next.hidden, 0) : next.hidden).unsqueezed(1);
+    if (live) {
+      const Value is_live = live->at(1, step);
       next = {where(is_live, next.hidden, state.hidden), where(is_live, next.cell, state.cell)};
     }
-    outputs[time] = outputs[time].unsqueezed(0);
     state = next;
   }
-  call.begin("outputs");
-  return concatenate(outputs, 0);
+  net.call.begin("outputs");
+  return concatenate(outputs, 1);
 }
 
 Value recurrent(Call& call, const CellKind& kind) {
@@ -151,44 +169,37 @@ Value recurrent(Call& call, const CellKind& kind) {
       directions > 2) {
     refuse_pair(w, r);
   }
-  call.emitter.reserve(x.size(0) * directions * kind.gates * 4);
-  const bool is_reversed = call.choice("direction", {"forward", "reverse", "bidirectional"}) == 1;
+  call.emitter.reserve(x.size(0) * kind.gates * 4);
 
   call.begin("input");
-  std::optional<Value> biases;
   std::optional<Value> bias;
-  const bool adds_later = call.flag("linear_before_reset");
+  std::optional<Value> recurrent_bias;
   if (call.has(3)) {
-    biases = call.in(3).reshaped({directions, 2, width});
-    bias = (adds_later ? biases->at(1, 0) : biases->at(1, 0) + biases->at(1, 1))
-               .reshaped({directions * width});
+    const Value biases = call.in(3).reshaped({directions, 2, 1, width});
+    if (call.flag("linear_before_reset")) recurrent_bias = biases.at(1, 1);
+    bias = recurrent_bias ? biases.at(1, 0) : biases.at(1, 0) + biases.at(1, 1);
   }
-  const Value inputs = multiply(x, w.regrouped(0, 2, {directions * width}).moved(0, 1), bias);
-  const Sizes shape{directions, x.size(1), size};
-  const CellState initial{initial_state(call, 5, shape), initial_state(call, 6, shape)};
-  const std::vector<Activation> activations = activations_of(call, kind, directions);
-
-  std::vector<Value> outputs;
-  std::vector<Value> hiddens;
-  std::vector<Value> cells;
+  std::vector<Value> projections;
   for (uint64_t d = 0; d < directions; ++d) {
-    const Direction net{
-        call,
-        size,
-        r.at(0, d).moved(0, 1),
-        biases && adds_later ? std::optional(biases->at(0, d).at(0, 1)) : std::nullopt,
-        call.has(7) ? std::optional(call.in(7).at(0, d)) : std::nullopt,
-        std::span(activations).subspan(d * kind.activations.size())};
-    CellState state{initial.hidden.at(0, d), initial.cell.at(0, d)};
-    outputs.push_back(
-        unrolled(net, kind, inputs.sliced(2, d * width, width), is_reversed || d == 1, state)
-            .unsqueezed(1));
-    hiddens.push_back(state.hidden.unsqueezed(0));
-    cells.push_back(state.cell.unsqueezed(0));
+    const Value own = is_backwards(call, d) ? flipped(x, 0) : x;
+    projections.push_back(
+        multiply(own, w.at(0, d).moved(1, 0), bias ? std::optional(bias->at(0, d)) : std::nullopt)
+            .unsqueezed(0));
   }
-  call.outputs[1] = concatenate(hiddens, 0).moved(batch_first ? 1 : 0, 0);
-  call.outputs[2] = concatenate(cells, 0).moved(batch_first ? 1 : 0, 0);
-  return concatenate(outputs, 1).moved(batch_first ? 2 : 0, 0);
+  const Recurrence net{
+      call,
+      size,
+      r.moved(2, 1),
+      recurrent_bias,
+      call.has(7) ? std::optional(call.in(7).reshaped({directions, 1, 3 * size})) : std::nullopt,
+      activations_of(call, kind, directions)};
+  const Sizes shape{directions, x.size(1), size};
+  CellState state{initial_state(call, 5, shape), initial_state(call, 6, shape)};
+  const Value outputs =
+      in_step_order(call, unrolled(net, kind, concatenate(projections, 0), state));
+  call.outputs[1] = state.hidden.moved(batch_first ? 1 : 0, 0);
+  call.outputs[2] = state.cell.moved(batch_first ? 1 : 0, 0);
+  return outputs.moved(0, 1).moved(batch_first ? 2 : 0, 0);
 }
 
 }  // namespace

@@ -155,10 +155,11 @@ Value blended_rows(const Call& call, const Value& x, const ResizedAxis& axis,
     for (Number& weight : std::span(weights).last(taps)) weight /= total == 0 ? 1 : total;
   }
   const Sizes shape{sources.size(), taps};
-  const Value near = take(x, axis.axis, call.emitter.constant(shape, rows, Kind::integer));
-  const Value shares = call.emitter.constant(shape, weights, Kind::real);
-  return reduce(Function::sum, near * shares.extended(near.rank() - axis.axis), {axis.axis + 1},
-                false);
+  const Value places = call.emitter.constant(shape, rows, Kind::integer).moved(1, 0);
+  const Value near = take(x, axis.axis, places);
+  const Value shares = call.emitter.constant(shape, weights, Kind::real).moved(1, 0);
+  return weighted_sum(near, shares.regrouped(0, 0, Sizes(axis.axis, 1)).extended(near.rank()),
+                      axis.axis);
 }
 
 Value resize(Call& call) {

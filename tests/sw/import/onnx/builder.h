@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -46,6 +47,10 @@ inline std::string ints(const std::string& name, const Integers& values) {
 inline std::string integer(const std::string& name, int64_t value) {
   return field(1, name) + field(3, value);
 }
+inline std::string real(const std::string& name, float value) {
+  return field(1, name) + varint(2 << 3 | 5) +
+         std::string(reinterpret_cast<const char*>(&value), 4);
+}
 inline std::string text(const std::string& name, const std::string& value) {
   return field(1, name) + field(4, value);
 }
@@ -64,16 +69,14 @@ struct ScratchFile {
       std::filesystem::temp_directory_path() / fmt::format("systole-{}.onnx", getpid());
 };
 
-inline Workload read_model(const std::string& bytes, const WorkloadOptions& options = {}) {
-  Workload workload = read_onnx(ScratchFile(bytes).path, options);
-  validate(workload);
-  return workload;
+inline Workload read_model(const std::string& bytes, const ImportOptions& options = {}) {
+  return read_onnx(ScratchFile(bytes).path, options);
 }
 
 class Net {
  public:
-  static constexpr int64_t kFloat = 1, kInt8 = 3, kInt64 = 7, kBool = 9, kHalf = 10, kDouble = 11,
-                           kBfloat = 16;
+  static constexpr int64_t kFloat = 1, kUint8 = 2, kInt8 = 3, kInt32 = 6, kInt64 = 7, kBool = 9,
+                           kHalf = 10, kDouble = 11, kBfloat = 16;
 
   explicit Net(int64_t opset = 17) : opset_(opset) {}
 
@@ -86,10 +89,19 @@ class Net {
   }
   Net& output(const std::string& name) { return add(12, field(1, name)); }
 
-  /// Its values are in a file that does not exist.
-  Net& weights(const std::string& name, const Integers& dims, int64_t type = kFloat) {
-    return add(5, header(name, dims, type) +
-                      field(13, field(1, "location") + field(2, "absent.bin")) + field(14, 1));
+  /// Its values are in another file, which by default does not exist.
+  Net& weights(const std::string& name, const Integers& dims, int64_t type = kFloat,
+               const std::map<std::string, std::string>& place = {{"location", "absent.bin"}}) {
+    std::string tensor = header(name, dims, type) + field(14, 1);
+    for (const auto& [key, value] : place) tensor += field(13, field(1, key) + field(2, value));
+    return add(5, tensor);
+  }
+  template <typename Element>
+  Net& raw(const std::string& name, const Integers& dims, int64_t type,
+           const std::vector<Element>& values) {
+    const std::string bytes(reinterpret_cast<const char*>(values.data()),
+                            sizeof(Element) * values.size());
+    return add(5, header(name, dims, type) + field(9, bytes));
   }
   Net& list(const std::string& name, const Integers& values) {
     return add(5, header(name, {std::ssize(values)}, kInt64) + fields(7, values));
@@ -98,8 +110,7 @@ class Net {
     return add(5, header(name, {}, kInt64) + field(7, value));
   }
   Net& reals(const std::string& name, const Integers& dims, const std::vector<float>& values) {
-    const std::string raw(reinterpret_cast<const char*>(values.data()), 4 * values.size());
-    return add(5, header(name, dims, kFloat) + field(9, raw));
+    return raw(name, dims, kFloat, values);
   }
   Net& real(const std::string& name, float value) { return reals(name, {}, {value}); }
 
@@ -143,7 +154,7 @@ class Net {
   std::string bytes() const {
     return field(1, 10) + field(8, field(2, opset_)) + functions_ + field(7, graph());
   }
-  Workload read(const WorkloadOptions& options = {}) const { return read_model(bytes(), options); }
+  Workload read(const ImportOptions& options = {}) const { return read_model(bytes(), options); }
 
   static std::string header(const std::string& name, const Integers& dims, int64_t type) {
     return fields(1, dims) + field(2, type) + field(8, name);
@@ -167,28 +178,5 @@ class Net {
   std::vector<std::string> nodes_;
   std::string rest_, functions_;
 };
-
-/// Each layer as "shape[, bias][, relu] <- sources", where a source is a row[+first element].
-inline std::vector<std::string> rows(const Workload& workload) {
-  std::vector<std::string> all;
-  for (const Layer& layer : workload.layers) {
-    std::string row =
-        describe(layer.shape) + (layer.bias ? ", bias" : "") + (layer.relu ? ", relu" : "") + " <-";
-    for (const Source& source : layer.sources) {
-      constexpr std::array kKinds{" input", " weights", " cache"};
-      row += source.kind == Source::Kind::layer ? fmt::format(" {}", source.layer)
-                                                : kKinds.at(static_cast<size_t>(source.kind));
-      if (source.first_element != 0) row += fmt::format("+{}", source.first_element);
-    }
-    all.push_back(row);
-  }
-  return all;
-}
-
-inline uint64_t total_macs(const Workload& workload) {
-  uint64_t macs = 0;
-  for (const Layer& layer : workload.layers) macs += macs_of(layer.shape);
-  return macs;
-}
 
 }  // namespace systole::test

@@ -6,7 +6,7 @@
 #include "sw/io/input_file.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
-#include "tests/sw/import/onnx/builder.h"
+#include "tests/sw/import/onnx/results.h"
 
 namespace systole::test {
 namespace {
@@ -18,7 +18,7 @@ Net dense(const std::string& sizes) {
   return Net().input("x", sizes).weights("w", {8, 3}).op("y = MatMul x w");
 }
 
-auto reading(Net net, WorkloadOptions options = {}) {
+auto reading(Net net, ImportOptions options = {}) {
   return [net = std::move(net), options = std::move(options)] { net.read(options); };
 }
 
@@ -36,8 +36,8 @@ TEST(Reference, NetworksHaveTheirMacsAtAnyBatch) {
 }
 
 TEST(Sizes, ComeFromTheOptions) {
-  const auto m = [](const std::string& sizes, const WorkloadOptions& options) {
-    return product_of(dense(sizes).read(options).layers[0].shape).m;
+  const auto m = [](const std::string& sizes, const ImportOptions& options) {
+    return product_of(schedule_of(dense(sizes).read(options)).layers[0].shape).m;
   };
   EXPECT_EQ(m("n 8", {}), 1);
   EXPECT_EQ(m("- 8", {.batch = 3}), 3);
@@ -68,10 +68,8 @@ TEST(Sizes, AFixedBatchIsReplacedInReshapesOrRefused) {
         .op("t = Transpose a", {ints("perm", {0, 2, 1})})
         .op("y = MatMul a t");
   };
-  EXPECT_THAT(rows(self_product({1, -1, 8}).read({.batch = 3})),
-              ElementsAre("3 of 10 x 10 x 8 <- input input"));
-  EXPECT_THAT(rows(self_product({2, 5, 8}).read({.batch = 3})),
-              ElementsAre("6 of 5 x 5 x 8 <- input input"));
+  EXPECT_THAT(rows(self_product({1, -1, 8}).read({.batch = 3})), ElementsAre("3 of 10 x 10 x 8"));
+  EXPECT_THAT(rows(self_product({2, 5, 8}).read({.batch = 3})), ElementsAre("6 of 5 x 5 x 8"));
   EXPECT_THAT(reading(self_product({2, -1, 8}), {.batch = 3}),
               refuses("fixed batch of 1", "'y' does not grow"));
 }
@@ -85,7 +83,7 @@ TEST(Sizes, AFixedBatchMayFollowTheSequence) {
           .op("t = Transpose x", {ints("perm", {1, 0, 2})})
           .ops({"f = Reshape t flat", "s = Softmax f", "b = Reshape s back", "y = Add b t"});
   EXPECT_THAT(rows(net.read({.batch = 3})),
-              ElementsAre("softmax 15 x 8 <- input", "add 15 x 8, 2 operands <- 0 input"));
+              ElementsAre("softmax 15 x 8", "add 15 x 8, 2 operands <- 0"));
 }
 
 TEST(Weights, MayBeInputsWithoutValues) {
@@ -95,7 +93,7 @@ TEST(Weights, MayBeInputsWithoutValues) {
                                 .input("b", "1")
                                 .ops({"t = Transpose w", "m = MatMul x t", "y = Add m b"})
                                 .read({.batch = 5});
-  EXPECT_THAT(rows(workload), ElementsAre("5 x 1 x 8, bias <- input weights"));
+  EXPECT_THAT(rows(workload), ElementsAre("5 x 1 x 8, bias"));
   EXPECT_THAT(workload.warnings, ElementsAre(HasSubstr("2 of them, from 'w'")));
 }
 
@@ -113,29 +111,42 @@ TEST(Sizes, TheBatchOfATimeMajorInputIsItsSecondAxis) {
   EXPECT_THAT(reading(lstm("a b 8"), {.dims = {{"b", 4}}}), refuses("--dim a=VALUE"));
 
   const Net softmax = Net().input("x", "seq_len N 8").op("y = Softmax x", {integer("axis", 0)});
-  EXPECT_THAT(rows(softmax.read({.batch = 4, .seq = 20})), ElementsAre("softmax 32 x 20 <- input"));
+  EXPECT_THAT(rows(softmax.read({.batch = 4, .seq = 20})), ElementsAre("softmax 32 x 20"));
   EXPECT_THAT(reading(dense("sequence 8")), refuses("--dim sequence=VALUE"));
 }
 
 TEST(Weights, InOtherFilesAreAmongTheFiles) {
   const ScratchFile file(dense("1 8").bytes());
   EXPECT_THAT(
-      read_workload(file.path).files,
+      import_workload(file.path).files,
       ElementsAre(file.path, std::filesystem::path(file.path).replace_filename("absent.bin")));
 }
 
 TEST(Weights, OfAnEmbeddingTakeRoomWholeAndOnce) {
-  const auto unread = [](const std::vector<std::string>& lines) {
-    Net net =
-        Net().input("ids", "1 5", Net::kInt64).weights("table", {100, 8}).weights("w", {8, 3});
+  const auto room = [](const std::vector<std::string>& lines) {
+    Net net = Net().input("ids", "1 5", Net::kInt64).weights("table", {100, 8}).weights("w", {8});
     uint64_t elements = 0;
-    for (const Layer& layer : net.ops(lines).read().layers) elements += layer.unread_elements;
+    for (const Tensor& tensor : net.ops(lines).read().graph.tensors) {
+      if (tensor.origin == Origin::weights) elements += tensor.elements();
+    }
     return elements;
   };
-  EXPECT_EQ(unread({"a = Gather table ids", "y = MatMul a w"}), 95 * 8);
-  EXPECT_EQ(unread({"a = Gather table ids", "b = Gather table ids", "y = Add a b"}), 90 * 8);
-  EXPECT_EQ(unread({"a = Gather table ids", "t = Transpose table", "y = MatMul a t"}), 0);
-  EXPECT_EQ(unread({"y = com.microsoft:EmbedLayerNormalization ids - table table - w w"}), 90 * 8);
+  EXPECT_EQ(room({"y = Gather table ids"}), 800);
+  EXPECT_EQ(room({"a = Gather table ids", "b = Gather table ids", "y = Add a b"}), 800);
+  EXPECT_EQ(room({"a = Gather table ids", "t = Transpose table", "y = MatMul a t"}), 800);
+  EXPECT_EQ(room({"y = com.microsoft:EmbedLayerNormalization ids - table table - w w"}), 808);
+}
+
+TEST(Weights, ThatAreOneNumberRepeatedStillTakeRoom) {
+  const Graph graph = Net()
+                          .input("x", "1 8")
+                          .list("s", {8, 3})
+                          .ops({"w = ConstantOfShape s", "y = MatMul x w"})
+                          .read()
+                          .graph;
+  const Tensor& weights = graph.tensor_of(graph.nodes.at(0).inputs[1]);
+  EXPECT_EQ(weights.origin, Origin::weights);
+  EXPECT_EQ(weights.elements(), 24);
 }
 
 TEST(Types, AreThoseOfTheProductsOperands) {
@@ -164,10 +175,12 @@ TEST(Types, AreThoseOfTheProductsOperands) {
   EXPECT_EQ(stated(Net::kFloat, {"y = com.microsoft:DynamicQuantizeMatMul x q s"}), DType::int8);
   EXPECT_EQ(stated(Net::kHalf, {"y = MatMul x wd"}), DType::fp16);
   EXPECT_EQ(stated(Net::kHalf, {"a = Softmax xd", "y = MatMul a wd"}), DType::fp16);
-  EXPECT_EQ(stated(Net::kFloat, {}), std::nullopt);
+  EXPECT_EQ(stated(Net::kFloat, {}), DType::fp32);
 
-  Net packed = Net().input("x", "2 8", Net::kHalf).weights("q", {3, 1, 4}, Net::kInt8);
-  packed.op("y = com.microsoft:MatMulNBits x q", {integer("K", 8), integer("N", 3)});
+  Net packed =
+      Net().input("x", "2 8", Net::kHalf).weights("q", {3, 1, 8}, Net::kUint8).weights("s", {3});
+  packed.op("y = com.microsoft:MatMulNBits x q s",
+            {integer("K", 8), integer("N", 3), integer("block_size", 16)});
   EXPECT_EQ(packed.read().stated_dtype, DType::fp16);
 }
 
@@ -180,17 +193,26 @@ TEST(UnknownOperators, AreAllNamedAndCanBeSkipped) {
   EXPECT_THAT(reading(net), refuses("'Warp' in node 'a'", "'acme.Relu' in node 'b'",
                                     "--skip-op Relu --skip-op Warp"));
   const Workload workload = net.read({.batch = 2, .skip = {"Relu", "Warp", "Wrap"}});
-  EXPECT_THAT(rows(workload), ElementsAre("softmax 2 x 16 <- input", "2 x 3 x 8 <- 0 weights"));
+  EXPECT_THAT(rows(workload), ElementsAre("softmax 2 x 16", "2 x 3 x 8 <- 0"));
   EXPECT_THAT(workload.skipped,
               ElementsAre(testing::FieldsAre("a", "Warp"), testing::FieldsAre("b", "Relu")));
-  EXPECT_THAT(workload.warnings, ElementsAre(HasSubstr("no 'Wrap'")));
+  EXPECT_THAT(workload.warnings, testing::Contains(HasSubstr("no 'Wrap'")));
+}
+
+TEST(UnknownOperators, LeaveWhatTheyReadToBeComputed) {
+  const Net net = Net()
+                      .input("x", "2 8")
+                      .value_info("y", "99")
+                      .ops({"s = Softmax x", "y = Warp s"})
+                      .output("y");
+  EXPECT_THAT(rows(net.read({.skip = {"Warp"}})), testing::Contains("softmax 2 x 8"));
 }
 
 TEST(Graphs, MayBeUnsortedAndHaveAnyNames) {
   const Workload workload =
-      Net().input("x", "2 8").ops({"caf\xE9 = Softmax a", "a = Gelu x"}).read();
-  EXPECT_THAT(rows(workload), ElementsAre("gelu 2 x 8 <- input", "softmax 2 x 8 <- 0"));
-  EXPECT_EQ(workload.layers[1].name, "caf\uFFFD");
+      Net().input("x", "2 8").ops({"caf\xE9 = Softmax a", "a = Softmax x"}).read();
+  EXPECT_THAT(rows(workload), ElementsAre("softmax 2 x 8", "softmax 2 x 8 <- 0"));
+  EXPECT_EQ(workload.graph.nodes[1].label.name, "caf\uFFFD");
 }
 
 TEST(Graphs, AreRefusedIfInconsistent) {
@@ -202,11 +224,11 @@ TEST(Graphs, AreRefusedIfInconsistent) {
   EXPECT_THAT(with({"a = Relu x", "a = Gelu x"}), refuses("'a' is written twice"));
   EXPECT_THAT(with({"a = Relu ghost"}), refuses("node 'a' (Relu)", "'ghost'"));
   EXPECT_THAT(with({"a = Conv x"}), refuses("lacks an input"));
-  EXPECT_THAT(with({"a = Add x v"}), refuses("[2, 8] and [2] do not broadcast"));
+  EXPECT_THAT(with({"a = Add x v"}), refuses("do not broadcast: 2 x 8 and 2"));
   EXPECT_THAT(with({"a = Reshape x odd"}), refuses("[2, 8] cannot become [3, -1]"));
   EXPECT_THAT(with({"a = Reshape x v"}), refuses("'v'", "not in the file"));
   EXPECT_THAT(with({"a = Reshape v x"}), refuses("'x'", "only a run"));
-  EXPECT_THAT(with({"a = Identity x"}), refuses("no operator that computes"));
+  EXPECT_THAT(with({}), refuses("no operator that computes"));
 }
 
 TEST(Files, ThatAreNoModelsAreRefused) {
@@ -256,7 +278,6 @@ TEST(Limits, OnSizes) {
   EXPECT_THAT(reading(dense("1 8").weights("bad", {-4})), refuses("'bad'", "negative"));
   const Net recurrent =
       Net().input("x", "time batch 1").weights("w", {1, 1, 1}).op("y = RNN x w w");
-  EXPECT_THAT(reading(recurrent, {.seq = 30'000}), refuses("more layers than the limit"));
   EXPECT_THAT(reading(recurrent, {.seq = kMaxDimension}),
               refuses("more operations than the limit"));
 }
