@@ -26,6 +26,8 @@ VectorShape vector_shape_of(const Node& node, const Graph& graph) {
     if (works_on_rows(last) && !reduces(last)) vector.cols = row;
   } else if (const auto* pool = std::get_if<op::Pool>(&node.op)) {
     vector.op = VectorOp::pool;
+    if (shape.size() > pool->windows.size())
+      vector.cols = shape[shape.size() - pool->windows.size() - 1];  // The channels.
     for (const ConvAxis& window : pool->windows) vector.steps *= window.filter;
   } else if (std::holds_alternative<op::Scatter>(node.op)) {
     results = node.inputs[0].elements();
@@ -55,7 +57,8 @@ std::vector<Layer> layers_of(const Graph& graph) {
       const std::vector<size_t>& all = writers[input.tensor];
       for (const size_t writer : std::span(all).last(std::min(all.size(), kMostWritersShown))) {
         const View& written = graph.nodes[writer].output;
-        if (Extent{input.offset, input.span()}.overlaps({written.offset, written.span()}))
+        if (Extent{input.offset, input.span()}.overlaps({written.offset, written.span()}) &&
+            std::ranges::count(layer.reads, writer) == 0)
           layer.reads.push_back(writer);
       }
     }

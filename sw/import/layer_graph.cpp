@@ -36,7 +36,10 @@ class LayerGraph : GraphBuilder {
   Graph build() && {
     for (const ListedLayer& layer : layers_) {
       layer_ = &layer;
-      label = {.name = layer.name, .stands_alone = true, .tiling = layer.tiling};
+      label = {.name = layer.name,
+               .stands_alone = true,
+               .tiling = layer.tiling,
+               .place = results_.size()};
       results_.push_back(in_context("layer " + in_quotes(layer.name), [&] {
         return std::visit([&](const auto& shape) { return result_of(shape); }, layer.shape);
       }));

@@ -95,9 +95,10 @@ using Op =
 struct Label {
   std::string name;  ///< Of its row: valid UTF-8, and not always unique.
   std::string type;  ///< The file's operator, on the one node that stands for it in a count.
-  /// The file states rows, so it keeps its own and is fused only with nodes of its name.
+  /// The file states rows, so it keeps its own and is fused only with nodes of its name and place.
   bool stands_alone = false;
   Tiling tiling;
+  size_t place = 0;  ///< Tells apart a file's rows of one name.
 };
 
 /// The imported node whose output a compiled one gives.

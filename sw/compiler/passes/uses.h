@@ -31,7 +31,8 @@ inline bool is_constant(const Tensor& tensor) {
 }
 
 inline bool may_fuse(const Label& one, const Label& other) {
-  return (!one.stands_alone && !other.stands_alone) || one.name == other.name;
+  return (!one.stands_alone && !other.stands_alone) ||
+         (one.name == other.name && one.place == other.place);
 }
 
 /// True if the node would read the same if it ran later.
