@@ -26,7 +26,7 @@ struct ImportOptions {
   std::vector<InputFile> inputs;
   /// The types that the user chose, if any, in place of the file's.
   std::optional<DType> dtype, weights_dtype;
-  /// Without this, no file of weights is opened and all weights are seeded. The graph is the same.
+  /// Without this, no weights are read, and all are seeded. The graph is the same.
   bool reads_weights = true;
 };
 

@@ -28,6 +28,7 @@ class Checkpoint {
   bool is_empty() const { return saved_.files.empty(); }
   const std::vector<std::string>& files() const { return saved_.files; }
 
+  bool has(const Spellings& name) const { return find(name) != nullptr; }
   /// Seeded if it is empty. Throws InputError, naming the file and the tensor, if that is missing,
   /// has another shape or holds no floats.
   Values values_of(const Spellings& name, const Sizes& shape);

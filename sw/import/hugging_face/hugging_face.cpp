@@ -90,14 +90,30 @@ Pass pass_of(const Model& model, const Config& config, const ImportOptions& opti
   return pass;
 }
 
+Checkpoint checkpoint_in(const std::filesystem::path& folder, const Names& names) {
+  return {folder, spellings_of({names.block, "0", names.q, "weight"})};
+}
+
+/// Models for sentence embeddings often keep the class of the model that they were tuned from, but
+/// not its head. So that timing alone has the same graph, it too looks at the tensors' names.
+bool has_lost_its_head(const std::filesystem::path& folder, const Model& model) {
+  if (model.head != Head::masked_words) return false;
+  try {
+    const Checkpoint checkpoint = checkpoint_in(folder, model.family.names);
+    return !checkpoint.is_empty() &&
+           !checkpoint.has(spellings_of({model.family.names.words_dense, "weight"}));
+  } catch (const InputError&) {
+    return false;  // A run that needs the weights will say what is wrong with them.
+  }
+}
+
 /// Empty where the folder has no weights that can be read; if it has others, the user is told.
 Checkpoint open_checkpoint(const std::filesystem::path& folder, const Model& model,
                            bool is_quantised, const ImportOptions& options,
                            std::vector<std::string>& warnings) {
   std::string why = "quantised weights are not read";
   if (!is_quantised) {
-    const Names& names = model.family.names;
-    Checkpoint checkpoint(folder, spellings_of({names.block, "0", names.q, "weight"}));
+    Checkpoint checkpoint = checkpoint_in(folder, model.family.names);
     const std::string other = checkpoint.is_empty() ? other_weights_in(folder) : "";
     if (other.empty()) return checkpoint;
     why = fmt::format("the weights in {} are not read; save them as safetensors", printable(other));
@@ -122,7 +138,13 @@ Workload read(const Config& file, const std::filesystem::path& path, const Impor
         "the prompt is text alone, so only the language model in text_config runs");
   }
 
-  const Model model = read_model(config);
+  Model model = read_model(config);
+  const bool has_folder = path.filename() == kModelFile;
+  if (has_folder && has_lost_its_head(path.parent_path(), model)) {
+    model.head = Head::none;
+    warnings.push_back(fmt::format("the weights lack the head of {}, so the bare encoder runs",
+                                   in_quotes(model.architecture)));
+  }
   if (text && model.head != Head::next_word)
     refuse_model(text->line, "a model with text_config that generates no text");
   if (!config.assumed().empty()) {
@@ -133,7 +155,7 @@ Workload read(const Config& file, const std::filesystem::path& path, const Impor
   if (model.head == Head::next_word) workload.generation = pass.sizes;
 
   Checkpoint checkpoint;
-  if (options.reads_weights && path.filename() == kModelFile) {
+  if (options.reads_weights && has_folder) {
     const bool is_quantised = quantisation_in(file) || quantisation_in(config);
     checkpoint = open_checkpoint(path.parent_path(), model, is_quantised, options, warnings);
   }
