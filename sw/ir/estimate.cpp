@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "sc_models/numerics/splitmix.h"
+#include "sc_models/numerics/vector_lanes.h"
 
 namespace systole {
 namespace {
@@ -106,81 +107,12 @@ ValueEstimate estimate_of(const Tensor& tensor, TensorId id) {
   return estimate;
 }
 
-double element_result(Function function, double a, double b, double c) {
-  using enum Function;
-  switch (function) {
-    case add:
-      return a + b;
-    case subtract:
-      return a - b;
-    case multiply:
-      return a * b;
-    case divide:
-      return a / b;
-    case remainder:
-      return std::fmod(a, b);
-    case minimum:
-      return std::min(a, b);
-    case maximum:
-      return std::max(a, b);
-    case absolute:
-      return std::abs(a);
-    case floor:
-      return std::floor(a);
-    case ceil:
-      return std::ceil(a);
-    case round:
-      return std::rint(a);
-    case truncate:
-      return std::trunc(a);
-    case equal:
-      return a == b;
-    case less:
-      return a < b;
-    case less_equal:
-      return a <= b;
-    case select:
-      return a != 0 ? b : c;
-    case sqrt:
-      return std::sqrt(a);
-    case power:
-      return std::pow(a, b);
-    case exp:
-      return std::exp(a);
-    case expm1:
-      return std::expm1(a);
-    case log:
-      return std::log(a);
-    case log1p:
-      return std::log1p(a);
-    case sin:
-      return std::sin(a);
-    case cos:
-      return std::cos(a);
-    case atan:
-      return std::atan(a);
-    case tanh:
-      return std::tanh(a);
-    case erf:
-      return std::erf(a);
-    case sigmoid:
-      return 1 / (1 + std::exp(-a));
-    case silu:
-      return a / (1 + std::exp(-a));
-    case softplus:
-      return std::log1p(std::exp(a));
-    case gelu:
-    case gelu_tanh:
-      return a / (1 + std::exp(-1.7 * a));
-    default:
-      return a;
-  }
-}
-
 Samples element_results(Function function, const Arguments& x) {
-  return each_sample([&](size_t i) {
-    return element_result(function, x[0]->samples[i], x[1]->samples[i], x[2]->samples[i]);
-  });
+  static_assert(kSamples % kSpareLanes == 0);
+  Samples results;
+  apply_function(function, {x[0]->samples.data(), x[1]->samples.data(), x[2]->samples.data()},
+                 kSamples, results.data());
+  return results;
 }
 
 /// For rows of `length` elements.
