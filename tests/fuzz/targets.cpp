@@ -9,14 +9,19 @@
 #include "sc_models/ptx/program.h"
 #include "sc_models/spec/footprint.h"
 #include "sc_models/spec/settings.h"
+#include "sw/import/hugging_face/hugging_face.h"
 #include "sw/import/onnx/onnx.h"
-#include "sw/import/readers.h"
 #include "sw/import/scalesim/scalesim_config.h"
+#include "sw/import/scalesim/topology_csv.h"
+#include "sw/import/yaml/network_yaml.h"
+#include "sw/io/array.h"
 #include "sw/io/input_file.h"
 #include "sw/io/memory_trace.h"
 #include "sw/io/npy.h"
 #include "sw/io/npy_file.h"
+#include "sw/io/safetensors.h"
 #include "sw/io/yaml_node.h"
+#include "sw/ir/seeding.h"
 
 namespace systole::test {
 namespace {
@@ -34,10 +39,37 @@ std::string file_with(std::string_view bytes) {
   return "/proc/self/fd/" + std::to_string(file);
 }
 
-void read_csv(std::string_view bytes) { validate(read_topology_csv(decode_text(bytes), {})); }
+/// The compiler trusts every view of a graph.
+void check(Workload workload) {
+  const Graph& graph = workload.graph;
+  const auto fits = [&](const View& view) {
+    return view.elements() > 0 && dimensions_of(view) &&
+           view.offset + view.span() <= graph.tensors.at(view.tensor).elements();
+  };
+  for (const Node& node : graph.nodes)
+    require(fits(node.output) && std::ranges::all_of(node.inputs, fits), "a view is amiss");
+  seed_values(workload.graph, 1);
+}
 
-void read_yaml(std::string_view bytes) {
-  validate(read_network(parse_yaml(decode_text(bytes)), {}));
+void read_csv(std::string_view bytes) { check(read_topology_csv(decode_text(bytes), {})); }
+
+void read_yaml(std::string_view bytes) { check(read_network(parse_yaml(decode_text(bytes)), {})); }
+
+void read_config(std::string_view bytes) {
+  ImportOptions options;
+  if (bytes.size() % 4 == 0) options.phase = Phase::decode;
+  check(read_hugging_face(parse_yaml(decode_text(bytes)), {}, options));
+}
+
+void read_weights(std::string_view bytes) {
+  for (const auto& [name, tensor] : read_safetensors({file_with(bytes)}).tensors) {
+    const uint64_t count = elements_in(tensor.shape);
+    if (!tensor.values || count == 0) continue;
+    require(tensor.values->bytes.size() * 8 == count * bits_of(tensor.values->encoding),
+            "a size is amiss");
+    double last = 0;
+    decode(*tensor.values, count - 1, {&last, 1});
+  }
 }
 
 void read_cfg(std::string_view bytes) {
@@ -47,10 +79,11 @@ void read_cfg(std::string_view bytes) {
   capabilities_of(device);
 }
 
-void read_array(std::string_view bytes) {
+void read_numpy(std::string_view bytes) {
   std::istringstream stream{std::string(bytes)};
   const NpyLayout layout = read_npy_layout(stream);
   require(read_npy_elements(stream, layout).size() == layout.bytes(), "elements are missing");
+  if (layout.kind != 'c') read_array(file_with(bytes));
   if (layout.shape.size() != 2 || layout.bytes() == 0) return;
   const DType dtype = kDTypes.at(static_cast<uint8_t>(bytes.back()) % kDTypes.size()).type;
   read_npy(file_with(bytes), dtype, layout.shape[0], layout.shape[1]);
@@ -58,9 +91,9 @@ void read_array(std::string_view bytes) {
 
 /// The length picks the batch, so that replacing it is fuzzed too.
 void read_model(std::string_view bytes) {
-  WorkloadOptions options;
+  ImportOptions options;
   if (bytes.size() % 2 != 0) options.batch = 3;
-  validate(read_onnx(file_with(bytes), options));
+  check(read_onnx(file_with(bytes), options));
 }
 
 void read_trace(std::string_view bytes) {
@@ -108,9 +141,11 @@ void read_descriptor(std::string_view bytes) {
 
 bool feed(std::string_view target, std::string_view bytes) {
   static const std::map<std::string_view, void (*)(std::string_view)> readers{
-      {"csv", read_csv},     {"cfg", read_cfg},   {"npy", read_array},
-      {"trace", read_trace}, {"ptx", read_ptx},   {"descriptor", read_descriptor},
-      {"yaml", read_yaml},   {"onnx", read_model}};
+      {"csv", read_csv},       {"cfg", read_cfg},
+      {"npy", read_numpy},     {"trace", read_trace},
+      {"ptx", read_ptx},       {"descriptor", read_descriptor},
+      {"yaml", read_yaml},     {"onnx", read_model},
+      {"config", read_config}, {"safetensors", read_weights}};
   try {
     readers.at(target)(bytes);
     return true;

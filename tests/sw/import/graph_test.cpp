@@ -1,11 +1,11 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <initializer_list>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "sw/import/workload.h"
+#include "tb/reference/interpreter.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/sw/import/listing.h"
@@ -13,13 +13,14 @@
 namespace systole {
 namespace {
 
+using test::layers_of;
 using test::listing;
 using test::refuses;
 using Cases = std::initializer_list<std::pair<std::string, std::string>>;
 
-Workload read(std::string_view text, const WorkloadOptions& options = {},
+Workload read(std::string_view text, const ImportOptions& options = {},
               const std::string& name = "net.yaml") {
-  return read_workload(ScratchFolder().write(name, text), options);
+  return import_workload(ScratchFolder().write(name, text), options);
 }
 
 TEST(Graph, EveryVectorLayerWithABatch) {
@@ -36,16 +37,17 @@ layers:
   - {name: gelu, gelu: [4, 8], reads: join}
   - {name: odds, softmax: [4, 8], reads: []})")),
             R"(
-max: pool 50 x 4, 9 steps each <- input/648
-halve: pool 8 x 4, 5 steps each <- max/200
-mean: pool 2 x 4, 4 steps each <- halve/32
-gate: activation 2 x 4 <- mean/8
-scale: elementwise 8 x 4, 2 steps each, 3 operands <- halve/32 gate/8 weights/4
-sum: add 8 x 4, 2 steps each, 2 operands <- halve/32 scale/32 result
-join: copy 8 x 8, 2 operands <- scale/32 sum/32
-norm: norm 8 x 8, 2 operands <- join/64 weights/16
-gelu: gelu 8 x 8 <- join/64
-odds: softmax 8 x 8 <- input/64
+max: pool 50 x 4, 9 steps each
+halve: pool 8 x 4, 4 steps each <- max
+halve: elementwise 8 x 4 <- halve
+mean: pool 2 x 4, 4 steps each <- halve
+gate: activation 2 x 4 <- mean
+scale: elementwise 8 x 4, 2 steps each, 3 operands <- halve gate
+sum: add 8 x 4, 2 steps each, 2 operands <- halve scale
+join: copy 8 x 4 <- scale
+norm: norm 8 x 8, 3 operands <- sum join
+gelu: gelu 8 x 8 <- sum join
+odds: softmax 8 x 8
 )");
 }
 
@@ -59,10 +61,10 @@ TEST(Graph, SamplesShareOnlyWeights) {
   - {name: mix, gemm: {m: 5, n: 1, k: 4, groups: 2}, reads: [context]})",
                          {.batch = 3})),
             R"(
-qk: 15 x 16 x 8 <- input/120 weights/128
-scores: 6 of 5 x 5 x 4 <- qk/120 qk@120/120
-context: 6 of 5 x 4 x 5 <- scores/150 cache/120
-mix: 2 of 15 x 1 x 4 <- context/120 weights/8
+qk: 15 x 16 x 8
+scores: 6 of 5 x 5 x 4 <- qk
+context: 6 of 5 x 4 x 5 <- scores
+mix: 2 of 15 x 1 x 4 <- context
 )");
 }
 
@@ -72,16 +74,16 @@ TEST(Graph, ANameIsTheNearestEarlierLayerOfThatName) {
   - {name: x, gelu: [4]}
   - {name: x, gelu: [4], reads: [x]}
   - {name: x, add: [4], reads: [input, x]})");
-  EXPECT_EQ(workload.layers[2].sources, std::vector{Source::from(1)});
-  EXPECT_EQ(workload.layers[3].sources, (std::vector{Source::from(0), Source::from(2)}));
+  EXPECT_THAT(layers_of(workload).at(2).reads, testing::ElementsAre(1));
+  EXPECT_THAT(layers_of(workload).at(3).reads, testing::ElementsAre(0, 2));
 }
 
 TEST(Graph, WithoutReadsALayerTakesAnOutputOfExactlyItsSize) {
   const std::string start =
       "batch: 2\nlayers:\n- conv: {input: [4, 4, 3], filters: 8, kernel: 1}\n";
   const auto is_linked = [&](const std::string& rest) {
-    const Workload workload = read(start + rest);
-    return workload.layers.back().source(0) == Source::from(workload.layers.size() - 2);
+    const std::vector<Layer> layers = layers_of(read(start + rest));
+    return layers.back().reads == std::vector{layers.size() - 2};
   };
   EXPECT_TRUE(is_linked("- conv: {input: [4, 4, 8], filters: 1, kernel: 3}"));
   EXPECT_TRUE(is_linked("- gemm: [16, 1, 8]"));
@@ -96,16 +98,16 @@ TEST(Graph, WithoutReadsALayerTakesAnOutputOfExactlyItsSize) {
 
 TEST(Graph, ATopologysLayersAreLinkedLikewise) {
   EXPECT_EQ(listing(read("Layer,M,N,K\na,8,16,32\nb,8,4,16\nc,4,2,8\n", {}, "net.csv")), R"(
-a: 8 x 16 x 32 <- input/256 weights/512
-b: 8 x 4 x 16 <- a/128 weights/64
-c: 4 x 2 x 8 <- input/32 weights/16
+a: 8 x 16 x 32
+b: 8 x 4 x 16 <- a
+c: 4 x 2 x 8
 )");
 }
 
 TEST(Graph, ATilingIsPinned) {
   EXPECT_EQ(read("layers: [{gemm: [9, 9, 9], tiling: {M: 4, k: 8.0, outer: n, swap: no}}]")
-                .layers[0]
-                .tiling,
+                .graph.nodes[0]
+                .label.tiling,
             (Tiling{.m = 4, .k = 8, .n_outer = true, .swap = false}));
 }
 
@@ -140,43 +142,74 @@ TEST(Graph, ABadLayerGivesFileLineAndCause) {
 TEST(Graph, OptionsForOtherFormatsAreRefused) {
   for (const auto& file :
        Cases{{"net.yaml", "layers: [gemm: [1, 2, 3]]"}, {"net.csv", "a,1,2,3"}}) {
-    const auto reading = [&](const WorkloadOptions& options) {
+    const auto reading = [&](const ImportOptions& options) {
       return [&file, options] { read(file.second, options, file.first); };
     };
     EXPECT_THAT(reading({.dims = {{"n", 1}}}), refuses(file.first, "--dim", "ONNX"));
     EXPECT_THAT(reading({.skip = {"Erf"}}), refuses("--skip-op", "ONNX"));
     EXPECT_THAT(reading({.phase = Phase::prefill}), refuses("--phase", "language model"));
+    EXPECT_THAT(reading({.all_logits = true}), refuses("--logits", "language model"));
+    EXPECT_THAT(reading({.inputs = {{"", "x.npy"}}}), refuses("--input", "no weights"));
     EXPECT_THAT(reading({.seq = 8}), refuses("--seq", "language model"));
   }
 }
 
 TEST(Graph, EveryPresetIsOneConnectedGraph) {
   for (const std::string& name : workload_presets()) {
-    const std::vector<Layer> layers = read_workload(name, {.batch = 3}).layers;
-    std::vector<bool> is_read(layers.size());
-    for (size_t i = 1; i < layers.size(); ++i) {
-      const std::vector<Matrix> operands = operand_matrices(layers[i].shape);
-      for (size_t operand = 0; operand < operands.size(); ++operand) {
-        const Source source = layers[i].source(operand);
-        EXPECT_NE(source.kind, Source::Kind::input) << name << ' ' << layers[i].name;
-        if (source.kind != Source::Kind::layer) continue;
-        is_read[source.layer] = true;
-        EXPECT_LE(source.first_element + operands[operand].elements(),
-                  output_matrix(layers[source.layer].shape).elements())
-            << name << ' ' << layers[i].name;
-      }
+    const Workload workload = import_workload(name, {.batch = 3});
+    const std::vector<Layer> layers = layers_of(workload);
+    std::vector<bool> is_read(layers.size() - 1);
+    for (const Layer& layer : layers) {
+      for (const size_t earlier : layer.reads) is_read[earlier] = true;
     }
-    is_read.pop_back();
     EXPECT_THAT(is_read, testing::Each(true)) << name;
+    EXPECT_EQ(workload.graph.outputs.size(), 1) << name;
+    const auto is_image = [](const Tensor& tensor) {
+      return tensor.origin == Origin::input && tensor.kind == Kind::real;
+    };
+    EXPECT_LE(std::ranges::count_if(workload.graph.tensors, is_image), 1) << name;
   }
 }
 
 TEST(Graph, AResnetBlockAddsItsShortcut) {
   EXPECT_THAT(
-      listing(read_workload("resnet50"), "conv3_"),
-      testing::AllOf(testing::HasSubstr("stride 2 <- conv2_3_add/802816 weights/131072 bias\n"),
+      listing(import_workload("resnet50"), "conv3_"),
+      testing::AllOf(testing::HasSubstr("stride 2 bias <- conv2_3_add\n"),
                      testing::HasSubstr("conv3_2_add: add 784 x 512, 2 steps each, 2 operands <- "
-                                        "conv3_1_add/401408 conv3_2c/401408\n")));
+                                        "conv3_1_add conv3_2c\n")));
+}
+
+TEST(Graph, LayersHaveAMeaningAndWhatNothingReadsIsAnOutput) {
+  Graph graph = read(R"(layers:
+  - {name: x, add: [2, 2, 2], relu6: true, result: true}
+  - {name: y, pool: {input: [2, 2, 2], kernel: [1, 2]}, reads: x}
+  - {name: y, pool: {input: [2, 2, 2], kernel: [2, 1], take: mean}, reads: x}
+  - {name: y, pool: {input: [2, 2, 2], kernel: global}, reads: x, result: true}
+  - {name: scaled, elementwise: [4, 2], reads: [x, y], result: true}
+  - {name: joined, copy: [4, 5], reads: [x, scaled]}
+  - {name: heads, gemm: {m: 2, n: 2, k: 1, groups: 2}, reads: [{layer: x, offset: 4}, {layer: x, offset: 0}]})")
+                    .graph;
+  for (Tensor& tensor : graph.tensors) {
+    if (tensor.origin == Origin::input) tensor.values = Ramp();
+  }
+  std::string text = "\n";
+  const auto values = interpret(graph);
+  for (size_t i = 0; i < values.size(); ++i)
+    text += fmt::format("{}: {:g}\n", graph.outputs[i].name, fmt::join(values[i], " "));
+  EXPECT_EQ(text, R"(
+x: 0 2 4 6 6 6 6 6
+y: 4 6 6 6
+y_2: 3 4 5 6
+y_3: 4 5
+scaled: 0 10 16 30 24 30 24 30
+joined: 0 2 0 10 0 4 6 16 30 0 6 6 24 30 0 6 6 24 30 0
+heads: 0 12 24 36 0 12 24 36
+)");
+}
+
+TEST(Graph, APoolMayHaveMorePaddingThanItsKernel) {
+  EXPECT_THAT(listing(read("layers: [pool: {input: [3, 3, 2], kernel: 2, padding: 3}]")),
+              testing::HasSubstr("pool 16 x 2"));
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "sw/import/workload.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/sw/import/listing.h"
@@ -14,15 +13,17 @@
 namespace systole {
 namespace {
 
+using test::layers_of;
 using test::listing;
+using test::macs_in;
 using test::refuses;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using Cases = std::initializer_list<std::pair<std::string, std::string>>;
 
-Workload read_config(std::string_view text, const WorkloadOptions& options = {}) {
-  return read_workload(ScratchFolder().write("config.json", text), options);
+Workload read_config(std::string_view text, const ImportOptions& options = {}) {
+  return import_workload(ScratchFolder().write("config.json", text), options);
 }
 
 std::string tiny(std::string_view type, std::string_view more = "", int blocks = 1) {
@@ -44,30 +45,17 @@ std::string whole(std::string_view type, std::string_view more = "") {
           more));
 }
 
-uint64_t macs_in(const Workload& workload) {
-  uint64_t macs = 0;
-  for (const Layer& layer : workload.layers) macs += macs_of(layer.shape);
-  return macs;
-}
-
-/// The weights and biases that take room, but for rotary angles.
 uint64_t parameters_in(const Workload& workload) {
   uint64_t count = 0;
-  for (const Layer& layer : workload.layers) {
-    if (layer.name.ends_with("rotary")) continue;
-    const std::vector<Matrix> operands = operand_matrices(layer.shape);
-    for (size_t i = 0; i < operands.size(); ++i) {
-      if (layer.source(i).kind == Source::Kind::weights) count += operands[i].elements();
-    }
-    count += layer.unread_elements;
-    if (layer.bias) count += output_matrix(layer.shape).cols;
+  for (const Tensor& tensor : workload.graph.tensors) {
+    if (tensor.origin == Origin::weights) count += tensor.elements();
   }
   return count;
 }
 
 std::vector<uint64_t> positions_attended(const Workload& workload) {
   std::vector<uint64_t> positions;
-  for (const Layer& layer : workload.layers) {
+  for (const Layer& layer : layers_of(workload)) {
     if (layer.name.ends_with("scores")) positions.push_back(product_of(layer.shape).n);
   }
   return positions;
@@ -76,28 +64,28 @@ std::vector<uint64_t> positions_attended(const Workload& workload) {
 TEST(HuggingFace, PrefillWithGroupedQueries) {
   const Workload workload = read_config(whole("qwen3", "head_dim: 6"), {.batch = 3, .seq = 5});
   EXPECT_EQ(listing(workload), R"(
-embedding: copy 15 x 16 <- weights/240
-block0.attention_norm: norm 15 x 16, 2 operands <- embedding/240 weights/16
-block0.q: 15 x 24 x 16 <- block0.attention_norm/240 weights/384
-block0.q_norm: norm 60 x 6, 2 operands <- block0.q/360 weights/6
-block0.q_rotary: elementwise 15 x 24, 3 steps each, 2 operands <- block0.q_norm/360 weights/30
-block0.k: 15 x 12 x 16 <- block0.attention_norm/240 weights/192
-block0.k_norm: norm 30 x 6, 2 operands <- block0.k/180 weights/6
-block0.k_rotary: elementwise 15 x 12, 3 steps each, 2 operands <- block0.k_norm/180 weights/30 result
-block0.v: 15 x 12 x 16 <- block0.attention_norm/240 weights/192 result
-block0.scores: 6 of 10 x 5 x 6 <- block0.q_rotary/360 block0.k_rotary/180
-block0.softmax: softmax 60 x 5 <- block0.scores/300
-block0.context: 6 of 10 x 6 x 5 <- block0.softmax/300 block0.v/180
-block0.out: 15 x 16 x 24 <- block0.context/360 weights/384
-block0.attention_add: add 15 x 16, 2 operands <- embedding/240 block0.out/240
-block0.mlp_norm: norm 15 x 16, 2 operands <- block0.attention_add/240 weights/16
-block0.gate: 15 x 24 x 16 <- block0.mlp_norm/240 weights/384
-block0.up: 15 x 24 x 16 <- block0.mlp_norm/240 weights/384
-block0.activation: activation 15 x 24, 2 steps each, 2 operands <- block0.gate/360 block0.up/360
-block0.down: 15 x 16 x 24 <- block0.activation/360 weights/384
-block0.mlp_add: add 15 x 16, 2 operands <- block0.attention_add/240 block0.down/240
-final_norm: norm 3 x 16, 2 operands <- block0.mlp_add@192/48 weights/16
-head: 3 x 50 x 16 <- final_norm/48 weights/800
+embedding: copy 15 x 16, 2 operands
+block0.attention_norm: norm 15 x 16, 2 operands <- embedding
+block0.q: 15 x 24 x 16 <- block0.attention_norm
+block0.q_norm: norm 60 x 6, 2 operands <- block0.q
+block0.q_rotary: elementwise 120 x 3, 3 steps each, 4 operands <- block0.q_norm
+block0.k: 15 x 12 x 16 <- block0.attention_norm
+block0.k_norm: norm 30 x 6, 2 operands <- block0.k
+block0.k_rotary: elementwise 60 x 3, 3 steps each, 4 operands <- block0.k_norm
+block0.v: 15 x 12 x 16 <- block0.attention_norm
+block0.scores: 6 of 10 x 5 x 6 <- block0.q_rotary block0.k_rotary
+block0.softmax: softmax 60 x 5, 3 operands <- block0.scores
+block0.context: 6 of 10 x 6 x 5 <- block0.softmax block0.v
+block0.out: 15 x 16 x 24 <- block0.context
+block0.attention_add: add 15 x 16, 2 operands <- embedding block0.out
+block0.mlp_norm: norm 15 x 16, 2 operands <- block0.attention_add
+block0.gate: 15 x 24 x 16 <- block0.mlp_norm
+block0.up: 15 x 24 x 16 <- block0.mlp_norm
+block0.activation: activation 15 x 24, 2 steps each, 2 operands <- block0.gate block0.up
+block0.down: 15 x 16 x 24 <- block0.activation
+block0.mlp_add: add 15 x 16, 2 operands <- block0.attention_add block0.down
+final_norm: norm 3 x 16, 2 operands <- block0.mlp_add
+head: 3 x 50 x 16 <- final_norm
 )");
   EXPECT_THAT(workload.generation, testing::Optional(testing::FieldsAre(Phase::prefill, 3, 5)));
   EXPECT_THAT(workload.warnings, IsEmpty());
@@ -107,31 +95,32 @@ TEST(HuggingFace, DecodeReadsTheCacheAndAddsToIt) {
   const Workload workload =
       read_config(tiny("gpt2"), {.batch = 3, .phase = Phase::decode, .seq = 7});
   EXPECT_THAT(listing(workload), HasSubstr(R"(
-block0.k: 3 x 16 x 16 <- block0.attention_norm/48 weights/256 bias result
-block0.v: 3 x 16 x 16 <- block0.attention_norm/48 weights/256 bias result
-block0.scores: 12 of 1 x 7 x 4 <- block0.q/48 cache/336
-block0.softmax: softmax 12 x 7 <- block0.scores/84
-block0.context: 12 of 1 x 4 x 7 <- block0.softmax/84 cache/336
+block0.k: 3 x 16 x 16 bias <- block0.attention_norm
+block0.v: 3 x 16 x 16 bias <- block0.attention_norm
+block0.scores: 12 of 1 x 7 x 4 <- block0.q block0.k
+block0.softmax: softmax 12 x 7, 2 operands <- block0.scores
+block0.context: 12 of 1 x 4 x 7 <- block0.softmax block0.v
 )"));
 }
 
 TEST(HuggingFace, AnEncoderNormalisesAfterEachAdd) {
   const Workload workload = read_config(tiny("bert", "hidden_act: relu"), {.batch = 2, .seq = 5});
   EXPECT_EQ(listing(workload), R"(
-embedding: copy 10 x 16 <- weights/160
-positions: add 10 x 16, 2 steps each, 3 operands <- embedding/160 weights/80 weights/16
-embedding_norm: norm 10 x 16, 2 operands <- positions/160 weights/32
-block0.qkv: 10 x 48 x 16 <- embedding_norm/160 weights/768 bias
-block0.scores: 8 of 5 x 5 x 4 <- block0.qkv/160 block0.qkv@160/160
-block0.softmax: softmax 40 x 5 <- block0.scores/200
-block0.context: 8 of 5 x 4 x 5 <- block0.softmax/200 block0.qkv@320/160
-block0.out: 10 x 16 x 16 <- block0.context/160 weights/256 bias
-block0.attention_add: add 10 x 16, 2 operands <- embedding_norm/160 block0.out/160
-block0.attention_norm: norm 10 x 16, 2 operands <- block0.attention_add/160 weights/32
-block0.up: 10 x 24 x 16 <- block0.attention_norm/160 weights/384 bias relu
-block0.down: 10 x 16 x 24 <- block0.up/240 weights/384 bias
-block0.mlp_add: add 10 x 16, 2 operands <- block0.attention_norm/160 block0.down/160
-block0.mlp_norm: norm 10 x 16, 2 operands <- block0.mlp_add/160 weights/32
+embedding: copy 10 x 16, 2 operands
+token_types: copy 10 x 16, 2 operands
+positions: add 10 x 16, 2 steps each, 3 operands <- embedding token_types
+embedding_norm: norm 10 x 16, 3 operands <- positions
+block0.qkv: 10 x 48 x 16 bias <- embedding_norm
+block0.scores: 8 of 5 x 5 x 4 <- block0.qkv
+block0.softmax: softmax 40 x 5, 2 operands <- block0.scores
+block0.context: 8 of 5 x 4 x 5 <- block0.softmax block0.qkv
+block0.out: 10 x 16 x 16 bias <- block0.context
+block0.attention_add: add 10 x 16, 2 operands <- embedding_norm block0.out
+block0.attention_norm: norm 10 x 16, 3 operands <- block0.attention_add
+block0.up: 10 x 24 x 16 bias relu <- block0.attention_norm
+block0.down: 10 x 16 x 24 bias <- block0.up
+block0.mlp_add: add 10 x 16, 2 operands <- block0.attention_norm block0.down
+block0.mlp_norm: norm 10 x 16, 3 operands <- block0.mlp_add
 )");
   EXPECT_FALSE(workload.generation);
 }
@@ -139,11 +128,12 @@ block0.mlp_norm: norm 10 x 16, 2 operands <- block0.mlp_add/160 weights/32
 TEST(HuggingFace, MacsFollowTheClosedForms) {
   constexpr uint64_t kLlamaBlock = 2 * 4096 * 4096 + 2 * 4096 * 1024 + 3 * 4096 * 14336;
   constexpr uint64_t kLlamaHead = 128256 * 4096;
-  EXPECT_EQ(macs_in(read_workload("Llama-3-8B", {.seq = 2048})),
+  EXPECT_EQ(macs_in(import_workload("Llama-3-8B", {.seq = 2048})),
             32 * 2048 * (kLlamaBlock + 2 * 2048 * 4096) + kLlamaHead);
-  EXPECT_EQ(macs_in(read_workload("llama3-8b", {.batch = 4, .phase = Phase::decode, .seq = 1024})),
-            4 * (32 * (kLlamaBlock + 2 * 1024 * 4096) + kLlamaHead));
-  EXPECT_EQ(macs_in(read_workload("GPT-2")),
+  EXPECT_EQ(
+      macs_in(import_workload("llama3-8b", {.batch = 4, .phase = Phase::decode, .seq = 1024})),
+      4 * (32 * (kLlamaBlock + 2 * 1024 * 4096) + kLlamaHead));
+  EXPECT_EQ(macs_in(import_workload("GPT-2")),
             uint64_t{12} * 128 * (12 * 768 * 768 + 2 * 128 * 768) + 50257 * 768);
   // all-MiniLM-L6-v2
   EXPECT_EQ(macs_in(read_config("{model_type: bert, hidden_size: 384, intermediate_size: 1536, "
@@ -154,17 +144,14 @@ TEST(HuggingFace, MacsFollowTheClosedForms) {
 }
 
 TEST(HuggingFace, ParametersAreThoseOfThePublishedModels) {
-  // A tied head is the table of words itself, of which the token's row is counted again.
-  const WorkloadOptions token{.seq = 1};
-  EXPECT_EQ(parameters_in(read_workload("llama3-8b")), 8'030'261'248);
-  EXPECT_EQ(parameters_in(read_workload("gpt2", token)), 124'439'808 + 768);
+  EXPECT_EQ(parameters_in(import_workload("llama3-8b")), 8'030'261'248);
+  EXPECT_EQ(parameters_in(import_workload("gpt2")), 124'439'808);
   constexpr uint64_t kPooler = 768 * 768 + 768;
-  EXPECT_EQ(parameters_in(read_workload("bert-base")) + kPooler, 109'482'240);
-  EXPECT_EQ(parameters_in(read_workload("vit-b16")), 86'567'656);
+  EXPECT_EQ(parameters_in(import_workload("bert-base")) + kPooler, 109'482'240);
+  EXPECT_EQ(parameters_in(import_workload("vit-b16")), 86'567'656);
   EXPECT_EQ(parameters_in(read_config("model_type: llama")), 6'738'415'616);
   EXPECT_EQ(parameters_in(read_config("model_type: mistral")), 7'241'732'096);
-  EXPECT_EQ(parameters_in(read_config("architectures: [BertForMaskedLM]", token)),
-            109'514'298 + 768);
+  EXPECT_EQ(parameters_in(read_config("architectures: [BertForMaskedLM]")), 109'514'298);
   EXPECT_EQ(parameters_in(read_config("architectures: [BertForSequenceClassification]")),
             109'483'778);
   EXPECT_EQ(parameters_in(read_config("architectures: [DistilBertForQuestionAnswering]")),
@@ -173,9 +160,8 @@ TEST(HuggingFace, ParametersAreThoseOfThePublishedModels) {
   EXPECT_EQ(
       parameters_in(read_config("{model_type: qwen2, hidden_size: 896, intermediate_size: 4864, "
                                 "num_hidden_layers: 24, num_attention_heads: 14, "
-                                "num_key_value_heads: 2, tie_word_embeddings: true}",
-                                token)),
-      494'032'768 + 896);
+                                "num_key_value_heads: 2, tie_word_embeddings: true}")),
+      494'032'768);
 }
 
 TEST(HuggingFace, BiasesFollowTheFlags) {
@@ -190,7 +176,9 @@ TEST(HuggingFace, WindowsSlideWhereTheyAreTurnedOn) {
     return positions_attended(read_config(config, {.phase = phase, .seq = 5000}));
   };
   EXPECT_THAT(attended("mistral", ""), ElementsAre(4096, 4096, 4096));
-  EXPECT_THAT(attended("mistral", "sliding_window: 9", Phase::prefill), ElementsAre(9, 9, 9));
+  // In prefill, each of 16 chunks of queries has its own keys and those of a window before.
+  EXPECT_THAT(attended("mistral", "sliding_window: 9", Phase::prefill),
+              testing::AllOf(testing::SizeIs(3 * 16), testing::Each(testing::Le(313 + 8))));
   EXPECT_THAT(attended("mistral", "sliding_window: null"), ElementsAre(5000, 5000, 5000));
   EXPECT_THAT(attended("qwen2", "sliding_window: 9"), ElementsAre(5000, 5000, 5000));
   const std::string on = "sliding_window: 9, use_sliding_window: true, max_window_layers: 1, ";
@@ -204,8 +192,8 @@ TEST(HuggingFace, AVisionModelTakesItsTokensFromTheImage) {
   const std::string image = "image_size: [8, 13], patch_size: 4, id2label: {0: a, 1: b, 2: c}, ";
   const Workload workload = read_config(tiny("vit", image), {.batch = 2});
   EXPECT_THAT(positions_attended(workload), ElementsAre(2 * 3 + 1));
-  EXPECT_EQ(listing(workload, "head"), "\nhead: 2 x 3 x 16 <- final_norm/32 weights/48 bias\n");
-  EXPECT_EQ(read_config(tiny("vit", image + "architectures: [ViTModel]")).layers.back().name,
+  EXPECT_EQ(listing(workload, "head"), "\nhead: 2 x 3 x 16 bias <- final_norm\n");
+  EXPECT_EQ(layers_of(read_config(tiny("vit", image + "architectures: [ViTModel]"))).back().name,
             "final_norm");
 }
 
@@ -230,9 +218,9 @@ TEST(HuggingFace, AFolderStandsForItsConfigurationAndNamesIt) {
   const ScratchFolder folder;
   const std::string file = folder.write("config.json", tiny("llama"));
   for (const std::string& path : {file, folder.path().string(), folder.path().string() + "/"}) {
-    const Workload workload = read_workload(path);
+    const Workload workload = import_workload(path);
     EXPECT_EQ(workload.name, folder.path().filename());
-    EXPECT_EQ(listing(workload, "head"), "\nhead: 1 x 50 x 16 <- final_norm/16 weights/800\n");
+    EXPECT_EQ(listing(workload, "head"), "\nhead: 1 x 50 x 16 <- final_norm\n");
   }
 }
 
@@ -242,23 +230,25 @@ TEST(HuggingFace, TheClassDecidesTheHead) {
                        {.batch = 2, .seq = 5});
   };
   EXPECT_EQ(listing(of_class("bert", "BertForMaskedLM"), "head"), R"(
-head_dense: 10 x 16 x 16 <- block0.mlp_norm/160 weights/256 bias
-head_activation: gelu 10 x 16 <- head_dense/160
-head_norm: norm 10 x 16, 2 operands <- head_activation/160 weights/32
-head: 10 x 50 x 16 <- head_norm/160 weights/800 bias
+head_dense: 10 x 16 x 16 bias <- block0.mlp_norm
+head_activation: gelu 10 x 16 <- head_dense
+head_norm: norm 10 x 16, 3 operands <- head_activation
+head: 10 x 50 x 16 bias <- head_norm
 )");
   EXPECT_EQ(listing(of_class("camembert", "RobertaForSequenceClassification"), "head"), R"(
-head_dense: 2 x 16 x 16 <- block0.mlp_norm/32 weights/256 bias
-head_activation: activation 2 x 16 <- head_dense/32
-head: 2 x 3 x 16 <- head_activation/32 weights/48 bias
+head_dense: 2 x 16 x 16 bias <- block0.mlp_norm
+head_activation: activation 2 x 16 <- head_dense
+head: 2 x 3 x 16 bias <- head_activation
 )");
   EXPECT_EQ(listing(of_class("bert", "BertForTokenClassification"), "head"),
-            "\nhead: 10 x 3 x 16 <- block0.mlp_norm/160 weights/48 bias\n");
+            "\nhead: 10 x 3 x 16 bias <- block0.mlp_norm\n");
   const Workload classifier = of_class("llama", "LlamaForSequenceClassification");
-  EXPECT_EQ(listing(classifier, "head"), "\nhead: 2 x 3 x 16 <- final_norm/32 weights/48\n");
+  EXPECT_EQ(listing(classifier, "head"), "\nhead: 2 x 3 x 16 <- final_norm\n");
   EXPECT_FALSE(classifier.generation);
-  EXPECT_THAT(listing(of_class("llama", "LlamaModel")), testing::Not(HasSubstr(" result")));
-  EXPECT_EQ(of_class("gpt2", "GPT2Model").layers.back().name, "final_norm");
+  EXPECT_EQ(std::ranges::count(of_class("llama", "LlamaModel").graph.tensors, Origin::state,
+                               &Tensor::origin),
+            0);
+  EXPECT_EQ(layers_of(of_class("gpt2", "GPT2Model")).back().name, "final_norm");
   for (const char* name : {"BertForPreTraining", "BertLMHeadModel", "JinaBertForMaskedLM", "Bert"})
     EXPECT_THAT([&] { of_class("bert", name); }, refuses("line 2: ", name, "Model, ForMaskedLM"));
 }
@@ -280,14 +270,14 @@ TEST(HuggingFace, TheFileStatesItsType) {
   EXPECT_EQ(nested("dtype: bfloat16"), DType::bf16);
   for (const char* keys : {"quantization_config: {bits: 4}", "dtype: float64"}) {
     EXPECT_THAT([&] { stated(keys); }, refuses("line 2: ", "--dtype and --weights"));
-    EXPECT_NO_THROW(read_config(tiny("llama", keys), {.type_is_chosen = true}));
+    EXPECT_NO_THROW(read_config(tiny("llama", keys), {.dtype = DType::fp16}));
   }
 }
 
 TEST(HuggingFace, PresetsStateNoTypeAndAssumeNothing) {
   for (const std::string& name : workload_presets()) {
-    EXPECT_EQ(read_workload(name).stated_dtype, std::nullopt) << name;
-    EXPECT_THAT(read_workload(name).warnings, IsEmpty());
+    EXPECT_EQ(import_workload(name).stated_dtype, std::nullopt) << name;
+    EXPECT_THAT(import_workload(name).warnings, IsEmpty());
   }
 }
 
@@ -333,7 +323,7 @@ TEST(HuggingFace, OtherModelsAreRefusedWithWhatIsSupported) {
            {tiny("bert", "position_embedding_type: relative_key"), "'relative_key'"},
            {tiny("bert", "pruned_heads: {0: [1]}"), "pruned_heads"},
        }) {
-    EXPECT_THAT(std::bind_front(read_config, config, WorkloadOptions()),
+    EXPECT_THAT(std::bind_front(read_config, config, ImportOptions()),
                 refuses("config.json: line ", cause, "not supported", "llama, mistral"));
   }
 }
@@ -353,23 +343,28 @@ TEST(HuggingFace, AWrongValueGivesFileLineAndKey) {
            {tiny("llama", "mlp_bias: 2"), "mlp_bias must be true or false"},
            {tiny("llama", "hidden_act: swiglu"), "hidden_act must be"},
            {"model_type: mistral\nlayer_types: [full_attention]", "must be a list of 32"},
+           {tiny("llama", "rope_scaling: {type: mrope}"), "type must be one of default, linear"},
+           {tiny("llama", "rope_parameters: {rope_type: linear}"), "'factor' is missing"},
+           {tiny("llama", "rope_scaling: {type: longrope}"), "short_factor must be a list of 2"},
+           {tiny("llama", "rms_norm_eps: tiny"), "rms_norm_eps must be a number above 0"},
            {tiny("vit", "patch_size: 225"), "patch_size is larger"},
        }) {
-    EXPECT_THAT(std::bind_front(read_config, config, WorkloadOptions()),
+    EXPECT_THAT(std::bind_front(read_config, config, ImportOptions()),
                 refuses("config.json: line 2: ", cause));
   }
 }
 
 TEST(HuggingFace, OptionsThatCannotApplyAreRefused) {
-  const auto reading = [](const char* preset, const WorkloadOptions& options) {
-    return [=] { read_workload(preset, options); };
+  const auto reading = [](const char* preset, const ImportOptions& options) {
+    return [=] { import_workload(preset, options); };
   };
   EXPECT_THAT(reading("bert-base", {.phase = Phase::decode}), refuses("decode", "an encoder"));
+  EXPECT_THAT(reading("bert-base", {.all_logits = true}), refuses("--logits", "an encoder"));
   EXPECT_THAT(reading("vit-b16", {.seq = 8}), refuses("--seq", "patch_size"));
   EXPECT_THAT(reading("gpt2", {.dims = {{"n", 1}}}), refuses("--dim"));
   EXPECT_THAT(reading("gpt2", {.seq = 0}), refuses("--seq", "not 0"));
   EXPECT_THAT(reading("llama3-8b", {.batch = kMaxDimension, .seq = kMaxDimension}),
-              refuses("layer 'embedding'", "every size must be"));
+              refuses("past the limit"));
 }
 
 }  // namespace

@@ -2,31 +2,37 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <string>
 
-#include "sw/import/workload.h"
+#include "sw/compiler/schedule.h"
+#include "sw/import/import.h"
+#include "sw/ir/seeding.h"
 
 namespace systole::test {
 
-/// A line for each layer whose name starts with `prefix`: its shape, then the source and the
-/// elements of each operand. `@` marks the start of a slice.
+/// The rows that the user sees.
+inline std::vector<Layer> layers_of(Workload workload) {
+  seed_values(workload.graph, 1);
+  return make_schedule(std::move(workload.graph), {DType::fp16}).layers;
+}
+
+inline uint64_t macs_in(const Workload& workload) {
+  uint64_t macs = 0;
+  for (const Node& node : workload.graph.nodes) macs += macs_of(node);
+  return macs;
+}
+
+/// A line for each row whose name starts with `prefix`: its shape, and the rows that it reads.
 inline std::string listing(const Workload& workload, std::string_view prefix = "") {
-  constexpr std::array kKinds{"input", "weights", "cache"};
+  const std::vector<Layer> layers = layers_of(workload);
   std::string text = "\n";
-  for (const Layer& layer : workload.layers) {
+  for (const Layer& layer : layers) {
     if (!layer.name.starts_with(prefix)) continue;
-    text += fmt::format("{}: {} <-", layer.name, describe(layer.shape));
-    size_t operand = 0;
-    for (const Matrix& matrix : operand_matrices(layer.shape)) {
-      const auto [kind, index, first] = layer.source(operand++);
-      text += fmt::format(" {}{}/{}",
-                          kind == Source::Kind::layer ? workload.layers.at(index).name
-                                                      : kKinds.at(static_cast<size_t>(kind)),
-                          first != 0 ? fmt::format("@{}", first) : "", matrix.elements());
-    }
-    text += fmt::format("{}{}{}\n", layer.bias ? " bias" : "", layer.relu ? " relu" : "",
-                        layer.is_result ? " result" : "");
+    text +=
+        fmt::format("{}: {}{}{}{}", layer.name, describe(layer.shape), layer.bias ? " bias" : "",
+                    layer.relu ? " relu" : "", layer.reads.empty() ? "" : " <-");
+    for (const size_t read : layer.reads) text += ' ' + layers[read].name;
+    text += '\n';
   }
   return text;
 }

@@ -5,16 +5,17 @@
 #include <string>
 #include <utility>
 
-#include "sw/import/readers.h"
-#include "sw/import/workload.h"
+#include "sw/import/layer_list.h"
 #include "sw/io/csv.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/support/utf16.h"
+#include "tests/sw/import/listing.h"
 
 namespace systole {
 namespace {
 
+using test::layers_of;
 using test::refuses;
 using test::utf16;
 using testing::ElementsAre;
@@ -26,12 +27,12 @@ const std::string conv_header =
     "Strides";
 
 Workload load_csv(std::string_view bytes, std::optional<uint64_t> batch = {}) {
-  return read_workload(ScratchFolder().write("net.csv", bytes), {.batch = batch});
+  return import_workload(ScratchFolder().write("net.csv", bytes), {.batch = batch});
 }
 
 std::string summary(const Workload& workload) {
   std::string text;
-  for (const Layer& layer : workload.layers) {
+  for (const Layer& layer : layers_of(workload)) {
     text += fmt::format("{}: {}. ", layer.name, describe(layer.shape));
   }
   return text;
@@ -132,8 +133,8 @@ TEST(Topology, HeightAndWidthKeepTheirPlaces) {
     SCOPED_TRACE(bytes);
     const Workload workload = load_csv(bytes);
     ASSERT_EQ(summary(workload), "c: 12x9x4, 5 filters of 3x2. ");
-    EXPECT_EQ(std::get<ConvShape>(workload.layers[0].shape).height.output(), 10);
-    EXPECT_EQ(std::get<ConvShape>(workload.layers[0].shape).width.output(), 8);
+    EXPECT_EQ(std::get<ConvShape>(layers_of(workload)[0].shape).height.output(), 10);
+    EXPECT_EQ(std::get<ConvShape>(layers_of(workload)[0].shape).width.output(), 8);
   }
 }
 
@@ -142,14 +143,14 @@ TEST(Topology, EachAxisMayHaveItsOwnStride) {
            conv_header + ", Stride Width\nc,9,9,3,3,4,5,2,3",
            std::string("name,stride_w,stride_h,H,W,FH,FW,Channels,Filters\nc,3,2,9,9,3,3,4,5"),
        }) {
-    const auto conv = std::get<ConvShape>(load_csv(bytes).layers.at(0).shape);
+    const auto conv = std::get<ConvShape>(layers_of(load_csv(bytes)).at(0).shape);
     EXPECT_EQ(conv.height.output(), 4) << bytes;
     EXPECT_EQ(conv.width.output(), 3) << bytes;
   }
 }
 
 TEST(Topology, OutputSizeRoundsUp) {
-  const auto conv = std::get<ConvShape>(load_csv("c,224,223,7,7,3,64,2").layers.at(0).shape);
+  const auto conv = std::get<ConvShape>(layers_of(load_csv("c,224,223,7,7,3,64,2")).at(0).shape);
   EXPECT_EQ(conv.height, (ConvAxis{.input = 224, .filter = 7, .stride = 2, .pad_after = 1}));
   EXPECT_EQ(conv.width.pad_after, 0);
   EXPECT_EQ(product_of(conv), (GemmShape{110 * 109, 64, 147}));
@@ -180,10 +181,11 @@ TEST(Topology, StatedPaddingRoundsDownAsFrameworksDo) {
       "Layer,H,W,Cin,Cout,Kernel Size,Stride,Padding,Groups\nfirst,224,224,3,64,7,2,3\n"
       "skip,56,56,64,128,1,2,0\ndw,56,56,128,128,3,1,1,128\na_DP,56,56,128,1,3,1,1,128\n"
       "b_DP,56,56,128,128,3,1,1,128\nc_DP,56,56,128,1,3,1,1");
-  ASSERT_EQ(workload.layers.size(), 6);
-  EXPECT_EQ(product_of(workload.layers[0].shape), (GemmShape{112 * 112, 64, 147}));
-  EXPECT_EQ(product_of(workload.layers[1].shape).m, 28 * 28);
-  for (const Layer& layer : std::span(workload.layers).subspan(2)) {
+  const std::vector<Layer> layers = layers_of(workload);
+  ASSERT_EQ(layers.size(), 6);
+  EXPECT_EQ(product_of(layers[0].shape), (GemmShape{112 * 112, 64, 147}));
+  EXPECT_EQ(product_of(layers[1].shape).m, 28 * 28);
+  for (const Layer& layer : std::span(layers).subspan(2)) {
     EXPECT_EQ(macs_of(layer.shape), 3'612'672) << layer.name;
   }
 }
@@ -208,17 +210,17 @@ TEST(Topology, AColumnThatMayChangeTheWorkIsNeverIgnored) {
 
 TEST(Topology, DepthwiseIsOneRowAndFiltersIsItsMultiplier) {
   const Workload workload = load_csv("Conv_DP,8,8,3,3,4,1,1\ndp2,8,8,3,3,4,2,1\nDPN,8,8,3,3,4,1,1");
-  ASSERT_EQ(workload.layers.size(), 3);
-  EXPECT_EQ(output_matrix(workload.layers[0].shape).elements(), 144);
-  EXPECT_EQ(macs_of(workload.layers[0].shape), 1296);
-  EXPECT_EQ(describe(workload.layers[1].shape), "8x8x4, 8 filters of 3x3, groups 4");
-  EXPECT_EQ(groups_of(workload.layers[2].shape), 1);
+  ASSERT_EQ(layers_of(workload).size(), 3);
+  EXPECT_EQ(output_matrix(layers_of(workload)[0].shape).elements(), 144);
+  EXPECT_EQ(macs_of(layers_of(workload)[0].shape), 1296);
+  EXPECT_EQ(describe(layers_of(workload)[1].shape), "8x8x4, 8 filters of 3x3, groups 4");
+  EXPECT_EQ(groups_of(layers_of(workload)[2].shape), 1);
 }
 
 TEST(Topology, TheBatchColumnCountsUnlessItIsReplaced) {
   const std::string conv = conv_header + ", Batch Size\nc,4,4,1,1,2,3,1,5";
-  EXPECT_EQ(product_of(load_csv(conv).layers.at(0).shape).m, 5 * 16);
-  EXPECT_EQ(product_of(load_csv(conv, 2).layers.at(0).shape).m, 2 * 16);
+  EXPECT_EQ(product_of(layers_of(load_csv(conv)).at(0).shape).m, 5 * 16);
+  EXPECT_EQ(product_of(layers_of(load_csv(conv, 2)).at(0).shape).m, 2 * 16);
   EXPECT_EQ(summary(load_csv("Layer,M,N,K,batch\ng,3,4,5,7")), "g: 21 x 4 x 5. ");
 }
 
@@ -321,7 +323,7 @@ TEST(Topology, AnUnquotedThousandsMarkDoesNotSpillIntoASpareColumn) {
 TEST(Topology, LimitsOnLayersRowsAndColumns) {
   std::string rows;
   for (size_t i = 0; i < kMaxLayers; ++i) rows += "a,1,2,3\n";
-  EXPECT_EQ(load_csv(rows).layers.size(), kMaxLayers);
+  EXPECT_EQ(load_csv(rows).graph.nodes.size(), kMaxLayers);
   EXPECT_THAT([&] { load_csv(rows + "a,1,2,3"); }, refuses("line 50001: ", "limit of 50000"));
   EXPECT_THAT([&] { load_csv(rows + rows + rows + rows + "a"); },
               refuses("line 200001: ", "limit"));
@@ -336,13 +338,13 @@ TEST(Topology, FilesThatScaleSimShips) {
   for (const CsvRow& row : std::span(rows).subspan(1)) {  // file, layers, macs, bad_line
     const std::string path = table->parent_path() / "topologies" / row.cell(0);
     if (!row.cell(3).empty()) {
-      EXPECT_THAT([&] { read_workload(path); }, refuses(fmt::format(": line {}: ", row.cell(3))));
+      EXPECT_THAT([&] { import_workload(path); }, refuses(fmt::format(": line {}: ", row.cell(3))));
       continue;
     }
-    const Workload workload = read_workload(path);
+    const Workload workload = import_workload(path);
     uint64_t macs = 0;
-    for (const Layer& layer : workload.layers) macs += macs_of(layer.shape);
-    EXPECT_EQ(std::to_string(workload.layers.size()), row.cell(1)) << path;
+    for (const Layer& layer : layers_of(workload)) macs += macs_of(layer.shape);
+    EXPECT_EQ(std::to_string(layers_of(workload).size()), row.cell(1)) << path;
     EXPECT_EQ(std::to_string(macs), row.cell(2)) << path;
   }
 }

@@ -1,5 +1,3 @@
-#include "sw/import/workload.h"
-
 #include <fmt/core.h>
 
 #include <initializer_list>
@@ -11,10 +9,12 @@
 #include "sw/io/input_file.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
+#include "tests/sw/import/listing.h"
 
 namespace systole {
 namespace {
 
+using test::layers_of;
 using test::refuses;
 using testing::Contains;
 
@@ -25,11 +25,11 @@ struct Case {
 using FileCases = std::initializer_list<Case>;
 
 Workload load(std::string_view text, std::optional<uint64_t> batch = {}) {
-  return read_workload(ScratchFolder().write("net.yaml", text), {.batch = batch});
+  return import_workload(ScratchFolder().write("net.yaml", text), {.batch = batch});
 }
 
 Shape conv_of(std::string_view keys) {
-  return load(fmt::format("layers: [conv: {{{}}}]", keys)).layers.at(0).shape;
+  return layers_of(load(fmt::format("layers: [conv: {{{}}}]", keys))).at(0).shape;
 }
 
 DeviceConfig device_of(std::string_view text) {
@@ -81,12 +81,11 @@ TEST(Presets, HaveThePublishedMacsInAnySpelling) {
                                       {"resnet-50", "resnet50: 72 layers, 4089184256 MACs"},
                                       {"MobileNetV2", "mobilenetv2: 64 layers, 300774272 MACs"},
                                       {"mobilenet_v2", "mobilenetv2: 64 layers, 300774272 MACs"},
-                                      {"BERT-base", "bert-base: 147 layers, 11173625856 MACs"},
+                                      {"BERT-base", "bert-base: 148 layers, 11173625856 MACs"},
                                       {"ViT-B/16", "vit-b16: 149 layers, 17563828224 MACs"}}) {
-    const Workload workload = read_workload(preset.given);
-    uint64_t macs = 0;
-    for (const Layer& layer : workload.layers) macs += macs_of(layer.shape);
-    EXPECT_EQ(fmt::format("{}: {} layers, {} MACs", workload.name, workload.layers.size(), macs),
+    const Workload workload = import_workload(preset.given);
+    EXPECT_EQ(fmt::format("{}: {} layers, {} MACs", workload.name, layers_of(workload).size(),
+                          test::macs_in(workload)),
               preset.expected);
     EXPECT_THAT(workload_presets(), Contains(workload.name));
   }
@@ -111,13 +110,13 @@ TEST(Presets, HideNoFile) {
   EXPECT_THAT([] { load_device("edge"); }, refuses("./edge", "preset:edge"));
   EXPECT_EQ(load_device("./edge").array.rows, 2);
   EXPECT_NE(load_device("preset:edge").array.rows, 2);
-  EXPECT_THAT([] { read_workload("gpt2"); }, refuses("./gpt2", "preset:gpt2"));
-  EXPECT_THAT(read_workload("./gpt2").files, testing::ElementsAre("./gpt2/config.json"));
+  EXPECT_THAT([] { import_workload("gpt2"); }, refuses("./gpt2", "preset:gpt2"));
+  EXPECT_THAT(import_workload("./gpt2").files, testing::ElementsAre("./gpt2/config.json"));
   for (const Case& preset : FileCases{{"preset:gpt2", "gpt2"},
                                       {"GPT-2", "gpt2"},
                                       {"resnet18", "resnet18"},
                                       {"resnet-18", "resnet18"}}) {
-    const Workload workload = read_workload(preset.given);
+    const Workload workload = import_workload(preset.given);
     EXPECT_EQ(workload.name, preset.expected);
     EXPECT_THAT(workload.files, testing::IsEmpty());
   }
@@ -135,9 +134,9 @@ TEST(Workload, WhatCannotBeReadIsNamed) {
            {folder.write("model.pt", "x"), "'.pt' files are not supported"},
            {folder.write("large.csv", std::string(kMaxTextBytes + 1, 'x')), "limit of 4 MiB"},
        }) {
-    EXPECT_THAT([&] { read_workload(bad.given); }, refuses(bad.given + ": ", bad.expected));
+    EXPECT_THAT([&] { import_workload(bad.given); }, refuses(bad.given + ": ", bad.expected));
   }
-  EXPECT_THAT([] { read_workload("resnet18", {.batch = 0}); }, refuses("batch", "not 0"));
+  EXPECT_THAT([] { import_workload("resnet18", {.batch = 0}); }, refuses("batch", "not 0"));
 }
 
 TEST(Network, PaddingGivesTheUsualFirstLayer) {
@@ -173,7 +172,7 @@ TEST(Network, YamlAndJsonAsPeopleSaveThem) {
     SCOPED_TRACE(text);
     const Workload workload = load(text);
     EXPECT_EQ(workload.name, "net");
-    const Layer& layer = workload.layers.at(0);
+    const Layer layer = layers_of(workload).at(0);
     EXPECT_EQ(layer.name, "é😀");
     EXPECT_EQ(describe(layer.shape), "8 x 16 x 32");
     EXPECT_TRUE(layer.bias && !layer.relu);
@@ -189,7 +188,7 @@ layers:
   - conv: {input: [2, 2, 1], filters: 1, kernel: 1})",
                                    batch);
     std::string text;
-    for (const Layer& layer : workload.layers)
+    for (const Layer& layer : layers_of(workload))
       text += fmt::format("{} ", product_of(layer.shape).m);
     return text;
   };
@@ -231,7 +230,8 @@ TEST(Network, ABadDocumentIsRefused) {
            {"name: x", "'layers' is missing"},
            {"layers:\n\t- gemm: [1, 2, 3]\n\t  bias: true", "spaces, not tabs"},
            {"layers: [gemm: [1, 2, 3]]\n---\nlayers: []", "line 3: the file goes on"},
-           {"layers: [gemm: [2e9, 2e9, 3]]", "2^63 MACs"},
+           {"layers: [gemm: [3e6, 3e6, 3e6]]", "2^63 MACs"},
+           {"layers: [gemm: [2e9, 2e9, 3]]", "layer 'layer1': a tensor of"},
            {bomb, "with its aliases expanded"},
        }) {
     EXPECT_THAT([&] { load(bad.given); }, refuses("net.yaml: ", bad.expected));

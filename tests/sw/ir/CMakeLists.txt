@@ -1,1 +1,2 @@
-systole_test(ir SOURCES view_test.cpp LIBRARIES systole::ir)
+systole_test(ir SOURCES seeding_test.cpp values_test.cpp view_test.cpp
+             LIBRARIES systole::ir systole::reference)
