@@ -19,7 +19,8 @@ class LayersCommand final : public Subcommand {
   ExitStatus execute(Journal& journal) const override {
     Choices chosen = choices_.read();
     chosen.run.simulation.timing_only = true;
-    // Nothing is run, so a file's type that no engine has is no reason to refuse.
+    // Nothing is run, so a file's type that no engine has is no reason to refuse. This only tells
+    // the importer so: the layers have the types of `chosen.run`.
     chosen.network.weights_dtype = DType::int8;
     const PreparedWorkload prepared = journal.read_workload(
         {.workload = WorkloadFile{workload_, chosen.network}, .options = chosen.run});

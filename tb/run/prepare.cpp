@@ -83,10 +83,11 @@ void pin_tilings(const std::vector<LayerTiling>& tilings, Schedule& schedule) {
   for (const auto& [name, tiling] : tilings) {
     const std::set<size_t> products = products_called("--tiling", {name}, schedule.layers);
     if (products.empty()) {
-      throw InputError(fmt::format(
-          "--tiling: {} is the vector unit's, and only a matrix product or a convolution has a "
-          "tiling",
-          in_quotes(name)));
+      throw InputError(
+          fmt::format("--tiling: layer {} is the vector unit's, and only a matrix product or a "
+                      "convolution has a "
+                      "tiling",
+                      in_quotes(name)));
     }
     for (const size_t layer : products) schedule.graph.nodes[layer].label.tiling = tiling;
   }

@@ -166,7 +166,9 @@ TEST_F(Cli, EnergyAndAreaFollowTheCountersAndTheTable) {
 }
 
 TEST_F(Cli, ASweepSaysWhatItSweptAndWhatToTake) {
-  const std::string sweep = "sweep gpt2 --seq 4 --set cores=2 --vary clock_mhz=500,1000 --out out";
+  const std::string sweep =
+      "sweep gpt2 --seq 4 --set cores=2 --set memory.channels=4 --vary clock_mhz=500,1000 --out "
+      "out";
   const nlohmann::json result = json_of(sweep);
   EXPECT_EQ(result["base_device"]["cores"], 2);
   EXPECT_THAT(result["choice"], HasSubstr("Take clock_mhz=1000"));
