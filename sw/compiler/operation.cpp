@@ -14,6 +14,9 @@ bool Operation::can_join_groups(uint64_t count) const {
     return operand.rows.size() < kMostRowAxes &&
            (operand.groups.size() <= 1 || operand.groups.back().size % count == 0);
   };
+  // A store has one bias for each of its columns, so groups with their own must lie side by side.
+  const bool has_own_biases = bias && !bias->groups.empty() && bias->groups.back().stride != 0;
+  if (has_own_biases && !d.has_adjoining_groups(n)) return false;
   return can_join(a) && can_join(b) && can_join(d) && (!c || can_join(*c)) &&
          (!bias || can_join(*bias));
 }

@@ -79,6 +79,17 @@ TEST(Graph, SeededValuesGiveOutputsThatTellSumsApart) {
   }
 }
 
+TEST(Graph, EachGroupOfAProductHasItsOwnBias) {
+  GraphBuilder builder;
+  const View a = test::seeded(builder, {4, 5, 7}, Origin::input);
+  const View b = test::seeded(builder, {4, 7, 3});
+  const View sums = builder.product(a, b, {}, test::seeded(builder, {4, 1, 3}));
+  const RunResult result =
+      run_workload(default_device(), test::ending_in(builder, sums), {.verify = true});
+  EXPECT_EQ(result.verdicts.at(0).outputs, 4 * 5 * 3);
+  EXPECT_EQ(result.verdicts.at(0).mismatches, 0);
+}
+
 TEST(Windows, EachPixelLeavesTheMemoryOnce) {
   const ConvAxis axis{56, 3, 1, 1, 1, 1};
   Workload conv = chain({ConvShape{1, axis, axis, 3, 32}});
