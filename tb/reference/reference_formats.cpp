@@ -1,6 +1,7 @@
 #include "tb/reference/reference_formats.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace systole::reference {
@@ -30,11 +31,16 @@ FloatFormat format_of(DType dtype) {
   }
 }
 
+/// std::ldexp would take most of the time of reading a weight.
+double two_to_the(int exponent) {
+  return std::bit_cast<double>(static_cast<uint64_t>(1023 + exponent) << 52);
+}
+
 uint32_t encode_magnitude(const FloatFormat& format, double magnitude) {
   const uint32_t greatest = format.has_infinity ? format.infinity() : format.sign() - 2;
   if (magnitude >= 0x1p128) return greatest;
   const int exponent = std::max(std::ilogb(magnitude), 1 - format.bias());
-  const double steps = std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent));
+  const double steps = std::nearbyint(magnitude * two_to_the(format.fraction_bits - exponent));
   const uint32_t binade = exponent + format.bias() - 1;
   return std::min((binade << format.fraction_bits) + static_cast<uint32_t>(steps), greatest);
 }
@@ -53,7 +59,7 @@ double decode(DType dtype, uint32_t bits) {
   const uint32_t significand =
       rest % (1U << format.fraction_bits) + (field > 0 ? 1U << format.fraction_bits : 0);
   double magnitude =
-      std::ldexp(significand, std::max(field, 1) - format.bias() - format.fraction_bits);
+      significand * two_to_the(std::max(field, 1) - format.bias() - format.fraction_bits);
   if (format.has_infinity && rest == format.infinity()) magnitude = INFINITY;
   if (format.has_infinity ? rest > format.infinity() : rest == format.sign() - 1) magnitude = NAN;
   return bits >= format.sign() ? -magnitude : magnitude;

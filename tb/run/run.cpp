@@ -17,8 +17,8 @@ namespace {
 
 /// So that no counter of 64 bits overflows.
 constexpr uint64_t kMostMacs = uint64_t{1} << 62;
-/// To verify a layer, the host holds its elements again, as they are and in FP64.
-constexpr uint64_t kVerifiedBytesAnElement = 16;
+/// To verify a layer, the host holds its elements again: as they are, in FP64 and as intervals.
+constexpr uint64_t kVerifiedBytesAnElement = 40;
 
 /// Settles what the options leave open, and refuses those that do not suit the device.
 RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& device,
