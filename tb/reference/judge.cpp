@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "sc_models/base/text.h"
 #include "tb/reference/reference.h"
@@ -85,7 +86,7 @@ bool has_gelu(const Node& node) {
          });
 }
 
-/// Step 2. Where the imported graph gives NaN it says nothing, so the compiler is free. A GELU may
+/// Where the imported graph gives NaN it says nothing, so the compiler is free. A GELU may
 /// stand for nodes whose constants the file has rounded.
 Verdict compare_rewritten(std::span<const double> compiled, std::span<const double> imported,
                           uint64_t cols, bool allow_for_gelu = false) {
@@ -108,6 +109,18 @@ Verdict compare_rewritten(std::span<const double> compiled, std::span<const doub
                     i / cols, i % cols, compiled[i], want);
   }
   return verdict;
+}
+
+/// A product is gone through up to three times, the first of them bit for bit.
+RowsDone in_pass(uint64_t pass, const Node& node, const Judge::Progress& progress) {
+  if (!progress) return {};
+  const std::string& name = node.label.name;
+  const std::string activity = pass == 0 ? "verifying " + name : "comparing " + name + " with FP64";
+  const uint64_t macs = macs_of(node);
+  const uint64_t row_macs = macs / (node.output.elements() / columns_of(node.output));
+  return [=, &progress](uint64_t rows) {
+    progress(activity, (pass * macs + std::min(rows * row_macs, macs)) / 3);
+  };
 }
 
 /// Keeps the first check that fails.
@@ -141,46 +154,15 @@ Judge::Judge(const Graph& imported, const Graph& compiled, const std::vector<Nod
 
 Verdict Judge::check(size_t layer, const Progress& progress) {
   const Node& node = plan_.nodes[steps_.at(layer)];
-  const Tensor& holder = plan_.tensor_of(node.output);
-  const uint64_t cols = columns_of(node.output);
-  const bool is_product = finish_of(node) != nullptr;
-  const uint64_t row_macs = macs_of(node) / (node.output.elements() / cols);
-  // A product is gone through three times.
-  const auto pass = [&](uint64_t index) -> RowsDone {
-    if (!progress) return {};
-    return [&, index](uint64_t rows) {
-      const uint64_t macs = std::min(rows * row_macs, macs_of(node));
-      progress(fmt::format(fmt::runtime(index == 0 ? "verifying {}" : "comparing {} with FP64"),
-                           node.label.name),
-               (index * macs_of(node) + macs) / 3);
-    };
-  };
-
   const Bits got = look_at(node.output);
   Verdict verdict{.outputs = got.size()};
   add_check(verdict, check_preparation(steps_[layer]));
-  ++next_step_;
-  if (is_product) {
-    as_held_.skip();
-  } else {
-    as_held_.run_until(next_step_);
-  }
-  const Verdict device =
-      is_product ? check_product(node, got, pass(0)) : check_bounds(node.output, got);
-  overwrite(as_held_, node.output, holder, got);
-
-  as_compiled_.run_until(next_step_, pass(1));
-  if (node.source) {
-    as_imported_.run_until(node.source->node + 1, pass(2));
-    const std::vector<double> want = as_imported_.read(node.source->output);
-    add_check(verdict,
-              compare_rewritten(as_compiled_.read(node.output), want, cols, has_gelu(node)));
-    if (is_product && info(*holder.format).is_float)
-      verdict.error = error_against(want, got, *holder.format, holder.scale);
-    overwrite(as_imported_, node.source->output, holder, got);
-    overwrite(as_compiled_, node.output, holder, got);
-  }
+  const Verdict device = check_device(node, got, progress);
+  const Verdict compiler = check_compiler(node, got, progress);
+  add_check(verdict, compiler);
   add_check(verdict, device);
+  verdict.error = compiler.error;
+  ++next_step_;
   return verdict;
 }
 
@@ -225,7 +207,76 @@ Verdict Judge::check_preparation(size_t end) {
   return verdict;
 }
 
-/// Step 3, bit for bit.
+/// Step 2.
+Verdict Judge::check_compiler(const Node& node, const Bits& got, const Progress& progress) {
+  if (!node.source) {
+    as_compiled_.run_until(next_step_ + 1);
+    return {};
+  }
+  const Tensor& holder = plan_.tensor_of(node.output);
+  const auto& [source, output] = *node.source;
+  const bool has_error = finish_of(node) != nullptr && info(*holder.format).is_float;
+  as_compiled_.run_until(next_step_);
+  as_imported_.run_until(source);
+  const bool is_unchanged = is_same_product(node, imported_.nodes[source]);
+
+  Verdict verdict;
+  if (is_unchanged && !has_error) {
+    as_imported_.skip();
+  } else {
+    as_imported_.run_until(source + 1, in_pass(1, node, progress));
+  }
+  if (is_unchanged) {
+    as_compiled_.skip();
+  } else {
+    as_compiled_.run_until(next_step_ + 1, in_pass(2, node, progress));
+    verdict = compare_rewritten(as_compiled_.read(node.output), as_imported_.read(output),
+                                columns_of(node.output), has_gelu(node));
+  }
+  if (has_error)
+    verdict.error = error_against(as_imported_.read(output), got, *holder.format, holder.scale);
+  overwrite(as_imported_, output, holder, got);
+  overwrite(as_compiled_, node.output, holder, got);
+  return verdict;
+}
+
+/// The same product of the same numbers need not be worked out to be compared.
+bool Judge::is_same_product(const Node& compiled, const Node& imported) const {
+  if (finish_of(compiled) == nullptr || finish_of(imported) == nullptr) return false;
+  const auto form_of = [](const Node& node) {
+    const auto [third, scale, relu, ceiling] = *finish_of(node);
+    const reference::Convolutions all(node);
+    return std::tuple(third, scale, relu, ceiling, all.each, all.count, node.inputs.size());
+  };
+  if (form_of(compiled) != form_of(imported) || compiled.source->output != imported.output)
+    return false;
+  for (size_t i = 0; i < compiled.inputs.size(); ++i) {
+    const uint64_t elements = compiled.inputs[i].elements();
+    for (uint64_t first = 0; first < elements; first += kPieceElements) {
+      const uint64_t count = std::min(kPieceElements, elements - first);
+      if (as_compiled_.read(compiled.inputs[i], first, count) !=
+          as_imported_.read(imported.inputs[i], first, count)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+/// Step 3.
+Verdict Judge::check_device(const Node& node, const Bits& got, const Progress& progress) {
+  Verdict verdict;
+  if (finish_of(node) != nullptr) {
+    as_held_.skip();
+    verdict = check_product(node, got, in_pass(0, node, progress));
+  } else {
+    as_held_.run_until(next_step_ + 1);
+    verdict = check_bounds(node.output, got);
+  }
+  overwrite(as_held_, node.output, plan_.tensor_of(node.output), got);
+  return verdict;
+}
+
 Verdict Judge::check_product(const Node& node, const Bits& got, const RowsDone& rows_done) const {
   const op::Finish& finish = *finish_of(node);
   const Tensor& a = plan_.tensor_of(node.inputs[0]);
@@ -265,7 +316,6 @@ Verdict Judge::check_product(const Node& node, const Bits& got, const RowsDone& 
   return compare(got, want, *d.format, filters);
 }
 
-/// Steps 1 and 3, for what is computed in FP32.
 Verdict Judge::check_bounds(const View& view, const Bits& got) const {
   const Tensor& tensor = plan_.tensor_of(view);
   const uint64_t cols = columns_of(view);

@@ -50,6 +50,9 @@ class Judge {
   using Bits = std::vector<uint32_t>;
 
   Verdict check_preparation(size_t end);
+  Verdict check_compiler(const Node& node, const Bits& got, const Progress& progress);
+  Verdict check_device(const Node& node, const Bits& got, const Progress& progress);
+  bool is_same_product(const Node& compiled, const Node& imported) const;
   Verdict check_product(const Node& node, const Bits& got, const RowsDone& rows_done) const;
   Verdict check_bounds(const View& view, const Bits& got) const;
 
