@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "sc_models/base/text.h"
+#include "tb/reference/interleave.h"
 #include "tb/reference/reference.h"
 #include "tb/reference/reference_formats.h"
 #include "tb/reference/walk.h"
@@ -18,36 +19,6 @@ using reference::Interval;
 
 /// Weights can be large, so they are gone through in pieces of so many elements.
 constexpr uint64_t kPieceElements = 1 << 14;
-
-/// The layers, with each node of the preparation as late as it can be, so that the interpreters
-/// hold the weights of one layer at a time. `steps` is told where the layers went.
-Graph interleaved(const Graph& compiled, const std::vector<Node>& preparation,
-                  std::vector<size_t>& steps) {
-  const size_t layers = compiled.nodes.size();
-  std::vector<size_t> first_use(compiled.tensors.size(), layers);
-  const auto use = [&](const Node& node, size_t layer) {
-    for (const View& input : node.inputs)
-      first_use[input.tensor] = std::min(first_use[input.tensor], layer);
-    first_use[node.output.tensor] = std::min(first_use[node.output.tensor], layer);
-  };
-  for (size_t layer = 0; layer < layers; ++layer) use(compiled.nodes[layer], layer);
-  std::vector<std::vector<const Node*>> before(layers + 1);
-  for (auto node = preparation.rbegin(); node != preparation.rend(); ++node) {
-    const size_t layer = first_use[node->output.tensor];
-    before[layer].push_back(&*node);
-    use(*node, layer);
-  }
-
-  Graph plan{.tensors = compiled.tensors, .outputs = compiled.outputs};
-  for (size_t layer = 0; layer <= layers; ++layer) {
-    for (auto node = before[layer].rbegin(); node != before[layer].rend(); ++node)
-      plan.nodes.push_back(**node);
-    if (layer == layers) break;
-    steps.push_back(plan.nodes.size());
-    plan.nodes.push_back(compiled.nodes[layer]);
-  }
-  return plan;
-}
 
 uint64_t columns_of(const View& view) { return view.shape.empty() ? 1 : view.shape.back(); }
 
@@ -137,7 +108,7 @@ Judge::Judge(const Graph& imported, const Graph& compiled, const std::vector<Nod
     : imported_(imported),
       engine_(engine),
       look_(std::move(look)),
-      plan_(interleaved(compiled, preparation, steps_)),
+      plan_(reference::interleaved(compiled, preparation, steps_)),
       as_imported_(imported),
       as_compiled_(plan_),
       as_held_(plan_) {
