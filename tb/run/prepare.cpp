@@ -112,6 +112,10 @@ PreparedWorkload prepare(const RunRequest& request) {
       keep_to_seeded_values(prepared);
     prepared.weights_source = weights_source_of(workload);
   }
+  if (prepared.has_given_inputs && prepared.weights_source == WeightsSource::seeded) {
+    workload.warnings.push_back(printable(workload.name) +
+                                ": it holds no weights, so the outputs come from seeded ones");
+  }
   seed_values(workload.graph, options.seed);
 
   prepared.schedule = in_context(workload.name, [&] {

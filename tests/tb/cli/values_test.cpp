@@ -11,6 +11,7 @@
 namespace systole::test {
 namespace {
 
+using namespace std::string_literals;
 using nlohmann::json;
 using testing::AllOf;
 using testing::ElementsAre;
@@ -62,8 +63,8 @@ TEST_F(OwnValues, GiveTheAnswerInAFileAndInTheTable) {
 
 TEST_F(OwnValues, AnInputsPathMayHaveAnEqualsSign) {
   write_array<float>("run=3/x.npy", {1, 2}, {1, 0});
-  for (const std::string word : {"run=3/x.npy", "x=run=3/x.npy"}) {
-    json_of("run m.onnx --save-outputs out --input " + word);
+  for (const char* word : {"run=3/x.npy", "x=run=3/x.npy"}) {
+    json_of("run m.onnx --save-outputs out --input "s + word);
     EXPECT_THAT(numbers_in("out/y.npy"), ElementsAre(1, 2, 3));
   }
   expect_failure(2, "run m.onnx --input x=", "[NAME=]FILE.npy");
@@ -82,11 +83,11 @@ TEST_F(OwnValues, WithoutValuesAnInputOnlySetsTheSizes) {
 }
 
 TEST_F(OwnValues, ANarrowTypeRunsOnSeededWeightsAndSaysSo) {
-  for (const std::string type : {"--dtype int8", "--weights int4", "--engine mma --dtype e4m3"}) {
-    const json result = json_of("run m.onnx --batch 2 --verify " + type);
+  for (const char* type : {"--dtype int8", "--weights int4", "--engine mma --dtype e4m3"}) {
+    const json result = json_of("run m.onnx --batch 2 --verify "s + type);
     EXPECT_EQ(result["weights_source"], "seeded");
     EXPECT_THAT(result["warnings"], ElementsAre(HasSubstr("seeded ones stand in")));
-    expect_failure(2, "run m.onnx --input x.npy " + type, "--dtype fp16");
+    expect_failure(2, "run m.onnx --input x.npy "s + type, "--dtype fp16");
   }
   folder.write("bare.onnx", Net().input("x", "2 2").op("y = Relu x").output("y").bytes());
   expect_failure(2, "run bare.onnx --input x.npy --dtype int8", "--dtype fp16");
@@ -122,6 +123,16 @@ TEST_F(OwnValues, ADecoderScoresTheLastPositionOrAll) {
   ASSERT_EQ(all.size(), 33);
   EXPECT_EQ(numbers_in("last/logits.npy"), std::vector(all.begin() + 22, all.end()));
   expect_failure(2, line + "out --logits some", "last, all");
+}
+
+TEST_F(OwnValues, AnAnswerFromSeededWeightsIsToldAsSuch) {
+  folder.write("m.json", R"({"model_type": "gpt2", "n_embd": 16, "n_head": 2, "n_layer": 1,
+                             "n_positions": 8, "vocab_size": 11})");
+  folder.write("ids.npy", npy_header({'i', 1, {1, 2}}) + "\x03\x07");
+  for (const char* type : {"fp16", "int8"}) {
+    EXPECT_THAT(json_of("run m.json --input ids.npy --dtype "s + type)["warnings"],
+                testing::Contains(HasSubstr("holds no weights")));
+  }
 }
 
 TEST_F(OwnValues, ASignOffFindsItsInputBesideTheSpec) {
