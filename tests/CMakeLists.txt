@@ -25,10 +25,10 @@ endfunction()
 # Those that need none of the libraries.
 systole_test(project SOURCES folders_test.cpp links_test.cpp bench/tables.cpp bench/tables_test.cpp)
 
-foreach(folder IN LISTS SYSTOLE_FOLDERS ITEMS bench fuzz rtl support/protocol sw/kernels)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+file(GLOB mirrors CONFIGURE_DEPENDS */*/CMakeLists.txt)
+list(TRANSFORM mirrors REPLACE "/CMakeLists.txt$" "")
+foreach(folder IN LISTS mirrors ITEMS bench fuzz rtl)
+  add_subdirectory(${folder})
 endforeach()
 
 # Only for the linter: tests/installed builds these as a user would.
