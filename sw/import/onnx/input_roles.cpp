@@ -88,7 +88,7 @@ bool mentions(const std::string& name, std::string_view word) {
 
 bool is_cache(const std::string& name, size_t rank) {
   return rank >= 3 &&
-         (mentions(name, "past") || mentions(name, "present") || mentions(name, "cache"));
+         (mentions(name, "past") || name.starts_with("present") || mentions(name, "cache"));
 }
 
 }  // namespace systole::onnx_reader

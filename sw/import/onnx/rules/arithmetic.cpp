@@ -55,7 +55,7 @@ Value raised(const Value& base, const Value& exponent) {
   if (exponent.number() == 2 && exponent.elements() == 1 && exponent.rank() <= base.rank()) {
     return base * base;
   }
-  const Value real = apply(Function::power, {base, exponent});
+  Value real = apply(Function::power, {base, exponent});
   if (base.kind() == Kind::real) return real;
   const Function to_whole = exponent.kind() == Kind::real ? Function::truncate : Function::round;
   return apply(to_whole, {real.wide()}, Kind::integer).typed(*base.type);

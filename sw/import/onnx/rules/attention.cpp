@@ -242,6 +242,7 @@ Value rotary(Call& call) {
   const Value heads = as_heads(x, count > 0 || width == 0 ? count : x.size(-1) / width);
   // ONNX Runtime takes one number for the first of consecutive positions.
   if (places && !is_own && places->rank() < 2) {
+    call.emitter.stand_in(*places, whole_numbers(0, 0));
     places = (places->reshaped({}) + call.emitter.ramp(heads.size(2))).unsqueezed(0);
   }
   const uint64_t given = to_size(call.integer("rotary_embedding_dim", 0));

@@ -106,7 +106,7 @@ Value unpacked(const Value& bytes, uint32_t bits) {
     constexpr int64_t kUint4 = 21;
     tensor.shape = shape;
     if (auto* stored = std::get_if<Stored>(&tensor.values)) stored->encoding = Encoding::uint4;
-    const Value nibbles = emitter.add(std::move(tensor), element_type(kUint4));
+    Value nibbles = emitter.add(std::move(tensor), element_type(kUint4));
     emitter.stand_in(nibbles, whole_numbers(0, 15));
     return nibbles;
   }

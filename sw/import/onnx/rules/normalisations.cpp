@@ -38,7 +38,7 @@ double epsilon_of(const Call& call, double fallback = 1e-5) {
 
 Value normalised(Function function, const Value& x, size_t axis, const std::optional<Value>& scale,
                  const std::optional<Value>& bias, double epsilon) {
-  const Value result = apply_to_rows(
+  Value result = apply_to_rows(
       function, x.rank() - axis,
       {x, scale ? Operand(*scale) : Operand(1), bias ? Operand(*bias) : Operand(0), epsilon});
   require(result.shape() == x.shape(), "its scale and bias must broadcast to its input");

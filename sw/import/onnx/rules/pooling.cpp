@@ -51,7 +51,7 @@ Value taps_within(Emitter& emitter, const ConvAxis& window, uint64_t first, uint
 
 Value average_pool(Call& call) {
   const Windows windows = windows_of(call);
-  const Value mean = pooled(Function::mean, call.in(0), windows);
+  Value mean = pooled(Function::mean, call.in(0), windows);
   if (!call.flag("count_include_pad")) return mean;
   std::optional<Value> share;
   for (size_t i = 0; const ConvAxis& stated : stated_windows(call)) {

@@ -23,7 +23,7 @@ Value matrix_product(const Value& a, const Value& b, const std::optional<Value>&
   const View sums = emitter.builder.product(left.view, right.view, {.scale = scale},
                                             bias ? std::optional(bias->view) : std::nullopt);
   if (sums.elements() > 0) count_macs(a, b);
-  const Value result = emitter.made(sums, *left.type);
+  Value result = emitter.made(sums, *left.type);
   if (a.kind() == Kind::real || b.kind() == Kind::real) return result;
   return apply(Function::round, {result.wide()}, Kind::integer).typed(*a.type);
 }

@@ -134,9 +134,9 @@ Value linear_product(const Rule& rule, Call& call, int64_t column_axis, size_t r
 /// Sums of integers, which overflow FP16.
 Rule integer_form(const Rule& rule, int64_t column_axis) {
   return [rule, column_axis](Call& call) {
-    const Value sums = run_on(rule, call,
-                              {real_operand(call, {0, kNoInput, 2, -2}),
-                               real_operand(call, {1, kNoInput, 3, column_axis})});
+    Value sums = run_on(rule, call,
+                        {real_operand(call, {0, kNoInput, 2, -2}),
+                         real_operand(call, {1, kNoInput, 3, column_axis})});
     if (call.emitter.is_narrow) return sums;
     return sums.wide().as(Kind::integer);
   };

@@ -109,7 +109,7 @@ std::vector<Activation> activations_of(const Call& call, const CellKind& kind,
 /// Directions × batch × hidden.
 Value initial_state(const Call& call, size_t input, const Sizes& shape) {
   if (!call.has(input)) return filled(call.in(0), shape, 0);
-  const Value state =
+  Value state =
       call.rebatched(call.flag("layout") ? call.in(input).moved(0, 1) : call.in(input), 1);
   require(state.shape() == shape, "its initial state does not fit its input and weights");
   return state;
