@@ -43,25 +43,27 @@ using Visit = std::function<void(const std::string& key, const Json& value)>;
 /// object is the root's member `within`, or without a name the root itself.
 class MemberReader {
  public:
+  using Event = Json::parse_event_t;
+
   MemberReader(std::string_view within, Visit visit) : within_(within), visit_(std::move(visit)) {}
 
-  bool operator()(int depth, Json::parse_event_t event, const Json& parsed) {
-    using enum Json::parse_event_t;
-    if (depth == 0 && event != object_start && event != object_end)
+  bool operator()(int depth, Event event, const Json& parsed) {
+    const bool is_key = event == Event::key;
+    if (depth == 0 && event != Event::object_start && event != Event::object_end)
       throw InputError("its JSON is not an object");
     if (depth > kMostDepth) throw InputError("its JSON is nested too deeply");
-    if (depth == 1 && event == key)
+    if (depth == 1 && is_key)
       is_wanted_ = within_.empty() ? parsed != "__metadata__" : parsed == within_;
     if (depth == 0 || !is_wanted_) return depth == 0;
     if (++events_ > kMostEvents) throw InputError("the entry " + in_quotes(key_) + " is too long");
-    if (depth != (within_.empty() ? 1 : 2) || event == object_start || event == array_start)
-      return true;
-    if (event == key) {
+    const bool is_start = event == Event::object_start || event == Event::array_start;
+    if (depth != (within_.empty() ? 1 : 2) || is_start) return true;
+    if (is_key) {
       begin_member(parsed);
     } else {
       in_context("tensor " + in_quotes(key_), [&] { visit_(key_, parsed); });
     }
-    return event == key;
+    return is_key;
   }
 
  private:
