@@ -166,7 +166,7 @@ class RandomNodes : RandomViews {
     return builder.apply(function, {a, builder.number(number)});
   }
   View positive(const View& x) { return apply(add, builder.apply(absolute, {x}), 0.5); }
-  View with_rank(const View& x) { return x.rank() > 0 ? x : GraphBuilder::reshape(x, {1}); }
+  static View with_rank(const View& x) { return x.rank() > 0 ? x : GraphBuilder::reshape(x, {1}); }
 
   View element_wise() {
     const View x = any();
@@ -346,8 +346,8 @@ class RandomNodes : RandomViews {
 
   View update() {
     const View like = with_rank(any());
-    const View table = dice_.one_in(2) ? given(like.shape, Origin::state)
-                                       : builder.apply(copy, {like}, Kind::real);
+    View table = dice_.one_in(2) ? given(like.shape, Origin::state)
+                                 : builder.apply(copy, {like}, Kind::real);
     const Sizes places = places_in(table);
     Sizes rows = places;
     rows.insert(rows.end(), table.shape.begin() + 1, table.shape.end());
@@ -379,7 +379,7 @@ class RandomNodes : RandomViews {
     sizes.insert(sizes.begin() + axis, dice_.between(2, 4));
     const View inputs = shaped(sizes, Origin::input);
     const View weights = given({each[1], each[1]}, Origin::weights);
-    const View all = builder.add({.shape = sizes});
+    View all = builder.add({.shape = sizes});
     const auto at = [&](const View& view, uint64_t step) {
       return GraphBuilder::reshape(builder.slice(view, axis, step, 1), each);
     };

@@ -48,7 +48,7 @@ std::string describe(const RunOptions& options) {
 
 class AnyGraph : public testing::TestWithParam<int> {
  protected:
-  void for_each_seed(uint64_t count, const std::function<void(Dice&)>& check) {
+  static void for_each_seed(uint64_t count, const std::function<void(Dice&)>& check) {
     const uint64_t round =
         GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0;
     for (uint64_t i = 0; i < count && !HasFailure(); ++i) {
