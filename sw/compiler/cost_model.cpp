@@ -309,8 +309,13 @@ CostModel::Transfer CostModel::strided(double rows, uint64_t cols, uint64_t whol
 CostModel::Transfer CostModel::block_of(const MatrixOperand& matrix, uint64_t rows, uint64_t cols,
                                         DType dtype) const {
   if (matrix.transposed) std::swap(rows, cols);
-  (matrix.has_adjoining_groups(cols) ? cols : rows) *= block_.groups;
-  return strided(real(rows), cols, matrix.pitch(cols), dtype);
+  if (matrix.has_adjoining_groups(cols))
+    return strided(real(rows), block_.groups * cols, matrix.pitch(cols), dtype);
+  // The groups take turns row by row, unless the block is transposed.
+  const bool take_turns = block_.groups > 1 && !matrix.transposed;
+  const uint64_t pitch =
+      take_turns ? std::max(matrix.groups.back().stride, cols) : matrix.pitch(cols);
+  return strided(real(block_.groups * rows), cols, pitch, dtype);
 }
 
 CostModel::Transfer CostModel::gathered(const ConvShape& conv) const {
