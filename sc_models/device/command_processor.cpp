@@ -155,7 +155,7 @@ bool CommandProcessor::dispatch() {
     return false;
   }
   const Command& command = std::get<Command>(ring_.buffer().front());
-  if (!queues_.has_room(queue_of(command.action))) return false;
+  if (!queues_.has_space(queue_of(command.action))) return false;
   if (const Fault fault = fault_in(command.action, capabilities_); fault != Fault::none) {
     stop({fault, tag(queues_.pushed(), opcode_of(command.action))});
     return false;

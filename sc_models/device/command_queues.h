@@ -23,7 +23,7 @@ class CommandQueues {
 
   explicit CommandQueues(uint32_t depth) : depth_(depth) {}
 
-  bool has_room(Queue queue) const { return lanes_[queue].entries.size() < depth_; }
+  bool has_space(Queue queue) const { return lanes_[queue].entries.size() < depth_; }
   void push(const Command& command);
   uint64_t pushed() const { return pushed_; }
 

@@ -61,7 +61,7 @@ void Coordinator::pass_barrier(Cycle now) {
       return note_fault(at_barrier_);
     }
   }
-  if (!registers_.has_room_for_sample()) return;
+  if (!registers_.has_space_for_sample()) return;
 
   const bool last = barrier_of(0)->last;
   at_barrier_ = 0;

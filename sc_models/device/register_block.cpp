@@ -161,7 +161,7 @@ void RegisterBlock::write(Address address, uint64_t value, const sc_time& delay)
       irq_enable_ = value & irq::kAll;
       break;
     case reg::kSamplePop:
-      if (!has_room_for_sample()) post();
+      if (!has_space_for_sample()) post();
       if (!samples_.empty()) samples_.pop_front();
       break;
     case reg::kRingBase:

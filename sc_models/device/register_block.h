@@ -52,7 +52,7 @@ class RegisterBlock : public sc_core::sc_module {
   void advance_head(size_t core, uint64_t descriptors);
   bool reset_requested() const { return reset_requested_; }
   Status status() const { return status_; }
-  bool has_room_for_sample() const { return samples_.size() < kSampleSlots; }
+  bool has_space_for_sample() const { return samples_.size() < kSampleSlots; }
   void push_sample(const Counters& sample);
   void begin_submission() { status_ = Status::running; }
   /// Also carries out a reset that was requested meanwhile.

@@ -24,8 +24,8 @@ HbmChannel::HbmChannel(const HbmConfig& config, HbmLog& log, uint32_t number)
       refresh_due_(config.refresh_interval) {}
 
 /// Flattened, since the parts of a step are too short to be worth a call.
-[[gnu::flatten, gnu::noinline]] void HbmChannel::run_until_room(bool write) {
-  while (!has_room(write)) step(next_active_cycle(Input::waiting), Input::waiting);
+[[gnu::flatten, gnu::noinline]] void HbmChannel::run_until_space(bool write) {
+  while (!has_space(write)) step(next_active_cycle(Input::waiting), Input::waiting);
   starved_ = false;
 }
 
@@ -241,10 +241,10 @@ bool HbmChannel::drain_is_due(Input input) const {
 void HbmChannel::move(Input input) {
   if (drain_is_due(input)) drain_moves_left_ = writes_.size();
   HbmRequestQueue& source = drain_moves_left_ > 0 ? writes_ : reads_;
-  const HbmBankSet with_room = source.banks() & ~full_banks_;
-  if (with_room == 0) return;
+  const HbmBankSet not_full = source.banks() & ~full_banks_;
+  if (not_full == 0) return;
   if (drain_moves_left_ > 0) --drain_moves_left_;
-  const HbmEntry& entry = source.oldest(with_room);
+  const HbmEntry& entry = source.oldest(not_full);
   const uint32_t bank = entry.request.bank;
   const bool wants_more = banks_[bank].push(entry);
   source.pop(bank);

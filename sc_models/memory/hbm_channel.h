@@ -37,7 +37,7 @@ class HbmChannel {
   /// Cycles before `cycle` that have not yet run do so with `input_before`.
   Cycle accept(HbmRequest request, Cycle cycle, Input input_before) {
     if (now_ < cycle) run_until(cycle, input_before);
-    if (starved_ || !has_room(request.write)) run_until_room(request.write);
+    if (starved_ || !has_space(request.write)) run_until_space(request.write);
     (request.write ? writes_ : reads_).push(request, refreshes_);
     return now_;
   }
@@ -58,12 +58,12 @@ class HbmChannel {
 
   bool empty() const { return (busy_banks_ | reads_.banks() | writes_.banks()) == 0; }
   uint32_t group_of(uint32_t bank) const { return bank >> config_.bank_bits; }
-  bool has_room(bool write) const {
+  bool has_space(bool write) const {
     if (starved_) return empty();
     return write ? writes_.size() < config_.hbm.write_buffer_depth
                  : reads_.size() < config_.hbm.read_queue_depth;
   }
-  void run_until_room(bool write);
+  void run_until_space(bool write);
   Cycle next_active_cycle(Input input) const;
   void step(Cycle cycle, Input input);
 

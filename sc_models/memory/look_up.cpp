@@ -29,7 +29,7 @@ uint64_t LookUp::reserve(const RowPattern& pattern, uint32_t rows) {
   return std::exchange(places_, places_ + indices_read(pattern, rows).bytes / sizeof(int32_t));
 }
 
-uint64_t LookUp::make_room(const RowPattern& pattern, const Piece& piece) {
+uint64_t LookUp::reserve_rows(const RowPattern& pattern, const Piece& piece) {
   const uint64_t first_row = uint64_t{pattern.first_row} + piece.row;
   const uint64_t first = pattern.digits_of(first_row).rest;
   rows_.resize(pattern.digits_of(first_row + piece.rows - 1).rest - first + 1);
@@ -39,14 +39,14 @@ uint64_t LookUp::make_room(const RowPattern& pattern, const Piece& piece) {
 TableRows LookUp::stand_ins(const RowPattern& pattern, const Piece& piece, uint64_t first_place) {
   const uint64_t table_rows = pattern.table_rows;
   const uint64_t jump = jump_through(table_rows);
-  uint64_t place = table_rows * core_ / cores_ + first_place + make_room(pattern, piece) -
+  uint64_t place = table_rows * core_ / cores_ + first_place + reserve_rows(pattern, piece) -
                    pattern.digits_of(pattern.first_row).rest;
   for (uint32_t& row : rows_) row = static_cast<uint32_t>(place++ % table_rows * jump % table_rows);
   return rows_;
 }
 
 TableRows LookUp::real_rows(const RowPattern& pattern, const Piece& piece, SramPort& sram) {
-  const uint64_t first = make_room(pattern, piece);
+  const uint64_t first = reserve_rows(pattern, piece);
   sram.peek(pattern.indices + first * sizeof(int32_t),
             static_cast<uint32_t>(rows_.size() * sizeof(int32_t)), rows_.data());
   for (uint32_t& row : rows_) {

@@ -24,7 +24,7 @@ class LookUp {
 
  private:
   /// Makes `rows_` as long as the piece has indices, and returns which is its first.
-  uint64_t make_room(const RowPattern& pattern, const Piece& piece);
+  uint64_t reserve_rows(const RowPattern& pattern, const Piece& piece);
 
   uint64_t core_ = 0, cores_ = 1;
   uint64_t places_ = 0;

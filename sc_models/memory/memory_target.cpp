@@ -54,8 +54,10 @@ tlm::tlm_response_status MemoryContents::serve(Payload& payload) {
 
 unsigned MemoryContents::transport_dbg(Payload& payload) {
   if (payload.get_command() == tlm::TLM_IGNORE_COMMAND) return 0;
-  const uint64_t room = capacity_bytes - std::min<uint64_t>(payload.get_address(), capacity_bytes);
-  const auto bytes = static_cast<uint32_t>(std::min<uint64_t>(payload.get_data_length(), room));
+  const uint64_t available =
+      capacity_bytes - std::min<uint64_t>(payload.get_address(), capacity_bytes);
+  const auto bytes =
+      static_cast<uint32_t>(std::min<uint64_t>(payload.get_data_length(), available));
   move_run(payload, payload.get_address(), {payload.get_data_ptr(), bytes}, store);
   return bytes;
 }

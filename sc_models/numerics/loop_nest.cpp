@@ -79,8 +79,8 @@ LoopNest::Extents LoopNest::grown(Extents extents, uint64_t most_points) const {
   for (size_t axis = rank_; axis-- > 0;) {
     points /= extents[axis];
     const uint64_t size = axes_[axis].size;
-    const uint64_t room = std::max(most_points / points, extents[axis]);
-    extents[axis] = ceil_div(size, ceil_div(size, room));
+    const uint64_t most_extent = std::max(most_points / points, extents[axis]);
+    extents[axis] = ceil_div(size, ceil_div(size, most_extent));
     if (extents[axis] < size) break;
     points *= size;
   }

@@ -19,10 +19,12 @@ Occupancy occupancy_of(const BlockNeeds& needs, const Capabilities& device) {
   const uint64_t most_warps = device.simt_threads / device.simt_warp_size;
   const uint64_t registers =
       saturating_product({warps, device.simt_warp_size, needs.registers_per_thread});
-  const auto room = [](uint64_t total, uint64_t each) { return each == 0 ? kHuge : total / each; };
-  Occupancy result{{{{"registers", room(device.simt_registers, registers)},
-                     {"shared_memory", room(device.simt_shared_bytes, needs.shared_bytes)},
-                     {"threads", room(most_warps, warps)},
+  const auto blocks_within = [](uint64_t total, uint64_t each) {
+    return each == 0 ? kHuge : total / each;
+  };
+  Occupancy result{{{{"registers", blocks_within(device.simt_registers, registers)},
+                     {"shared_memory", blocks_within(device.simt_shared_bytes, needs.shared_bytes)},
+                     {"threads", blocks_within(most_warps, warps)},
                      {"blocks", device.simt_blocks}}}};
   result.blocks = std::ranges::min(result.limits, {}, &Occupancy::Limit::blocks).blocks;
   result.warps = result.blocks * warps;

@@ -46,14 +46,14 @@ void Reuse::share_through_l2(const PerTensor& bytes, Operands& operands) const {
   const double inner = real(order_.inner(counts_));
   const double outer_bytes = real(order_.outer(bytes));
   const double inner_bytes = real(order_.inner(bytes));
-  const double room = kUsableL2Share * real(device_.l2_bytes);
+  const double usable_bytes = kUsableL2Share * real(device_.l2_bytes);
 
   // The patch that a wave covers in one group. Its cores read a slice at about the same time.
   const double blocks = std::min(real(order_.cores), outer * inner);
   const double width = std::clamp(blocks / real(order_.band), 1.0, inner);
   const double height = blocks / width;
   const double slice_bytes = height * outer_bytes + width * inner_bytes;
-  if (2 * slice_bytes > room) return;
+  if (2 * slice_bytes > usable_bytes) return;
   operands.outer.memory_share = 1 / width;
   operands.inner.memory_share = 1 / height;
 
@@ -62,8 +62,8 @@ void Reuse::share_through_l2(const PerTensor& bytes, Operands& operands) const {
     operand.memory_share = std::min(operand.memory_share, 1 / (users * operand.load_share));
   };
   const double slices = real(counts_.k);
-  if (slices * slice_bytes <= room) fetch_once(operands.outer, inner);
-  if (slices * (height * outer_bytes + inner * inner_bytes) <= room)
+  if (slices * slice_bytes <= usable_bytes) fetch_once(operands.outer, inner);
+  if (slices * (height * outer_bytes + inner * inner_bytes) <= usable_bytes)
     fetch_once(operands.inner, outer);
 }
 

@@ -130,8 +130,8 @@ class Regression {
                  {request_.waves, seed,
                   fmt::format("--only {}/{} --seed {}", array.name(), test->name, seed),
                   request_.code_coverage, one_at_a_time(request_.on_warning)});
-    Dice dice(seed);
-    const Stimulus stimulus = test->stimulus(array, dice);
+    Random random(seed);
+    const Stimulus stimulus = test->stimulus(array, random);
     const TestOutcome outcome = run_testbench(rtl, array, stimulus, ~seed);
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
     cases_[index] = {array.name(), std::string(test->name), seed, outcome.failure, took.count()};

@@ -15,17 +15,17 @@ std::vector<Bits> with_both_signs(std::vector<Bits> magnitudes) {
 }
 
 template <typename Bits>
-Bits pick(Dice& dice, const std::vector<Bits>& values) {
-  return values[dice.between(0, static_cast<uint32_t>(values.size() - 1))];
+Bits pick(Random& random, const std::vector<Bits>& values) {
+  return values[random.between(0, static_cast<uint32_t>(values.size() - 1))];
 }
 
 /// A run of ones makes a long carry, and a lone one makes a tie.
-uint32_t draw_fraction(Dice& dice, uint32_t bits) {
+uint32_t draw_fraction(Random& random, uint32_t bits) {
   const uint32_t all = (1U << bits) - 1;
-  const uint32_t lone = 1U << dice.between(0, bits);
-  const uint32_t other = 1U << dice.between(0, bits);
-  const uint32_t any = dice.bits();
-  return all & dice.among({any, any, any, 0U, lone, lone | other, lone - other, all});
+  const uint32_t lone = 1U << random.between(0, bits);
+  const uint32_t other = 1U << random.between(0, bits);
+  const uint32_t any = random.bits();
+  return all & random.among({any, any, any, 0U, lone, lone | other, lone - other, all});
 }
 
 }  // namespace
@@ -57,47 +57,48 @@ const std::vector<uint32_t>& corner_sums(DType dtype) {
   return dtype == DType::int8 ? integers : floats;
 }
 
-uint16_t draw_operand(Dice& dice, DType dtype, OperandMix values) {
-  if (values == OperandMix::special && dice.percent(25)) return pick(dice, corner_operands(dtype));
-  const auto bits = static_cast<uint16_t>(dice.bits());
+uint16_t draw_operand(Random& random, DType dtype, OperandMix values) {
+  if (values == OperandMix::special && random.percent(25))
+    return pick(random, corner_operands(dtype));
+  const auto bits = static_cast<uint16_t>(random.bits());
   if (values == OperandMix::special || dtype == DType::int8) return bits;
   if (dtype == DType::bf16) return static_cast<uint16_t>((bits & 0x8FFF) + 0x3800);
   return (bits & 0x7C00) == 0x7C00 ? bits ^ 0x4000 : bits;
 }
 
-uint32_t draw_sum(Dice& dice, DType dtype, OperandMix values) {
-  if (values == OperandMix::special && dice.percent(40)) return pick(dice, corner_sums(dtype));
-  const uint32_t bits = dice.bits();
+uint32_t draw_sum(Random& random, DType dtype, OperandMix values) {
+  if (values == OperandMix::special && random.percent(40)) return pick(random, corner_sums(dtype));
+  const uint32_t bits = random.bits();
   return values == OperandMix::special || dtype == DType::int8 ? bits
                                                                : (bits & 0x8FFFFFFF) + 0x38000000;
 }
 
-uint16_t draw_hard_operand(Dice& dice, DType dtype) {
+uint16_t draw_hard_operand(Random& random, DType dtype) {
   const bool is_fp16 = dtype == DType::fp16;
   const uint32_t fraction_bits = is_fp16 ? 10 : 7;
-  uint32_t exponent = dice.between(0, is_fp16 ? 31 : 255);
+  uint32_t exponent = random.between(0, is_fp16 ? 31 : 255);
   // Two of these put a BF16 product at an end of FP32's range.
-  if (!is_fp16 && dice.percent(50))
-    exponent = dice.percent(70) ? dice.between(48, 66) : dice.between(188, 192);
-  if (dice.percent(5)) exponent = 0;
-  const uint32_t sign = dice.bits() & 0x8000;
+  if (!is_fp16 && random.percent(50))
+    exponent = random.percent(70) ? random.between(48, 66) : random.between(188, 192);
+  if (random.percent(5)) exponent = 0;
+  const uint32_t sign = random.bits() & 0x8000;
   return static_cast<uint16_t>(sign | exponent << fraction_bits |
-                               draw_fraction(dice, fraction_bits));
+                               draw_fraction(random, fraction_bits));
 }
 
-uint32_t draw_hard_sum(Dice& dice, DType dtype, uint16_t a, uint16_t b) {
+uint32_t draw_hard_sum(Random& random, DType dtype, uint16_t a, uint16_t b) {
   const auto widen = dtype == DType::fp16 ? fp16_to_float : bf16_to_float;
   const uint32_t product = float_to_bits(widen(a) * widen(b));
-  const uint32_t kind = dice.between(1, 10);
-  if (kind == 1) return draw_sum(dice, dtype, OperandMix::special);
+  const uint32_t kind = random.between(1, 10);
+  if (kind == 1) return draw_sum(random, dtype, OperandMix::special);
   if (kind <= 3) {  // All but the last few bits cancel.
-    const uint32_t reach = 1U << dice.between(0, 22);
-    return (product ^ 0x80000000) + dice.between(0, 2 * reach) - reach;
+    const uint32_t reach = 1U << random.between(0, 22);
+    return (product ^ 0x80000000) + random.between(0, 2 * reach) - reach;
   }
-  const int near_product = static_cast<int>((product >> 23 & 0xFF) + dice.between(0, 60)) - 30;
-  const uint32_t sign = dice.bits() & 0x80000000;
+  const int near_product = static_cast<int>((product >> 23 & 0xFF) + random.between(0, 60)) - 30;
+  const uint32_t sign = random.bits() & 0x80000000;
   return sign | static_cast<uint32_t>(std::clamp(near_product, 0, 254)) << 23 |
-         draw_fraction(dice, 23);
+         draw_fraction(random, 23);
 }
 
 }  // namespace systole

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sc_models/numerics/dtype.h"
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 
 // What a testbench feeds an array.
 namespace systole {
@@ -39,7 +39,7 @@ struct Stimulus {
   Traffic traffic;
   uint64_t tiles = 0;
   /// Asked for each index in turn.
-  std::function<TileStimulus(uint64_t index, Dice&)> tile;
+  std::function<TileStimulus(uint64_t index, Random&)> tile;
 };
 
 /// Every PE takes part.
@@ -50,12 +50,12 @@ const std::vector<uint16_t>& corner_operands(DType dtype);
 const std::vector<uint32_t>& corner_sums(DType dtype);
 
 /// The bits of an INT8's lane above its own are noise.
-uint16_t draw_operand(Dice& dice, DType dtype, OperandMix values);
-uint32_t draw_sum(Dice& dice, DType dtype, OperandMix values);
+uint16_t draw_operand(Random& random, DType dtype, OperandMix values);
+uint32_t draw_sum(Random& random, DType dtype, OperandMix values);
 
 /// For the float multiply-add: operands and a sum that cancel, tie, carry, underflow and overflow
 /// far more often than random bits would.
-uint16_t draw_hard_operand(Dice& dice, DType dtype);
-uint32_t draw_hard_sum(Dice& dice, DType dtype, uint16_t a, uint16_t b);
+uint16_t draw_hard_operand(Random& random, DType dtype);
+uint32_t draw_hard_sum(Random& random, DType dtype, uint16_t a, uint16_t b);
 
 }  // namespace systole

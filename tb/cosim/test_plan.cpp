@@ -12,17 +12,18 @@ constexpr uint64_t kRandomTiles = 100;
 /// Multiply-adds in one run of a hard_sums test.
 constexpr uint64_t kHardCases = 50000;
 
-void draw_preload(TileStimulus& tile, Dice& dice) {
+void draw_preload(TileStimulus& tile, Random& random) {
   tile.preload.resize(tile.row_valid.size() * tile.col_valid.size());
-  std::ranges::generate(tile.preload, [&] { return draw_sum(dice, tile.dtype, tile.values); });
+  std::ranges::generate(tile.preload, [&] { return draw_sum(random, tile.dtype, tile.values); });
 }
 
 /// Usually the first few lanes, as at a matrix's edge; sometimes any of them.
-void make_ragged(std::vector<uint8_t>& valid, Dice& dice) {
-  if (dice.one_in(4)) {
-    std::ranges::generate(valid, [&] { return dice.one_in(2); });
+void make_ragged(std::vector<uint8_t>& valid, Random& random) {
+  if (random.one_in(4)) {
+    std::ranges::generate(valid, [&] { return random.one_in(2); });
   } else {
-    std::fill(valid.begin() + dice.between(1, static_cast<uint32_t>(valid.size())), valid.end(), 0);
+    std::fill(valid.begin() + random.between(1, static_cast<uint32_t>(valid.size())), valid.end(),
+              0);
   }
 }
 
@@ -36,44 +37,45 @@ struct Constraints {
 };
 
 Stimulus random_tiles(const RtlParameters& array, const Constraints& limits) {
-  const auto next = [=, dtype = DType::int8](uint64_t index, Dice& dice) mutable {
-    if (index == 0 || dice.percent(limits.new_type_percent)) {
-      dtype = array.only.value_or(dice.among({DType::int8, DType::fp16, DType::bf16}));
+  const auto next = [=, dtype = DType::int8](uint64_t index, Random& random) mutable {
+    if (index == 0 || random.percent(limits.new_type_percent)) {
+      dtype = array.only.value_or(random.among({DType::int8, DType::fp16, DType::bf16}));
     }
     const uint32_t deepest =
-        limits.shallow || dice.one_in(2) ? array.rows : 2 * array.rows + array.cols;
-    TileStimulus tile = whole_tile(array.rows, array.cols, dtype, dice.between(1, deepest));
+        limits.shallow || random.one_in(2) ? array.rows : 2 * array.rows + array.cols;
+    TileStimulus tile = whole_tile(array.rows, array.cols, dtype, random.between(1, deepest));
     tile.values = limits.values;
-    if (dice.percent(limits.ragged_percent)) make_ragged(tile.row_valid, dice);
-    if (dice.percent(limits.ragged_percent)) make_ragged(tile.col_valid, dice);
-    if (dice.percent(limits.preload_percent)) draw_preload(tile, dice);
+    if (random.percent(limits.ragged_percent)) make_ragged(tile.row_valid, random);
+    if (random.percent(limits.ragged_percent)) make_ragged(tile.col_valid, random);
+    if (random.percent(limits.preload_percent)) draw_preload(tile, random);
     return tile;
   };
   return {limits.traffic, kRandomTiles, next};
 }
 
 PlannedTest constrained(std::string_view name, const Constraints& limits) {
-  return {name, {}, [=](const RtlParameters& array, Dice&) { return random_tiles(array, limits); }};
+  return {
+      name, {}, [=](const RtlParameters& array, Random&) { return random_tiles(array, limits); }};
 }
 
-Stimulus everything_at_once(const RtlParameters& array, Dice& dice) {
-  const Traffic traffic{!dice.one_in(4),     dice.between(0, 50), dice.between(0, 50),
-                        dice.between(0, 50), dice.between(0, 1),  2};
+Stimulus everything_at_once(const RtlParameters& array, Random& random) {
+  const Traffic traffic{!random.one_in(4),     random.between(0, 50), random.between(0, 50),
+                        random.between(0, 50), random.between(0, 1),  2};
   return random_tiles(
-      array, {traffic, 40, 30, 50, false, dice.among({OperandMix::finite, OperandMix::special})});
+      array, {traffic, 40, 30, 50, false, random.among({OperandMix::finite, OperandMix::special})});
 }
 
 /// Every depth after every other, around the array's height, where the spacing rules change.
-Stimulus depth_pairs(const RtlParameters& array, Dice& /*dice*/) {
+Stimulus depth_pairs(const RtlParameters& array, Random& /*random*/) {
   const std::vector<uint32_t> depths{
       1, 2, std::max(array.rows - 1, 1U), array.rows, array.rows + 1, 2 * array.rows + array.cols};
-  return {{}, 2 * depths.size() * depths.size(), [=](uint64_t index, Dice& dice) {
+  return {{}, 2 * depths.size() * depths.size(), [=](uint64_t index, Random& random) {
             const uint64_t pair = index / 2;
             const uint32_t depth =
                 depths[index % 2 == 0 ? pair / depths.size() : pair % depths.size()];
             TileStimulus tile =
                 whole_tile(array.rows, array.cols, array.only.value_or(DType::int8), depth);
-            draw_preload(tile, dice);
+            draw_preload(tile, random);
             return tile;
           }};
 }
@@ -88,7 +90,7 @@ Stimulus cross(const RtlParameters& array, DType dtype, const std::vector<uint16
     for (size_t i = 0; i < count; ++i) values[i] = operands[(step * count + i) % operands.size()];
     return values;
   };
-  return {{}, down * across * sums.size(), [=](uint64_t index, Dice&) {
+  return {{}, down * across * sums.size(), [=](uint64_t index, Random&) {
             TileStimulus tile = whole_tile(array.rows, array.cols, dtype, 1);
             tile.a = lanes(index % down, array.rows);
             tile.b = lanes(index / down % across, array.cols);
@@ -97,33 +99,34 @@ Stimulus cross(const RtlParameters& array, DType dtype, const std::vector<uint16
           }};
 }
 
-Stimulus all_int8_pairs(const RtlParameters& array, Dice& dice) {
+Stimulus all_int8_pairs(const RtlParameters& array, Random& random) {
   std::vector<uint16_t> operands(256);
   std::iota(operands.begin(), operands.end(), 0);
-  return cross(array, DType::int8, operands, {dice.bits()});
+  return cross(array, DType::int8, operands, {random.bits()});
 }
 
 PlannedTest corners(std::string_view name, DType dtype) {
-  return {name, dtype, [=](const RtlParameters& array, Dice&) {
+  return {name, dtype, [=](const RtlParameters& array, Random&) {
             return cross(array, dtype, corner_operands(dtype), corner_sums(dtype));
           }};
 }
 
-TileStimulus hard_tile(const RtlParameters& array, DType dtype, Dice& dice) {
+TileStimulus hard_tile(const RtlParameters& array, DType dtype, Random& random) {
   TileStimulus tile = whole_tile(array.rows, array.cols, dtype, 1);
-  while (tile.a.size() < array.rows) tile.a.push_back(draw_hard_operand(dice, dtype));
-  while (tile.b.size() < array.cols) tile.b.push_back(draw_hard_operand(dice, dtype));
+  while (tile.a.size() < array.rows) tile.a.push_back(draw_hard_operand(random, dtype));
+  while (tile.b.size() < array.cols) tile.b.push_back(draw_hard_operand(random, dtype));
   for (const uint16_t a : tile.a) {
-    for (const uint16_t b : tile.b) tile.preload.push_back(draw_hard_sum(dice, dtype, a, b));
+    for (const uint16_t b : tile.b) tile.preload.push_back(draw_hard_sum(random, dtype, a, b));
   }
   return tile;
 }
 
 PlannedTest hard_sums(std::string_view name, DType dtype) {
-  return {name, dtype, [=](const RtlParameters& array, Dice&) {
-            return Stimulus{{},
-                            ceil_div(kHardCases, uint64_t{array.rows} * array.cols),
-                            [=](uint64_t, Dice& dice) { return hard_tile(array, dtype, dice); }};
+  return {name, dtype, [=](const RtlParameters& array, Random&) {
+            return Stimulus{
+                {},
+                ceil_div(kHardCases, uint64_t{array.rows} * array.cols),
+                [=](uint64_t, Random& random) { return hard_tile(array, dtype, random); }};
           }};
 }
 
@@ -169,13 +172,13 @@ std::vector<RtlParameters> planned_arrays() {
 Stimulus gemm_stimulus(const RtlParameters& array, const GemmShape& shape, DType dtype,
                        bool overlap) {
   const uint64_t across = ceil_div(shape.n, array.cols);
-  const auto next = [=](uint64_t index, Dice& dice) {
+  const auto next = [=](uint64_t index, Random& random) {
     TileStimulus tile = whole_tile(array.rows, array.cols, dtype, static_cast<uint32_t>(shape.k));
     for (size_t i = 0; i < array.rows; ++i)
       tile.row_valid[i] = index / across * array.rows + i < shape.m;
     for (size_t j = 0; j < array.cols; ++j)
       tile.col_valid[j] = index % across * array.cols + j < shape.n;
-    draw_preload(tile, dice);
+    draw_preload(tile, random);
     return tile;
   };
   return {{.overlap = overlap}, ceil_div(shape.m, array.rows) * across, next};

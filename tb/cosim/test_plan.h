@@ -13,7 +13,7 @@ namespace systole {
 struct PlannedTest {
   std::string_view name;
   std::optional<DType> needs;  ///< It is left out on an array without this datapath.
-  std::function<Stimulus(const RtlParameters&, Dice&)> stimulus;
+  std::function<Stimulus(const RtlParameters&, Random&)> stimulus;
 };
 
 /// The regression runs every test on every array.

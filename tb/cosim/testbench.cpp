@@ -24,7 +24,7 @@ class Testbench {
         cols_(parameters.cols),
         stimulus_(stimulus),
         traffic_(stimulus.traffic),
-        dice_(seed),
+        random_(seed),
         array_(rtl, rows_, cols_),
         outcome_(outcome),
         coverage_(outcome.coverage),
@@ -48,9 +48,9 @@ class Testbench {
     make_tiles();
     if (!in_.in_valid) drive_beat();  // What is valid stays as it is until it is taken.
     if (!in_.preload_valid) drive_preload();
-    in_.out_ready = !dice_.percent(traffic_.back_pressure_percent);
-    in_.overlap ^= dice_.percent(traffic_.overlap_change_percent);
-    in_.reset = dice_.percent(traffic_.reset_percent);
+    in_.out_ready = !random_.percent(traffic_.back_pressure_percent);
+    in_.overlap ^= random_.percent(traffic_.overlap_change_percent);
+    in_.reset = random_.percent(traffic_.reset_percent);
 
     const ArrayOutputs& out = array_.settle(in_);
     outcome_.busy_cycles += out.busy ? 1 : 0;
@@ -74,15 +74,15 @@ class Testbench {
   /// One tile ahead, so that preloads are on offer before their tile wants them.
   void make_tiles() {
     for (; tiles_.size() < 2 && made_ < stimulus_.tiles; ++made_) {
-      const TileStimulus& tile = tiles_.emplace_back(stimulus_.tile(made_, dice_));
+      const TileStimulus& tile = tiles_.emplace_back(stimulus_.tile(made_, random_));
       preloads_.insert(preloads_.end(), tile.preload.begin(), tile.preload.end());
     }
   }
 
   void drive_beat() {
-    in_.depth = dice_.between(0, rows_);
-    in_.wants_preload = dice_.one_in(2);
-    in_.in_valid = !tiles_.empty() && !dice_.percent(traffic_.bubble_percent);
+    in_.depth = random_.between(0, rows_);
+    in_.wants_preload = random_.one_in(2);
+    in_.in_valid = !tiles_.empty() && !random_.percent(traffic_.bubble_percent);
     if (!in_.in_valid) {
       drive_noise();
       return;
@@ -104,27 +104,27 @@ class Testbench {
   void drive_operands(const TileStimulus& tile, const std::vector<uint16_t>& given,
                       std::vector<uint16_t>& pins) {
     for (size_t lane = 0; lane < pins.size(); ++lane) {
-      pins[lane] = given.empty() ? draw_operand(dice_, tile.dtype, tile.values)
+      pins[lane] = given.empty() ? draw_operand(random_, tile.dtype, tile.values)
                                  : given[beat_ * pins.size() + lane];
     }
   }
 
   void drive_noise() {
-    in_.first = dice_.one_in(2);
-    in_.last = dice_.one_in(2);
-    in_.dtype = static_cast<DType>(dice_.between(0, 3));
+    in_.first = random_.one_in(2);
+    in_.last = random_.one_in(2);
+    in_.dtype = static_cast<DType>(random_.between(0, 3));
     for (auto* lanes : {&in_.row_valid, &in_.col_valid}) {
-      std::ranges::generate(*lanes, [&] { return dice_.one_in(2); });
+      std::ranges::generate(*lanes, [&] { return random_.one_in(2); });
     }
     for (auto* lanes : {&in_.a, &in_.b}) {
-      std::ranges::generate(*lanes, [&] { return static_cast<uint16_t>(dice_.bits()); });
+      std::ranges::generate(*lanes, [&] { return static_cast<uint16_t>(random_.bits()); });
     }
   }
 
   void drive_preload() {
-    in_.preload_valid = !preloads_.empty() && !dice_.percent(traffic_.late_preload_percent);
+    in_.preload_valid = !preloads_.empty() && !random_.percent(traffic_.late_preload_percent);
     for (size_t j = 0; j < cols_; ++j)
-      in_.preload[j] = in_.preload_valid ? preloads_[j] : dice_.bits();
+      in_.preload[j] = in_.preload_valid ? preloads_[j] : random_.bits();
   }
 
   void finish_beat() {
@@ -212,7 +212,7 @@ class Testbench {
   uint32_t rows_, cols_;
   const Stimulus& stimulus_;
   const Traffic& traffic_;
-  Dice dice_;
+  Random random_;
   Lockstep array_;
   TestOutcome& outcome_;
   FunctionalCoverage& coverage_;

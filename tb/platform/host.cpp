@@ -8,7 +8,7 @@
 
 #include "sc_models/spec/device_config.h"
 #include "sc_models/spec/registers.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 
 namespace systole {
 namespace {
@@ -27,7 +27,7 @@ std::span<uint8_t> for_payload(std::span<const uint8_t> bytes) {
 }
 
 void settle() {
-  while (sc_core::sc_pending_activity_at_current_time()) Kernel::run(SC_ZERO_TIME);
+  while (sc_core::sc_pending_activity_at_current_time()) SimulationContext::run(SC_ZERO_TIME);
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ Bus::Wake Host::wait_for_interrupt() {
 
 void Host::run_a_slice() {
   const auto began = std::chrono::steady_clock::now();
-  Kernel::run(std::max(slice_, sc_core::sc_time_to_pending_activity()));
+  SimulationContext::run(std::max(slice_, sc_core::sc_time_to_pending_activity()));
   if (std::chrono::steady_clock::now() - began > kSliceWallTime) {
     slice_ = std::max(slice_ / 2, sc_core::sc_time(1, sc_core::SC_NS));
   } else if (!interrupt.read() && slice_.to_seconds() < 1) {

@@ -9,7 +9,7 @@
 #include "sc_models/spec/settings.h"
 #include "tb/platform/engine_factory.h"
 #include "tb/platform/host.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 
 namespace systole {
 
@@ -35,7 +35,7 @@ struct Platform::Parts {
                    DriverOptions{config.mapper_swap, wave_sample, config.mapper_keep_outputs});
   }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track within std::function.
 
-  Kernel kernel;
+  SimulationContext context;
   Timeline timeline;
   sc_core::sc_signal<bool> interrupt{"interrupt"};
   Host host;

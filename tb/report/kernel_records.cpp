@@ -22,9 +22,9 @@ Json record(const WaitCycles& cycles) {
 }
 
 Json record(const BlockNeeds& needs, const Occupancy& occupancy) {
-  Json room;
+  Json limits;
   for (const auto& [resource, blocks] : occupancy.limits)
-    room[std::string(resource)] = blocks == kHuge ? Json() : Json(blocks);
+    limits[std::string(resource)] = blocks == kHuge ? Json() : Json(blocks);
   return {{"threads", needs.threads},
           {"registers", needs.registers_per_thread},
           {"shared_bytes", needs.shared_bytes},
@@ -32,7 +32,7 @@ Json record(const BlockNeeds& needs, const Occupancy& occupancy) {
           {"warps", occupancy.warps},
           {"occupancy", occupancy.share},
           {"limited_by", occupancy.limited_by()},
-          {"room", room}};
+          {"room", limits}};
 }
 
 Json record(const LineFigures& line, const DeviceConfig& device) {

@@ -13,7 +13,7 @@
 #include "sc_models/tlm/begin_request.h"
 #include "sc_models/tlm/burst.h"
 #include "sc_models/tlm/clock.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 
 namespace systole {
 namespace {
@@ -122,12 +122,12 @@ class Player : public sc_core::sc_module {
 ReplayResult replay(const DeviceConfig& device, const RequestSource& source, uint32_t request_bytes,
                     const LinkProbe* probe) {
   validate(device);
-  const Kernel kernel;
+  const SimulationContext context;
   Player player("player", traits_of(device.memory).clock_mhz, source, request_bytes);
   Dram dram("dram", device);
   Links links(probe);
   links.connect(player.socket, dram.socket);
-  Kernel::run(sc_core::sc_max_time());
+  SimulationContext::run(sc_core::sc_max_time());
   ReplayResult result = player.result();
   result.counters = dram.counters();
   return result;

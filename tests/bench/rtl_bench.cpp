@@ -20,7 +20,7 @@ constexpr uint32_t kArraySide = 32;
 double seconds_a_cycle(PinArray& array, DType dtype) {
   constexpr uint32_t kDepth = 64;
   constexpr uint32_t kCycles = 100 * kDepth;
-  Dice dice(1);
+  Random random(1);
   std::vector<ArrayInputs> beats(kDepth, ArrayInputs(kArraySide, kArraySide));
   for (ArrayInputs& in : beats) {
     in.in_valid = true;
@@ -29,7 +29,8 @@ double seconds_a_cycle(PinArray& array, DType dtype) {
     in.row_valid.assign(kArraySide, 1);
     in.col_valid = in.row_valid;
     for (auto* lanes : {&in.a, &in.b}) {
-      std::ranges::generate(*lanes, [&] { return draw_operand(dice, dtype, OperandMix::finite); });
+      std::ranges::generate(*lanes,
+                            [&] { return draw_operand(random, dtype, OperandMix::finite); });
     }
   }
   beats.front().first = beats.back().last = true;

@@ -5,7 +5,7 @@
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" const char* __lsan_default_suppressions() {
   return "leak:sc_simcontext::create_thread_process\nleak:sc_simcontext::create_method_process\n"
-         "leak:Puppets::block";
+         "leak:ScriptedLink::block";
 }
 
 int main(int argc, char** argv) {

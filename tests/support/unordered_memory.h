@@ -8,7 +8,7 @@
 #include <tlm>
 #include <vector>
 
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 
 namespace systole::test {
 
@@ -23,7 +23,7 @@ class UnorderedMemory : public sc_core::sc_module, public tlm::tlm_fw_transport_
   tlm::tlm_target_socket<Bits> host_socket{"host_socket"};  ///< For blocking transport.
 
   UnorderedMemory(const sc_core::sc_module_name& name, uint32_t seed)
-      : sc_module(name), dice_(seed) {
+      : sc_module(name), random_(seed) {
     socket.bind(*this);
     host_socket.bind(*this);
     SC_METHOD(work);
@@ -41,22 +41,23 @@ class UnorderedMemory : public sc_core::sc_module, public tlm::tlm_fw_transport_
       end_response(delay);
       return tlm::TLM_COMPLETED;
     }
-    if (!is_responding_ && free_at_ <= now() && dice_.one_in(8)) {
+    if (!is_responding_ && free_at_ <= now() && random_.one_in(8)) {
       access(payload);
       delay += a_moment();
-      if (dice_.one_in(2)) return tlm::TLM_COMPLETED;
+      if (random_.one_in(2)) return tlm::TLM_COMPLETED;
       is_responding_ = true;
       phase = tlm::BEGIN_RESP;
       return tlm::TLM_UPDATED;
     }
-    if (dice_.one_in(2)) {
+    if (random_.one_in(2)) {
       delay += a_moment();
       serve_later(payload, delay);
       phase = tlm::END_REQ;
       return tlm::TLM_UPDATED;
     }
     after(delay + a_moment(), [this, &payload] {
-      if (!dice_.one_in(16)) call_back(payload, tlm::END_REQ);  // Else the response stands for it.
+      if (!random_.one_in(16))
+        call_back(payload, tlm::END_REQ);  // Else the response stands for it.
       serve_later(payload, {});
     });
     return tlm::TLM_ACCEPTED;
@@ -85,7 +86,7 @@ class UnorderedMemory : public sc_core::sc_module, public tlm::tlm_fw_transport_
 
   void serve_later(Payload& payload, const Time& delay) {
     after(delay + a_while(), [this, &payload] {
-      if (dice_.one_in(8)) call_back(payload, kAside);
+      if (random_.one_in(8)) call_back(payload, kAside);
       access(payload);
       after(a_while(), [this, &payload] { done_.push_back(&payload); });
     });
@@ -124,10 +125,10 @@ class UnorderedMemory : public sc_core::sc_module, public tlm::tlm_fw_transport_
   }
 
   static const Time& now() { return sc_core::sc_time_stamp(); }
-  Time a_moment() { return Time(500, sc_core::SC_PS) * dice_.between(0, 3); }
-  Time a_while() { return a_moment() * dice_.between(0, dice_.among({4U, 100U})); }
+  Time a_moment() { return Time(500, sc_core::SC_PS) * random_.between(0, 3); }
+  Time a_while() { return a_moment() * random_.between(0, random_.among({4U, 100U})); }
 
-  Dice dice_;
+  Random random_;
   std::vector<uint8_t> bytes_ = std::vector<uint8_t>(2 << 20);
   std::multimap<Time, std::function<void()>> agenda_;
   std::deque<Payload*> done_;

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tb/platform/platform.h"
 #include "tests/support/devices.h"
 #include "tests/support/tensors.h"
@@ -15,30 +15,30 @@ constexpr uint32_t kSumWords = 1024;
 
 /// MATMULs of any type, depth and orientation, on sums that are the same, overlap or lie apart.
 /// Each waits for a LOAD of random length, so they arrive at every phase of the one before.
-std::vector<Command> random_program(Dice& dice, const Buffer& data) {
+std::vector<Command> random_program(Random& random, const Buffer& data) {
   std::vector<Command> program{
       {Load{.address = data.address, .rows = 1, .cols = kOperandBytes + kSumWords * kSumBytes}}};
   uint32_t loads = 1;
   Matmul matmul;
   constexpr uint32_t kMatmuls = 12;
   for (uint32_t i = 0; i < kMatmuls; ++i) {
-    if (dice.one_in(2)) {
-      program.push_back({Load{.local = 16384, .rows = 1, .cols = dice.between(1, 3000)}});
+    if (random.one_in(2)) {
+      program.push_back({Load{.local = 16384, .rows = 1, .cols = random.between(1, 3000)}});
       ++loads;
     }
-    if (i == 0 || dice.one_in(2)) {
-      matmul.sums = kOperandBytes + dice.among({0U, 40U, 2048U});
-      matmul.m = dice.between(1, 12);
-      matmul.n = dice.between(1, 12);
-      matmul.groups = dice.between(1, 3);
-      matmul.swap = dice.one_in(3);
-      matmul.dtype = dice.among({DType::int8, DType::fp16, DType::bf16});
+    if (i == 0 || random.one_in(2)) {
+      matmul.sums = kOperandBytes + random.among({0U, 40U, 2048U});
+      matmul.m = random.between(1, 12);
+      matmul.n = random.between(1, 12);
+      matmul.groups = random.between(1, 3);
+      matmul.swap = random.one_in(3);
+      matmul.dtype = random.among({DType::int8, DType::fp16, DType::bf16});
     }
-    matmul.a = 2 * dice.between(0, 500);
-    matmul.b = 2 * dice.between(0, 500);
-    matmul.group_run = dice.between(1, 4);
-    matmul.k = matmul.group_run * dice.between(1, 4);
-    matmul.start = dice.among({Start::zero, Start::addend, Start::partial_sums});
+    matmul.a = 2 * random.between(0, 500);
+    matmul.b = 2 * random.between(0, 500);
+    matmul.group_run = random.between(1, 4);
+    matmul.k = matmul.group_run * random.between(1, 4);
+    matmul.start = random.among({Start::zero, Start::addend, Start::partial_sums});
     program.push_back({matmul, {loads, 0, 0}});
   }
   program.push_back(
@@ -51,17 +51,17 @@ std::vector<Command> random_program(Dice& dice, const Buffer& data) {
 TEST(Engines, AgreeOnEveryBitAndEveryCounter) {
   for (uint64_t seed = 0; seed < 300; ++seed) {
     const auto run = [&](Fidelity fidelity) {
-      Dice dice(seed);
+      Random random(seed);
       DeviceConfig device = test::device_with("memory.kind=ideal");
-      device.array.rows = dice.between(1, 9);
-      device.array.cols = dice.between(1, 9);
-      device.array.overlap = !dice.one_in(4);
-      device.sram.engine_bytes_per_cycle = dice.one_in(3) ? dice.between(1, 40) : 0;
+      device.array.rows = random.between(1, 9);
+      device.array.cols = random.between(1, 9);
+      device.array.overlap = !random.one_in(4);
+      device.sram.engine_bytes_per_cycle = random.one_in(3) ? random.between(1, 40) : 0;
       Platform platform(device, {fidelity});
       Driver& driver = platform.driver();
-      const Buffer data = test::upload(driver, dice.bytes(kOperandBytes + kSumWords * kSumBytes));
+      const Buffer data = test::upload(driver, random.bytes(kOperandBytes + kSumWords * kSumBytes));
       Ring ring(platform.bus(), driver.allocate(64 * kDescriptorBytes));
-      for (const Command& command : random_program(dice, data)) ring.push(command);
+      for (const Command& command : random_program(random, data)) ring.push(command);
       const Counters counters = ring.wait().at(0);
       return std::pair(counters, test::download(driver, data));
     };

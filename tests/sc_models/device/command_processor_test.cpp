@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "sc_models/spec/vector_code.h"
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tb/platform/platform.h"
 #include "tests/support/devices.h"
 
@@ -110,7 +110,7 @@ TEST_F(Commands, ABadRingIsAFaultAndAnInterrupt) {
 }
 
 TEST_F(Commands, DamagedDescriptorsNeverAbortOrHang) {
-  Dice dice(1);
+  Random random(1);
   int faults = 0;
   for (int round = 0; round < 500; ++round) {
     bus.write_register(reg::kReset, 1);
@@ -121,7 +121,7 @@ TEST_F(Commands, DamagedDescriptorsNeverAbortOrHang) {
                                        {Barrier{.last = true}}};
     for (size_t i = 0; i < program.size(); ++i) {
       Descriptor bytes = encode(program[i]);
-      if (i < 4 && dice.one_in(2)) bytes.at(dice.between(0, 104)) = dice.bytes(1)[0];
+      if (i < 4 && random.one_in(2)) bytes.at(random.between(0, 104)) = random.bytes(1)[0];
       bus.write_memory(ring_memory.address + i * kDescriptorBytes, bytes);
     }
     bus.write_register(reg::kDoorbell, program.size());

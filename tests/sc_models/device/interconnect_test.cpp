@@ -8,7 +8,7 @@
 #include "sc_models/device/host_link.h"
 #include "sc_models/memory/dram.h"
 #include "sc_models/tlm/memory_port.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 #include "tests/sc_models/memory/payloads.h"
 #include "tests/support/bare_initiator.h"
 #include "tests/support/devices.h"
@@ -56,7 +56,7 @@ class Sender {
 std::vector<std::vector<Cycle>> answers(
     const std::string& settings, const std::vector<std::pair<tlm::tlm_command, size_t>>& cores) {
   const DeviceConfig device = test::device_with(settings);
-  const Kernel kernel;
+  const SimulationContext context;
   Scheduler scheduler("scheduler", device.clock_mhz);
   std::deque<Sender> senders;
   for (const auto& [command, bursts] : cores) senders.emplace_back(scheduler, command, bursts);
@@ -106,7 +106,7 @@ TEST(Interconnect, PassesSeveralBurstsInACycle) {
 TEST(InterconnectAndHostLink, PassEveryKindOfTransportAndRefuseDmi) {
   const DeviceConfig device =
       test::device_with("interconnect.latency_cycles=30 host.link_gbps=2 host.link_latency_us=0.1");
-  const Kernel kernel;
+  const SimulationContext context;
   Scheduler scheduler("scheduler", device.clock_mhz);
   Sender sender(scheduler, kRead, 1);
   test::BareInitiator caller("caller");

@@ -7,8 +7,8 @@
 
 #include "sc_models/device/device.h"
 #include "sc_models/device/host_link.h"
-#include "tb/platform/kernel.h"
 #include "tb/platform/platform.h"
+#include "tb/platform/simulation_context.h"
 #include "tb/platform/thread_host.h"
 #include "tb/reference/reference.h"
 #include "tests/support/devices.h"
@@ -67,10 +67,10 @@ class Unordered : public testing::TestWithParam<const char*> {
         test::array_of(4, 4) + "sram.kib=4 dma.burst_bytes=256 l2.ways=1 " + GetParam());
     for (uint32_t seed = 1; seed <= 3; ++seed) {
       SCOPED_TRACE(seed);
-      const Kernel kernel;
+      const SimulationContext context;
       const test::ProtocolWatch watch;
       const UnorderedBoard board("board", config, seed, watch.probe(), software);
-      Kernel::run(sc_core::sc_time(1, sc_core::SC_SEC));
+      SimulationContext::run(sc_core::sc_time(1, sc_core::SC_SEC));
       EXPECT_TRUE(board.has_ended);
       EXPECT_THAT(watch.violations(), testing::IsEmpty());
     }
@@ -96,7 +96,7 @@ struct PrivateAccesses {
   static constexpr uint32_t kThreads = 96, kPlaces = 3, kSteps = 60;
 
   /// Each place has a word every `stride` for each thread. A last one gets a hash of what was read.
-  PrivateAccesses(Dice& dice, uint32_t stride) : words((kPlaces + 1) * kThreads * stride) {
+  PrivateAccesses(Random& random, uint32_t stride) : words((kPlaces + 1) * kThreads * stride) {
     const uint32_t place_bytes = 4 * kThreads * stride;
     body = fmt::format(
         ".local .b32 l; mad.lo.u32 %r1, %ctaid.x, 32, %tid.x; mad.wide.u32 %rd1, %r1, {}, %out;",
@@ -104,17 +104,17 @@ struct PrivateAccesses {
     std::array<uint32_t, kPlaces + 2> values{};  // Then the hash, and the local word.
     std::string hashing;
     for (uint32_t step = 1; step <= kSteps; ++step) {
-      const uint32_t place = dice.between(0, kPlaces);
+      const uint32_t place = random.between(0, kPlaces);
       uint32_t& value = values[place < kPlaces ? place : kPlaces + 1];
       const std::string at =
           place < kPlaces ? fmt::format("[%rd1+{}]", place * place_bytes) : "[l]";
-      if (dice.one_in(2)) {
+      if (random.one_in(2)) {
         body += fmt::format("st.u32 {}, {};", at, value = step);
         continue;
       }
       hashing += fmt::format("mad.lo.u32 %r0, %r0, 31, %r{};", step + 1);
       values[kPlaces] = values[kPlaces] * 31 + value;
-      if (place < kPlaces && dice.one_in(4)) {
+      if (place < kPlaces && random.one_in(4)) {
         body += fmt::format("atom.add.u32 %r{}, {}, 100;", step + 1, at);
         value += 100;
       } else {
@@ -130,10 +130,10 @@ struct PrivateAccesses {
 };
 
 TEST_P(Unordered, AThreadSeesItsOwnAccessesInOrder) {
-  Dice dice(1);
+  Random random(1);
   run([&](Driver& driver, Bus& /*bus*/) {
     for (const uint32_t stride : {1, 4}) {
-      const PrivateAccesses accesses(dice, stride);
+      const PrivateAccesses accesses(random, stride);
       EXPECT_EQ(words_after(driver, accesses.body, 3, 32, accesses.words.size()), accesses.words);
     }
   });
@@ -191,9 +191,9 @@ TEST_P(Unordered, ALockGuardsPlainAccessesAndNoAtomicIsLost) {
 
 TEST_P(Unordered, EachOperationSeesWhatTheOneBeforeLeft) {
   const GemmShape shape{20, 24, 30};
-  Dice dice(1);
+  Random random(1);
   const ReferenceProblem problem{
-      .shape = shape, .a = dice.bytes(shape.m * shape.k), .b = dice.bytes(shape.k * shape.n)};
+      .shape = shape, .a = random.bytes(shape.m * shape.k), .b = random.bytes(shape.k * shape.n)};
   const std::vector<uint8_t> product = reference_output(problem);
   std::vector<uint32_t> expected(shape.m * shape.n);
   std::memcpy(expected.data(), product.data(), product.size());
@@ -218,7 +218,7 @@ TEST_P(Unordered, EachOperationSeesWhatTheOneBeforeLeft) {
 
 TEST_P(Unordered, TheLastOfSeveralStoresStays) {
   run([](Driver& driver, Bus& bus) {
-    const std::vector<uint8_t> bytes = Dice(1).bytes(1024);
+    const std::vector<uint8_t> bytes = Random(1).bytes(1024);
     const Buffer from = test::upload(driver, bytes);
     const Buffer to = driver.allocate(4 * 64);
     const size_t cores = driver.capabilities().cores;

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "sc_models/device/device.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 #include "tb/platform/thread_host.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
@@ -75,10 +75,10 @@ struct Board : sc_core::sc_module {
 TEST(ResetPin, AtAnyMomentTheDeviceStopsInGoodOrderAndWorksAgain) {
   int disturbed = 0;
   for (double ns = 100.5; ns < 20000; ns *= 1.2) {
-    const Kernel kernel;
+    const SimulationContext context;
     const test::ProtocolWatch watch;
     const Board board("board", sc_time(ns, SC_NS), watch.probe());
-    Kernel::run(sc_time(1, sc_core::SC_SEC));
+    SimulationContext::run(sc_time(1, sc_core::SC_SEC));
     EXPECT_EQ(board.words, std::vector<uint32_t>(64 * 64, 65)) << ns;
     EXPECT_THAT(watch.violations(), testing::IsEmpty()) << ns;
     disturbed += board.was_disturbed ? 1 : 0;
@@ -87,7 +87,7 @@ TEST(ResetPin, AtAnyMomentTheDeviceStopsInGoodOrderAndWorksAgain) {
 }
 
 TEST(EmbeddedDevice, RefusesSettingsThatWereNeverFilledIn) {
-  const Kernel kernel;
+  const SimulationContext context;
   EXPECT_THAT([] { Device("device", DeviceConfig{}); }, test::refuses("clock_mhz"));
 }
 

@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "sc_models/device/device.h"
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tb/platform/host.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 #include "tb/reference/reference.h"
 #include "tests/support/devices.h"
 #include "tests/support/kernels.h"
@@ -30,7 +30,7 @@ class OtherPlatform : public testing::TestWithParam<std::tuple<Answer, const cha
     sc_core::sc_start(sc_core::SC_ZERO_TIME);
   }
 
-  Kernel kernel;
+  SimulationContext context;
   sc_core::sc_signal<bool> interrupt{"interrupt"};
   Host host{"host"};
   test::ProtocolWatch watch;
@@ -50,10 +50,10 @@ INSTANTIATE_TEST_SUITE_P(
 TEST_P(OtherPlatform, TheBurstExtensionCanBeIgnored) {
   const ConvAxis axis{.input = 9, .filter = 3, .pad_before = 1, .pad_after = 1};
   const ConvShape shape{.height = axis, .width = axis, .channels = 5, .filters = 70};
-  Dice dice(1);
+  Random random(1);
   const ReferenceProblem problem{.shape = shape,
-                                 .a = dice.bytes(input_matrix(shape).elements()),
-                                 .b = dice.bytes(weight_matrix(shape).elements())};
+                                 .a = random.bytes(input_matrix(shape).elements()),
+                                 .b = random.bytes(weight_matrix(shape).elements())};
   Driver driver(host);
   const Buffer output = driver.allocate(output_matrix(shape).elements() * kSumBytes);
   driver.enqueue(Convolution{shape, DType::int8, test::upload(driver, problem.a),

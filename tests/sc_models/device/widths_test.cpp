@@ -5,7 +5,7 @@
 #include "sc_models/device/device.h"
 #include "sc_models/device/register_block.h"
 #include "sc_models/memory/dram.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 #include "tb/platform/thread_host.h"
 #include "tests/support/bare_initiator.h"
 #include "tests/support/devices.h"
@@ -83,9 +83,9 @@ struct WideBoard : sc_core::sc_module {
 
 template <typename Host, unsigned MemoryBits, unsigned RegisterBits = MemoryBits>
 void expect_products() {
-  const Kernel kernel;
+  const SimulationContext context;
   const WideBoard<Host, MemoryBits, RegisterBits> board("board");
-  Kernel::run(sc_core::sc_time(1, sc_core::SC_SEC));
+  SimulationContext::run(sc_core::sc_time(1, sc_core::SC_SEC));
   EXPECT_EQ(board.macs, std::vector<uint64_t>(9, 16 * 16 * 16));
   EXPECT_EQ(board.sums, std::vector<int32_t>(16 * 16, 9 * 16));
 }
@@ -96,7 +96,7 @@ TEST(Widths, TheDeviceBindsToSocketsOfAnyWidth) {
 }
 
 TEST(Widths, OurMemoryBindsToAWiderDevice) {
-  const Kernel kernel;
+  const SimulationContext context;
   BasicDevice<128> device("device", default_device());
   Dram dram("dram", default_device());
   bind_sockets(device.memory, dram.socket);
@@ -122,7 +122,7 @@ class Halves : public testing::Test {
     access_half(caller.socket, tlm::TLM_WRITE_COMMAND, offset, half);
   }
 
-  Kernel kernel;
+  SimulationContext context;
   sc_core::sc_signal<bool> interrupt{"interrupt"};
   test::BareInitiator caller{"caller"};
   Scheduler scheduler{"scheduler", 1000};

@@ -10,7 +10,7 @@
 
 #include "sc_models/memory/dram.h"
 #include "sc_models/tlm/burst_extension.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 #include "tests/support/devices.h"
 #include "tests/support/protocol/watch.h"
 
@@ -80,7 +80,7 @@ struct DramBench {
   explicit DramBench(const DeviceConfig& config);
   ~DramBench();
 
-  Kernel kernel;
+  SimulationContext context;
   Dram dram;
   TraceInitiator initiator{"initiator"};
   ProtocolWatch watch;

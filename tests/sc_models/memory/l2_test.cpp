@@ -7,8 +7,8 @@
 #include <map>
 
 #include "sc_models/memory/dram.h"
-#include "tb/cosim/dice.h"
-#include "tb/platform/kernel.h"
+#include "tb/cosim/random.h"
+#include "tb/platform/simulation_context.h"
 #include "tests/sc_models/memory/payloads.h"
 #include "tests/support/bare_initiator.h"
 #include "tests/support/devices.h"
@@ -58,7 +58,7 @@ class Bench {
   Counters counters;
 
  private:
-  Kernel kernel_;
+  SimulationContext context_;
   DeviceConfig device_;
   Scheduler scheduler_{"scheduler", device_.clock_mhz};
   test::BareInitiator caller_{"caller"};
@@ -69,14 +69,15 @@ class Bench {
 };
 
 /// One random access, which must see the flat memory as it is when it arrives.
-void access_at_random(Bench& bench, Dice& dice, Bytes& flat) {
-  const uint32_t bytes = dice.between(1, dice.among({8U, 300U}));
-  const uint32_t address = dice.between(0, static_cast<uint32_t>(flat.size()) - bytes);
-  test::Access access(dice.one_in(3) ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND, address,
-                      dice.bytes(bytes));
-  Bytes enables(dice.between(1, 5), TLM_BYTE_ENABLED);
-  if (dice.one_in(4)) {
-    for (uint8_t& enable : enables) enable = dice.one_in(2) ? TLM_BYTE_ENABLED : TLM_BYTE_DISABLED;
+void access_at_random(Bench& bench, Random& random, Bytes& flat) {
+  const uint32_t bytes = random.between(1, random.among({8U, 300U}));
+  const uint32_t address = random.between(0, static_cast<uint32_t>(flat.size()) - bytes);
+  test::Access access(random.one_in(3) ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND, address,
+                      random.bytes(bytes));
+  Bytes enables(random.between(1, 5), TLM_BYTE_ENABLED);
+  if (random.one_in(4)) {
+    for (uint8_t& enable : enables)
+      enable = random.one_in(2) ? TLM_BYTE_ENABLED : TLM_BYTE_DISABLED;
     access.set_byte_enable_ptr(enables.data());
     access.set_byte_enable_length(static_cast<unsigned>(enables.size()));
   }
@@ -98,14 +99,15 @@ TEST(L2, GivesTheBytesOfAFlatMemoryToManyCallersAtOnce) {
         "l2.kib=1 l2.latency_cycles=0 memory.kind=ideal"}) {
     SCOPED_TRACE(settings);
     Bench bench(settings);
-    Dice dice(1);
+    Random random(1);
     Bytes flat(6000);
     std::vector<std::function<void()>> callers;
     for (int caller = 1; caller <= 8; ++caller) {
       callers.emplace_back([&, caller] {
         for (int i = 0; i < 400 && !HasFailure(); ++i) {
-          sc_core::wait(1000.0 * dice.between(0, 20) + caller, sc_core::SC_PS);  // No two at once.
-          access_at_random(bench, dice, flat);
+          sc_core::wait(1000.0 * random.between(0, 20) + caller,
+                        sc_core::SC_PS);  // No two at once.
+          access_at_random(bench, random, flat);
         }
       });
     }
@@ -117,11 +119,11 @@ TEST(L2, GivesTheBytesOfAFlatMemoryToManyCallersAtOnce) {
 TEST(L2, GivesUpTheLeastRecentlyUsedLineOfASet) {
   Bench bench("l2.kib=3 l2.ways=4 memory.hash=never memory.kind=ideal");
   bench.run({[&] {
-    Dice dice(2);
+    Random random(2);
     std::map<uint64_t, std::list<uint64_t>> sets;
     uint64_t misses = 0;
     for (int i = 0; i < 3000; ++i) {
-      const uint64_t line = dice.between(0, 99);
+      const uint64_t line = random.between(0, 99);
       std::list<uint64_t>& set = sets[line % 12];
       misses += 1 - set.remove(line);
       set.push_front(line);

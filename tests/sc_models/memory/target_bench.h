@@ -9,7 +9,7 @@
 
 #include "sc_models/memory/dram.h"
 #include "sc_models/memory/sram.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 #include "tests/sc_models/memory/payloads.h"
 #include "tests/support/protocol/watch.h"
 
@@ -51,7 +51,7 @@ struct TargetBench {
   void run(const std::function<void()>& test) const;
 
   ProtocolWatch watch;
-  Kernel kernel;
+  SimulationContext context;
   Clock clock{1000};
   Counters counters;
   Dram dram;

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tests/sc_models/simt/launches.h"
 
 namespace systole::test {
@@ -35,8 +35,8 @@ TEST(Divergence, EightyThreadsFillThreeWarpsToFiveSixths) {
 TEST(Divergence, AnyGraphGivesEachThreadItsOwnPathAtAnyWidth) {
   for (uint64_t seed = 0; seed < 60; ++seed) {
     constexpr uint32_t kNodes = 12;
-    Dice dice(seed);
-    const std::vector<uint8_t> targets = dice.bytes(kNodes);
+    Random random(seed);
+    const std::vector<uint8_t> targets = random.bytes(kNodes);
     std::string body = "mov.u32 %r1, %thread; mov.u32 %r2, 0;";
     for (uint32_t node = 0; node < kNodes; ++node) {
       body += fmt::format(

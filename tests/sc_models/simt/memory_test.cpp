@@ -3,7 +3,7 @@
 #include <set>
 
 #include "sc_models/numerics/formats.h"
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tests/sc_models/simt/launches.h"
 
 namespace systole::test {
@@ -61,7 +61,7 @@ TEST(SharedMemory, PassesAreTheTextbooks) {
 TEST(SharedMemory, RandomAddressesTakeAPassForEachWordOfTheBusiestBank) {
   for (uint32_t seed = 0; seed < 40; ++seed) {
     const uint32_t words_each = 1 << seed % 3;
-    const std::vector<uint8_t> places = Dice(seed).bytes(32);
+    const std::vector<uint8_t> places = Random(seed).bytes(32);
     std::string body = ".shared .align 16 .b8 s[4096];";
     std::array<std::set<uint32_t>, 32> banks;
     for (uint32_t lane = 0; lane < 32; ++lane) {

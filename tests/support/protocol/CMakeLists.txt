@@ -6,5 +6,5 @@ target_link_libraries(test_protocol PUBLIC PkgConfig::systemc)
 target_compile_options(test_protocol PRIVATE ${SYSTOLE_COLD_FLAGS})
 
 systole_test(protocol
-  SOURCES broken_rules_test.cpp legal_traffic_test.cpp puppets.cpp
+  SOURCES broken_rules_test.cpp legal_traffic_test.cpp scripted_link.cpp
   LIBRARIES systole::platform systole::tlm test_protocol)

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "tests/support/protocol/ledger.h"
+#include "tests/support/protocol/checker_state.h"
 
 namespace systole::test {
 

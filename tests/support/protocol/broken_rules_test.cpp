@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "tests/support/protocol/puppets.h"
+#include "tests/support/protocol/scripted_link.h"
 
 namespace systole::test {
 namespace {
@@ -13,7 +13,7 @@ using namespace tlm;  // The scenes are made of little else.
 using sc_core::sc_time;
 using Payload = tlm_generic_payload;
 
-struct Offence {
+struct BrokenRule {
   const char* name;
   Rule rule;
   void (*scene)(Stage&);
@@ -50,10 +50,10 @@ void grant_with(Stage& s, uint64_t address, const std::function<void(tlm_dmi&)>&
 
 /// Leaves a payload between BEGIN_REQ and END_REQ, or after an END_REQ that is `accept_ns` away.
 void request(Stage& s, Payload& payload, std::optional<double> accept_ns = {}) {
-  s.link.on_forward =
-      accept_ns ? Puppets::answer(TLM_UPDATED, END_REQ, *accept_ns) : Puppets::answer(TLM_ACCEPTED);
+  s.link.on_forward = accept_ns ? ScriptedLink::answer(TLM_UPDATED, END_REQ, *accept_ns)
+                                : ScriptedLink::answer(TLM_ACCEPTED);
   s.link.forward(payload, BEGIN_REQ);
-  s.link.on_forward = Puppets::answer(TLM_COMPLETED);
+  s.link.on_forward = ScriptedLink::answer(TLM_COMPLETED);
 }
 
 /// Takes a request through both response phases.
@@ -83,7 +83,7 @@ Payload& burst_of_two(Stage& s) {
 }
 
 // clang-format off
-const std::vector<Offence> offences = {
+const std::vector<BrokenRule> broken_rules = {
   {"StatusOfTheLastUse", Rule::response_status, [](Stage& s) {
     s.link.block(s.read);
     s.link.block(s.read);
@@ -306,7 +306,7 @@ const std::vector<Offence> offences = {
   {"ResponseBeforeEndRespTakesEffect", Rule::response_exclusion, [](Stage& s) {
     request(s, s.read, 0);
     request(s, s.write, 0);
-    s.link.on_backward = Puppets::answer(TLM_COMPLETED, {}, 5);
+    s.link.on_backward = ScriptedLink::answer(TLM_COMPLETED, {}, 5);
     s.link.respond(s.read);
     s.link.respond(s.write, 4);
   }},
@@ -349,23 +349,23 @@ const std::vector<Offence> offences = {
   }},
 
   {"AcceptedWithAPhase", Rule::return_value, [](Stage& s) {
-    s.link.on_forward = Puppets::answer(TLM_ACCEPTED, END_REQ);
-    s.link.on_backward = Puppets::answer(TLM_COMPLETED);
+    s.link.on_forward = ScriptedLink::answer(TLM_ACCEPTED, END_REQ);
+    s.link.on_backward = ScriptedLink::answer(TLM_COMPLETED);
     s.link.forward(s.read, BEGIN_REQ);
     s.link.respond(s.read);
   }},
   {"AcceptedWithADelay", Rule::return_value, [](Stage& s) {
-    s.link.on_backward = Puppets::answer(TLM_ACCEPTED, {}, 1);
+    s.link.on_backward = ScriptedLink::answer(TLM_ACCEPTED, {}, 1);
     request(s, s.read);
     finish(s, s.read);
   }},
   {"UpdatedWithoutAPhase", Rule::return_value, [](Stage& s) {
-    s.link.on_backward = Puppets::answer(TLM_UPDATED);
+    s.link.on_backward = ScriptedLink::answer(TLM_UPDATED);
     request(s, s.read);
     finish(s, s.read);
   }},
   {"EndReqCompleted", Rule::return_value, [](Stage& s) {
-    s.link.on_backward = Puppets::answer(TLM_COMPLETED);
+    s.link.on_backward = ScriptedLink::answer(TLM_COMPLETED);
     request(s, s.read);
     s.link.backward(s.read, END_REQ);
   }},
@@ -431,18 +431,18 @@ const std::vector<Offence> offences = {
 // clang-format on
 
 TEST(BrokenRules, EachIsReportedAsItselfAndAsNothingElse) {
-  for (const Offence& offence : offences) {
-    const std::vector<Violation> found = Stage().play(offence.scene);
-    EXPECT_THAT(found, testing::Not(testing::IsEmpty())) << offence.name;
+  for (const BrokenRule& broken_rule : broken_rules) {
+    const std::vector<Violation> found = Stage().play(broken_rule.scene);
+    EXPECT_THAT(found, testing::Not(testing::IsEmpty())) << broken_rule.name;
     for (const Violation& violation : found) {
-      EXPECT_EQ(violation.rule, offence.rule) << offence.name << ": " << violation;
+      EXPECT_EQ(violation.rule, broken_rule.rule) << broken_rule.name << ": " << violation;
     }
   }
 }
 
 TEST(BrokenRules, EveryRuleHasAnOffence) {
   std::set<Rule> rules;
-  for (const Offence& offence : offences) rules.insert(offence.rule);
+  for (const BrokenRule& broken_rule : broken_rules) rules.insert(broken_rule.rule);
   EXPECT_EQ(rules.size(), static_cast<size_t>(Rule::left_open) + 1);
 }
 

@@ -40,12 +40,12 @@ std::pair<bool, sc_time> next_activity() {
 }  // namespace
 
 ProtocolChecker::ProtocolChecker(const sc_core::sc_module_name& name, InitiatorSocket& initiator,
-                                 TargetSocket& target, std::shared_ptr<Ledger> ledger)
+                                 TargetSocket& target, std::shared_ptr<CheckerState> state)
     : sc_module(name),
       target_(target.get_base_interface()),
       initiator_(initiator.get_base_interface()),
-      log_(std::move(ledger), std::string(initiator.get_base_port().name()) + " -> " +
-                                  target.get_base_export().name()) {
+      log_(std::move(state), std::string(initiator.get_base_port().name()) + " -> " +
+                                 target.get_base_export().name()) {
   initiator.get_base_port().bind(*this);
   target.get_base_port().bind(*this);
 }
@@ -124,7 +124,7 @@ unsigned ProtocolChecker::transport_dbg(Payload& payload) {
 
 bool ProtocolChecker::get_direct_mem_ptr(Payload& payload, tlm::tlm_dmi& dmi) {
   ++log_.traffic.dmi_requests;
-  log_.require(log_.ledger->invalidations == 0, Rule::dmi_in_invalidation,
+  log_.require(log_.state->invalidations == 0, Rule::dmi_in_invalidation,
                "a DMI request from within an invalidation");
   const DmiRules::Query query{payload.get_command(), payload.get_address()};
   const Moment called;
@@ -140,9 +140,9 @@ void ProtocolChecker::invalidate_direct_mem_ptr(sc_dt::uint64 start, sc_dt::uint
   dmi_.on_invalidation(start, end);
   const Moment called;
 
-  ++log_.ledger->invalidations;
+  ++log_.state->invalidations;
   initiator_.invalidate_direct_mem_ptr(start, end);
-  --log_.ledger->invalidations;
+  --log_.state->invalidations;
 
   log_.require(!called.has_passed(), Rule::waited, "invalidate_direct_mem_ptr waited");
 }

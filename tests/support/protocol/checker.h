@@ -6,8 +6,8 @@
 #include <tlm>
 
 #include "sc_models/tlm/links.h"
+#include "tests/support/protocol/checker_state.h"
 #include "tests/support/protocol/dmi_rules.h"
-#include "tests/support/protocol/ledger.h"
 #include "tests/support/protocol/phase_rules.h"
 
 namespace systole::test {
@@ -19,7 +19,7 @@ class ProtocolChecker final : public sc_core::sc_module,
                               public tlm::tlm_bw_transport_if<> {
  public:
   ProtocolChecker(const sc_core::sc_module_name& name, InitiatorSocket& initiator,
-                  TargetSocket& target, std::shared_ptr<Ledger> ledger);
+                  TargetSocket& target, std::shared_ptr<CheckerState> state);
 
   tlm::tlm_sync_enum nb_transport_fw(Payload& payload, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay) override;

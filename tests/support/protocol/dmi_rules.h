@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "tests/support/protocol/ledger.h"
+#include "tests/support/protocol/checker_state.h"
 #include "tests/support/protocol/peek.h"
 
 namespace systole::test {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "tests/support/protocol/puppets.h"
+#include "tests/support/protocol/scripted_link.h"
 
 namespace systole::test {
 namespace {
@@ -26,7 +26,7 @@ enum class End : uint8_t { completed, returns_end_resp, sends_end_resp, sends_en
 /// One way through the phases, each a nanosecond after the last: annotated, or waited for.
 class Sequence {
  public:
-  Sequence(Puppets& link, Start start, End end, bool annotate)
+  Sequence(ScriptedLink& link, Start start, End end, bool annotate)
       : link_(link), start_(start), end_(end), annotate_(annotate) {}
 
   void run(Payload& payload) {
@@ -57,12 +57,12 @@ class Sequence {
   }
 
   void forward(Payload& payload, tlm_phase phase, tlm_sync_enum status, tlm_phase next = {}) {
-    link_.on_forward = Puppets::answer(status, next, status == TLM_ACCEPTED ? 0 : 1);
+    link_.on_forward = ScriptedLink::answer(status, next, status == TLM_ACCEPTED ? 0 : 1);
     EXPECT_EQ(link_.forward(payload, phase, pass_time()), status);
   }
 
   void backward(Payload& payload, tlm_phase phase, tlm_sync_enum status, tlm_phase next = {}) {
-    link_.on_backward = Puppets::answer(status, next, status == TLM_ACCEPTED ? 0 : 1);
+    link_.on_backward = ScriptedLink::answer(status, next, status == TLM_ACCEPTED ? 0 : 1);
     EXPECT_EQ(link_.backward(payload, phase, pass_time()), status);
   }
 
@@ -72,7 +72,7 @@ class Sequence {
     return 0;
   }
 
-  Puppets& link_;
+  ScriptedLink& link_;
   Start start_;
   End end_;
   bool annotate_;
@@ -103,7 +103,7 @@ TEST(LegalTraffic, EveryPhaseSequence) {
 
 TEST(LegalTraffic, ResponsesOvertakeAndTheLastCallFreesThePayload) {
   const auto scene = [](Stage& s) {
-    s.link.on_forward = Puppets::answer(TLM_UPDATED, END_REQ);
+    s.link.on_forward = ScriptedLink::answer(TLM_UPDATED, END_REQ);
     s.link.forward(s.read, BEGIN_REQ);
     s.link.forward(s.write, BEGIN_REQ);
     s.link.on_backward = [](Payload& p, tlm_phase&, sc_time&) {
@@ -117,7 +117,7 @@ TEST(LegalTraffic, ResponsesOvertakeAndTheLastCallFreesThePayload) {
 
 TEST(LegalTraffic, TransactionsThatCompleteInTheCallOverlap) {
   const auto scene = [](Stage& s) {
-    s.link.on_forward = Puppets::answer(TLM_COMPLETED, {}, 10);
+    s.link.on_forward = ScriptedLink::answer(TLM_COMPLETED, {}, 10);
     s.link.forward(s.read, BEGIN_REQ, 5);
     s.link.forward(s.write, BEGIN_REQ, 5);
   };
@@ -142,7 +142,7 @@ TEST(LegalTraffic, TheBufferOfATimingOnlyBurstIsScratch) {
     s.burst.begin(TLM_WRITE_COMMAND, s.write_data.data(), true);
     s.burst.add(0, 0, 4);
     s.burst.describe(s.write);
-    s.link.on_forward = Puppets::answer(TLM_ACCEPTED);
+    s.link.on_forward = ScriptedLink::answer(TLM_ACCEPTED);
     s.link.forward(s.write, BEGIN_REQ);
     s.write_data.fill(9);
     s.link.respond(s.write);
@@ -174,8 +174,8 @@ TEST(LegalTraffic, HostSoftwareCallsWhileTheKernelIsPaused) {
 TEST(ProtocolWatch, NamesTheLinkAndOutlivesTheKernel) {
   ProtocolWatch watch;
   {
-    const Kernel kernel;
-    Puppets link("link", watch.probe());
+    const SimulationContext context;
+    ScriptedLink link("link", watch.probe());
     sc_core::sc_start(ns(3));
     Payload payload;
     for (int i = 0; i < 2; ++i) link.block(payload);  // The second has the first one's status.

@@ -7,10 +7,9 @@ namespace {
 class Tag final : public tlm::tlm_extension<Tag> {
  public:
   Tag(const Payload& payload, const LinkLog& log)
-      : ledger_(log.ledger),
-        entry_(ledger_->lives.insert(
-            ledger_->lives.end(),
-            std::make_shared<PayloadLife>(PayloadLife{&payload, &log.traffic}))) {}
+      : state_(log.state),
+        entry_(state_->lives.insert(state_->lives.end(), std::make_shared<PayloadLife>(PayloadLife{
+                                                             &payload, &log.traffic}))) {}
 
   const std::shared_ptr<PayloadLife>& life() const { return *entry_; }
 
@@ -19,15 +18,15 @@ class Tag final : public tlm::tlm_extension<Tag> {
 
   void free() override {
     if (life()->payload->get_ref_count() > 0) {
-      if (const auto violation = life()->verdict()) ledger_->violations.push_back(*violation);
+      if (const auto violation = life()->verdict()) state_->violations.push_back(*violation);
     }
     life()->payload = nullptr;
-    ledger_->lives.erase(entry_);
+    state_->lives.erase(entry_);
     delete this;
   }
 
  private:
-  std::shared_ptr<Ledger> ledger_;
+  std::shared_ptr<CheckerState> state_;
   std::list<std::shared_ptr<PayloadLife>>::iterator entry_;
 };
 

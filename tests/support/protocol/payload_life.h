@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "tests/support/protocol/ledger.h"
+#include "tests/support/protocol/checker_state.h"
 
 namespace systole::test {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tests/support/protocol/ledger.h"
+#include "tests/support/protocol/checker_state.h"
 
 namespace systole::test {
 

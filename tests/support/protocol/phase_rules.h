@@ -4,8 +4,8 @@
 #include <memory>
 #include <unordered_map>
 
+#include "tests/support/protocol/checker_state.h"
 #include "tests/support/protocol/dmi_rules.h"
-#include "tests/support/protocol/ledger.h"
 #include "tests/support/protocol/transaction.h"
 
 namespace systole::test {

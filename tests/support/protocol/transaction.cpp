@@ -11,7 +11,7 @@ Transaction::Transaction(Payload& payload, const LinkLog& log, DmiRules& dmi)
   ++log.traffic.open;
   check_attributes(payload, log);
 
-  std::weak_ptr<Route>& upstream = log.ledger->routes[&payload];
+  std::weak_ptr<Route>& upstream = log.state->routes[&payload];
   route_ = upstream.lock();
   if (route_ != nullptr) {
     route_->attributes.check(payload, log);

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "tests/support/protocol/attributes.h"
+#include "tests/support/protocol/checker_state.h"
 #include "tests/support/protocol/dmi_rules.h"
-#include "tests/support/protocol/ledger.h"
 #include "tests/support/protocol/payload_life.h"
 
 namespace systole::test {

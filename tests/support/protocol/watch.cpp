@@ -7,27 +7,27 @@
 
 namespace systole::test {
 
-ProtocolWatch::ProtocolWatch() : ledger_(std::make_shared<Ledger>()) {
-  probe_.insert = [ledger = ledger_](InitiatorSocket& initiator, TargetSocket& target) {
+ProtocolWatch::ProtocolWatch() : state_(std::make_shared<CheckerState>()) {
+  probe_.insert = [state = state_](InitiatorSocket& initiator, TargetSocket& target) {
     const std::string name = sc_core::sc_gen_unique_name("checker");
-    return std::make_unique<ProtocolChecker>(name.c_str(), initiator, target, ledger);
+    return std::make_unique<ProtocolChecker>(name.c_str(), initiator, target, state);
   };
 }
 
 std::vector<Violation> ProtocolWatch::violations() const {
-  std::vector<Violation> all = ledger_->violations;
-  for (const LinkTraffic& link : ledger_->links) {
+  std::vector<Violation> all = state_->violations;
+  for (const LinkTraffic& link : state_->links) {
     if (link.open == 0) continue;
     all.push_back({Rule::left_open, link.name, std::to_string(link.open) + " left open"});
   }
-  for (const auto& life : ledger_->lives) {
+  for (const auto& life : state_->lives) {
     if (const auto violation = life->verdict()) all.push_back(*violation);
   }
   return all;
 }
 
 std::vector<LinkTraffic> ProtocolWatch::links() const {
-  return {ledger_->links.begin(), ledger_->links.end()};
+  return {state_->links.begin(), state_->links.end()};
 }
 
 }  // namespace systole::test

@@ -8,7 +8,7 @@
 
 namespace systole::test {
 
-struct Ledger;
+struct CheckerState;
 
 /// Puts a base-protocol checker on links, and keeps what they find after they are gone.
 ///
@@ -30,7 +30,7 @@ class ProtocolWatch {
   std::vector<LinkTraffic> links() const;
 
  private:
-  std::shared_ptr<Ledger> ledger_;
+  std::shared_ptr<CheckerState> state_;
   LinkProbe probe_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "sw/compiler/command_writer.h"
 #include "sw/compiler/planner.h"
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
 #include "tests/support/plan_search.h"
@@ -37,14 +37,14 @@ uint64_t bytes_loaded(const std::vector<Command>& commands) {
 }
 
 TEST(Mapper, BlocksAreWholeTilesThatFit) {
-  Dice dice(1);
+  Random random(1);
   for (int round = 0; round < 300; ++round) {
-    const uint32_t rows = dice.between(1, 40);
-    const uint32_t cols = dice.between(1, 40);
-    const GemmShape shape{dice.between(1, 300), dice.between(1, 300), dice.between(1, 2000)};
+    const uint32_t rows = random.between(1, 40);
+    const uint32_t cols = random.between(1, 40);
+    const GemmShape shape{random.between(1, 300), random.between(1, 300), random.between(1, 2000)};
     Capabilities device = device_with(test::array_of(rows, cols));
-    device.sram_bytes = rows * cols * kSumBytes + 2 * (rows + cols) + (1 << dice.between(0, 18));
-    device.array_overlap = dice.between(0, 1);
+    device.sram_bytes = rows * cols * kSumBytes + 2 * (rows + cols) + (1 << random.between(0, 18));
+    device.array_overlap = random.between(0, 1);
     const Operation operation{.shape = shape, .dtype = DType::fp16, .output_dtype = DType::fp32};
     SCOPED_TRACE(round);
 
@@ -65,12 +65,12 @@ TEST(Mapper, BlocksAreWholeTilesThatFit) {
 }
 
 TEST(Mapper, WhatFitsIsLoadedOnce) {
-  Dice dice(2);
+  Random random(2);
   for (int round = 0; round < 200; ++round) {
-    const GemmShape shape{dice.between(1, 300), dice.between(1, 300), dice.between(1, 900)};
+    const GemmShape shape{random.between(1, 300), random.between(1, 300), random.between(1, 900)};
     const Capabilities device =
-        device_with(test::array_of(dice.between(1, 64), dice.between(1, 64)) +
-                    dice.among({"memory.kind=hbm2", "memory.kind=simple", "memory.kind=ideal"}));
+        device_with(test::array_of(random.between(1, 64), random.between(1, 64)) +
+                    random.among({"memory.kind=hbm2", "memory.kind=simple", "memory.kind=ideal"}));
     EXPECT_EQ(bytes_loaded(commands_for({{.shape = shape, .bias = MatrixOperand()}}, device)),
               (shape.m + shape.n) * shape.k + 4 * shape.n)
         << round;
@@ -105,10 +105,10 @@ TEST(Mapper, WeightsPassTheBarrierUnlessTheLayerBeforeWritesThem) {
 }
 
 TEST(Mapper, AnyOrderVisitsEveryBlockOnce) {
-  Dice dice(3);
+  Random random(3);
   for (int round = 0; round < 200; ++round) {
-    const Dims counts{dice.between(1, 3), dice.between(1, 9), dice.between(1, 9)};
-    const BlockOrder order{dice.one_in(2), dice.between(1, 10)};
+    const Dims counts{random.between(1, 3), random.between(1, 9), random.between(1, 9)};
+    const BlockOrder order{random.one_in(2), random.between(1, 10)};
     std::set<std::array<uint64_t, 3>> seen;
     for (uint64_t place = 0; place < counts.groups * counts.m * counts.n; ++place) {
       const Dims index = order.block_at(place, counts);

@@ -1,4 +1,4 @@
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tb/platform/platform.h"
 #include "tb/reference/reference.h"
 #include "tests/support/devices.h"
@@ -85,14 +85,14 @@ TEST(Driver, VectorWorkComputes) {
 }
 
 TEST(Driver, LaterOperationsReadWhatEarlierOnesWrote) {
-  Dice dice(1);
+  Random random(1);
   const GemmShape shape{48, 48, 48};
   const auto product = [&](const Bytes& a, const Bytes& b) {
     return reference_output(
         {.shape = shape, .a = a, .b = b, .output_dtype = DType::int8, .scale = 0x1p-9F});
   };
-  const Bytes x = dice.bytes(48 * 48);
-  const Bytes w = dice.bytes(48 * 48);
+  const Bytes x = random.bytes(48 * 48);
+  const Bytes w = random.bytes(48 * 48);
   Platform platform(test::device_with("array.rows=8 array.cols=8"));
   Driver& driver = platform.driver();
   const Buffer weights = upload(driver, w);
@@ -117,28 +117,29 @@ Bytes transposed(const Bytes& matrix, uint64_t rows, uint64_t cols) {
 }
 
 TEST(Driver, AnyLayoutAndOutputStageGivesTheReferenceBits) {
-  Dice dice(2);
+  Random random(2);
   for (int round = 0; round < 120; ++round) {
-    const GemmShape shape{dice.between(1, 90), dice.between(1, 90), dice.among({1U, 2U, 7U, 150U})};
-    const DType dtype = dice.among({DType::int8, DType::fp16, DType::bf16});
+    const GemmShape shape{random.between(1, 90), random.between(1, 90),
+                          random.among({1U, 2U, 7U, 150U})};
+    const DType dtype = random.among({DType::int8, DType::fp16, DType::bf16});
     const ReferenceProblem problem{
         // Any bit pattern, so infinities and NaN too.
         .shape = shape,
         .dtype = dtype,
-        .a = dice.bytes(shape.m * shape.k * bytes_of(dtype)),
-        .b = dice.bytes(shape.k * shape.n * bytes_of(dtype)),
-        .c = dice.bytes(dice.between(0, 1) * shape.m * shape.n * kSumBytes),
-        .bias = dice.bytes(dice.between(0, 1) * shape.n * kSumBytes),
-        .output_dtype = kDTypes.at(dice.between(0, 4)).type,
-        .scale = dice.among({1.0F, 1.0F, -0.37F, 1e-7F}),
-        .relu = dice.one_in(2)};
+        .a = random.bytes(shape.m * shape.k * bytes_of(dtype)),
+        .b = random.bytes(shape.k * shape.n * bytes_of(dtype)),
+        .c = random.bytes(random.between(0, 1) * shape.m * shape.n * kSumBytes),
+        .bias = random.bytes(random.between(0, 1) * shape.n * kSumBytes),
+        .output_dtype = kDTypes.at(random.between(0, 4)).type,
+        .scale = random.among({1.0F, 1.0F, -0.37F, 1e-7F}),
+        .relu = random.one_in(2)};
     Platform platform(
-        test::device_with(test::array_of(7, 5) + dice.among({"sram.kib=2", "sram.kib=64"})));
+        test::device_with(test::array_of(7, 5) + random.among({"sram.kib=2", "sram.kib=64"})));
     Driver& driver = platform.driver();
     Gemm gemm{.shape = shape,
               .dtype = dtype,
-              .transpose_a = dice.one_in(2),
-              .transpose_b = dice.one_in(2),
+              .transpose_a = random.one_in(2),
+              .transpose_b = random.one_in(2),
               .output_stage = {problem.output_dtype, {}, problem.scale, problem.relu}};
     gemm.a = upload(driver, gemm.transpose_a ? transposed(problem.a, shape.m, shape.k) : problem.a);
     gemm.b = upload(driver, gemm.transpose_b ? transposed(problem.b, shape.k, shape.n) : problem.b);

@@ -1,1 +1,1 @@
-systole_test(kernels SOURCES corpus_test.cpp library_test.cpp rig.cpp LIBRARIES systole::platform)
+systole_test(kernels SOURCES corpus_test.cpp library_test.cpp launcher.cpp LIBRARIES systole::platform)

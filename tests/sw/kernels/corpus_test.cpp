@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "sc_models/numerics/formats.h"
-#include "tests/sw/kernels/rig.h"
+#include "tests/sw/kernels/launcher.h"
 
 namespace systole::test {
 namespace {
@@ -47,21 +47,22 @@ TEST(Blocks, SumByATreeInDynamicSharedMemory) {
   const auto in = whole_numbers<int>(1237, -1000, 1000);
   std::vector<int> expected(3);
   for (int i = 0; i < 1237; ++i) expected[i / 128 % 3] += in[i];
-  for_each_build("blocks", [&](Rig& rig) {
-    const Buffer sums = rig.zeros<int>(3);
-    rig.launch("tree_sum", {{3}, {128}, {rig.put(in), sums, 1237}, 0, 128 * sizeof(int)});
-    EXPECT_EQ(rig.get<int>(sums), expected);
+  for_each_build("blocks", [&](Launcher& launcher) {
+    const Buffer sums = launcher.zeros<int>(3);
+    launcher.launch("tree_sum", {{3}, {128}, {launcher.put(in), sums, 1237}, 0, 128 * sizeof(int)});
+    EXPECT_EQ(launcher.get<int>(sums), expected);
   });
 }
 
 TEST(Blocks, TransposeWithoutReplaysOnlyIfTheTileIsPadded) {
   const auto in = fractions<float>(45 * 70, -1, 1);
   const auto expected = table_of(70 * 45, [&](int i) { return in[i % 45 * 70 + i / 45]; });
-  for_each_build("blocks", [&](Rig& rig) {
+  for_each_build("blocks", [&](Launcher& launcher) {
     const auto replays = [&](const char* entry) {
-      const Buffer out = rig.zeros<float>(in.size());
-      const KernelResult result = rig.launch(entry, {{3, 2}, {32, 8}, {rig.put(in), out, 45, 70}});
-      EXPECT_EQ(rig.get<float>(out), expected);
+      const Buffer out = launcher.zeros<float>(in.size());
+      const KernelResult result =
+          launcher.launch(entry, {{3, 2}, {32, 8}, {launcher.put(in), out, 45, 70}});
+      EXPECT_EQ(launcher.get<float>(out), expected);
       return replays_of(result);
     };
     // Each of the 70 columns is read by 32 lanes and by 13, all from one bank.
@@ -72,10 +73,10 @@ TEST(Blocks, TransposeWithoutReplaysOnlyIfTheTileIsPadded) {
 
 TEST(Blocks, Scan) {
   const auto in = whole_numbers<int64_t>(333, -(1LL << 40), 1LL << 40);
-  for_each_build("blocks", [&](Rig& rig) {
-    const Buffer out = rig.zeros<int64_t>(in.size());
-    rig.launch("block_scan", {{4}, {100}, {rig.put(in), out, 333}});
-    EXPECT_EQ(rig.get<int64_t>(out), scanned(in, 100));
+  for_each_build("blocks", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<int64_t>(in.size());
+    launcher.launch("block_scan", {{4}, {100}, {launcher.put(in), out, 333}});
+    EXPECT_EQ(launcher.get<int64_t>(out), scanned(in, 100));
   });
 }
 
@@ -84,10 +85,10 @@ TEST(Blocks, CountAHistogram) {
   std::fill_n(in.begin() + 50, 300, 200);
   std::vector<int> expected(256);
   for (const uint8_t value : in) ++expected[value];
-  for_each_build("blocks", [&](Rig& rig) {
-    const Buffer bins = rig.zeros<int>(256);
-    rig.launch("histogram", {{5}, {72}, {rig.put(in), bins, 2001}});
-    EXPECT_EQ(rig.get<int>(bins), expected);
+  for_each_build("blocks", [&](Launcher& launcher) {
+    const Buffer bins = launcher.zeros<int>(256);
+    launcher.launch("histogram", {{5}, {72}, {launcher.put(in), bins, 2001}});
+    EXPECT_EQ(launcher.get<int>(bins), expected);
   });
 }
 
@@ -102,10 +103,10 @@ TEST(Blocks, ApplyAStencil) {
     }
     return sum;
   });
-  for_each_build("blocks", [&](Rig& rig) {
-    const Buffer out = rig.zeros<float>(in.size());
-    rig.launch("stencil", {{3, 3}, {16, 8}, {rig.put(in), out, 19, 37}});
-    EXPECT_EQ(rig.get<float>(out), expected);
+  for_each_build("blocks", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<float>(in.size());
+    launcher.launch("stencil", {{3, 3}, {16, 8}, {launcher.put(in), out, 19, 37}});
+    EXPECT_EQ(launcher.get<float>(out), expected);
   });
 }
 
@@ -115,10 +116,11 @@ TEST(Blocks, MultiplyInTiles) {
   const auto expected = table_of(21 * 35, [&](int i) {
     return sum_of(table_of(41, [&](int k) { return a[i / 35 * 41 + k] * b[k * 35 + i % 35]; }));
   });
-  for_each_build("blocks", [&](Rig& rig) {
-    const Buffer c = rig.zeros<float>(expected.size());
-    rig.launch("tiled_product", {{3, 2}, {16, 16}, {rig.put(a), rig.put(b), c, 21, 35, 41}});
-    EXPECT_EQ(rig.get<float>(c), expected);
+  for_each_build("blocks", [&](Launcher& launcher) {
+    const Buffer c = launcher.zeros<float>(expected.size());
+    launcher.launch("tiled_product",
+                    {{3, 2}, {16, 16}, {launcher.put(a), launcher.put(b), c, 21, 35, 41}});
+    EXPECT_EQ(launcher.get<float>(c), expected);
   });
 }
 
@@ -128,46 +130,47 @@ TEST(Blocks, Sort) {
   for (int start = 0; start < 300; start += 128) {
     std::sort(expected.begin() + start, expected.begin() + std::min(start + 128, 300));
   }
-  for_each_build("blocks", [&](Rig& rig) {
-    const Buffer keys = rig.put(in);
-    rig.launch("bitonic_sort", {{3}, {128}, {keys, 300}});
-    EXPECT_EQ(rig.get<uint32_t>(keys), expected);
+  for_each_build("blocks", [&](Launcher& launcher) {
+    const Buffer keys = launcher.put(in);
+    launcher.launch("bitonic_sort", {{3}, {128}, {keys, 300}});
+    EXPECT_EQ(launcher.get<uint32_t>(keys), expected);
   });
 }
 
 TEST(Blocks, LeaveTheTotalToTheLast) {
   const auto in = whole_numbers<int>(1999, -1000, 1000);
-  for_each_build("blocks", [&](Rig& rig) {
-    const Buffer total = rig.zeros<int>(1);
-    rig.launch("last_block_sum", {{50}, {40}, {rig.put(in), rig.zeros<int>(50), total, 1999}});
-    EXPECT_EQ(rig.get<int>(total)[0], sum_of(in));
+  for_each_build("blocks", [&](Launcher& launcher) {
+    const Buffer total = launcher.zeros<int>(1);
+    launcher.launch("last_block_sum",
+                    {{50}, {40}, {launcher.put(in), launcher.zeros<int>(50), total, 1999}});
+    EXPECT_EQ(launcher.get<int>(total)[0], sum_of(in));
   });
 }
 
 TEST(Blocks, VoteAtBarriers) {
   const auto in = table_of(3 * 70, [](int i) { return i < 70 ? 1 : i < 140 ? 0 : i % 10 - 6; });
-  for_each_build("blocks", [&](Rig& rig) {
-    const Buffer votes = rig.zeros<int>(9);
-    rig.launch("block_votes", {{3}, {70}, {rig.put(in), votes}});
-    EXPECT_EQ(rig.get<int>(votes), (std::vector{70, 1, 1, 0, 0, 0, 21, 0, 1}));
+  for_each_build("blocks", [&](Launcher& launcher) {
+    const Buffer votes = launcher.zeros<int>(9);
+    launcher.launch("block_votes", {{3}, {70}, {launcher.put(in), votes}});
+    EXPECT_EQ(launcher.get<int>(votes), (std::vector{70, 1, 1, 0, 0, 0, 21, 0, 1}));
   });
 }
 
 TEST(Warps, SumByShuffles) {
   const auto in = whole_numbers<float>(1001, -99, 99);
-  for_each_build("warps", [&](Rig& rig) {
-    const Buffer total = rig.zeros<float>(1);
-    rig.launch("shuffle_sum", {{4}, {96}, {rig.put(in), total, 1001}});
-    EXPECT_EQ(rig.get<float>(total)[0], sum_of(in));
+  for_each_build("warps", [&](Launcher& launcher) {
+    const Buffer total = launcher.zeros<float>(1);
+    launcher.launch("shuffle_sum", {{4}, {96}, {launcher.put(in), total, 1001}});
+    EXPECT_EQ(launcher.get<float>(total)[0], sum_of(in));
   });
 }
 
 TEST(Warps, ScanInGroups) {
   const auto in = whole_numbers<int>(192, -99, 99);
-  for_each_build("warps", [&](Rig& rig) {
-    const Buffer values = rig.put(in);
-    rig.launch("shuffle_scan", {{3}, {64}, {values}});
-    EXPECT_EQ(rig.get<int>(values), scanned(in, 16));
+  for_each_build("warps", [&](Launcher& launcher) {
+    const Buffer values = launcher.put(in);
+    launcher.launch("shuffle_scan", {{3}, {64}, {values}});
+    EXPECT_EQ(launcher.get<int>(values), scanned(in, 16));
   });
 }
 
@@ -176,12 +179,12 @@ TEST(Warps, Compact) {
   std::fill_n(in.begin() + 64, 32, 1);
   auto kept = in;
   std::erase_if(kept, [](int value) { return value % 3 != 0; });
-  for_each_build("warps", [&](Rig& rig) {
-    const Buffer out = rig.zeros<int>(kept.size());
-    const Buffer count = rig.zeros<int>(1);
-    rig.launch("compact", {{5}, {96}, {rig.put(in), out, count, 411}});
-    EXPECT_EQ(rig.get<int>(count)[0], kept.size());
-    EXPECT_THAT(rig.get<int>(out), UnorderedElementsAreArray(kept));
+  for_each_build("warps", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<int>(kept.size());
+    const Buffer count = launcher.zeros<int>(1);
+    launcher.launch("compact", {{5}, {96}, {launcher.put(in), out, count, 411}});
+    EXPECT_EQ(launcher.get<int>(count)[0], kept.size());
+    EXPECT_THAT(launcher.get<int>(out), UnorderedElementsAreArray(kept));
   });
 }
 
@@ -195,12 +198,13 @@ TEST(Warps, MultiplyByASparseMatrix) {
     for (int i = starts[row]; i < starts[row + 1]; ++i) sum += values[i] * x[columns[i]];
     return sum;
   });
-  for_each_build("warps", [&](Rig& rig) {
-    const Buffer y = rig.zeros<float>(37);
-    rig.launch(
-        "sparse_product",
-        {{5}, {64}, {rig.put(starts), rig.put(columns), rig.put(values), rig.put(x), y, 37}});
-    EXPECT_EQ(rig.get<float>(y), expected);
+  for_each_build("warps", [&](Launcher& launcher) {
+    const Buffer y = launcher.zeros<float>(37);
+    launcher.launch("sparse_product", {{5},
+                                       {64},
+                                       {launcher.put(starts), launcher.put(columns),
+                                        launcher.put(values), launcher.put(x), y, 37}});
+    EXPECT_EQ(launcher.get<float>(y), expected);
   });
 }
 
@@ -215,10 +219,10 @@ TEST(Warps, ShuffleAfterBreaks) {
     return steps;
   };
   const auto expected = table_of(150, [&](int i) { return steps_of(i) - steps_of(i ^ 1); });
-  for_each_build("warps", [&](Rig& rig) {
-    const Buffer out = rig.zeros<int>(150);
-    rig.launch("collatz_pairs", {{3}, {64}, {rig.put(starts), out, 150}});
-    EXPECT_EQ(rig.get<int>(out), expected);
+  for_each_build("warps", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<int>(150);
+    launcher.launch("collatz_pairs", {{3}, {64}, {launcher.put(starts), out, 150}});
+    EXPECT_EQ(launcher.get<int>(out), expected);
   });
 }
 
@@ -233,10 +237,10 @@ TEST(Warps, ShuffleAfterOthersReturnFromALoop) {
   const auto expected = table_of(64, [&](int i) {
     return fails(i) ? -5 : std::min(length_of(i), 9) * 100 + std::min(length_of(i ^ 1), 9);
   });
-  for_each_build("warps", [&](Rig& rig) {
-    const Buffer out = rig.zeros<int>(64);
-    rig.launch("walk_lists", {{1}, {64}, {rig.put(links), out}});
-    EXPECT_EQ(rig.get<int>(out), expected);
+  for_each_build("warps", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<int>(64);
+    launcher.launch("walk_lists", {{1}, {64}, {launcher.put(links), out}});
+    EXPECT_EQ(launcher.get<int>(out), expected);
   });
 }
 
@@ -249,10 +253,10 @@ TEST(Warps, VoteInHalves) {
     };
     return i % 32 < 16 ? above(0) : other[3] + (above(-90) == 16 ? 1000 : 0);
   });
-  for_each_build("warps", [&](Rig& rig) {
-    const Buffer values = rig.put(in);
-    rig.launch("half_warps", {{2}, {128}, {values}});
-    EXPECT_EQ(rig.get<int>(values), expected);
+  for_each_build("warps", [&](Launcher& launcher) {
+    const Buffer values = launcher.put(in);
+    launcher.launch("half_warps", {{2}, {128}, {values}});
+    EXPECT_EQ(launcher.get<int>(values), expected);
   });
 }
 
@@ -260,10 +264,10 @@ TEST(Warps, CompareAndSwapUntilAllSucceed) {
   const auto in = fractions<float>(333, -100, 100);
   std::vector<float> expected(4);
   for (int i = 0; i < 333; ++i) expected[i % 4] = std::max(expected[i % 4], in[i]);
-  for_each_build("warps", [&](Rig& rig) {
-    const Buffer maxima = rig.zeros<float>(4);
-    rig.launch("float_maxima", {{6}, {64}, {rig.put(in), maxima, 333}});
-    EXPECT_EQ(rig.get<float>(maxima), expected);
+  for_each_build("warps", [&](Launcher& launcher) {
+    const Buffer maxima = launcher.zeros<float>(4);
+    launcher.launch("float_maxima", {{6}, {64}, {launcher.put(in), maxima, 333}});
+    EXPECT_EQ(launcher.get<float>(maxima), expected);
   });
 }
 
@@ -279,10 +283,10 @@ TEST(Numbers, BodiesAttractInFp64) {
       expected[2 * i + 1] += dy * pull;
     }
   }
-  for_each_build("numbers", [&](Rig& rig) {
-    const Buffer out = rig.zeros<double>(expected.size());
-    rig.launch("n_body", {{2}, {40}, {rig.put(bodies), out, 45}});
-    EXPECT_THAT(rig.get<double>(out), Pointwise(DoubleNear(1e-11), expected));
+  for_each_build("numbers", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<double>(expected.size());
+    launcher.launch("n_body", {{2}, {40}, {launcher.put(bodies), out, 45}});
+    EXPECT_THAT(launcher.get<double>(out), Pointwise(DoubleNear(1e-11), expected));
   });
 }
 
@@ -298,10 +302,10 @@ TEST(Numbers, Mandelbrot) {
     }
     return step;
   });
-  for_each_build("numbers", [&](Rig& rig) {
-    const Buffer steps = rig.zeros<uint8_t>(expected.size());
-    rig.launch("mandelbrot", {{3, 4}, {10, 5}, {steps, 19, 27, 0.093}});
-    EXPECT_EQ(rig.get<uint8_t>(steps), expected);
+  for_each_build("numbers", [&](Launcher& launcher) {
+    const Buffer steps = launcher.zeros<uint8_t>(expected.size());
+    launcher.launch("mandelbrot", {{3, 4}, {10, 5}, {steps, 19, 27, 0.093}});
+    EXPECT_EQ(launcher.get<uint8_t>(steps), expected);
   });
 }
 
@@ -314,20 +318,20 @@ TEST(Numbers, PairsOfFp16RoundOnceAnInstruction) {
     const double sum = fp16_to_float(to_fp16(a * fp16_to_float(x[i]) + fp16_to_float(y[i])));
     return to_fp16(sum * fp16_to_float(x[i]));
   });
-  for_each_build("numbers", [&](Rig& rig) {
-    const Buffer out = rig.put(y);
-    rig.launch("half_pairs", {{2}, {64}, {rig.put(x), out, 1.7F, 77}});
-    EXPECT_EQ(rig.get<uint16_t>(out), expected);
+  for_each_build("numbers", [&](Launcher& launcher) {
+    const Buffer out = launcher.put(y);
+    launcher.launch("half_pairs", {{2}, {64}, {launcher.put(x), out, 1.7F, 77}});
+    EXPECT_EQ(launcher.get<uint16_t>(out), expected);
   });
 }
 
 TEST(Numbers, MoveInFours) {
   const auto in = fractions<float>(1003, -1, 1);
   const auto expected = table_of(1003, [&](int i) { return in[i < 1000 ? i ^ 3 : i]; });
-  for_each_build("numbers", [&](Rig& rig) {
-    const Buffer out = rig.zeros<float>(in.size());
-    rig.launch("copy_fours", {{2}, {48}, {rig.put(in), out, 1003}});
-    EXPECT_EQ(rig.get<float>(out), expected);
+  for_each_build("numbers", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<float>(in.size());
+    launcher.launch("copy_fours", {{2}, {48}, {launcher.put(in), out, 1003}});
+    EXPECT_EQ(launcher.get<float>(out), expected);
   });
 }
 
@@ -337,12 +341,12 @@ TEST(Numbers, QuantiseWithTiesToEven) {
     return static_cast<int8_t>(std::clamp(std::rint(in[i] / 4), -128.0F, 127.0F));
   });
   const auto lost = table_of(201, [&](int i) { return in[i] - static_cast<float>(4 * levels[i]); });
-  for_each_build("numbers", [&](Rig& rig) {
-    const Buffer out = rig.zeros<int8_t>(201);
-    const Buffer errors = rig.zeros<float>(201);
-    rig.launch("quantise", {{4}, {64}, {rig.put(in), out, errors, 4.0F, 201}});
-    EXPECT_EQ(rig.get<int8_t>(out), levels);
-    EXPECT_EQ(rig.get<float>(errors), lost);
+  for_each_build("numbers", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<int8_t>(201);
+    const Buffer errors = launcher.zeros<float>(201);
+    launcher.launch("quantise", {{4}, {64}, {launcher.put(in), out, errors, 4.0F, 201}});
+    EXPECT_EQ(launcher.get<int8_t>(out), levels);
+    EXPECT_EQ(launcher.get<float>(errors), lost);
   });
 }
 
@@ -354,10 +358,10 @@ TEST(Numbers, HashIn16Bits) {
     hash = static_cast<uint16_t>(hash + x % -37 + hash / 7 + (x >> 3));
     return static_cast<uint16_t>(hash % 251 + (hash & 0xFF00));
   });
-  for_each_build("numbers", [&](Rig& rig) {
-    const Buffer out = rig.zeros<uint16_t>(201);
-    rig.launch("hash16", {{4}, {64}, {rig.put(in), out, int16_t{-37}, 201}});
-    EXPECT_EQ(rig.get<uint16_t>(out), expected);
+  for_each_build("numbers", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<uint16_t>(201);
+    launcher.launch("hash16", {{4}, {64}, {launcher.put(in), out, int16_t{-37}, 201}});
+    EXPECT_EQ(launcher.get<uint16_t>(out), expected);
   });
 }
 
@@ -375,10 +379,10 @@ TEST(Numbers, HashIn64Bits) {
     for (int bit = 0; bit < 32; ++bit) reversed |= (hash >> bit & 1) << (31 - bit);
     return hash + std::countl_zero(bits) + reversed;
   });
-  for_each_build("numbers", [&](Rig& rig) {
-    const Buffer out = rig.zeros<uint64_t>(201);
-    rig.launch("hash64", {{4}, {64}, {rig.put(in), out, kDivisor, 201}});
-    EXPECT_EQ(rig.get<uint64_t>(out), expected);
+  for_each_build("numbers", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<uint64_t>(201);
+    launcher.launch("hash64", {{4}, {64}, {launcher.put(in), out, kDivisor, 201}});
+    EXPECT_EQ(launcher.get<uint64_t>(out), expected);
   });
 }
 
@@ -389,10 +393,10 @@ TEST(Language, IndexesALocalArray) {
     std::sort(window.begin(), window.end());
     return window[5];
   });
-  for_each_build("language", [&](Rig& rig) {
-    const Buffer out = rig.zeros<int>(101);
-    rig.launch("medians", {{3}, {48}, {rig.put(in), out, 11, 101}});
-    EXPECT_EQ(rig.get<int>(out), expected);
+  for_each_build("language", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<int>(101);
+    launcher.launch("medians", {{3}, {48}, {launcher.put(in), out, 11, 101}});
+    EXPECT_EQ(launcher.get<int>(out), expected);
   });
 }
 
@@ -402,10 +406,10 @@ TEST(Language, ReadsInitialisedTables) {
                std::array{0.5, -0.25, 0.125, 0.0}[i % 4] +
            "systole"[i % 7] + i % 5 * (i % 5);
   });
-  for_each_build("language", [&](Rig& rig) {
-    const Buffer out = rig.zeros<double>(100);
-    rig.launch("tables", {{2}, {50}, {out}});
-    EXPECT_EQ(rig.get<double>(out), expected);
+  for_each_build("language", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<double>(100);
+    launcher.launch("tables", {{2}, {50}, {out}});
+    EXPECT_EQ(launcher.get<double>(out), expected);
   });
 }
 
@@ -419,10 +423,10 @@ TEST(Language, TakesAStructure) {
   const KernelArgument polynomial(
       same_bytes<uint8_t>(std::vector<Polynomial>{{2, -3, {5, -2, 0.5, 99}, 0.1}}));
   const auto expected = table_of(70, [](int i) { return 0.1 - (5 + 6 * i + 4.5 * i * i); });
-  for_each_build("language", [&](Rig& rig) {
-    const Buffer out = rig.zeros<double>(70);
-    rig.launch("polynomial", {{2}, {35}, {out, polynomial, true}});
-    EXPECT_EQ(rig.get<double>(out), expected);
+  for_each_build("language", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<double>(70);
+    launcher.launch("polynomial", {{2}, {35}, {out, polynomial, true}});
+    EXPECT_EQ(launcher.get<double>(out), expected);
   });
 }
 
@@ -432,10 +436,10 @@ TEST(Language, CallsFunctions) {
     const int divisor = i % 3 == 0 ? 1 : std::gcd(in[i], 360);
     return std::gcd(in[i], 84) + (in[i] - 2 * 360) / divisor + (i % 2 == 0 ? -7 : 14);
   });
-  for_each_build("language", [&](Rig& rig) {
-    const Buffer out = rig.zeros<int>(101);
-    rig.launch("calls", {{2}, {64}, {rig.put(in), out, 101}});
-    EXPECT_EQ(rig.get<int>(out), expected);
+  for_each_build("language", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<int>(101);
+    launcher.launch("calls", {{2}, {64}, {launcher.put(in), out, 101}});
+    EXPECT_EQ(launcher.get<int>(out), expected);
   });
 }
 
@@ -453,10 +457,10 @@ TEST(Language, Switches) {
     }
     return value;
   });
-  for_each_build("language", [&](Rig& rig) {
-    const Buffer out = rig.zeros<uint32_t>(90);
-    rig.launch("interpret", {{2}, {45}, {rig.put(programs), out, 12}});
-    EXPECT_EQ(rig.get<uint32_t>(out), expected);
+  for_each_build("language", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<uint32_t>(90);
+    launcher.launch("interpret", {{2}, {45}, {launcher.put(programs), out, 12}});
+    EXPECT_EQ(launcher.get<uint32_t>(out), expected);
   });
 }
 
@@ -467,10 +471,10 @@ TEST(Language, NumbersThreadsInThreeDimensions) {
     return (block / 6 * 100 + block / 2 % 3 * 10 + block % 2) * 1000 + thread / 15 * 100 +
            thread / 5 % 3 * 10 + thread % 5;
   });
-  for_each_build("language", [&](Rig& rig) {
-    const Buffer out = rig.zeros<int>(expected.size());
-    rig.launch("places", {{2, 3, 2}, {5, 3, 4}, {out}});
-    EXPECT_EQ(rig.get<int>(out), expected);
+  for_each_build("language", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<int>(expected.size());
+    launcher.launch("places", {{2, 3, 2}, {5, 3, 4}, {out}});
+    EXPECT_EQ(launcher.get<int>(out), expected);
   });
 }
 
@@ -480,13 +484,13 @@ TEST(Mma, MultipliesFp16AndBf16) {
   const auto expected = table_of(48 * 24, [&](int i) {
     return sum_of(table_of(80, [&](int k) { return a[i / 24 * 80 + k] * b[i % 24 * 80 + k]; }));
   });
-  for_each_build("mma", [&](Rig& rig) {
+  for_each_build("mma", [&](Launcher& launcher) {
     const auto product = [&](const char* entry, uint16_t (*narrow)(double)) {
-      const Buffer left = rig.put(table_of(48 * 80, [&](int i) { return narrow(a[i]); }));
-      const Buffer right = rig.put(table_of(24 * 80, [&](int i) { return narrow(b[i]); }));
-      const Buffer c = rig.zeros<float>(expected.size());
-      rig.launch(entry, {{5}, {64}, {left, right, c, 48, 24, 80}});
-      return rig.get<float>(c);
+      const Buffer left = launcher.put(table_of(48 * 80, [&](int i) { return narrow(a[i]); }));
+      const Buffer right = launcher.put(table_of(24 * 80, [&](int i) { return narrow(b[i]); }));
+      const Buffer c = launcher.zeros<float>(expected.size());
+      launcher.launch(entry, {{5}, {64}, {left, right, c, 48, 24, 80}});
+      return launcher.get<float>(c);
     };
     EXPECT_EQ(product("product_fp16", to_fp16), expected);
     EXPECT_EQ(product("product_bf16", to_bf16), expected);
@@ -499,12 +503,12 @@ TEST(Toolkit, ComputesTheMathsLibrary) {
     const double x = in[i / 4];
     return std::array{std::sin(x * 0x1p40), std::pow(x, 1.75), std::erf(x), std::log(x)}[i % 4];
   });
-  for_each_build("toolkit", [&](Rig& rig) {
-    const Buffer doubles = rig.zeros<double>(expected.size());
-    const Buffer floats = rig.zeros<float>(40);
-    rig.launch("maths", {{1}, {40}, {rig.put(in), doubles, floats}});
-    EXPECT_THAT(rig.get<double>(doubles), Pointwise(DoubleNear(1e-14), expected));
-    EXPECT_THAT(rig.get<float>(floats), Pointwise(testing::FloatNear(2e-6F), in));
+  for_each_build("toolkit", [&](Launcher& launcher) {
+    const Buffer doubles = launcher.zeros<double>(expected.size());
+    const Buffer floats = launcher.zeros<float>(40);
+    launcher.launch("maths", {{1}, {40}, {launcher.put(in), doubles, floats}});
+    EXPECT_THAT(launcher.get<double>(doubles), Pointwise(DoubleNear(1e-14), expected));
+    EXPECT_THAT(launcher.get<float>(floats), Pointwise(testing::FloatNear(2e-6F), in));
   });
 }
 
@@ -512,29 +516,29 @@ TEST(Toolkit, DividesIn128Bits) {
   auto numbers = same_bytes<__uint128_t>(whole_numbers<uint64_t>(4 * 128, INT64_MIN, INT64_MAX));
   for (int i = 0; i < 128; ++i) numbers[2 * i + 1] = numbers[2 * i + 1] >> i | 1;
   const auto expected = table_of(128, [&](int i) { return numbers[2 * i] / numbers[2 * i + 1]; });
-  for_each_build("toolkit", [&](Rig& rig) {
-    const Buffer out = rig.zeros<__uint128_t>(128);
-    rig.launch("divide128", {{2}, {64}, {rig.put(numbers), out}});
-    EXPECT_EQ(rig.get<uint64_t>(out), same_bytes<uint64_t>(expected));
+  for_each_build("toolkit", [&](Launcher& launcher) {
+    const Buffer out = launcher.zeros<__uint128_t>(128);
+    launcher.launch("divide128", {{2}, {64}, {launcher.put(numbers), out}});
+    EXPECT_EQ(launcher.get<uint64_t>(out), same_bytes<uint64_t>(expected));
   });
 }
 
 TEST(Toolkit, ReducesInCooperativeGroupsOfTwoWarps) {
   const auto in = whole_numbers<int>(256, -999, 999);
   const auto expected = table_of(256, [&](int i) { return scanned(in, 64)[i | 63]; });
-  for_each_build("toolkit", [&](Rig& rig) {
-    const Buffer values = rig.put(in);
-    rig.launch("group_sums", {{2}, {128}, {values}});
-    EXPECT_EQ(rig.get<int>(values), expected);
+  for_each_build("toolkit", [&](Launcher& launcher) {
+    const Buffer values = launcher.put(in);
+    launcher.launch("group_sums", {{2}, {128}, {values}});
+    EXPECT_EQ(launcher.get<int>(values), expected);
   });
 }
 
 TEST(Toolkit, ScansWithCub) {
   const auto in = whole_numbers<int>(192, -999, 999);
-  for_each_build("toolkit", [&](Rig& rig) {
-    const Buffer values = rig.put(in);
-    rig.launch("cub_scan", {{2}, {96}, {values}});
-    EXPECT_EQ(rig.get<int>(values), scanned(in, 96));
+  for_each_build("toolkit", [&](Launcher& launcher) {
+    const Buffer values = launcher.put(in);
+    launcher.launch("cub_scan", {{2}, {96}, {values}});
+    EXPECT_EQ(launcher.get<int>(values), scanned(in, 96));
   });
 }
 

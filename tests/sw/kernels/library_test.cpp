@@ -9,7 +9,7 @@
 
 #include "tests/support/devices.h"
 #include "tests/support/files.h"
-#include "tests/sw/kernels/rig.h"
+#include "tests/sw/kernels/launcher.h"
 
 namespace systole::test {
 namespace {
@@ -27,15 +27,15 @@ void expect_near(const std::vector<float>& actual, const std::vector<double>& ex
 }
 
 void check_elementwise(const char* name, double (*function)(double)) {
-  for_each_build(name, [&](Rig& rig) {
+  for_each_build(name, [&](Launcher& launcher) {
     for (const int n : {1, 3, 4, 1003}) {
       auto in = fractions<float>(n, -12, 12);
       if (n > 4) std::ranges::copy(std::array{0.0F, 1e-20F, 1e30F, -1e30F, -200.0F}, in.begin());
       std::vector<double> expected(n);
       std::ranges::transform(in, expected.begin(), function);
-      const Buffer out = rig.zeros<float>(n);
-      rig.launch(name, {{2}, {32}, {rig.put(in), out, n}});
-      expect_near(rig.get<float>(out), expected, 1e-6, 1e-7);
+      const Buffer out = launcher.zeros<float>(n);
+      launcher.launch(name, {{2}, {32}, {launcher.put(in), out, n}});
+      expect_near(launcher.get<float>(out), expected, 1e-6, 1e-7);
     }
   });
 }
@@ -51,21 +51,21 @@ TEST(Library, Silu) {
 }
 
 TEST(Library, ResidualAddInPlace) {
-  for_each_build("residual_add", [](Rig& rig) {
+  for_each_build("residual_add", [](Launcher& launcher) {
     for (const int n : {1, 3, 4, 1003}) {
       const auto a = fractions<float>(n, -9, 9);
       const auto b = fractions<float>(n, -9, 9, 2);
       std::vector<float> expected(n);
       std::ranges::transform(a, b, expected.begin(), std::plus());
-      const Buffer sum = rig.put(a);
-      rig.launch("residual_add", {{2}, {32}, {sum, rig.put(b), sum, n}});
-      EXPECT_EQ(rig.get<float>(sum), expected);
+      const Buffer sum = launcher.put(a);
+      launcher.launch("residual_add", {{2}, {32}, {sum, launcher.put(b), sum, n}});
+      EXPECT_EQ(launcher.get<float>(sum), expected);
     }
   });
 }
 
 TEST(Library, Softmax) {
-  for_each_build("softmax", [](Rig& rig) {
+  for_each_build("softmax", [](Launcher& launcher) {
     for (const int cols : kWidths) {
       SCOPED_TRACE(cols);
       // The first row is half masked, and the second would overflow without its largest taken off.
@@ -79,15 +79,15 @@ TEST(Library, Softmax) {
         for (int col = 0; col < cols; ++col) sum += std::exp(row[col] - top);
         for (int col = 0; col < cols; ++col) expected.push_back(std::exp(row[col] - top) / sum);
       }
-      const Buffer out = rig.zeros<float>(in.size());
-      rig.launch("softmax", {{2}, {64}, {rig.put(in), out, kRows, cols}});
-      expect_near(rig.get<float>(out), expected, 3e-6, 0);
+      const Buffer out = launcher.zeros<float>(in.size());
+      launcher.launch("softmax", {{2}, {64}, {launcher.put(in), out, kRows, cols}});
+      expect_near(launcher.get<float>(out), expected, 3e-6, 0);
     }
   });
 }
 
 TEST(Library, LayerNorm) {
-  for_each_build("layer_norm", [](Rig& rig) {
+  for_each_build("layer_norm", [](Launcher& launcher) {
     for (const int cols : kWidths) {
       SCOPED_TRACE(cols);
       // The first row has no variance, and the second a mean far above its deviation.
@@ -106,11 +106,12 @@ TEST(Library, LayerNorm) {
           expected.push_back((row[col] - mean) / deviation * gamma[col] + beta[col]);
         }
       }
-      const Buffer out = rig.zeros<float>(in.size());
-      rig.launch(
-          "layer_norm",
-          {{2}, {64}, {rig.put(in), rig.put(gamma), rig.put(beta), out, kRows, cols, 1e-5F}});
-      expect_near(rig.get<float>(out), expected, 0, 3e-5);
+      const Buffer out = launcher.zeros<float>(in.size());
+      launcher.launch("layer_norm", {{2},
+                                     {64},
+                                     {launcher.put(in), launcher.put(gamma), launcher.put(beta),
+                                      out, kRows, cols, 1e-5F}});
+      expect_near(launcher.get<float>(out), expected, 0, 3e-5);
     }
   });
 }
@@ -121,14 +122,15 @@ double cost_of(const std::string& name, int cols) {
   constexpr int kTokens = 512;
   const int n = kTokens * cols;
   const DeviceConfig device = device_with("vector.lanes=32 memory.kind=ideal");
-  Rig rig(device, source_folder() / "sw/kernels" / (name + ".ptx"));
-  const Buffer in = rig.zeros<float>(n);
-  const Buffer out = rig.zeros<float>(n);
+  Launcher launcher(device, source_folder() / "sw/kernels" / (name + ".ptx"));
+  const Buffer in = launcher.zeros<float>(n);
+  const Buffer out = launcher.zeros<float>(n);
   KernelLaunch launch{{4}, {256}, {in, out, n}};
   if (name == "residual_add") launch.arguments = {in, out, out, n};
   if (name == "softmax") launch.arguments = {in, out, kTokens, cols};
   if (name == "layer_norm") launch.arguments = {in, in, in, out, kTokens, cols, 1e-5F};
-  const uint64_t lane_cycles = rig.launch(name, launch).grid.issue_cycles * device.vector.lanes;
+  const uint64_t lane_cycles =
+      launcher.launch(name, launch).grid.issue_cycles * device.vector.lanes;
   const double cost = static_cast<double>(lane_cycles) / n;
   fmt::print("{} of {} x {}: {:.2f} lane-cycles an element\n", name, kTokens, cols, cost);
   return cost;

@@ -40,7 +40,7 @@ TEST(Regression, CoverageShowsWhatWasNotRun) {
 }
 
 TEST(Lockstep, NamesTheCycleThePeAndTheOperands) {
-  const Stimulus stimulus{{}, 1, [](uint64_t, Dice&) {
+  const Stimulus stimulus{{}, 1, [](uint64_t, Random&) {
                             TileStimulus tile = whole_tile(2, 2, DType::int8, 2);
                             tile.a = {1, 2, 3, 0xFE};
                             tile.b = {5, 6, 7, 8};

@@ -34,25 +34,26 @@ std::string best_change(const Profile& result) {
 
 /// Products and vector layers, which read each other where they can.
 RunResult random_run(uint64_t seed) {
-  Dice dice(seed);
-  std::string settings = test::random_settings(dice);
-  settings += fmt::format("array.dataflow={} ", dice.among({"os", "os", "ws", "is"}));
-  if (dice.one_in(2)) settings += "cores=1";
+  Random random(seed);
+  std::string settings = test::random_settings(random);
+  settings += fmt::format("array.dataflow={} ", random.among({"os", "os", "ws", "is"}));
+  if (random.one_in(2)) settings += "cores=1";
   const DeviceConfig device = device_with(settings);
   LayerList layers;
   std::vector<View> last;
-  for (uint32_t count = dice.between(1, 6); count > 0; --count) {
-    Shape shape = test::random_shape(dice);
-    if (dice.one_in(5)) shape = VectorShape{VectorOp::gelu, 9, 20};
-    if (dice.one_in(5)) shape = BatchedGemmShape{dice.between(2, 9), {7, 2, 3}};
+  for (uint32_t count = random.between(1, 6); count > 0; --count) {
+    Shape shape = test::random_shape(random);
+    if (random.one_in(5)) shape = VectorShape{VectorOp::gelu, 9, 20};
+    if (random.one_in(5)) shape = BatchedGemmShape{random.between(2, 9), {7, 2, 3}};
     Tiling tiling;
-    if (is_product(shape) && device.sram.kib > 5 && dice.one_in(4)) tiling.m = dice.between(1, 9);
+    if (is_product(shape) && device.sram.kib > 5 && random.one_in(4))
+      tiling.m = random.between(1, 9);
     const uint64_t wanted = is_product(shape) ? input_matrix(shape).elements() : 180;
     if (!last.empty() && last.front().elements() < wanted) last.clear();
     last = {layers.add("layer", shape, last, tiling)};
   }
-  const Unit unit = dice.one_in(4) && device.sram.kib > 2 ? Unit::mma : Unit::array;
-  return layers.time_on(device, {.dtype = dice.among({DType::int8, DType::fp16}), .unit = unit});
+  const Unit unit = random.one_in(4) && device.sram.kib > 2 ? Unit::mma : Unit::array;
+  return layers.time_on(device, {.dtype = random.among({DType::int8, DType::fp16}), .unit = unit});
 }
 
 TEST(Roofline, HasItsRidgeWhereTheRoofsMeet) {

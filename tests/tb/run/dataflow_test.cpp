@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
 #include "tests/support/networks.h"
@@ -45,12 +45,12 @@ TEST(Dataflow, CountsTheCyclesOfScalesim) {
 }
 
 TEST(Dataflow, ChangesNoBit) {
-  Dice dice(1);
+  Random random(1);
   for (int round = 0; round < 20; ++round) {
     const GemmRequest request{
-        .shape = {dice.between(1, 90), dice.between(1, 90), dice.between(1, 300)}};
-    const std::string settings = test::array_of(dice.between(1, 9), dice.between(1, 9)) +
-                                 dice.among({"sram.kib=2", "mapper.swap=true"});
+        .shape = {random.between(1, 90), random.between(1, 90), random.between(1, 300)}};
+    const std::string settings = test::array_of(random.between(1, 9), random.between(1, 9)) +
+                                 random.among({"sram.kib=2", "mapper.swap=true"});
     const auto output = [&](const char* dataflow) {
       return test::output_bytes(run_gemm(device_with(settings + " array.dataflow=" + dataflow),
                                          request, {.dtype = DType::bf16}));

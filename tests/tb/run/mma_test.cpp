@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "sw/io/npy.h"
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tb/metrics/figures.h"
 #include "tb/reference/reference.h"
 #include "tests/support/devices.h"
@@ -133,45 +133,46 @@ TEST(MmaDevice, TheEnginesTakeTurnsOnTheSameSums) {
   }
 }
 
-std::string random_datapath(Dice& dice) {
+std::string random_datapath(Random& random) {
   std::string settings =
-      fmt::format("mma.profile={} ", dice.among({"ieee", "ada", "h100", "b200"}));
-  if (dice.one_in(3)) {
+      fmt::format("mma.profile={} ", random.among({"ieee", "ada", "h100", "b200"}));
+  if (random.one_in(3)) {
     settings +=
         fmt::format("mma.block_length={} mma.kept_bits={} mma.result_bits={} mma.rounding={} ",
-                    dice.among({0, 1, 3, 12, 64}), dice.between(0, 40), dice.between(0, 23),
-                    dice.among({"truncate", "nearest_even"}));
+                    random.among({0, 1, 3, 12, 64}), random.between(0, 40), random.between(0, 23),
+                    random.among({"truncate", "nearest_even"}));
   }
   return settings;
 }
 
-Arithmetic random_arithmetic(Dice& dice) {
-  const DType dtype = dice.among({DType::int4, DType::int4, DType::int8, DType::fp16, DType::bf16,
-                                  DType::tf32, DType::e4m3, DType::e5m2});
-  return {Unit::mma, dtype, dice.one_in(2)};
+Arithmetic random_arithmetic(Random& random) {
+  const DType dtype = random.among({DType::int4, DType::int4, DType::int8, DType::fp16, DType::bf16,
+                                    DType::tf32, DType::e4m3, DType::e5m2});
+  return {Unit::mma, dtype, random.one_in(2)};
 }
 
 // The reference does not tile, so this also shows that no bit depends on where K is split.
 TEST(MmaDevice, AnyNetworkHasRightBitsAndBooksThatBalance) {
   for (uint64_t seed = 0; seed < 300 && !HasFailure(); ++seed) {
-    Dice dice(seed);
+    Random random(seed);
     const std::string settings =
-        random_datapath(dice) +
+        random_datapath(random) +
         fmt::format(
             "sram.kib={} mma.macs_per_cycle={} mma.pipeline_cycles={} mapper.swap={} "
             "sram.engine_bytes_per_cycle={} dma.burst_bytes={}",
-            dice.among({8, 9, 1024}), dice.among({100, 1024, 5000}), dice.between(1, 40),
-            dice.one_in(2), dice.among({0, 0, 20}), dice.among({128, 4096}));
-    const ConvAxis axis{dice.between(3, 8), dice.between(1, 3), dice.between(1, 2), 1,
-                        dice.between(0, 1)};
-    const uint64_t groups = dice.among({1, 2, 5});
-    const Workload network = test::side_by_side(
-        {{"conv",
-          ConvShape{1, axis, axis, groups * dice.between(1, 5), groups * dice.between(1, 11),
-                    groups},
-          true, dice.one_in(2)},
-         {"gemm", GemmShape{dice.between(1, 40), dice.between(1, 40), dice.between(1, 700)}}});
-    const Arithmetic arithmetic = random_arithmetic(dice);
+            random.among({8, 9, 1024}), random.among({100, 1024, 5000}), random.between(1, 40),
+            random.one_in(2), random.among({0, 0, 20}), random.among({128, 4096}));
+    const ConvAxis axis{random.between(3, 8), random.between(1, 3), random.between(1, 2), 1,
+                        random.between(0, 1)};
+    const uint64_t groups = random.among({1, 2, 5});
+    const Workload network =
+        test::side_by_side({{"conv",
+                             ConvShape{1, axis, axis, groups * random.between(1, 5),
+                                       groups * random.between(1, 11), groups},
+                             true, random.one_in(2)},
+                            {"gemm", GemmShape{random.between(1, 40), random.between(1, 40),
+                                               random.between(1, 700)}}});
+    const Arithmetic arithmetic = random_arithmetic(random);
     SCOPED_TRACE(fmt::format("seed {}: {} {}", seed, info(arithmetic.dtype).name, settings));
     RunOptions options = on_mma(arithmetic.dtype, true);
     if (arithmetic.float_sums) options.float_sums = true;
@@ -199,17 +200,18 @@ TEST(MmaDevice, AnyNetworkHasRightBitsAndBooksThatBalance) {
 }
 
 TEST(MmaDevice, AnyBitPatternsGiveTheReferenceBits) {
-  Dice dice(1);
+  Random random(1);
   for (int round = 0; round < 300; ++round) {
-    const DeviceConfig device = device_with(random_datapath(dice));
-    const Arithmetic arithmetic = random_arithmetic(dice);
-    const GemmShape shape{dice.between(1, 20), dice.between(1, 20), dice.among({1U, 5U, 33U})};
+    const DeviceConfig device = device_with(random_datapath(random));
+    const Arithmetic arithmetic = random_arithmetic(random);
+    const GemmShape shape{random.between(1, 20), random.between(1, 20),
+                          random.among({1U, 5U, 33U})};
     const ReferenceProblem problem{
         .shape = shape,
         .dtype = arithmetic.dtype,
-        .a = dice.bytes(input_matrix(shape).bytes(arithmetic.dtype)),
-        .b = dice.bytes(weight_matrix(shape).bytes(arithmetic.dtype)),
-        .c = dice.bytes(shape.m * shape.n * kSumBytes),
+        .a = random.bytes(input_matrix(shape).bytes(arithmetic.dtype)),
+        .b = random.bytes(weight_matrix(shape).bytes(arithmetic.dtype)),
+        .c = random.bytes(shape.m * shape.n * kSumBytes),
         .output_dtype = arithmetic.sum_dtype(),
         .datapath = *mma_datapath(device.mma.arithmetic, arithmetic.dtype, arithmetic.sum_dtype())};
     Platform platform(device);

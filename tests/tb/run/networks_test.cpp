@@ -156,25 +156,25 @@ TEST(NarrowWeights, MoveFewerBytesAndOnlyWeightsAreNarrow) {
 }
 
 TEST(Tiling, AnyPinGivesRightValuesOrIsRefused) {
-  Dice dice(5);
+  Random random(5);
   int refused = 0;
   for (int round = 0; round < 400; ++round) {
-    const Shape shape = test::random_shape(dice);
+    const Shape shape = test::random_shape(random);
     Workload workload = chain({shape});
     Tiling& pinned = workload.graph.nodes[0].label.tiling;
     for (const auto size : {&Tiling::m, &Tiling::n, &Tiling::k, &Tiling::groups}) {
-      if (dice.one_in(2)) pinned.*size = dice.between(1, 40);
+      if (random.one_in(2)) pinned.*size = random.between(1, 40);
     }
     for (const auto flag : {&Tiling::n_outer, &Tiling::swap, &Tiling::windows}) {
-      if (dice.one_in(3)) pinned.*flag = dice.one_in(2);
+      if (random.one_in(3)) pinned.*flag = random.one_in(2);
     }
     const std::string settings =
-        test::random_settings(dice) + dice.among({"", "array.dataflow=ws"});
+        test::random_settings(random) + random.among({"", "array.dataflow=ws"});
     SCOPED_TRACE(describe(shape) + " " + describe(pinned) + settings);
     RunOptions options{.verify = true};
-    if (dice.one_in(3))
+    if (random.one_in(3))
       options = {
-          .dtype = dice.among({DType::int4, DType::fp16}), .verify = true, .unit = Unit::mma};
+          .dtype = random.among({DType::int4, DType::fp16}), .verify = true, .unit = Unit::mma};
     try {
       const RunResult result = run_workload(device_with(settings), workload, options);
       EXPECT_EQ(total_verdict(result)->mismatches, 0);

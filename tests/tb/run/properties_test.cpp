@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "sc_models/spec/memory_traits.h"
-#include "tb/cosim/dice.h"
+#include "tb/cosim/random.h"
 #include "tests/support/devices.h"
 #include "tests/support/networks.h"
 #include "tests/support/protocol/watch.h"
@@ -21,19 +21,19 @@ using test::run_workload;
 class AnyRun : public testing::TestWithParam<int> {
  protected:
   static void check(uint64_t seed) {
-    Dice dice(seed);
-    const std::string settings = random_settings(dice);
+    Random random(seed);
+    const std::string settings = random_settings(random);
     const DeviceConfig device = test::device_with(settings);
     std::vector<test::ProductLayer> products;
     std::string trace = fmt::format("seed {}:{}", seed, settings);
-    for (uint32_t layers = dice.between(1, 3); layers > 0; --layers) {
-      products.push_back(
-          {"layer" + std::to_string(layers), random_shape(dice), dice.one_in(2), dice.one_in(2)});
+    for (uint32_t layers = random.between(1, 3); layers > 0; --layers) {
+      products.push_back({"layer" + std::to_string(layers), random_shape(random), random.one_in(2),
+                          random.one_in(2)});
       trace += "\n" + describe(products.back().shape);
     }
     SCOPED_TRACE(trace);
     const Workload workload = test::side_by_side(products);
-    const DType dtype = dice.among({DType::int8, DType::fp16, DType::bf16});
+    const DType dtype = random.among({DType::int8, DType::fp16, DType::bf16});
     const auto run = [&](SimulationOptions simulation) {
       const test::ProtocolWatch watch;
       simulation.probe = watch.probe();
@@ -99,11 +99,11 @@ TEST_P(AnyRun, HasRightBitsEqualCyclesAndBooksThatBalance) {
 INSTANTIATE_TEST_SUITE_P(Seeds, AnyRun, testing::Range(0, 4));
 
 TEST(AnyGemm, TakesTheCyclesThatItsTilesAddUpTo) {
-  Dice dice(1);
+  Random random(1);
   for (int round = 0; round < 200; ++round) {
-    const uint64_t rows = dice.between(1, 20);
-    const uint64_t cols = dice.between(1, 20);
-    const GemmShape shape{dice.between(1, 60), dice.between(1, 60), dice.between(1, 60)};
+    const uint64_t rows = random.between(1, 20);
+    const uint64_t cols = random.between(1, 20);
+    const GemmShape shape{random.between(1, 60), random.between(1, 60), random.between(1, 60)};
     const uint64_t tiles = ((shape.m + rows - 1) / rows) * ((shape.n + cols - 1) / cols);
     const uint64_t flight = shape.k + rows + cols - 2;
     const auto compute_cycles = [&](const std::string& settings) {

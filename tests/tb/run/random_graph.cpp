@@ -18,31 +18,31 @@ constexpr uint64_t kMostRandomElements = 4000;
 /// Picks views of what a graph has computed so far.
 class RandomViews {
  public:
-  explicit RandomViews(Dice& dice) : dice_(dice) {}
+  explicit RandomViews(Random& random) : random_(random) {}
 
   GraphBuilder builder;
   std::vector<View> results;
 
-  uint64_t below(uint64_t count) { return dice_.between(0, static_cast<uint32_t>(count - 1)); }
+  uint64_t below(uint64_t count) { return random_.between(0, static_cast<uint32_t>(count - 1)); }
 
   /// One in eight has rows that a tiny SRAM cannot hold.
   Sizes shape() {
-    if (dice_.one_in(8)) return {dice_.between(1, 3), dice_.between(200, 1300)};
-    Sizes sizes(dice_.one_in(6) ? dice_.between(0, 9) : dice_.between(1, 4));
+    if (random_.one_in(8)) return {random_.between(1, 3), random_.between(200, 1300)};
+    Sizes sizes(random_.one_in(6) ? random_.between(0, 9) : random_.between(1, 4));
     const uint32_t most = sizes.size() > 2 ? (sizes.size() > 4 ? 3 : 7) : 40;
-    for (uint64_t& size : sizes) size = dice_.between(1, most);
+    for (uint64_t& size : sizes) size = random_.between(1, most);
     return sizes;
   }
 
   View given(const Sizes& shape, Origin origin, Seeded values = {}, Kind kind = Kind::real) {
     Tensor tensor{"t" + std::to_string(builder.graph.tensors.size()), shape, kind, origin, values};
-    if (origin == Origin::state && dice_.one_in(4)) tensor.values = {};
+    if (origin == Origin::state && random_.one_in(4)) tensor.values = {};
     return builder.add(std::move(tensor));
   }
 
   /// Within a table of so many rows, and some from its end.
   View indices(const Sizes& shape, uint64_t rows) {
-    if (dice_.one_in(2))
+    if (random_.one_in(2))
       return given(shape, Origin::input, {0, static_cast<double>(rows), true}, Kind::integer);
     std::vector<double> numbers(elements_in(shape));
     for (double& number : numbers)
@@ -52,12 +52,12 @@ class RandomViews {
 
   /// Mostly of the last result.
   View any() {
-    if (results.empty() || dice_.one_in(10)) return changed(given(shape(), Origin::input));
-    return changed(dice_.one_in(3) ? results[below(results.size())] : results.back());
+    if (results.empty() || random_.one_in(10)) return changed(given(shape(), Origin::input));
+    return changed(random_.one_in(3) ? results[below(results.size())] : results.back());
   }
 
   View changed(View view) {
-    while (dice_.percent(40)) view = changed_once(view);
+    while (random_.percent(40)) view = changed_once(view);
     return view;
   }
 
@@ -65,27 +65,27 @@ class RandomViews {
   View shaped(const Sizes& shape, Origin origin) {
     std::vector<size_t> order(shape.size());
     std::iota(order.begin(), order.end(), 0);
-    if (dice_.one_in(3)) order = shuffled(shape.size());
+    if (random_.one_in(3)) order = shuffled(shape.size());
     Sizes strides(shape.size());
     uint64_t span = 1;
     for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-      if (dice_.one_in(10)) continue;
-      if (dice_.one_in(10)) span = dice_.one_in(2) ? 2 * span : span + 1;
+      if (random_.one_in(10)) continue;
+      if (random_.one_in(10)) span = random_.one_in(2) ? 2 * span : span + 1;
       strides[*axis] = span;
       span *= shape[*axis];
     }
     const View* earlier = results.empty() ? nullptr : &results[below(results.size())];
-    if (earlier == nullptr || earlier->elements() < span || dice_.one_in(4))
+    if (earlier == nullptr || earlier->elements() < span || random_.one_in(4))
       return builder.restride(given({span}, origin), 0, shape, strides);
-    const uint64_t offset = dice_.one_in(2) ? 0 : below(earlier->elements() - span + 1);
+    const uint64_t offset = random_.one_in(2) ? 0 : below(earlier->elements() - span + 1);
     return builder.restride(*earlier, offset, shape, strides);
   }
 
   /// Something that broadcasts to `shape`.
   View partner(Sizes shape) {
-    if (dice_.one_in(5)) return builder.number(dice_.among({0.0, 0.5, -1.25, 2.0, 0.1}));
-    if (dice_.one_in(3)) shape.erase(shape.begin(), shape.end() - below(shape.size() + 1));
-    if (!dice_.one_in(8)) return shaped(shape, dice_.among({Origin::input, Origin::weights}));
+    if (random_.one_in(5)) return builder.number(random_.among({0.0, 0.5, -1.25, 2.0, 0.1}));
+    if (random_.one_in(3)) shape.erase(shape.begin(), shape.end() - below(shape.size() + 1));
+    if (!random_.one_in(8)) return shaped(shape, random_.among({Origin::input, Origin::weights}));
     // A table that the host works out.
     const View places = GraphBuilder::reshape(builder.ramp(elements_in(shape)), shape);
     return builder.apply(cos, {builder.apply(multiply, {places, builder.number(0.3)})});
@@ -101,8 +101,8 @@ class RandomViews {
 
   Sizes factors_of(uint64_t elements) {
     Sizes sizes;
-    for (uint32_t more = dice_.between(0, 3); more > 0; --more) {
-      sizes.push_back(std::gcd(elements, dice_.among<uint64_t>({2, 3, 4, 5, 6, 7, 12, 60})));
+    for (uint32_t more = random_.between(0, 3); more > 0; --more) {
+      sizes.push_back(std::gcd(elements, random_.among<uint64_t>({2, 3, 4, 5, 6, 7, 12, 60})));
       elements /= sizes.back();
     }
     sizes.insert(sizes.begin() + below(sizes.size() + 1), elements);
@@ -110,13 +110,13 @@ class RandomViews {
   }
 
   View changed_once(const View& view) {
-    const uint32_t choice = dice_.between(0, 6);
+    const uint32_t choice = random_.between(0, 6);
     if (choice < 2) return builder.transpose(view, shuffled(view.rank()));
     if (choice < 4 || view.rank() == 0)
       return GraphBuilder::reshape(view, factors_of(view.elements()));
     const size_t axis = below(view.rank());
     if (choice < 6) {
-      const uint64_t step = dice_.among({1, 1, 2, 3});
+      const uint64_t step = random_.among({1, 1, 2, 3});
       const uint64_t first = below((view.shape[axis] + 1) / 2);
       const uint64_t most = (view.shape[axis] - first + step - 1) / step;
       return builder.slice(view, axis, first, most - below((most + 1) / 2), step);
@@ -125,38 +125,40 @@ class RandomViews {
     Sizes wider = view.shape;
     wider.insert(wider.begin() + axis, 1);
     const View lifted = GraphBuilder::reshape(view, wider);
-    wider[axis] = dice_.between(2, 3);
+    wider[axis] = random_.between(2, 3);
     return builder.broadcast(lifted, wider);
   }
 
-  Dice& dice_;
+  Random& random_;
 };
 
 // Arguments are drawn in braces or in statements of their own, whose order every compiler keeps.
 class RandomNodes : RandomViews {
  public:
-  RandomNodes(Dice& dice, bool smooth) : RandomViews(dice), dice_(dice), smooth_(smooth) {}
+  RandomNodes(Random& random, bool smooth)
+      : RandomViews(random), random_(random), smooth_(smooth) {}
 
   Graph graph() {
-    const uint32_t steps = dice_.between(1, 9);
+    const uint32_t steps = random_.between(1, 9);
     for (uint32_t step = 0; step < steps; ++step) {
-      builder.label = {.name = "step" + std::to_string(step), .stands_alone = dice_.one_in(8)};
+      builder.label = {.name = "step" + std::to_string(step), .stands_alone = random_.one_in(8)};
       results.push_back(
-          (this->*dice_.among({&RandomNodes::element_wise, &RandomNodes::element_wise,
-                               &RandomNodes::of_rows, &RandomNodes::written_out,
-                               &RandomNodes::matrix_product, &RandomNodes::matrix_product,
-                               &RandomNodes::convolution, &RandomNodes::pooling,
-                               &RandomNodes::look_up, &RandomNodes::update,
-                               &RandomNodes::state_change, &RandomNodes::recurrence,
-                               &RandomNodes::concatenation}))());
+          (this->*random_.among({&RandomNodes::element_wise, &RandomNodes::element_wise,
+                                 &RandomNodes::of_rows, &RandomNodes::written_out,
+                                 &RandomNodes::matrix_product, &RandomNodes::matrix_product,
+                                 &RandomNodes::convolution, &RandomNodes::pooling,
+                                 &RandomNodes::look_up, &RandomNodes::update,
+                                 &RandomNodes::state_change, &RandomNodes::recurrence,
+                                 &RandomNodes::concatenation}))());
     }
     std::vector<bool> is_read(builder.graph.tensors.size());
     for (const Node& node : builder.graph.nodes) {
       for (const View& input : node.inputs) is_read[input.tensor] = true;
     }
     for (size_t i = 0; i < results.size(); ++i) {
-      if (!is_read[results[i].tensor] || i + 1 == results.size() || dice_.one_in(8))
-        builder.output("y" + std::to_string(i), dice_.one_in(4) ? changed(results[i]) : results[i]);
+      if (!is_read[results[i].tensor] || i + 1 == results.size() || random_.one_in(8))
+        builder.output("y" + std::to_string(i),
+                       random_.one_in(4) ? changed(results[i]) : results[i]);
     }
     return builder.graph;
   }
@@ -171,15 +173,15 @@ class RandomNodes : RandomViews {
   View element_wise() {
     const View x = any();
     const auto function =
-        smooth_ ? dice_.among({copy,     add,     subtract, multiply, divide, minimum,  maximum,
-                               absolute, sqrt,    log1p,    sin,      cos,    atan,     tanh,
-                               erf,      sigmoid, silu,     softplus, gelu,   gelu_tanh})
+        smooth_ ? random_.among({copy,     add,     subtract, multiply, divide, minimum,  maximum,
+                                 absolute, sqrt,    log1p,    sin,      cos,    atan,     tanh,
+                                 erf,      sigmoid, silu,     softplus, gelu,   gelu_tanh})
                 : static_cast<Function>(below(static_cast<size_t>(softmax)));
     std::vector<View> inputs{x};
     while (inputs.size() < info(function).arguments) inputs.push_back(partner(x.shape));
-    if (dice_.one_in(3)) std::swap(inputs.front(), inputs.back());
+    if (random_.one_in(3)) std::swap(inputs.front(), inputs.back());
     // NaNs everywhere would check nothing.
-    if (smooth_ || !dice_.one_in(6)) {
+    if (smooth_ || !random_.one_in(6)) {
       if (function == divide || function == remainder) inputs[1] = positive(inputs[1]);
       if (function == sqrt || function == log || function == log1p || function == power)
         inputs[0] = positive(inputs[0]);
@@ -190,22 +192,23 @@ class RandomNodes : RandomViews {
 
   View of_rows() {
     const View x = with_rank(any());
-    const size_t row_rank = dice_.one_in(3) ? 1 + below(x.rank()) : 1;
+    const size_t row_rank = random_.one_in(3) ? 1 + below(x.rank()) : 1;
     const Function function =
-        smooth_ ? dice_.among({softmax, log_softmax, layer_norm, rms_norm, mean, largest, smallest})
-                : dice_.among({softmax, log_softmax, layer_norm, rms_norm, cumulative_sum, rank,
-                               sum, mean, product, largest, smallest, place_of_largest});
+        smooth_
+            ? random_.among({softmax, log_softmax, layer_norm, rms_norm, mean, largest, smallest})
+            : random_.among({softmax, log_softmax, layer_norm, rms_norm, cumulative_sum, rank, sum,
+                             mean, product, largest, smallest, place_of_largest});
     std::vector<View> inputs{x};
     if (function == layer_norm || function == rms_norm)
       inputs = {x, partner(x.shape), partner(x.shape), builder.number(smooth_ ? 0.5 : 1e-5)};
     if (function == softmax) {
       const auto place = [&](double otherwise) {
-        if (dice_.one_in(2)) return builder.number(otherwise);
+        if (random_.one_in(2)) return builder.number(otherwise);
         Sizes rows = x.shape;
         std::fill(rows.end() - row_rank, rows.end(), 1);
         return given(rows, Origin::input, {4 * otherwise / 2000 + 1, 3, true}, Kind::integer);
       };
-      const View shown = dice_.one_in(2)
+      const View shown = random_.one_in(2)
                              ? builder.number(1)
                              : given({x.shape.back()}, Origin::input, {}, Kind::boolean);
       inputs = {x, shown, place(0), place(20000)};
@@ -224,7 +227,7 @@ class RandomNodes : RandomViews {
     const auto of_row = [&](Function function, const View& y) {
       return GraphBuilder::reshape(builder.apply_to_rows(function, 1, {y}), kept);
     };
-    const uint32_t choice = dice_.between(0, 4);
+    const uint32_t choice = random_.between(0, 4);
     if (choice == 0) return builder.apply(multiply, {x, builder.apply(sigmoid, {x})});
     if (choice == 1) {
       const View curve = builder.apply(erf, {apply(divide, x, std::numbers::sqrt2)});
@@ -236,18 +239,18 @@ class RandomNodes : RandomViews {
     }
     const View centred = choice == 3 ? x : builder.apply(subtract, {x, of_row(mean, x)});
     const View squares =
-        dice_.one_in(2) ? apply(power, centred, 2) : builder.apply(multiply, {centred, centred});
+        random_.one_in(2) ? apply(power, centred, 2) : builder.apply(multiply, {centred, centred});
     const View deviation =
         builder.apply(sqrt, {apply(add, of_row(mean, squares), smooth_ ? 0.5 : 1e-5)});
     const View unit = builder.apply(divide, {centred, deviation});
     const View gained = builder.apply(multiply, {unit, given({x.shape.back()}, Origin::weights)});
-    return dice_.one_in(2) ? gained : builder.apply(add, {gained, partner(x.shape)});
+    return random_.one_in(2) ? gained : builder.apply(add, {gained, partner(x.shape)});
   }
 
   op::Finish finish() {
-    op::Finish finish{.relu = dice_.one_in(4)};
-    if (dice_.one_in(4)) finish.scale = dice_.among({0.125, -0.7, 3.0});
-    if (dice_.one_in(6)) finish.ceiling = dice_.among({6.0, 0.3});
+    op::Finish finish{.relu = random_.one_in(4)};
+    if (random_.one_in(4)) finish.scale = random_.among({0.125, -0.7, 3.0});
+    if (random_.one_in(6)) finish.ceiling = random_.among({6.0, 0.3});
     return finish;
   }
 
@@ -255,12 +258,12 @@ class RandomNodes : RandomViews {
   View followed(View y, size_t axis_of_columns) {
     Sizes columns(y.rank() - axis_of_columns, 1);
     columns.front() = y.shape[axis_of_columns];
-    while (dice_.percent(45)) {
-      const Function function = dice_.among({multiply, divide, add, subtract, maximum, minimum});
+    while (random_.percent(45)) {
+      const Function function = random_.among({multiply, divide, add, subtract, maximum, minimum});
       if (function == maximum || function == minimum) {
         y = apply(function, y, function == maximum ? 0 : 0.75);
-      } else if (dice_.one_in(3)) {
-        y = apply(function, y, dice_.among({0.5, -1.5}));
+      } else if (random_.one_in(3)) {
+        y = apply(function, y, random_.among({0.5, -1.5}));
       } else {
         y = builder.apply(function, {y, given(columns, Origin::weights)});
       }
@@ -276,14 +279,14 @@ class RandomNodes : RandomViews {
     Sizes shape(a.shape.begin() + below(a.rank() - 1), a.shape.end());
     shape[shape.size() - 2] = a.shape.back();
     shape.back() = n;
-    View b = shaped(shape, dice_.among({Origin::weights, Origin::weights, Origin::input}));
-    if (dice_.one_in(6)) b = apply(multiply, b, 0.5);
+    View b = shaped(shape, random_.among({Origin::weights, Origin::weights, Origin::input}));
+    if (random_.one_in(6)) b = apply(multiply, b, 0.5);
 
     op::Finish end = finish();
     std::optional<View> third;
-    if (dice_.one_in(3)) {
+    if (random_.one_in(3)) {
       third = given({n}, Origin::weights);
-    } else if (dice_.one_in(6)) {
+    } else if (random_.one_in(6)) {
       end.third = op::Finish::Third::addend;
       third = shaped({a.shape[a.rank() - 2], n}, Origin::input);
     }
@@ -292,13 +295,13 @@ class RandomNodes : RandomViews {
   }
 
   View convolution() {
-    const uint64_t groups = dice_.among({1, 1, 2, 5});
-    const ConvShape conv{dice_.between(1, 2),          random_axis(dice_),
-                         random_axis(dice_),           groups * dice_.between(1, 3),
-                         groups * dice_.between(1, 3), groups};
+    const uint64_t groups = random_.among({1, 1, 2, 5});
+    const ConvShape conv{random_.between(1, 2),          random_axis(random_),
+                         random_axis(random_),           groups * random_.between(1, 3),
+                         groups * random_.between(1, 3), groups};
     const uint64_t height = conv.height.input;
     const uint64_t width = conv.width.input;
-    const bool has_channels_first = dice_.one_in(2);
+    const bool has_channels_first = random_.one_in(2);
     const View images =
         has_channels_first
             ? builder.transpose(shaped({conv.batch, conv.channels, height, width}, Origin::input),
@@ -308,17 +311,18 @@ class RandomNodes : RandomViews {
         shaped({conv.height.filter, conv.width.filter, conv.channels / groups, conv.filters},
                Origin::weights);
     std::optional<View> bias;
-    if (dice_.one_in(2)) bias = given({conv.filters}, Origin::weights);
+    if (random_.one_in(2)) bias = given({conv.filters}, Origin::weights);
     const View y = builder.convolve(images, filters, conv, finish(), bias);
     return has_channels_first ? followed(builder.transpose(y, {0, 3, 1, 2}), 1) : followed(y, 3);
   }
 
   View pooling() {
     const View x = with_rank(any());
-    op::Pool pool{dice_.among({largest, mean, smallest, smooth_ ? mean : sum})};
+    op::Pool pool{random_.among({largest, mean, smallest, smooth_ ? mean : sum})};
     for (size_t axis = x.rank() - 1 - below(std::min<size_t>(x.rank(), 3)); axis < x.rank();
          ++axis) {
-      ConvAxis window{x.shape[axis], dice_.between(1, 4), dice_.between(1, 3), dice_.between(1, 2)};
+      ConvAxis window{x.shape[axis], random_.between(1, 4), random_.between(1, 3),
+                      random_.between(1, 2)};
       if (window.reach() > window.input) window = {window.input, window.input};
       window.pad_before = below(window.filter);
       window.pad_after = below(window.filter);
@@ -330,13 +334,14 @@ class RandomNodes : RandomViews {
   /// So many rows of `table` make a result that is not too large.
   Sizes places_in(const View& table) {
     if (table.elements() / table.shape[0] > 300) return {1};
-    return dice_.among<Sizes>({{}, {1}, {5}, {2, 3}, {13}});
+    return random_.among<Sizes>({{}, {1}, {5}, {2, 3}, {13}});
   }
 
   View look_up() {
-    const View table = with_rank(dice_.one_in(3) ? given(shape(), Origin::weights) : any());
+    const View table = with_rank(random_.one_in(3) ? given(shape(), Origin::weights) : any());
     const Sizes places = places_in(table);
-    if (smooth_ || !dice_.one_in(4)) return builder.gather(table, indices(places, table.shape[0]));
+    if (smooth_ || !random_.one_in(4))
+      return builder.gather(table, indices(places, table.shape[0]));
     // In a narrow type the device's indices would be scaled, were they not kept as integers.
     Sizes scores = places;
     scores.push_back(std::min<uint64_t>(table.shape[0], 9));
@@ -346,8 +351,8 @@ class RandomNodes : RandomViews {
 
   View update() {
     const View like = with_rank(any());
-    View table = dice_.one_in(2) ? given(like.shape, Origin::state)
-                                 : builder.apply(copy, {like}, Kind::real);
+    View table = random_.one_in(2) ? given(like.shape, Origin::state)
+                                   : builder.apply(copy, {like}, Kind::real);
     const Sizes places = places_in(table);
     Sizes rows = places;
     rows.insert(rows.end(), table.shape.begin() + 1, table.shape.end());
@@ -358,32 +363,32 @@ class RandomNodes : RandomViews {
 
   /// Of state that earlier nodes may have read, and later ones may read.
   View state_change() {
-    if (!state_) state_ = given({dice_.between(2, 9), dice_.between(1, 12)}, Origin::state);
-    const View before = builder.apply(dice_.among({copy, tanh}), {*state_});
+    if (!state_) state_ = given({random_.between(2, 9), random_.between(1, 12)}, Origin::state);
+    const View before = builder.apply(random_.among({copy, tanh}), {*state_});
     const View news = shaped({2, state_->shape[1]}, Origin::input);
-    if (dice_.one_in(2)) {
+    if (random_.one_in(2)) {
       const View updates = news.tensor == state_->tensor ? builder.copy(news) : news;
       builder.scatter(updates, indices({2}, state_->shape[0]), *state_);
     } else {
       const View made = builder.apply(add, {news, builder.slice(before, 0, 0, 2)});
       builder.copy(made, builder.slice(*state_, 0, below(state_->shape[0] - 1), 2));
     }
-    return dice_.one_in(3) ? *state_ : builder.apply(subtract, {*state_, before});
+    return random_.one_in(3) ? *state_ : builder.apply(subtract, {*state_, before});
   }
 
   /// Steps that each read what the one before wrote into the same tensor.
   View recurrence() {
-    const Sizes each{dice_.between(1, 3), dice_.between(1, 9)};
+    const Sizes each{random_.between(1, 3), random_.between(1, 9)};
     const size_t axis = below(2);
     Sizes sizes = each;
-    sizes.insert(sizes.begin() + axis, dice_.between(2, 4));
+    sizes.insert(sizes.begin() + axis, random_.between(2, 4));
     const View inputs = shaped(sizes, Origin::input);
     const View weights = given({each[1], each[1]}, Origin::weights);
     View all = builder.add({.shape = sizes});
     const auto at = [&](const View& view, uint64_t step) {
       return GraphBuilder::reshape(builder.slice(view, axis, step, 1), each);
     };
-    const bool reads_back = dice_.one_in(2);
+    const bool reads_back = random_.one_in(2);
     View hidden = shaped(each, Origin::input);
     for (uint64_t step = 0; step < sizes[axis]; ++step) {
       const View sums =
@@ -400,23 +405,23 @@ class RandomNodes : RandomViews {
     const size_t axis = below(parts[0].rank());
     Sizes sizes = parts[0].shape;
     const uint64_t others = parts[0].elements() / sizes[axis];
-    for (uint32_t more = dice_.between(1, 2); more > 0; --more) {
-      sizes[axis] = others > 300 ? 1 : dice_.between(1, 5);
-      View part = dice_.one_in(4) ? given(sizes, Origin::state) : shaped(sizes, Origin::weights);
-      if (dice_.one_in(5)) part = builder.broadcast(builder.number(0), sizes);
-      if (dice_.one_in(4)) part = builder.apply(tanh, {part});
+    for (uint32_t more = random_.between(1, 2); more > 0; --more) {
+      sizes[axis] = others > 300 ? 1 : random_.between(1, 5);
+      View part = random_.one_in(4) ? given(sizes, Origin::state) : shaped(sizes, Origin::weights);
+      if (random_.one_in(5)) part = builder.broadcast(builder.number(0), sizes);
+      if (random_.one_in(4)) part = builder.apply(tanh, {part});
       parts.insert(parts.begin() + below(parts.size() + 1), part);
     }
     return builder.concat(parts, axis);
   }
 
-  Dice& dice_;
+  Random& random_;
   bool smooth_;
   std::optional<View> state_;
 };
 
 }  // namespace
 
-Graph random_graph(Dice& dice, bool smooth) { return RandomNodes(dice, smooth).graph(); }
+Graph random_graph(Random& random, bool smooth) { return RandomNodes(random, smooth).graph(); }
 
 }  // namespace systole::test

@@ -15,27 +15,27 @@
 namespace systole {
 namespace {
 
-RunOptions random_types(Dice& dice) {
-  RunOptions options{.dtype = dice.among({DType::int8, DType::fp16, DType::fp16, DType::bf16}),
-                     .seed = dice.bits(),
+RunOptions random_types(Random& random) {
+  RunOptions options{.dtype = random.among({DType::int8, DType::fp16, DType::fp16, DType::bf16}),
+                     .seed = random.bits(),
                      .unit = Unit::array};
-  if (dice.one_in(3)) {
+  if (random.one_in(3)) {
     options.unit = Unit::mma;
-    options.dtype = dice.among({DType::int4, DType::int4, DType::int8, DType::e4m3, DType::e5m2,
-                                DType::fp16, DType::tf32});
-    if (dice.one_in(3)) options.float_sums = true;
+    options.dtype = random.among({DType::int4, DType::int4, DType::int8, DType::e4m3, DType::e5m2,
+                                  DType::fp16, DType::tf32});
+    if (random.one_in(3)) options.float_sums = true;
   }
-  const DType weights = dice.among({DType::int4, DType::int8, DType::e5m2, DType::e4m3});
-  if (dice.one_in(3) && can_widen(weights, *options.dtype)) options.weights_dtype = weights;
+  const DType weights = random.among({DType::int4, DType::int8, DType::e5m2, DType::e4m3});
+  if (random.one_in(3) && can_widen(weights, *options.dtype)) options.weights_dtype = weights;
   return options;
 }
 
-std::string random_device(Dice& dice, Unit unit) {
-  std::string settings = test::random_settings(dice);
-  settings += std::string("array.dataflow=") + dice.among({"os", "os", "os", "ws", "is"});
-  settings += " vector.lanes=" + std::to_string(dice.among({1, 7, 64}));
-  if (dice.one_in(2)) settings += " cores=1";
-  if (unit == Unit::mma) settings += " sram.kib=" + std::to_string(dice.among({5, 32, 1024}));
+std::string random_device(Random& random, Unit unit) {
+  std::string settings = test::random_settings(random);
+  settings += std::string("array.dataflow=") + random.among({"os", "os", "os", "ws", "is"});
+  settings += " vector.lanes=" + std::to_string(random.among({1, 7, 64}));
+  if (random.one_in(2)) settings += " cores=1";
+  if (unit == Unit::mma) settings += " sram.kib=" + std::to_string(random.among({5, 32, 1024}));
   return settings;
 }
 
@@ -48,14 +48,14 @@ std::string describe(const RunOptions& options) {
 
 class AnyGraph : public testing::TestWithParam<int> {
  protected:
-  static void for_each_seed(uint64_t count, const std::function<void(Dice&)>& check) {
+  static void for_each_seed(uint64_t count, const std::function<void(Random&)>& check) {
     const uint64_t round =
         GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0;
     for (uint64_t i = 0; i < count && !HasFailure(); ++i) {
       const uint64_t seed = round * 10000 + GetParam() * 1000 + i;
       SCOPED_TRACE(fmt::format("seed {}", seed));
-      Dice dice(seed);
-      check(dice);
+      Random random(seed);
+      check(random);
     }
   }
 
@@ -107,10 +107,10 @@ class AnyGraph : public testing::TestWithParam<int> {
 };
 
 TEST_P(AnyGraph, IsRightAndHasTheSameBitsOnEveryDevice) {
-  for_each_seed(60, [&](Dice& dice) {
-    workload_.graph = test::random_graph(dice, /*smooth=*/false);
-    options_ = random_types(dice);
-    const std::string settings = random_device(dice, *options_.unit);
+  for_each_seed(60, [&](Random& random) {
+    workload_.graph = test::random_graph(random, /*smooth=*/false);
+    options_ = random_types(random);
+    const std::string settings = random_device(random, *options_.unit);
     SCOPED_TRACE(context(settings));
     RunResult tile;
     {
@@ -122,7 +122,7 @@ TEST_P(AnyGraph, IsRightAndHasTheSameBitsOnEveryDevice) {
     check_books(tile);
     EXPECT_EQ(counters_in(run_on(settings, {.timing_only = true})), counters_in(tile));
 
-    const std::string other = random_device(dice, *options_.unit);
+    const std::string other = random_device(random, *options_.unit);
     EXPECT_TRUE(test::output_bytes(run_on(other)) == test::output_bytes(tile)) << other;
     if (options_.unit == Unit::array && tile.device.array.dataflow == Dataflow::os) {
       const RunResult cycle = run_on(settings, {Fidelity::cycle});
@@ -134,10 +134,10 @@ TEST_P(AnyGraph, IsRightAndHasTheSameBitsOnEveryDevice) {
 }
 
 TEST_P(AnyGraph, EndsNearTheInterpreter) {
-  for_each_seed(40, [&](Dice& dice) {
-    workload_.graph = test::random_graph(dice, /*smooth=*/true);
-    options_ = {.dtype = DType::fp16, .unit = dice.among({Unit::array, Unit::mma})};
-    const std::string settings = random_device(dice, *options_.unit);
+  for_each_seed(40, [&](Random& random) {
+    workload_.graph = test::random_graph(random, /*smooth=*/true);
+    options_ = {.dtype = DType::fp16, .unit = random.among({Unit::array, Unit::mma})};
+    const std::string settings = random_device(random, *options_.unit);
     const RunResult result = run_on(settings);
     Graph graph = workload_.graph;
     seed_values(graph, options_.seed);
@@ -161,9 +161,10 @@ INSTANTIATE_TEST_SUITE_P(Seeds, AnyGraph, testing::Range(0, 4));
 class AFewGraphs : public AnyGraph {};
 
 TEST_P(AFewGraphs, HaveTheSameBitsAndCountersOnTheRtl) {
-  for_each_seed(10, [&](Dice& dice) {
-    workload_.graph = test::random_graph(dice, /*smooth=*/false);
-    options_ = {.dtype = dice.among({DType::int8, DType::fp16, DType::bf16}), .unit = Unit::array};
+  for_each_seed(10, [&](Random& random) {
+    workload_.graph = test::random_graph(random, /*smooth=*/false);
+    options_ = {.dtype = random.among({DType::int8, DType::fp16, DType::bf16}),
+                .unit = Unit::array};
     const std::string settings = test::array_of(3, 5) + "sram.kib=4";
     const RunResult rtl = run_on(settings, {Fidelity::rtl});
     EXPECT_EQ(counters_in(rtl), counters_in(run_on(settings))) << context(settings);

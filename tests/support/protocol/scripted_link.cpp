@@ -1,5 +1,5 @@
 #define SC_INCLUDE_DYNAMIC_PROCESSES
-#include "tests/support/protocol/puppets.h"
+#include "tests/support/protocol/scripted_link.h"
 
 #include <gtest/gtest.h>
 
@@ -11,7 +11,7 @@ using sc_core::sc_time;
 using tlm::tlm_phase;
 using tlm::tlm_sync_enum;
 
-Puppets::Puppets(const sc_core::sc_module_name& name, const LinkProbe* probe)
+ScriptedLink::ScriptedLink(const sc_core::sc_module_name& name, const LinkProbe* probe)
     : sc_module(name), links_(probe) {
   initiator.bind(*this);
   target.bind(*this);
@@ -25,22 +25,22 @@ Puppets::Puppets(const sc_core::sc_module_name& name, const LinkProbe* probe)
   };
 }
 
-tlm_sync_enum Puppets::forward(Payload& payload, tlm_phase phase, double delay_ns) {
+tlm_sync_enum ScriptedLink::forward(Payload& payload, tlm_phase phase, double delay_ns) {
   sc_time delay = ns(delay_ns);
   return initiator->nb_transport_fw(payload, phase, delay);
 }
 
-tlm_sync_enum Puppets::backward(Payload& payload, tlm_phase phase, double delay_ns) {
+tlm_sync_enum ScriptedLink::backward(Payload& payload, tlm_phase phase, double delay_ns) {
   sc_time delay = ns(delay_ns);
   return target->nb_transport_bw(payload, phase, delay);
 }
 
-void Puppets::block(Payload& payload, double delay_ns) {
+void ScriptedLink::block(Payload& payload, double delay_ns) {
   sc_time delay = ns(delay_ns);
   initiator->b_transport(payload, delay);
 }
 
-bool Puppets::ask_dmi(uint64_t address) {
+bool ScriptedLink::ask_dmi(uint64_t address) {
   Payload request;
   request.set_read();
   request.set_address(address);
@@ -48,12 +48,12 @@ bool Puppets::ask_dmi(uint64_t address) {
   return initiator->get_direct_mem_ptr(request, dmi);
 }
 
-tlm_sync_enum Puppets::respond(Payload& payload, double delay_ns) {
+tlm_sync_enum ScriptedLink::respond(Payload& payload, double delay_ns) {
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
   return backward(payload, tlm::BEGIN_RESP, delay_ns);
 }
 
-Puppets::Handler Puppets::answer(tlm_sync_enum status, tlm_phase next, double more_ns) {
+ScriptedLink::Handler ScriptedLink::answer(tlm_sync_enum status, tlm_phase next, double more_ns) {
   return [=](Payload& payload, tlm_phase& phase, sc_time& delay) {
     if (phase == tlm::BEGIN_REQ && (status == tlm::TLM_COMPLETED || next == tlm::BEGIN_RESP)) {
       payload.set_response_status(tlm::TLM_OK_RESPONSE);
@@ -64,7 +64,7 @@ Puppets::Handler Puppets::answer(tlm_sync_enum status, tlm_phase next, double mo
   };
 }
 
-bool Puppets::get_direct_mem_ptr(Payload& /*payload*/, tlm::tlm_dmi& dmi) {
+bool ScriptedLink::get_direct_mem_ptr(Payload& /*payload*/, tlm::tlm_dmi& dmi) {
   dmi.set_dmi_ptr(memory.data());
   dmi.set_end_address(memory.size() - 1);
   dmi.allow_read_write();

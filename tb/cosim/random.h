@@ -8,9 +8,9 @@
 namespace systole {
 
 /// Seeded choices that are the same with every standard library.
-class Dice {
+class Random {
  public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
+  explicit Random(uint64_t seed) : engine_(seed) {}
 
   uint32_t between(uint32_t least, uint32_t most) {
     return least + static_cast<uint32_t>(engine_() % (uint64_t{most} - least + 1));

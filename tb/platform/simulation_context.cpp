@@ -1,4 +1,4 @@
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 
 #include <atomic>
 #include <exception>
@@ -36,7 +36,7 @@ void keep_threads(const std::vector<sc_core::sc_object*>& objects) {
 
 }  // namespace
 
-Kernel::Kernel() : outer_(sc_core::sc_curr_simcontext) {
+SimulationContext::SimulationContext() : outer_(sc_core::sc_curr_simcontext) {
   if (kernel_in_use.exchange(true)) {
     throw std::logic_error("a process can hold only one platform at a time");
   }
@@ -44,7 +44,7 @@ Kernel::Kernel() : outer_(sc_core::sc_curr_simcontext) {
   outer_handler_ = sc_core::sc_report_handler::set_handler(report);
 }
 
-void Kernel::run(const sc_core::sc_time& longest) {
+void SimulationContext::run(const sc_core::sc_time& longest) {
   try {
     sc_core::sc_start(longest, sc_core::SC_EXIT_ON_STARVATION);
   } catch (const sc_core::sc_report&) {
@@ -53,7 +53,7 @@ void Kernel::run(const sc_core::sc_time& longest) {
   }
 }
 
-Kernel::~Kernel() {
+SimulationContext::~SimulationContext() {
   sc_core::sc_report_handler::set_handler(outer_handler_);
   keep_threads(sc_core::sc_get_top_level_objects());
   delete sc_core::sc_curr_simcontext;

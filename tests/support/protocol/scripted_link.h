@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "sc_models/tlm/burst.h"
-#include "tb/platform/kernel.h"
+#include "tb/platform/simulation_context.h"
 #include "tests/support/protocol/watch.h"
 
 namespace systole::test {
@@ -17,11 +17,11 @@ inline sc_core::sc_time ns(double count) { return {count, sc_core::SC_NS}; }
 
 /// Both ends of a checked link, for a test to play. They keep to the protocol until it replaces a
 /// handler; the target is then a memory of eight bytes that answers in the call.
-struct Puppets : sc_core::sc_module, tlm::tlm_fw_transport_if<>, tlm::tlm_bw_transport_if<> {
+struct ScriptedLink : sc_core::sc_module, tlm::tlm_fw_transport_if<>, tlm::tlm_bw_transport_if<> {
   using Payload = tlm::tlm_generic_payload;
   using Handler = std::function<tlm::tlm_sync_enum(Payload&, tlm::tlm_phase&, sc_core::sc_time&)>;
 
-  Puppets(const sc_core::sc_module_name& name, const LinkProbe* probe);
+  ScriptedLink(const sc_core::sc_module_name& name, const LinkProbe* probe);
 
   /// The initiator's calls and the target's.
   tlm::tlm_sync_enum forward(Payload& payload, tlm::tlm_phase phase, double delay_ns = 0);
@@ -75,9 +75,9 @@ struct Stage {
   std::vector<Violation> play(const std::function<void(Stage&)>& scene);
 
   ProtocolWatch watch;
-  Kernel kernel;
-  Puppets link{"link", watch.probe()};
-  Puppets next{"next", watch.probe()};
+  SimulationContext context;
+  ScriptedLink link{"link", watch.probe()};
+  ScriptedLink next{"next", watch.probe()};
   std::array<uint8_t, 4> read_data = {};
   std::array<uint8_t, 4> write_data = {1, 2, 3, 4};
   std::array<uint8_t, 2> enables = {TLM_BYTE_ENABLED, TLM_BYTE_DISABLED};

@@ -1,4 +1,4 @@
-#include "tests/sw/kernels/rig.h"
+#include "tests/sw/kernels/launcher.h"
 
 #include <gtest/gtest.h>
 
@@ -29,21 +29,21 @@ std::vector<fs::path> builds_of(const std::string& name) {
 
 }  // namespace
 
-Rig::Rig(const DeviceConfig& device, const fs::path& ptx)
+Launcher::Launcher(const DeviceConfig& device, const fs::path& ptx)
     : platform_(device), text_(read_text_file(ptx)) {}
 
-KernelResult Rig::launch(const std::string& entry, const KernelLaunch& launch) {
+KernelResult Launcher::launch(const std::string& entry, const KernelLaunch& launch) {
   return platform_.driver().launch(ptx::read_program(text_, entry), launch);
 }
 
-void for_each_build(const std::string& name, const std::function<void(Rig&)>& test) {
+void for_each_build(const std::string& name, const std::function<void(Launcher&)>& test) {
   const std::vector<fs::path> builds = builds_of(name);
   ASSERT_FALSE(builds.empty()) << name;
   for (const fs::path& build : builds) {
     for (const char* settings : {"", "cores=3 l2.kib=64 simt.scheduler=round_robin"}) {
       SCOPED_TRACE(build.string() + " " + settings);
-      Rig rig(device_with(settings), build);
-      EXPECT_NO_THROW(test(rig));
+      Launcher launcher(device_with(settings), build);
+      EXPECT_NO_THROW(test(launcher));
     }
   }
 }

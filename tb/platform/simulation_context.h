@@ -7,12 +7,12 @@ namespace systole {
 
 /// A fresh SystemC kernel, so that one process can elaborate and run many models in turn, which
 /// IEEE 1666 does not provide for. One at a time; declare it before the modules that it serves.
-class Kernel {
+class SimulationContext {
  public:
-  Kernel();
-  ~Kernel();
-  Kernel(const Kernel&) = delete;
-  Kernel& operator=(const Kernel&) = delete;
+  SimulationContext();
+  ~SimulationContext();
+  SimulationContext(const SimulationContext&) = delete;
+  SimulationContext& operator=(const SimulationContext&) = delete;
 
   /// As sc_start(), but an exception from a process keeps its type, so bad input stays bad input.
   static void run(const sc_core::sc_time& longest);

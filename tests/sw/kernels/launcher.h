@@ -12,9 +12,9 @@
 namespace systole::test {
 
 /// A device, and one file of PTX to launch kernels from.
-class Rig {
+class Launcher {
  public:
-  Rig(const DeviceConfig& device, const std::filesystem::path& ptx);
+  Launcher(const DeviceConfig& device, const std::filesystem::path& ptx);
 
   template <typename Element>
   Buffer put(const std::vector<Element>& values) {
@@ -38,7 +38,7 @@ class Rig {
 
 /// Calls `test` for each build of `name`.cu, on one core and on several with an L2. The builds are
 /// those checked in, and the subfolders of $SYSTOLE_PTX_BUILDS that have the file.
-void for_each_build(const std::string& name, const std::function<void(Rig&)>& test);
+void for_each_build(const std::string& name, const std::function<void(Launcher&)>& test);
 
 /// Whole numbers from `least` to `most`, so that small sums of them are exact in any order.
 template <typename Element>

@@ -19,7 +19,7 @@ struct PayloadLife;
 struct Route;
 
 /// What the checkers of one model share. It outlives them, and the kernel.
-struct Ledger {
+struct CheckerState {
   std::vector<Violation> violations;
   std::deque<LinkTraffic> links;
   std::list<std::shared_ptr<PayloadLife>> lives;  ///< Of the payloads that have not been freed.
@@ -27,23 +27,23 @@ struct Ledger {
   int invalidations = 0;  ///< In progress.
 };
 
-/// One link's page in the ledger.
+/// One link's part of that.
 struct LinkLog {
-  LinkLog(std::shared_ptr<Ledger> shared, std::string name)
-      : ledger(std::move(shared)), traffic(ledger->links.emplace_back()) {
+  LinkLog(std::shared_ptr<CheckerState> shared, std::string name)
+      : state(std::move(shared)), traffic(state->links.emplace_back()) {
     traffic.name = std::move(name);
   }
 
   /// Records a violation unless the rule `holds`, which it returns.
   bool require(bool holds, Rule rule, const char* otherwise) const {
     if (!holds) {
-      ledger->violations.push_back(
+      state->violations.push_back(
           {rule, traffic.name, otherwise + (", at " + sc_core::sc_time_stamp().to_string())});
     }
     return holds;
   }
 
-  std::shared_ptr<Ledger> ledger;
+  std::shared_ptr<CheckerState> state;
   LinkTraffic& traffic;
 };
 
