@@ -5,8 +5,10 @@
 namespace systole {
 namespace {
 
-/// A transposed piece is kept near square, so that it has long runs on both sides.
-constexpr uint32_t kTransposeCols = 64;
+/// A transposed piece has rows as long as leave it this many, so that its runs suit both the DRAM
+/// and the SRAM's banks; and in a short burst no shorter than the second figure.
+constexpr uint32_t kTransposedRows = 16;
+constexpr uint32_t kLeastTransposedCols = 64;
 
 /// A piece of a LOAD or STORE. Rows are evenly spaced until their lowest digit carries.
 void add_rows(const auto& transfer, uint64_t first_col, const Piece& piece, TableRows table,
@@ -65,7 +67,10 @@ Cutter::Cutter(uint32_t rows, uint32_t cols, uint32_t widest, uint32_t burst_ele
       piece_rows_(burst_elements / piece_cols_) {}
 
 Cutter::Cutter(const Load& load, uint32_t burst_bytes)
-    : Cutter(load.rows, load.cols, load.transpose ? kTransposeCols : load.cols,
+    : Cutter(load.rows, load.cols,
+             load.transpose ? std::max(kLeastTransposedCols,
+                                       8 * burst_bytes / load.element_bits / kTransposedRows)
+                            : load.cols,
              8 * burst_bytes / load.element_bits) {
   // Transposed nibbles must begin on a byte.
   if (load.transpose && load.element_bits == 4) piece_rows_ -= piece_rows_ % 2;
