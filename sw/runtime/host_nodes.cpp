@@ -40,11 +40,13 @@ void HostNodes::run(const Node& node) {
   evaluate(node);
 }
 
-std::vector<uint8_t> HostNodes::read(View view, DType format, float scale) {
+std::vector<uint8_t> HostNodes::read(View view, DType format, float scale,
+                                     std::vector<uint8_t> buffer) {
   if (view.elements() == 0) return {};
   view.shape.clear();
   for (const Axis& axis : view.axes) view.shape.push_back(axis.size);
   const TensorId dense = graph_.add({.shape = view.shape, .format = format, .scale = scale});
+  written[dense] = std::move(buffer);
   evaluate(copy_node({}, view, whole_view(dense, view.shape)));
   graph_.tensors.pop_back();
   return std::move(written.extract(dense).mapped());

@@ -21,8 +21,10 @@ class HostNodes {
   /// Throws InputError, naming the node, for an index outside its table.
   void run(const Node& node);
 
-  /// The elements of a view, dense and row-major, in a format and scale.
-  std::vector<uint8_t> read(View view, DType format, float scale = 1);
+  /// The elements of a view, dense and row-major, in a format and scale. They take the
+  /// memory of `buffer`.
+  std::vector<uint8_t> read(View view, DType format, float scale = 1,
+                            std::vector<uint8_t> buffer = {});
 
  private:
   void gather(const Node& node);

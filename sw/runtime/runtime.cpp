@@ -6,66 +6,20 @@
 #include <memory>
 
 #include "sc_models/base/text.h"
-#include "sw/compiler/passes/uses.h"
 #include "sw/runtime/host_nodes.h"
+#include "sw/runtime/preparer.h"
 
 namespace systole {
 namespace {
 
+/// Stands in for values that are not moved, and is never touched.
 using Staging = std::array<uint8_t, kStagingBytes>;
 
-/// Calls `copy(piece, offset)` for each piece of `count` bytes: of `bytes`, or without any of a
-/// buffer that is never touched.
-void in_pieces(uint64_t count, std::span<uint8_t> bytes, const auto& copy) {
-  const auto scratch = bytes.empty() ? std::make_unique_for_overwrite<Staging>() : nullptr;
-  for (uint64_t offset = 0; offset < count; offset += kStagingBytes) {
-    uint8_t* piece = scratch ? scratch->data() : &bytes[offset];
-    copy(std::span(piece, std::min(kStagingBytes, count - offset)), offset);
-  }
+/// Calls `copy(offset, bytes)` for each piece that crosses the host link.
+void in_pieces(uint64_t bytes, const auto& copy) {
+  for (uint64_t offset = 0; offset < bytes; offset += kStagingBytes)
+    copy(offset, std::min(kStagingBytes, bytes - offset));
 }
-
-/// Makes the device's tensors one by one, and holds the host's own only while they are needed.
-class Preparer {
- public:
-  explicit Preparer(const Schedule& schedule)
-      : nodes_(schedule.preparation),
-        uses_(find_uses(schedule.graph, nodes_)),
-        host_(schedule.graph.tensors) {}
-
-  /// The bytes stay until the next call.
-  std::span<uint8_t> make(TensorId tensor) {
-    buffer_.clear();  // What no node writes is 0, as state without values is.
-    host_.written[tensor] = std::move(buffer_);
-    for (const size_t index : take_nodes_behind(tensor)) {
-      host_.run(nodes_[index]);
-      for (const View& input : nodes_[index].inputs) {
-        uses_[input.tensor].readers.pop_back();
-        if (uses_[input.tensor].readers.empty()) host_.written.erase(input.tensor);
-      }
-    }
-    buffer_ = std::move(host_.written.extract(tensor).mapped());
-    return buffer_;
-  }
-
- private:
-  /// Those that have not yet run, in order.
-  std::vector<size_t> take_nodes_behind(TensorId tensor) {
-    std::vector<size_t> found = std::exchange(uses_[tensor].writers, {});
-    for (size_t i = 0; i < found.size(); ++i) {
-      for (const View& input : nodes_[found[i]].inputs) {
-        for (const size_t writer : std::exchange(uses_[input.tensor].writers, {}))
-          found.push_back(writer);
-      }
-    }
-    std::ranges::sort(found);
-    return found;
-  }
-
-  const std::vector<Node>& nodes_;
-  std::vector<Uses> uses_;  ///< Of the nodes that have not yet run.
-  HostNodes host_;
-  std::vector<uint8_t> buffer_;
-};
 
 /// A view of the tensor 0 that has these `elements`, made dense in the format `to`.
 std::vector<uint8_t> rearranged(std::vector<uint8_t> bytes, uint64_t elements, DType from,
@@ -98,6 +52,7 @@ void Runtime::upload(bool state) {
   const Schedule& schedule = executable_.schedule;
   std::optional<Preparer> preparer;
   if (values_) preparer.emplace(schedule);
+  const auto scratch = std::make_unique_for_overwrite<Staging>();
   std::vector<bool> is_uploaded(executable_.homes.size());
   for (const Node& node : schedule.preparation) {
     const TensorId tensor = node.output.tensor;
@@ -105,10 +60,12 @@ void Runtime::upload(bool state) {
     const bool is_state = schedule.graph.tensors[tensor].origin == Origin::state;
     if (home.bytes == 0 || is_state != state || is_uploaded[tensor]) continue;
     is_uploaded[tensor] = true;
-    in_pieces(home.bytes, preparer ? preparer->make(tensor) : std::span<uint8_t>(),
-              [&](std::span<uint8_t> piece, uint64_t offset) {
-                driver_.copy_to_device(memory_, piece, home.address + offset);
-              });
+    in_pieces(home.bytes, [&](uint64_t offset, uint64_t bytes) {
+      driver_.copy_to_device(
+          memory_,
+          preparer ? preparer->piece_of(tensor, offset, bytes) : std::span(*scratch).first(bytes),
+          home.address + offset);
+    });
   }
 }
 
@@ -132,8 +89,10 @@ std::vector<uint8_t> Runtime::download(const Output& output) {
   const Tensor& tensor = executable_.schedule.graph.tensor_of(output.view);
   const Extent& home = executable_.homes[output.view.tensor].memory;
   std::vector<uint8_t> bytes(values_ ? home.bytes : 0);
-  in_pieces(home.bytes, bytes, [&](std::span<uint8_t> piece, uint64_t offset) {
-    driver_.copy_from_device(memory_, piece, home.address + offset);
+  const auto scratch = std::make_unique_for_overwrite<Staging>();
+  in_pieces(home.bytes, [&](uint64_t offset, uint64_t count) {
+    driver_.copy_from_device(memory_, {values_ ? &bytes[offset] : scratch->data(), count},
+                             home.address + offset);
   });
   if (bytes.empty()) return bytes;
   View view = output.view;
