@@ -143,7 +143,11 @@ void CostModel::copy_images(uint64_t rows) {
   a_ = on_chip(real(block_.m), block_.groups * block_.k, operation_.dtype) * a_share_;
 }
 
-double CostModel::least_cost() const { return waves_ * (compute_cycles_ + command_cost()); }
+double CostModel::least_cost() const {
+  const double cycles = std::max({compute_cycles_, d_.bus, memory_cycles({})});
+  const double traffic = (c_ + d_).traffic(device_.l2_bytes > 0);
+  return waves_ * (cycles + kTrafficWeight * traffic + command_cost());
+}
 
 /// For one block of sums. Where cores are several, their commands hold up each other too.
 double CostModel::command_cost() const {

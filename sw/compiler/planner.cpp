@@ -211,18 +211,23 @@ class Search {
     const PerTensor bytes = block_bytes(operation_, plan.block);
     const uint64_t image = image_bytes(operation_, plan);
     const PerTensor most = most_slots(counts, plan.order);
+    const auto slots_for = [&](uint64_t outer, uint64_t inner, uint64_t sums) {
+      return plan.order.n_outer ? PerTensor{inner, outer, sums, sums}
+                                : PerTensor{outer, inner, sums, sums};
+    };
     const auto consider = [&](uint64_t outer, uint64_t inner, uint64_t sums) {
-      const auto [a, b] = plan.order.n_outer ? std::pair(inner, outer) : std::pair(outer, inner);
-      plan.slots = {std::min(a, most.a), std::min(b, most.b), std::min(sums, most.sums),
+      const PerTensor slots = slots_for(outer, inner, sums);
+      plan.slots = {std::min(slots.a, most.a), std::min(slots.b, most.b), std::min(sums, most.sums),
                     std::min(sums, most.bias)};
       if (!space_needed(bytes, plan.slots, image, device_).fits(device_)) return false;
-      record({plan, model.estimate(plan.order, {a, b, sums, sums})});
+      record({plan, model.estimate(plan.order, slots)});
       return true;
     };
 
     // Keeping more never costs more, so the first of each list that fits is its best.
     const uint64_t panel = counts.k + 1;
     const uint64_t all = Reuse(device_, counts, plan.order).inner_panels() * counts.k + 1;
+    if (model.estimate(plan.order, slots_for(panel, all, 2)).cost >= cost_to_beat_) return;
     for (const uint64_t sums : {2, 1}) {
       if (consider(panel, all, sums)) break;
       consider(2, all, sums);
