@@ -132,6 +132,12 @@ std::vector<std::string> Checkpoint::unread(const Spellings& start) const {
   return names;
 }
 
+bool has_safetensors(const fs::path& folder) {
+  return !files_in(folder, [](const std::string& name) {
+            return name.ends_with(".safetensors") || name == "model.safetensors.index.json";
+          }).empty();
+}
+
 std::string other_weights_in(const fs::path& folder) {
   const std::vector<std::string> paths = files_in(folder, [](const std::string& name) {
     return name.starts_with("pytorch_model") || name.ends_with(".h5") ||

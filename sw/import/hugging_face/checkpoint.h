@@ -46,6 +46,9 @@ class Checkpoint {
   std::set<std::string> read_;
 };
 
+/// By their names alone: no file is opened.
+bool has_safetensors(const std::filesystem::path& folder);
+
 /// A file of weights in the folder that is not safetensors; empty for none.
 std::string other_weights_in(const std::filesystem::path& folder);
 

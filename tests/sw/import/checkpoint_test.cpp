@@ -296,6 +296,17 @@ TEST_F(Checkpoints, TheGraphIsTheSameWithoutWeightsOrInputs) {
   EXPECT_EQ(describe(imported().graph), describe(real.graph));
 }
 
+TEST_F(Checkpoints, WeightsOfNoStatedTypeAreTakenForFp32) {
+  configure("llama");
+  EXPECT_EQ(imported().stated_dtype, std::nullopt);
+  run([&] { return llama_logits(plain); });
+  EXPECT_EQ(imported().stated_dtype, DType::fp32);
+  options.reads_weights = false;
+  EXPECT_EQ(imported().stated_dtype, DType::fp32);
+  configure("llama", "torch_dtype: bfloat16");
+  EXPECT_EQ(imported().stated_dtype, DType::bf16);
+}
+
 TEST_F(Checkpoints, WeightsThatDisagreeWithTheConfigurationAreNamed) {
   run([&] { return llama_logits(plain); });
   configure("llama", "intermediate_size: 12");
