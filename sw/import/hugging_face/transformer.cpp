@@ -76,8 +76,8 @@ class Transformer : Blocks {
     // Padding has the row of its own token, and the other tokens count on from there.
     const View padding = whole(model_.padding.value());
     row("position_counts");
-    const View counts =
-        apply_to_rows(Function::cumulative_sum, 1, {unless_padding(whole(1), whole(0))});
+    const View one = whole(1);
+    const View counts = apply_to_rows(Function::cumulative_sum, 1, {unless_padding(one, whole(0))});
     row("position_ids");
     const View places = unless_padding(apply(Function::add, {counts, padding}), padding);
     row("position_embedding");

@@ -9,7 +9,8 @@
 #include "sw/import/onnx/model.h"
 
 // The language in which operators are written: NumPy's, where each step adds a node to the graph.
-// Shapes that do not fit throw InputError.
+// Shapes that do not fit throw InputError. Of one call's arguments only one may add to the graph:
+// C++ leaves their order open, and seeded values follow from the order of the tensors.
 namespace systole::onnx_reader {
 
 class Emitter;

@@ -89,7 +89,8 @@ Value bitwise_and(const Value& a, const Value& b) {
   const Value p = where(a_is_negative, -1 - a, a).typed(*a.type);
   const Value q = where(b_is_negative, -1 - b, b);
   const Value both = common_bits(p, q);
-  const Value with_negative_a = where(b_is_negative, a - q + both, q - both);
+  const Value of_negatives = a - q + both;
+  const Value with_negative_a = where(b_is_negative, of_negatives, q - both);
   return where(a_is_negative, with_negative_a, where(b_is_negative, p - both, both)).typed(*a.type);
 }
 

@@ -150,7 +150,10 @@ Value projected_attention(Call& call) {
     const Value sines = apply(Function::sin, {angles});
     for (Value* x : {&heads.queries, &heads.keys}) *x = rotated(*x, cosines, sines, false);
   }
-  if (call.has(4)) append_to(call, call.in(4).at(0, 0), call.in(4).at(0, 1), heads);
+  if (call.has(4)) {
+    const Value past_keys = call.in(4).at(0, 0);
+    append_to(call, past_keys, call.in(4).at(0, 1), heads);
+  }
   call.begin("present");
   if (call.wants(1))
     call.outputs[1] = concatenate({heads.keys.unsqueezed(0), heads.values.unsqueezed(0)}, 0);
@@ -185,7 +188,8 @@ Value written_to_cache(const Value& past, const Value& now, const CacheUse& use)
   const uint64_t held = past.size(2);
   if (use.before.number() == real_of(held)) return concatenate({past, now}, 2);
   const Value buffer = padded(past, 2, 0, static_cast<int64_t>(std::max(use.total, held) - held));
-  return put_along_axis(buffer, 2, use.before.at(3, 0) + now.emitter->ramp(now.size(2)), now);
+  const Value steps = now.emitter->ramp(now.size(2));
+  return put_along_axis(buffer, 2, use.before.at(3, 0) + steps, now);
 }
 
 Value group_query_attention(Call& call) {

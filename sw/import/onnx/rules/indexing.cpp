@@ -119,7 +119,8 @@ Value scatter_nd(Call& call) {
   if (!how)
     return put(flat, rows.reshaped({rows.elements()}), updates).reshaped(call.in(0).shape());
   const Value places = index_into(rows, table.size(0)).reshaped({1, rows.elements()});
-  return combined(flat.moved(0, 1), places, updates.moved(0, 1), *how)
+  const Value columns = flat.moved(0, 1);
+  return combined(columns, places, updates.moved(0, 1), *how)
       .moved(0, 1)
       .reshaped(call.in(0).shape());
 }

@@ -39,9 +39,9 @@ Value matmul(Call& call) {
   const double beta = call.real("beta", 1);
   std::optional<Value> term;
   if (call.has(2) && beta != 0) term = call.in(2) * beta;
-  return activated(
-      call, multiply(transposed_if(call, "A", call.in(0)), transposed_if(call, "B", call.in(1)),
-                     term, call.real("alpha", 1)));
+  const Value a = transposed_if(call, "A", call.in(0));
+  const Value b = transposed_if(call, "B", call.in(1));
+  return activated(call, multiply(a, b, term, call.real("alpha", 1)));
 }
 
 /// An A of a higher rank is a batch of matrices, unless only all of its axes after the first fit B,
