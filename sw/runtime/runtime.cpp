@@ -39,6 +39,25 @@ std::string describe_bad_index(const Node& node, const Graph& graph) {
 
 }  // namespace
 
+PreparationCost preparation_cost(const Schedule& schedule) {
+  const Graph& graph = schedule.graph;
+  const auto held_by_host = [&](const View& view) {
+    const Tensor& tensor = graph.tensor_of(view);
+    const bool is_computed = std::holds_alternative<std::monostate>(tensor.values);
+    return is_computed && !tensor.format ? tensor.elements() : 0;
+  };
+  PreparationCost cost;
+  for (const Node& node : schedule.preparation) {
+    uint64_t held = held_by_host(node.output);
+    for (const View& input : node.inputs) held = saturating_sum({held, held_by_host(input)});
+    if (std::holds_alternative<op::Gather>(node.op))  // It makes all that it touches dense.
+      held = saturating_sum({held, node.inputs[0].elements(), node.output.elements()});
+    cost.bytes = std::max(cost.bytes, saturating_product({held, sizeof(float)}));
+    cost.elements = std::max(cost.elements, node.inputs[0].elements());
+  }
+  return cost;
+}
+
 Runtime::Runtime(Driver& driver, const Executable& executable, bool values)
     : driver_(driver),
       executable_(executable),

@@ -8,6 +8,13 @@
 
 namespace systole {
 
+/// What the host's share of a run takes, at its dearest node. Both saturate.
+struct PreparationCost {
+  uint64_t bytes = 0;     ///< Of the host's own tensors, which have no place on the device.
+  uint64_t elements = 0;  ///< That the node goes through.
+};
+PreparationCost preparation_cost(const Schedule& schedule);
+
 /// Runs an executable through a driver. Both must outlive it.
 class Runtime {
  public:

@@ -17,6 +17,8 @@ namespace {
 
 /// So that no counter of 64 bits overflows.
 constexpr uint64_t kMostMacs = uint64_t{1} << 62;
+/// In one node of the host's, which shows no progress and would take many minutes for more.
+constexpr uint64_t kMostPreparedElements = uint64_t{1} << 38;
 /// To verify a layer, the host holds its elements again: as they are, in FP64 and as intervals.
 constexpr uint64_t kVerifiedBytesAnElement = 40;
 
@@ -125,9 +127,14 @@ class Run {
     for (const Layer& layer : schedule.layers) macs = saturating_sum({macs, macs_of(layer.shape)});
     if (macs > kMostMacs) throw InputError(name + " has more than 2^62 MACs, the limit of a run");
     if (!has_values()) return;
-    require_host_memory(name,
-                        saturating_sum({bytes, copied_bytes(schedule.graph, options_.verify)}),
-                        "; a timing-only run keeps none");
+    const PreparationCost preparation = preparation_cost(schedule);
+    const uint64_t more = std::max(preparation.bytes, copied_bytes(schedule.graph, options_.verify));
+    require_host_memory(name, saturating_sum({bytes, more}), "; a timing-only run keeps none");
+    if (preparation.elements > kMostPreparedElements) {
+      throw InputError(name +
+                       " computes a constant from more than 2^38 elements, the limit of a run with "
+                       "values; a timing-only run computes none");
+    }
   }
 
   void list_layers() {

@@ -1,8 +1,11 @@
 // Graphs that a few hundred random ones seldom include, and that are easy to compile wrongly.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+
+#include <cmath>
 
 #include "tests/support/devices.h"
+#include "tests/support/errors.h"
 #include "tests/support/networks.h"
 
 namespace systole {
@@ -21,6 +24,11 @@ class RareGraph : public testing::Test {
                                test::device_with(settings),
                                {.dtype = dtype, .verify = true, .unit = unit}})),
               "");
+  }
+
+  std::string refusal_of(const View& output) {
+    const Workload workload = test::ending_in(builder_, output);
+    return test::error_of([&] { run({workload, test::device_with(""), {.dtype = DType::fp16}}); });
   }
 
   GraphBuilder builder_;
@@ -58,6 +66,48 @@ TEST_F(RareGraph, StateWithoutValuesIsZerosBesideAnInput) {
 TEST_F(RareGraph, AnOutputOfInt4IsTransposedOnTheHost) {
   const View y = builder_.product(input({3, 8}), test::seeded(builder_, {8, 6}));
   expect_right(builder_.transpose(y, {1, 0}), DType::int4);
+}
+
+TEST_F(RareGraph, ARowMayHaveMoreAxesThanTheVectorUnit) {
+  const Sizes shape(10, 2);
+  const auto total_of = [&](const View& x) {
+    const View turned = builder_.transpose(x, {9, 8, 7, 6, 5, 4, 3, 2, 1, 0});
+    return builder_.apply_to_rows(Function::sum, 10, {builder_.apply(Function::add, {x, turned})});
+  };
+  const View on_host = total_of(test::seeded(builder_, shape));
+  expect_right(builder_.apply(Function::add, {on_host, total_of(input(shape))}), DType::fp16);
+}
+
+TEST_F(RareGraph, WeightsThatStayWideForTheVectorUnitAreRoundedForAProduct) {
+  const View weights = test::seeded(builder_, {8, 6});
+  builder_.graph.tensors[weights.tensor].format = DType::fp32;
+  const View y = builder_.product(input({8, 8}), weights);
+  expect_right(builder_.apply(Function::add, {y, weights}), DType::fp16);
+}
+
+TEST_F(RareGraph, AVanishingScaleDoesNotBlowUpTheBiasAfterIt) {
+  const View y = builder_.product(input({3, 8}), test::seeded(builder_, {8, 6}));
+  const View tiny = builder_.apply(Function::multiply, {y, builder_.number(1e-40)});
+  const View sum = builder_.apply(Function::add, {tiny, test::seeded(builder_, {6})});
+  const RunResult result =
+      run({test::ending_in(builder_, sum), test::device_with(""), {.dtype = DType::fp16}});
+  result.outputs.at(0).for_each_piece([](std::span<const double> piece) {
+    for (const double value : piece) EXPECT_TRUE(std::isfinite(value));
+  });
+}
+
+TEST_F(RareGraph, AConstantThatTheHostCannotHoldIsRefused) {
+  const View table = builder_.broadcast(test::seeded(builder_, {2048}), {uint64_t{1} << 31, 2048});
+  const View rows = builder_.gather(table, indices({2}, {3, 4}));
+  EXPECT_THAT(refusal_of(builder_.apply(Function::add, {input({1}), rows})),
+              testing::HasSubstr("of this computer's memory"));
+}
+
+TEST_F(RareGraph, AConstantThatTheHostWouldNeverFinishIsRefused) {
+  const View rows = builder_.broadcast(test::seeded(builder_, {4, 1}), {4, uint64_t{1} << 44});
+  const View largest = builder_.apply_to_rows(Function::largest, 1, {rows});
+  EXPECT_THAT(refusal_of(builder_.apply(Function::add, {input({1}), largest})),
+              testing::HasSubstr("more than 2^38 elements"));
 }
 
 }  // namespace
