@@ -172,6 +172,7 @@ std::vector<SharedAxis> merged_axes(const std::vector<SharedAxis>& axes) {
 
 std::optional<NodeLoop> loop_of(const Node& node, const Graph& graph) {
   std::optional<NodeLoop> nest = build_loop(node);
+  if (nest && nest->loop.row_rank > kMostRowAxes) return std::nullopt;
   for (size_t i = 0; nest && i <= node.inputs.size(); ++i) {
     const View& view = i < node.inputs.size() ? node.inputs[i] : node.output;
     if (graph.tensor_of(view).format == DType::int4 && !begins_on_bytes(*nest, i, view.offset))

@@ -7,6 +7,7 @@
 #include "sw/compiler/loops.h"
 #include "sw/compiler/matrices.h"
 #include "sw/compiler/passes/passes.h"
+#include "sw/compiler/passes/uses.h"
 
 namespace systole {
 namespace {
@@ -20,7 +21,7 @@ VectorShape vector_shape_of(const Node& node, const Graph& graph) {
   uint64_t results = node.output.elements();
   if (const auto* expression = std::get_if<op::Expression>(&node.op)) {
     const Function last = expression->code.back().function;
-    const uint64_t row = elements_in(std::span(node.inputs[0].shape).last(expression->row_rank));
+    const uint64_t row = row_length(node);
     vector.op = kind_of(expression->code);
     vector.steps = expression->code.size() * (reduces(last) ? row : 1);
     if (works_on_rows(last) && !reduces(last)) vector.cols = row;

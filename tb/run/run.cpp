@@ -128,7 +128,8 @@ class Run {
     if (macs > kMostMacs) throw InputError(name + " has more than 2^62 MACs, the limit of a run");
     if (!has_values()) return;
     const PreparationCost preparation = preparation_cost(schedule);
-    const uint64_t more = std::max(preparation.bytes, copied_bytes(schedule.graph, options_.verify));
+    const uint64_t more =
+        std::max(preparation.bytes, copied_bytes(schedule.graph, options_.verify));
     require_host_memory(name, saturating_sum({bytes, more}), "; a timing-only run keeps none");
     if (preparation.elements > kMostPreparedElements) {
       throw InputError(name +

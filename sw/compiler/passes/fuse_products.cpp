@@ -8,6 +8,9 @@
 namespace systole {
 namespace {
 
+/// A bias that is divided by such a scale stays within the range of FP32.
+bool is_moderate(double scale) { return std::abs(scale) >= 0x1p-40 && std::abs(scale) <= 0x1p40; }
+
 /// The view without the dimensions along which it only repeats, which become 1.
 View without_repeats(const View& view) {
   View once{view.tensor, view.offset};
@@ -97,11 +100,12 @@ class ProductFuser {
       finish.ceiling = std::min(finish.ceiling, *number);
       return true;
     }
-    const bool is_linear = !finish.relu && std::isinf(finish.ceiling) &&
-                           finish.third != op::Finish::Third::addend && finish.scale != 0;
+    const bool is_linear =
+        !finish.relu && std::isinf(finish.ceiling) && finish.third != op::Finish::Third::addend;
     const bool commutes = function == Function::add || function == Function::multiply;
     if (!is_linear || (side == 1 && !commutes)) return false;
     if (function == Function::add || function == Function::subtract) {
+      if (!is_moderate(finish.scale)) return false;
       add_to_bias(product, row, (function == Function::add ? 1 : -1) / finish.scale);
       return true;
     }

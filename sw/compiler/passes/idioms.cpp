@@ -56,11 +56,6 @@ class IdiomFinder {
     return matches ? &node : nullptr;
   }
 
-  static uint64_t row_length(const Node& node) {
-    return elements_in(
-        std::span(node.inputs[0].shape).last(std::get<op::Expression>(node.op).row_rank));
-  }
-
   /// What `view` repeats along each row, if it does.
   static std::optional<View> for_each_row(View view) {
     if (view.axes.empty() || view.axes.back().stride != 0) return std::nullopt;

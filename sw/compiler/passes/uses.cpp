@@ -63,6 +63,11 @@ void keep_nodes(std::vector<Node>& nodes, const std::vector<bool>& is_kept) {
   nodes = std::move(kept);
 }
 
+uint64_t row_length(const Node& node) {
+  const size_t row_rank = std::get<op::Expression>(node.op).row_rank;
+  return elements_in(std::span(node.inputs[0].shape).last(row_rank));
+}
+
 Node copy_node(const Label& label, View from, View to) {
   return {label, op::Expression{{{Function::copy}}}, {std::move(from)}, std::move(to)};
 }

@@ -47,6 +47,9 @@ bool move_views(const std::vector<View*>& views, const View& place);
 /// Keeps those for which `is_kept` holds.
 void keep_nodes(std::vector<Node>& nodes, const std::vector<bool>& is_kept);
 
+/// Of an expression.
+uint64_t row_length(const Node& node);
+
 Node copy_node(const Label& label, View from, View to);
 
 }  // namespace systole

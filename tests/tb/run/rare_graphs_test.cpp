@@ -26,9 +26,10 @@ class RareGraph : public testing::Test {
               "");
   }
 
-  std::string refusal_of(const View& output) {
+  void expect_refused(const View& output, const std::string& cause) {
     const Workload workload = test::ending_in(builder_, output);
-    return test::error_of([&] { run({workload, test::device_with(""), {.dtype = DType::fp16}}); });
+    const auto start = [&] { run({workload, test::device_with(""), {.dtype = DType::fp16}}); };
+    EXPECT_THAT(start, test::refuses(cause));
   }
 
   GraphBuilder builder_;
@@ -99,15 +100,13 @@ TEST_F(RareGraph, AVanishingScaleDoesNotBlowUpTheBiasAfterIt) {
 TEST_F(RareGraph, AConstantThatTheHostCannotHoldIsRefused) {
   const View table = builder_.broadcast(test::seeded(builder_, {2048}), {uint64_t{1} << 31, 2048});
   const View rows = builder_.gather(table, indices({2}, {3, 4}));
-  EXPECT_THAT(refusal_of(builder_.apply(Function::add, {input({1}), rows})),
-              testing::HasSubstr("of this computer's memory"));
+  expect_refused(builder_.apply(Function::add, {input({1}), rows}), "of this computer's memory");
 }
 
 TEST_F(RareGraph, AConstantThatTheHostWouldNeverFinishIsRefused) {
   const View rows = builder_.broadcast(test::seeded(builder_, {4, 1}), {4, uint64_t{1} << 44});
   const View largest = builder_.apply_to_rows(Function::largest, 1, {rows});
-  EXPECT_THAT(refusal_of(builder_.apply(Function::add, {input({1}), largest})),
-              testing::HasSubstr("more than 2^38 elements"));
+  expect_refused(builder_.apply(Function::add, {input({1}), largest}), "more than 2^38 elements");
 }
 
 }  // namespace
