@@ -28,6 +28,89 @@ bool is_total(const Node& node) {
          (last == Function::mean && expression->code.size() > 1);
 }
 
+/// Finds the real tensors whose numbers 16 bits may not hold, where FP32 frameworks lose nothing.
+class WideTensors {
+ public:
+  WideTensors(const Schedule& schedule, DType dtype)
+      : graph_(schedule.graph),
+        largest_(info(dtype).largest),
+        uses_(find_uses(graph_)),
+        reasons_(uses_.size()),
+        reaches_softmax_(uses_.size()) {
+    for (const std::vector<Node>* nodes : {&graph_.nodes, &schedule.preparation})
+      std::for_each(nodes->rbegin(), nodes->rend(), [&](const Node& node) { trace_back(node); });
+    for (const Node& node : schedule.preparation) follow_masks(node);
+    for (const Node& node : graph_.nodes) {
+      follow_masks(node);
+      if (uses_[node.output.tensor].writers.size() == 1 &&
+          (is_total(node) || reads_only_totals(node))) {
+        mark(node.output, Reason::total);
+      }
+    }
+  }
+
+  void widen(std::vector<std::optional<DType>>& formats) const {
+    for (TensorId id = 0; id < formats.size(); ++id) {
+      if (reasons_[id] != Reason::none) formats[id] = DType::fp32;
+    }
+  }
+
+ private:
+  enum class Reason : uint8_t { none, total, mask };
+
+  void mark(const View& view, Reason reason) {
+    const auto is_product = [&](size_t node) { return finish_of(graph_.nodes[node]) != nullptr; };
+    const Uses& use = uses_[view.tensor];
+    if (graph_.tensor_of(view).kind == Kind::real &&
+        std::ranges::none_of(use.readers, is_product) &&
+        std::ranges::none_of(use.writers, is_product)) {
+      reasons_[view.tensor] = std::max(reasons_[view.tensor], reason);
+    }
+  }
+
+  /// Such as a norm that is kept above 1e-12.
+  bool reads_only_totals(const Node& node) const {
+    const auto count = [&](const auto& is_so) { return std::ranges::count_if(node.inputs, is_so); };
+    const auto totals = count([&](const View& input) {
+      return reasons_[input.tensor] == Reason::total &&
+             input.distinct_elements() == node.output.elements();
+    });
+    const auto numbers = count([&](const View& x) { return graph_.number_in(x).has_value(); });
+    return totals > 0 && totals + numbers == std::ssize(node.inputs);
+  }
+
+  /// From each softmax, as far as a product or another function of rows.
+  void trace_back(const Node& node) {
+    const auto* expression = std::get_if<op::Expression>(&node.op);
+    const Function last = expression != nullptr ? expression->code.back().function : Function::copy;
+    const bool passes_on =
+        reaches_softmax_[node.output.tensor] && !works_on_rows(last) && finish_of(node) == nullptr;
+    if (!passes_on && info(last).op != VectorOp::softmax) return;
+    for (const View& input : node.inputs) reaches_softmax_[input.tensor] = true;
+  }
+
+  /// A mask hides with a number such as FP32's lowest. Infinity is no substitute: a row that is all
+  /// hidden would lose its equal shares, and infinity times 0 is NaN.
+  void follow_masks(const Node& node) {
+    const auto hides = [&](const View& input) {
+      const double size = std::abs(graph_.number_in(input).value_or(0));
+      return reasons_[input.tensor] == Reason::mask || (std::isfinite(size) && size > largest_);
+    };
+    if (!reaches_softmax_[node.output.tensor] || std::ranges::none_of(node.inputs, hides)) return;
+    mark(node.output, Reason::mask);
+    // A file may hold a part of the mask, which then looks like weights.
+    for (const View& input : node.inputs) {
+      if (graph_.tensor_of(input).origin == Origin::weights) mark(input, Reason::mask);
+    }
+  }
+
+  const Graph& graph_;
+  double largest_;
+  std::vector<Uses> uses_;
+  std::vector<Reason> reasons_;
+  std::vector<bool> reaches_softmax_;
+};
+
 std::vector<double> ranges_in(Schedule& schedule) {
   Graph& graph = schedule.graph;
   graph.nodes.insert(graph.nodes.begin(), schedule.preparation.begin(), schedule.preparation.end());
@@ -60,17 +143,11 @@ std::vector<double> choose_formats(Schedule& schedule, const Precision& precisio
   };
   for (const Node& node : schedule.preparation) use(node.output, true);
   for (const Output& output : graph.outputs) use(output.view, false);
-  const std::vector<Uses> uses = find_uses(graph);
-  const auto is_product = [&](size_t node) { return finish_of(graph.nodes[node]) != nullptr; };
   for (const Node& node : graph.nodes) {
     for (const View& input : node.inputs) use(input, false);
     use(node.output, true);
-    const Uses& output = uses[node.output.tensor];
-    if (is_total(node) && !precision.is_narrow() && output.writers.size() == 1 &&
-        std::ranges::none_of(output.readers, is_product)) {
-      formats[node.output.tensor] = DType::fp32;
-    }
   }
+  if (!precision.is_narrow()) WideTensors(schedule, precision.dtype).widen(formats);
   for (TensorId id = 0; id < formats.size(); ++id) {
     Tensor& tensor = graph.tensors[id];
     if (!formats[id] || tensor.format) continue;

@@ -219,6 +219,17 @@ TEST_F(Passes, ATiedTableLiesInMemoryOnce) {
   EXPECT_THAT(describe(executable), HasSubstr("512 bytes of fp16 at 0x0 in the SRAM"));
 }
 
+TEST_F(Passes, AHugeNumberWidensOnlyWhatLeadsToASoftmax) {
+  const auto first_format = [&](bool has_softmax) {
+    const View mask = with(Function::multiply, tensor({8}), -1e9);
+    const View sum = apply(Function::add, {tensor({4, 8}), mask});
+    const Graph compiled = schedule_for(has_softmax ? softmax(sum) : sum).graph;
+    return compiled.tensor_of(compiled.nodes.front().output).format;
+  };
+  EXPECT_EQ(first_format(true), DType::fp32);
+  EXPECT_EQ(first_format(false), DType::fp16);
+}
+
 TEST_F(Passes, RowsAreCutOnlyWhereTheyDoNotFit) {
   const auto plan_for = [&](Function function, const std::string& settings) {
     const Schedule schedule = schedule_for(apply_to_rows(function, 1, {tensor({3, 4000})}));

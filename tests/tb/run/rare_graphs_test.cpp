@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <limits>
 
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
@@ -31,6 +32,25 @@ class RareGraph : public testing::Test {
     const auto start = [&] { run({workload, test::device_with(""), {.dtype = DType::fp16}}); };
     EXPECT_THAT(start, test::refuses(cause));
   }
+
+  View given(const Sizes& shape, const std::vector<double>& numbers, Origin origin = Origin::input,
+             Kind kind = Kind::real) {
+    return builder_.add({"", shape, kind, origin, store(numbers)});
+  }
+
+  /// In both types of 16 bits.
+  void expect_values(const View& output, const std::vector<double>& wanted) {
+    const Workload workload = test::ending_in(builder_, output);
+    for (const DType dtype : {DType::fp16, DType::bf16}) {
+      const RunResult result =
+          run({workload, test::device_with(""), {.dtype = dtype, .verify = true}});
+      EXPECT_EQ(mismatch_in(result), "");
+      EXPECT_THAT(result.outputs.at(0).numbers(),
+                  testing::Pointwise(testing::DoubleNear(0.004), wanted));
+    }
+  }
+
+  static constexpr double kLowest = std::numeric_limits<float>::lowest();
 
   GraphBuilder builder_;
 };
@@ -107,6 +127,36 @@ TEST_F(RareGraph, AConstantThatTheHostWouldNeverFinishIsRefused) {
   const View rows = builder_.broadcast(test::seeded(builder_, {4, 1}), {4, uint64_t{1} << 44});
   const View largest = builder_.apply_to_rows(Function::largest, 1, {rows});
   expect_refused(builder_.apply(Function::add, {input({1}), largest}), "more than 2^38 elements");
+}
+
+// In FP32 the lowest number swallows the scores, so a row that it hides whole has equal shares.
+TEST_F(RareGraph, AMaskOfTheLowestFloatHidesAsItDoesInFp32) {
+  const View is_padding = given({2}, {1, 0}, Origin::input, Kind::boolean);
+  const View causal = given({2, 2}, {0, kLowest, 0, 0}, Origin::weights);
+  const View mask =
+      builder_.apply(Function::select, {is_padding, builder_.number(kLowest), causal}, Kind::real);
+  const View scores = given({2, 2, 2}, {1, 5, 2, 3, -4, 0, 7, 1});
+  expect_values(builder_.softmax(builder_.apply(Function::add, {scores, mask})),
+                {0.5, 0.5, 0, 1, 0.5, 0.5, 0, 1});
+}
+
+TEST_F(RareGraph, AMaskThatIsMultipliedByZeroHidesNothing) {
+  const View mask =
+      builder_.apply(Function::multiply, {given({2}, {1, 0}), builder_.number(kLowest)});
+  const View some = builder_.apply(Function::multiply, {mask, given({2, 1}, {1, 0})});
+  const View scores = given({2, 2, 2}, {1, 1, 2, 2, 3, 3, 4, 4});
+  expect_values(builder_.softmax(builder_.apply(Function::add, {scores, some})),
+                {0, 1, 0.5, 0.5, 0, 1, 0.5, 0.5});
+}
+
+TEST_F(RareGraph, ARowOfZerosIsNormalisedToZeros) {
+  const View x = given({2, 2}, {0, 0, 3, 4});
+  const View squares =
+      builder_.apply_to_rows(Function::sum, 1, {builder_.apply(Function::multiply, {x, x})});
+  const View length = builder_.apply(
+      Function::maximum, {builder_.apply(Function::sqrt, {squares}), builder_.number(1e-12)});
+  expect_values(builder_.apply(Function::divide, {x, GraphBuilder::reshape(length, {2, 1})}),
+                {0, 0, 0.6, 0.8});
 }
 
 }  // namespace
