@@ -149,17 +149,12 @@ Config rotary_keys(const Config& config) {
 
 Rotary read_rotary(const Config& config, uint64_t head_width, uint64_t positions, uint64_t length) {
   const Config keys = rotary_keys(config);
-  const auto either = [&](std::string_view key, double otherwise) {
-    return keys.number(key, config.number(key, otherwise));
-  };
-  const double share = either("partial_rotary_factor", 1);
-  if (share > 1) throw InputError("partial_rotary_factor must be at most 1");
   if (head_width > kMostHeadWidth)
     throw InputError(fmt::format("a head is wider than the limit of {}", kMostHeadWidth));
   constexpr std::string_view kTrained = "original_max_position_embeddings";
   const Unscaled rope{keys,
-                      either("rope_theta", 10'000),
-                      static_cast<size_t>(static_cast<double>(head_width) * share) / 2,
+                      keys.number("rope_theta", config.number("rope_theta", 10'000)),
+                      head_width / 2,
                       static_cast<double>(positions),
                       static_cast<double>(config.size(kTrained, keys.size(kTrained, positions))),
                       static_cast<double>(length)};

@@ -7,7 +7,7 @@
 namespace systole::hugging_face {
 
 /// Rotary positions turn pair i of a head, elements i and i + frequencies.size(), by the position
-/// times frequencies[i]. Any later elements stay as they are.
+/// times frequencies[i]. The last of an odd number stays as it is.
 struct Rotary {
   std::vector<double> frequencies;
   double scale = 1;  ///< Of what is turned.

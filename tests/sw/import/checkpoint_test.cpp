@@ -128,7 +128,8 @@ TEST_F(Checkpoints, RotaryScalings) {
   const double turns = 100 * 0.1 / (2 * std::numbers::pi);
   for (const auto& scaling : std::initializer_list<std::pair<std::string, Llama>>{
            {"rope_parameters: {rope_theta: 8}", {{1, 0.5, 0.25}}},
-           {"partial_rotary_factor: 0.7, rope_theta: 100", {{1, 0.1}}},
+           // These families turn whole heads, whatever the file says.
+           {"partial_rotary_factor: 0.7, rope_theta: 8", {{1, 0.5, 0.25}}},
            {"rope_scaling: {type: linear, factor: 2}", {{0.5, 0.05, 0.005}}},
            {"rope_scaling: {type: dynamic, factor: 2}", plain},
            {"rope_scaling: {type: dynamic, factor: 1.5}, max_position_embeddings: 3",
