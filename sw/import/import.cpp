@@ -65,7 +65,9 @@ Workload read_by_type(const std::string& path, const ImportOptions& options) {
     refuse_model_options(options);
     return read_topology_csv(read_text_file(path), options.batch);
   }
-  open_file(path);  // That it is absent or a folder would be the better message.
+  if (std::error_code ignored; fs::is_directory(path, ignored))
+    throw InputError("this is a folder without a config.json; for any other model, give its file");
+  open_file(path);  // That it is absent would be the better message.
   if (type == ".safetensors")
     throw InputError("weights alone are no model; give the folder with them and their config.json");
   throw InputError(fmt::format(

@@ -1,6 +1,6 @@
 #include "sw/import/onnx/given_inputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -28,8 +28,12 @@ const Declaration& input_for(const InputFile& file, const FileGraph& graph) {
 void check_given(const GivenInput& given, const Declaration& input) {
   const auto& [shape, values] = given.array;
   if (input.sizes && input.sizes->size() != shape.size()) {
-    given.refuse(
-        fmt::format("it is {}, but must have rank {}", shape_text(shape), input.sizes->size()));
+    std::vector<std::string> sizes(input.sizes->size());
+    std::ranges::transform(*input.sizes, sizes.begin(), [](const Declaration::Size& size) {
+      return size.symbol.empty() ? std::to_string(size.fixed) : printable(size.symbol);
+    });
+    given.refuse(fmt::format("it is {}, but must have rank {}: [{}]", shape_text(shape),
+                             sizes.size(), fmt::join(sizes, ", ")));
   }
   const ElementType& type = type_of(input);
   if (is_float(values.encoding) != (type.kind == Kind::real)) {

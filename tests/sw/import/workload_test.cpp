@@ -129,7 +129,7 @@ TEST(Workload, WhatCannotBeReadIsNamed) {
            {"resnet500", "did you mean 'resnet50'?"},
            {"./resnet50", "No such file"},
            {folder.path() / "absent.csv", "No such file"},
-           {folder.path(), "a folder"},
+           {folder.path(), "a folder without a config.json"},
            {folder.write("empty.csv", "\uFEFF \r\n"), "the file is empty"},
            {folder.write("model.pt", "x"), "'.pt' files are not supported"},
            {folder.write("large.csv", std::string(kMaxTextBytes + 1, 'x')), "limit of 4 MiB"},

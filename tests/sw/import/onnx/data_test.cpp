@@ -123,7 +123,7 @@ TEST_F(Data, WrongInputsAreRefusedByFileAndName) {
   };
   const InputFile ids = integers("ids", {1}, {-1});
   EXPECT_THAT(answer(net, {.inputs = {reals("x", {1, 2}, {10, 20}), ids}}), ElementsAre(15, 26));
-  EXPECT_THAT(with({reals("x", {2}), ids}), refuses("x.npy", "'x'", "rank 2"));
+  EXPECT_THAT(with({reals("x", {2}), ids}), refuses("x.npy", "'x'", "rank 2: [n, 2]"));
   EXPECT_THAT(with({reals("x", {1, 3}), ids}), refuses("x.npy", "must be [1, 2]"));
   EXPECT_THAT(with({integers("x", {1, 2}, {1, 2}), ids}), refuses("x.npy", "holds integers"));
   EXPECT_THAT(with({integers("idz", {1}, {0})}), refuses("idz.npy", "nearest is 'ids'"));
