@@ -52,8 +52,8 @@ endfunction()
 set(SYSTOLE_FOLDERS
     sc_models/base sc_models/numerics sc_models/spec sc_models/ptx sc_models/tlm sc_models/memory
     sc_models/compute sc_models/simt sc_models/device sw/io sw/ir sw/compiler sw/driver sw/import
-    sw/runtime tb/os tb/verilated tb/platform tb/reference tb/metrics tb/cosim tb/run tb/report
-    tb/explore tb/cli)
+    sw/runtime sw/workload tb/os tb/verilated tb/platform tb/reference tb/metrics tb/cosim tb/run
+    tb/report tb/explore tb/cli)
 foreach(folder IN LISTS SYSTOLE_FOLDERS)
   add_subdirectory(${folder})
 endforeach()

@@ -4,7 +4,7 @@ cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH source_folder)
 
 set(pending
     sc_models/device/device.h sc_models/memory/dram.h sc_models/spec/launch.h
-    sc_models/spec/settings.h sw/driver/bus.h sw/driver/driver.h sw/import/device_file.h
+    sc_models/spec/settings.h sw/driver/bus.h sw/driver/driver.h sw/workload/device_file.h
     tb/platform/platform.h tb/platform/thread_host.h)
 set(installed "")
 while(pending)

@@ -1,8 +1,5 @@
 add_subdirectory(onnx)
 
-# Apart, since it is installed and the readers of networks are not.
-systole_library(device_file SOURCES device_file.cpp scalesim/scalesim_config.cpp PUBLIC systole::io)
-
 systole_library(import
   SOURCES hugging_face/activations.cpp hugging_face/attention.cpp hugging_face/blocks.cpp
           hugging_face/checkpoint.cpp hugging_face/config.cpp hugging_face/families.cpp
@@ -10,5 +7,5 @@ systole_library(import
           hugging_face/rotary.cpp hugging_face/transformer.cpp import.cpp layer_graph.cpp
           layer_list.cpp scalesim/topology_columns.cpp scalesim/topology_csv.cpp
           yaml/network_yaml.cpp
-  PUBLIC systole::device_file systole::io systole::ir
+  PUBLIC systole::io systole::ir
   PRIVATE systole::onnx)

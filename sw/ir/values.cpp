@@ -36,7 +36,7 @@ constexpr uint64_t in_32_bit_lanes(uint64_t value) { return value * 0x0000000100
 
 /// Turns random bits into elements of the type's range, all lanes at once.
 void keep_in_range(const FullRange& range, std::span<uint64_t> words) {
-  const unsigned bias_bits = range.operand == DType::int4 ? 4 : 15;
+  constexpr unsigned kWideBits = 15;
   const auto each = [&](const auto& shaped) {
     std::ranges::transform(words, words.begin(), shaped);
   };
@@ -65,13 +65,13 @@ void keep_in_range(const FullRange& range, std::span<uint64_t> words) {
         return (word & in_32_bit_lanes(0x8FFFE000)) + in_32_bit_lanes(112 << 23);
       });
     case DType::fp32:
-      return each([=](uint64_t word) {
-        return (word & in_32_bit_lanes(0x8FFFFFFF)) + in_32_bit_lanes((97 + bias_bits) << 23);
+      return each([](uint64_t word) {
+        return (word & in_32_bit_lanes(0x8FFFFFFF)) + in_32_bit_lanes((97 + kWideBits) << 23);
       });
     case DType::int32:  // One bit fills all those above it.
-      return each([=](uint64_t word) {
-        const uint64_t signs = word >> bias_bits & in_32_bit_lanes(1);
-        return (word & in_32_bit_lanes((1U << bias_bits) - 1)) | signs * (~0U << bias_bits);
+      return each([](uint64_t word) {
+        const uint64_t signs = word >> kWideBits & in_32_bit_lanes(1);
+        return (word & in_32_bit_lanes((1U << kWideBits) - 1)) | signs * (~0U << kWideBits);
       });
     default:
       return;

@@ -24,12 +24,11 @@ struct Seeded {
 ///  - `int4`, `int8`, `e4m3`, `e5m2` and `fp16`: every finite bit pattern.
 ///  - `bf16` and `tf32`: every sign and significand, from 2^-15 up to 2^17. Their whole range would
 ///    turn most sums into infinities, which check nothing.
-///  - `int32` and `fp32`, which serve as a bias: up to about one product, so that it hides no sum.
+///  - `int32` and `fp32`: up to about one product of those.
 struct FullRange {
   DType dtype = DType::int8;
   uint64_t seed = 1;
-  uint64_t stream = 0;          ///< Each is independent of the others.
-  DType operand = DType::int8;  ///< Of the products that a bias is for.
+  uint64_t stream = 0;  ///< Each is independent of the others.
 };
 
 struct Filled {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "sc_models/spec/settings.h"
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 
 namespace systole {
 

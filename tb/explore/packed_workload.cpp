@@ -28,7 +28,7 @@ SYSTOLE_SERIALISE(Pool, reduction, windows)
 }  // namespace op
 
 SYSTOLE_SERIALISE(Seeded, mean, spread, is_whole, key)
-SYSTOLE_SERIALISE(FullRange, dtype, seed, stream, operand)
+SYSTOLE_SERIALISE(FullRange, dtype, seed, stream)
 SYSTOLE_SERIALISE(Filled, value)
 SYSTOLE_SERIALISE(Tensor, name, shape, kind, origin, values, format, scale)
 SYSTOLE_SERIALISE(Axis, size, stride)

@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "sc_models/spec/settings.h"
-#include "sw/import/device_file.h"
 #include "sw/io/input_file.h"
+#include "sw/workload/device_file.h"
 #include "tb/explore/run_choices.h"
 
 namespace systole {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sc_models/spec/settings.h"
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 #include "tb/metrics/advice.h"
 #include "tb/metrics/figures.h"
 #include "tb/report/csv_table.h"

@@ -9,7 +9,7 @@
 
 #include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 #include "tb/metrics/advice.h"
 #include "tb/metrics/figures.h"
 #include "tb/report/columns.h"

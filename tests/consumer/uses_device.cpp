@@ -4,7 +4,7 @@
 
 #include "sc_models/device/device.h"
 #include "sc_models/memory/dram.h"
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 
 namespace {
 

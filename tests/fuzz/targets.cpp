@@ -11,7 +11,6 @@
 #include "sc_models/spec/settings.h"
 #include "sw/import/hugging_face/hugging_face.h"
 #include "sw/import/onnx/onnx.h"
-#include "sw/import/scalesim/scalesim_config.h"
 #include "sw/import/scalesim/topology_csv.h"
 #include "sw/import/yaml/network_yaml.h"
 #include "sw/io/array.h"
@@ -22,6 +21,7 @@
 #include "sw/io/safetensors.h"
 #include "sw/io/yaml_node.h"
 #include "sw/ir/seeding.h"
+#include "sw/workload/scalesim_config.h"
 
 namespace systole::test {
 namespace {

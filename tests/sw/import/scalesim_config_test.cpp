@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sc_models/spec/settings.h"
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/support/utf16.h"

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "sc_models/spec/settings.h"
-#include "sw/import/device_file.h"
 #include "sw/io/builtin_files.h"
 #include "sw/io/input_file.h"
+#include "sw/workload/device_file.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/sw/import/listing.h"

@@ -73,8 +73,6 @@ TEST(Values, FullRangeCoversEachType) {
   }
   const std::vector<double> biases = all_numbers_of(FullRange{DType::int32}, 30'000);
   EXPECT_EQ(std::pair(*biases.begin(), *biases.rbegin()), std::pair(-32768.0, 32767.0));
-  EXPECT_EQ(all_numbers_of(FullRange{.dtype = DType::int32, .operand = DType::int4}, 32).size(),
-            32);
   const std::vector<double> first = numbers_of(FullRange{DType::int8, 1, 0}, 0, 32);
   EXPECT_NE(numbers_of(FullRange{DType::int8, 2, 0}, 0, 32), first);
   EXPECT_NE(numbers_of(FullRange{DType::int8, 1, 1}, 0, 32), first);

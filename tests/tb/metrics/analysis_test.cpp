@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 #include "tb/metrics/advice.h"
 #include "tb/metrics/figures.h"
 #include "tb/metrics/pe_use.h"

@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 #include "tb/metrics/figures.h"
 #include "tests/support/networks.h"
 

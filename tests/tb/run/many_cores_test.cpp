@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 #include "tb/metrics/figures.h"
 #include "tb/report/records.h"
 #include "tb/report/tables.h"

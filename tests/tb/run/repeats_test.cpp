@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 #include "tb/report/tables.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"

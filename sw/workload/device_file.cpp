@@ -1,4 +1,4 @@
-#include "sw/import/device_file.h"
+#include "sw/workload/device_file.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <map>
 
 #include "sc_models/spec/settings.h"
-#include "sw/import/scalesim/scalesim_config.h"
 #include "sw/io/input_file.h"
 #include "sw/io/yaml_node.h"
+#include "sw/workload/scalesim_config.h"
 
 namespace systole {
 namespace {

@@ -1,4 +1,4 @@
-#include "sw/import/scalesim/scalesim_config.h"
+#include "sw/workload/scalesim_config.h"
 
 #include <fmt/core.h>
 
