@@ -64,20 +64,29 @@ uint64_t copied_bytes(const Graph& graph, bool verify) {
   return std::max(output_bytes, saturating_product({most_elements, kVerifiedBytesAnElement}));
 }
 
-/// Empty if all are finite.
-std::string warning_of_non_finite(const OutputValues& output) {
-  if (!info(output.format).is_float) return {};
+/// Warns of values that are not finite. A NaN is refused where it answers the user's own inputs,
+/// in a type that is narrower than the model's and that the user did not choose.
+void check_finite(const OutputValues& output, RunResult& result) {
+  if (!info(output.format).is_float) return;
   uint64_t count = 0;
+  bool has_nan = false;
   output.for_each_piece([&](std::span<const double> piece) {
     count += std::ranges::count_if(piece, [](double number) { return !std::isfinite(number); });
+    has_nan =
+        has_nan || std::ranges::any_of(piece, [](double number) { return std::isnan(number); });
   });
-  if (count == 0) return {};
-  return fmt::format("output {} has {} of {} values that are NaN or infinite in {}{}",
-                     in_quotes(output.name), count, elements_in(output.shape),
-                     info(output.format).name,
-                     output.format == DType::fp16
-                         ? "; where a layer passes 65504, --dtype bf16 has the range of FP32"
-                         : "");
+  if (count == 0) return;
+  const std::string text = fmt::format(
+      "output {} has {} of {} values that are NaN or infinite in {}{}", in_quotes(output.name),
+      count, elements_in(output.shape), info(output.format).name,
+      result.arithmetic.dtype == DType::fp16
+          ? "; where a layer passes 65504, --dtype bf16 has the range of FP32"
+          : "");
+  if (has_nan && result.has_given_inputs && result.weights_source == WeightsSource::file &&
+      !result.options.dtype && result.workload.stated_dtype == DType::fp32) {
+    throw InputError(text + ", and --dtype fp16 gives these values as they are");
+  }
+  result.workload.warnings.push_back(text);
 }
 
 /// Compiles once, and simulates once unless it samples waves.
@@ -105,10 +114,7 @@ class Run {
       layer.counters = result_.layers[*layer.repeats].counters;
       layer.extrapolated_macs = result_.layers[*layer.repeats].extrapolated_macs;
     }
-    for (const OutputValues& output : result_.outputs) {
-      if (const std::string warning = warning_of_non_finite(output); !warning.empty())
-        result_.workload.warnings.push_back(warning);
-    }
+    for (const OutputValues& output : result_.outputs) check_finite(output, result_);
     return std::move(result_);
   }
 

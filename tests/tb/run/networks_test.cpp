@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tb/metrics/figures.h"
+#include "tests/support/errors.h"
 #include "tests/support/networks.h"
 #include "tests/support/plan_search.h"
 #include "tests/support/random_runs.h"
@@ -44,6 +45,27 @@ TEST(Keeping, MoreSramMeansLessTrafficDownToTheWeights) {
   }
   EXPECT_EQ(total_of(result).dram_write_bytes, 1000);
   EXPECT_EQ(total_of(result).dram_read_bytes, result.stored_bytes + 224 * 224 * 3);
+}
+
+TEST(Graph, AnAnswerThatTheDefaultTypeSpoilsIsRefused) {
+  GraphBuilder builder;
+  const auto given = [&](const Sizes& shape, Origin origin) {
+    return builder.add(
+        {.shape = shape, .origin = origin, .values = store(std::vector{300.0, 300.0})});
+  };
+  const View large = builder.product(given({1, 2}, Origin::input), given({2, 1}, Origin::weights));
+  builder.output("y", builder.apply(Function::subtract, {large, large}));
+  const auto run_in = [&](std::optional<DType> dtype) {
+    const RunRequest request{Workload{.graph = builder.graph, .stated_dtype = DType::fp32},
+                             default_device(),
+                             {.dtype = dtype}};
+    PreparedWorkload prepared = prepare(request);
+    prepared.has_given_inputs = true;
+    return run(prepared, request.device, request.options);
+  };
+  EXPECT_THAT([&] { run_in({}); }, test::refuses("'y'", "NaN", "--dtype bf16"));
+  EXPECT_THAT(run_in(DType::fp16).workload.warnings, testing::ElementsAre(HasSubstr("65504")));
+  EXPECT_THAT(run_in(DType::bf16).outputs.at(0).numbers(), testing::ElementsAre(0));
 }
 
 /// A reference that sees only zeros or infinities checks nothing.
