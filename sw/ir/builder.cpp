@@ -88,16 +88,16 @@ View GraphBuilder::reshape(View view, const Sizes& shape) {
   return view;
 }
 
-View GraphBuilder::restride(const View& view, uint64_t offset, const Sizes& shape,
+View GraphBuilder::restride(const View& whole, uint64_t offset, const Sizes& shape,
                             const Sizes& strides) {
   require_limits(shape);
   Axes axes;
   for (size_t i = 0; i < shape.size(); ++i) axes.push_back({shape[i], strides[i]});
-  const View within{0, offset, merged(axes), shape};
-  if (within.span() > 0 && saturating_sum({offset, within.span()}) > view.elements())
-    refuse_shapes("a part reaches past its tensor", shape, view.shape);
-  const std::optional<View> composed = compose(within, view);
-  return composed ? *composed : compose(within, copy(view)).value();
+  const View part{0, offset, merged(axes), shape};
+  if (part.span() > 0 && saturating_sum({offset, part.span()}) > whole.elements())
+    refuse_shapes("a part reaches past its tensor", shape, whole.shape);
+  const std::optional<View> composed = compose(part, whole);
+  return composed ? *composed : compose(part, copy(whole)).value();
 }
 
 View GraphBuilder::transpose(const View& view, const std::vector<size_t>& order) {
@@ -136,7 +136,7 @@ View GraphBuilder::broadcast(const View& view, const Sizes& shape) {
 
 View GraphBuilder::apply(Function function, const std::vector<View>& inputs,
                          std::optional<Kind> kind) {
-  const View result = apply_to_rows(function, 0, inputs);
+  View result = apply_to_rows(function, 0, inputs);
   if (kind) graph.tensors[result.tensor].kind = *kind;
   return result;
 }
@@ -150,6 +150,7 @@ View GraphBuilder::apply_to_rows(Function function, size_t row_rank,
     if (function != Function::select || i > 0) widest = std::min(widest, kind_of(inputs[i]));
   }
   std::vector<View> spread;
+  spread.reserve(inputs.size());
   for (const View& input : inputs) spread.push_back(broadcast(input, shape));
   if (reduces(function)) shape.resize(shape.size() - row_rank);
   return emit(one_instruction(function, row_rank), std::move(spread), shape,
@@ -245,7 +246,7 @@ View GraphBuilder::concat(const std::vector<View>& parts, size_t dimension) {
     whole.shape[dimension] = saturating_sum({shape[dimension], part.shape[dimension]});
     whole.kind = std::min(whole.kind, kind_of(part));
   }
-  const View result = add(std::move(whole));
+  View result = add(std::move(whole));
   uint64_t first = 0;
   for (const View& part : parts) {
     copy(part, slice(result, dimension, first, part.shape[dimension]));

@@ -30,8 +30,8 @@ class GraphBuilder {
   Kind kind_of(const View& view) const { return graph.tensor_of(view).kind; }
 
   static View reshape(View view, const Sizes& shape);
-  /// `offset` and `strides` count the view's own elements, as if they lay densely.
-  View restride(const View& view, uint64_t offset, const Sizes& shape, const Sizes& strides);
+  /// `offset` and `strides` count the elements of `whole`, as if they lay densely.
+  View restride(const View& whole, uint64_t offset, const Sizes& shape, const Sizes& strides);
   /// Dimension i of the result is `order[i]` of the view.
   View transpose(const View& view, const std::vector<size_t>& order);
   View slice(const View& view, size_t dimension, uint64_t first, uint64_t count, uint64_t step = 1);

@@ -51,7 +51,7 @@ void furnish(const ScratchFolder& folder) {
   folder.write("scale.ptx",
                ".entry scale(.param .u64 x, .param .u64 y, .param .f32 a, .param .u32 n) {}");
   folder.write(
-      "path/to/config.json",
+      "path/to/model/config.json",
       R"({"model_type": "gpt2", "n_embd": 64, "n_head": 2, "n_layer": 1, "n_positions": 32, "vocab_size": 99})");
   for (const auto& [file, rows] :
        {std::pair("resnet50.onnx", "batch"), {"model.onnx", "sequence_length"}}) {
