@@ -122,7 +122,7 @@ std::vector<Crop> crops_of(const Call& call, const std::vector<ConvAxis>& axes) 
 }
 
 /// A window covers so many strides, and each of them is a term of a sum.
-uint64_t overlap_of(const ConvAxis& axis) { return ceil_div(axis.reach(), axis.stride); }
+uint64_t overlap_of(const ConvAxis& axis) { return (axis.reach() - 1) / axis.stride + 1; }
 
 /// Axes `at` and `at` + 1 are pixels and their taps. Puts zeros between and after the taps to make
 /// whole strides, and around the pixels so that every term can be a slice.
