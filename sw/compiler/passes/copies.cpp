@@ -66,8 +66,7 @@ class CopyRemover {
         !may_share(index, from, to)) {
       return false;
     }
-    const std::optional<View> place = compose(inverse(copy.inputs[0]), copy.output);
-    if (!place || !move_views(views_[from], *place)) return false;
+    if (!move_to_destination(copy, views_[from])) return false;
     if (source.origin != Origin::node && target.origin != Origin::state)
       target.origin = source.origin;
     std::ranges::remove_copy(uses_[from].readers, std::back_inserter(uses_[to].readers), index);

@@ -34,7 +34,7 @@ void add_with_plain_output(Graph& graph, Node node, std::vector<Node>& nodes) {
 /// Copies one view after another, until a loop nest walks through them all.
 void add_vector_node(Graph& graph, Node node, std::vector<Node>& nodes) {
   for (View& input : node.inputs) {
-    if (loop_of(node, graph)) break;
+    if (loop_of(node, graph)) return nodes.push_back(std::move(node));
     if (graph.number_in(input)) continue;
     const Twin twin = add_plain_twin(graph, input);
     nodes.push_back(copy_node(label_for_copy(node), twin.from, twin.to));

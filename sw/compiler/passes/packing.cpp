@@ -87,8 +87,7 @@ void Packer::pack_as_it_is_made() {
         !from.covers(graph_.tensor_of(from).elements())) {
       continue;
     }
-    const std::optional<View> place = compose(inverse(from), nodes[i].output);
-    is_kept[i] = !place || !move_views(views[from.tensor], *place);
+    is_kept[i] = !move_to_destination(nodes[i], views[from.tensor]);
   }
   keep_nodes(nodes, is_kept);
 }

@@ -55,12 +55,13 @@ bool move_views(const std::vector<View*>& views, const View& place) {
   return true;
 }
 
+bool move_to_destination(const Node& copy, const std::vector<View*>& views) {
+  const std::optional<View> place = compose(inverse(copy.inputs[0]), copy.output);
+  return place && move_views(views, *place);
+}
+
 void keep_nodes(std::vector<Node>& nodes, const std::vector<bool>& is_kept) {
-  std::vector<Node> kept;
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    if (is_kept[i]) kept.push_back(std::move(nodes[i]));
-  }
-  nodes = std::move(kept);
+  std::erase_if(nodes, [&](const Node& node) { return !is_kept[&node - nodes.data()]; });
 }
 
 uint64_t row_length(const Node& node) {

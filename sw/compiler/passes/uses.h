@@ -44,6 +44,9 @@ std::optional<View> compose_for_node(const View& view, const View& place);
 /// Makes all `views` of a tensor views of its new `place`, if each can be.
 bool move_views(const std::vector<View*>& views, const View& place);
 
+/// Likewise for the tensor that `copy` reads, whole: its new place is where the copy puts it.
+bool move_to_destination(const Node& copy, const std::vector<View*>& views);
+
 /// Keeps those for which `is_kept` holds.
 void keep_nodes(std::vector<Node>& nodes, const std::vector<bool>& is_kept);
 
