@@ -10,7 +10,20 @@
 namespace systole {
 
 /// Element types. The values are the codes that descriptors carry.
-enum class DType : uint8_t { int8, fp16, bf16, int32, fp32, int4, tf32, e4m3, e5m2 };
+enum class DType : uint8_t {
+  int8,
+  fp16,
+  bf16,
+  int32,
+  fp32,
+  int4,
+  tf32,
+  e4m3,
+  e5m2,
+  int16,
+  mxfp4,
+  e8m0
+};
 
 /// All that is known of an element type.
 struct Format {
@@ -61,12 +74,19 @@ inline constexpr std::array kDTypes{
     SYSTOLE_FORMAT(tf32, 32, true, true, false, 0x1.FFCp127, tf32_to_float, to_tf32),
     SYSTOLE_FORMAT(e4m3, 8, true, true, false, 448, e4m3_to_float, to_e4m3),
     SYSTOLE_FORMAT(e5m2, 8, true, true, false, 57344, e5m2_to_float, to_e5m2),
+    SYSTOLE_FORMAT(int16, 16, false, false, true, 32767, sign_extend<16>, to_integer<16>),
+    SYSTOLE_FORMAT(mxfp4, 4, true, false, false, 6, e2m1_to_float, to_e2m1),
+    SYSTOLE_FORMAT(e8m0, 8, true, false, false, 0x1p127, e8m0_to_float, to_e8m0),
 };
 #undef SYSTOLE_FORMAT
 
 inline constexpr uint32_t kSumBytes = 4;
 
 constexpr const Format& info(DType type) { return kDTypes[static_cast<uint8_t>(type)]; }
+/// Two elements share a byte.
+constexpr bool is_packed(DType type) { return info(type).bits < 8; }
+/// It has so few numbers that it holds a real tensor only with a scale.
+constexpr bool needs_scale(DType type) { return info(type).bits <= 8 || type == DType::int16; }
 /// Of one element on its own, as kernels take it: an INT4 is then a sign-extended byte.
 constexpr uint32_t bytes_of(DType type) { return (info(type).bits + 7) / 8; }
 /// Of a row in memory. INT4 is packed, the low nibble first, and a row ends on a whole byte.

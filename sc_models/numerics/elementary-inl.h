@@ -72,6 +72,9 @@ HWY_INLINE V round(V x) {
 HWY_INLINE V floor(V x) { return round(x) - truth(round(x) > x); }
 HWY_INLINE V ceil(V x) { return hn::CopySign(round(x) + truth(round(x) < x), x); }
 HWY_INLINE V truncate(V x) { return hn::CopySign(floor(absolute(x)), x); }
+HWY_INLINE V binade(V x) {
+  return pick(hn::IsNaN(x), x, from_bits(hn::And(bits_of(x), word(0x7F800000))));
+}
 
 /// e^(x + tail) as 2^whole · (1 + excess).
 struct Exponential {

@@ -101,6 +101,25 @@ constexpr uint8_t to_e4m3(double value) {
   return detail::narrow<uint8_t, 4, 3>(value, 0x7E, kE4m3Nan);
 }
 
+// The element and the scale of MXFP4, as the OCP Microscaling Formats specification 1.0 has them.
+
+constexpr float e2m1_to_float(uint8_t bits) {
+  // The same fields make an FP16, whose bias is greater by 14.
+  return fp16_to_float(static_cast<uint16_t>((bits & 8) << 12 | (bits & 7) << 9)) * 0x1p14F;
+}
+
+/// E2M1 has neither infinity nor NaN, so it saturates at 6, and takes NaN as 0.
+constexpr uint8_t to_e2m1(double value) { return detail::narrow<uint8_t, 2, 1>(value, 7, 0); }
+
+/// A power of two, from 2^−127 to 2^127, or NaN.
+constexpr float e8m0_to_float(uint8_t bits) {
+  if (bits == 0) return 0x1p-127F;
+  return bits_to_float(bits == 0xFF ? kFp32Nan : uint32_t{bits} << 23);
+}
+
+/// The one at or below the value's size, or else the least. Infinity becomes NaN.
+constexpr uint8_t to_e8m0(float value) { return static_cast<uint8_t>(float_to_bits(value) >> 23); }
+
 /// Saturates, and takes NaN as 0.
 template <int Bits>
 constexpr int32_t to_integer(double value) {

@@ -39,6 +39,7 @@ constexpr std::string_view name_of(VectorOp op) { return kVectorOpNames[static_c
   X(ceil, 1, elementwise, "The whole number at or above a")                                      \
   X(round, 1, elementwise, "The nearest whole number, the even one at a tie")                    \
   X(truncate, 1, elementwise, "a without its fraction")                                          \
+  X(binade, 1, elementwise, "The power of two at or below |a|; 0 if that is subnormal")          \
   X(equal, 2, elementwise, "a = b")                                                              \
   X(less, 2, elementwise, "a < b")                                                               \
   X(less_equal, 2, elementwise, "a ≤ b")                                                         \

@@ -68,6 +68,7 @@ void apply_any(Function function, const LaneArguments& arguments, size_t count, 
     SYSTOLE_CASE(ceil);
     SYSTOLE_CASE(round);
     SYSTOLE_CASE(truncate);
+    SYSTOLE_CASE(binade);
     SYSTOLE_CASE(equal);
     SYSTOLE_CASE(less);
     SYSTOLE_CASE(less_equal);

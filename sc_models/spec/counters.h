@@ -43,7 +43,8 @@ namespace systole {
   X(bank_bytes, "Bytes that the DMA read from or wrote to an SRAM.")                           \
   X(vector_busy_cycles, "Cycles in which the vector unit works, beside an engine or alone.")   \
   X(vector_macs, "Those of `macs` that the vector unit did.")                                  \
-  X(store_bytes, "Result bytes that left an SRAM, for the L2 or the memory.")
+  X(store_bytes, "Result bytes that left an SRAM, for the L2 or the memory.")                  \
+  X(clipped_values, "Finite results that were too large for their type; 0 without values.")
 
 /// The hardware's counters. A barrier samples and clears them, so a sample describes one layer.
 /// Numbers of cycles are means over the cores, and all else is added up.

@@ -44,6 +44,18 @@ void fields(RowPattern& pattern, auto& field) {
   field("indices", pattern.indices, "Local address of those `int32` indices.");
 }
 
+void fields(GroupScales& groups, auto& field) {
+  field("group_rows", groups.rows,
+        "Above 0: widening multiplies by a scale, which so many rows share as they land.");
+  field("first_in_group", groups.first_in_group, "The place of the first row in its group.");
+  field("scales", groups.scales, "Local address of the scales, a row for each group of rows.");
+  field("zeros", groups.zeros,
+        "Likewise of zero points of `widen_from`, which are taken off first.");
+  field("group_cols", groups.cols, "So many columns share a scale.");
+  field("scale_dtype", groups.dtype, "Type of the scales.");
+  field("has_zeros", groups.has_zeros, "1: there are zero points.");
+}
+
 void fields(Load& load, auto& field) {
   field("address", load.address, "Memory address of the first row.");
   field("pitch_bytes", load.pitch_bytes, "From one row to the next in memory.");
@@ -60,6 +72,7 @@ void fields(Load& load, auto& field) {
         "0: the block is copied. 1, 2: it is added to the `int32` or `fp32` sums at `local`. 3: "
         "it is only prefetched into the L2.");
   fields(load.pattern, field);
+  fields(load.groups, field);
 }
 
 void fields(const std::string& name, WindowAxis& axis, auto& field) {
@@ -138,6 +151,12 @@ void fields(Store& store, auto& field) {
   field("ceiling", ceiling, "FP32, applied after the ReLU.");
   store.ceiling = has_ceiling ? ceiling : kNoCeiling;
   fields(store.pattern, field);
+  field("row_run", store.row_run,
+        "Above 0: so many rows share an FP32 scale. Those follow any scales of the columns.");
+  field("first_in_run", store.first_in_run, "The place of the first row among its sharers.");
+  field("scale_cols", store.scale_cols, "1: an FP32 scale for each column follows any bias.");
+  field("bias_is_shift", store.bias_is_shift,
+        "1: the bias is FP32, and is added after all scales.");
 }
 
 void fields(Barrier& barrier, auto& field) {

@@ -60,6 +60,21 @@ enum class Landing : uint8_t {
   l2,  ///< It goes no further than the L2, and the LOAD does not wait for that.
 };
 
+/// The scales that a LOAD applies as it widens. Element (r, c) of the block, as that lands, becomes
+/// (element − zero) · scale in FP32, rounded to the wider type. Its scale and zero are in row
+/// (`first_in_group` + r) / `rows` and column c / `cols` of two dense blocks in local memory, which
+/// an earlier LOAD may bring with no wait.
+struct GroupScales {
+  uint32_t rows = 0;  ///< Of a group; 0 if there are no scales.
+  uint32_t first_in_group = 0;
+  uint32_t scales = 0;
+  uint32_t zeros = 0;  ///< They have the narrow type.
+  uint16_t cols = 1;
+  DType dtype = DType::fp16;  ///< Of the scales.
+  bool has_zeros = false;
+  bool operator==(const GroupScales&) const = default;
+};
+
 /// Copies a strided block from memory, or from elsewhere in the SRAM.
 struct Load {
   uint64_t address = 0;
@@ -75,9 +90,10 @@ struct Load {
   DType widen_to = DType::int8;
   RowPattern pattern;
   Landing landing = Landing::copy;
+  GroupScales groups;
 
   bool adds() const { return landing == Landing::add_int32 || landing == Landing::add_fp32; }
-  bool widens() const { return widen_from != widen_to; }
+  bool widens() const { return widen_from != widen_to || groups.rows != 0; }
   uint32_t local_element_bits() const { return widens() ? info(widen_to).bits : element_bits; }
   bool operator==(const Load&) const = default;
 };
@@ -155,6 +171,12 @@ struct Store {
   float ceiling = std::numeric_limits<float>::infinity();  ///< No result is larger.
   RowPattern pattern;
   bool scratch = false;  ///< Only this submission's commands read it, so it may end in the L2.
+  // At `bias` lie, one after another: any bias, any FP32 scale for each column, and any for rows.
+  bool bias_is_shift = false;  ///< It is FP32, and is added after the scales.
+  bool scale_cols = false;
+  /// Unless this is 0, row r of the block has the row scale (`first_in_run` + r) / `row_run`.
+  uint32_t row_run = 0;
+  uint32_t first_in_run = 0;
 
   uint32_t local_element_bits() const { return raw ? 8 : 8 * kSumBytes; }
   uint32_t element_bits() const { return raw ? 8 : info(output_dtype).bits; }

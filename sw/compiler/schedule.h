@@ -4,21 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "sw/compiler/precision.h"
 #include "sw/ir/graph.h"
 
 // The half of the compiler that knows no device.
 
 namespace systole {
-
-/// The types in which a network runs.
-struct Precision {
-  DType dtype = DType::int8;
-  std::optional<DType> weights_dtype;  ///< Of weights that are a product's B, if narrower.
-  bool float_sums = false;             ///< Integers are added into FP32.
-
-  /// Without quantisation, such types serve only for seeded values.
-  bool is_narrow() const { return info(weights_dtype.value_or(dtype)).bits <= 8; }
-};
 
 /// A node that the device runs, as reports show it.
 struct Layer {
@@ -26,8 +17,10 @@ struct Layer {
   Shape shape;
   bool bias = false;
   bool relu = false;
-  std::vector<size_t> reads;  ///< The earlier layers whose outputs it reads.
-  uint64_t step = 0;          ///< That of its node's label.
+  std::vector<size_t> reads;          ///< The earlier layers whose outputs it reads.
+  uint64_t step = 0;                  ///< That of its node's label.
+  std::optional<OperandTypes> types;  ///< Of a product, a convolution or attention.
+  bool is_sparse = false;
 };
 
 /// A graph after the passes. Each tensor that `graph.nodes` or `graph.outputs` use lies on the

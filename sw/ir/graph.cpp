@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -58,6 +59,12 @@ struct OpText {
 };
 
 }  // namespace
+
+std::optional<size_t> op::Finish::input_of(Side side) const {
+  const auto found = std::ranges::find(sides, side);
+  if (found == sides.end()) return std::nullopt;
+  return first_side() + static_cast<size_t>(found - sides.begin());
+}
 
 std::optional<double> Graph::number_in(const View& view) const {
   const Tensor& tensor = tensor_of(view);

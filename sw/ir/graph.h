@@ -45,15 +45,34 @@ struct Tensor {
 
 namespace op {
 
-/// What becomes of finished sums: min(max((sum + bias) · scale, 0 with `relu`), ceiling).
+/// An input that only a quantised product has.
+enum class Side : uint8_t {
+  /// With the output's shape: the same in every row, and the same in every column.
+  col_scales,
+  row_scales,
+  /// With B's shape, but a row for each `group` of its rows along K, of which the last may be
+  /// short; a convolution's are [1, 1, groups of K, F]. B stands for (B − zero) · scale, which the
+  /// device rounds to A's format.
+  group_scales,
+  group_zeros,
+};
+
+/// What becomes of finished sums: (sum + bias) · scale · column's scale · row's scale + shift, then
+/// at least 0 with `relu`, and at most `ceiling`.
 struct Finish {
-  /// What a third input is, which has the output's shape. A bias is constant and the same in every
-  /// row. An addend is what the sums start from.
-  enum class Third : uint8_t { none, bias, addend };
+  /// What a third input is, which has the output's shape. A bias and a shift are constant and the
+  /// same in every row. An addend is what the sums start from.
+  enum class Third : uint8_t { none, bias, addend, shift };
   Third third = Third::none;
   double scale = 1;
   bool relu = false;
   double ceiling = std::numeric_limits<double>::infinity();
+  std::vector<Side> sides;  ///< The inputs that follow B and any third.
+  uint64_t group = 0;
+
+  size_t first_side() const { return third == Third::none ? 2 : 3; }
+  /// Its place among the node's inputs.
+  std::optional<size_t> input_of(Side side) const;
 };
 
 /// [..., M, K] · [..., K, N] gives [..., M, N].
@@ -120,6 +139,20 @@ struct Attention {
 using Op = std::variant<op::Product, op::Convolution, op::Expression, op::Pool, op::Gather,
                         op::Scatter, op::Attention, op::RaggedProduct>;
 
+/// What an engine multiplies, and how a product's B lies until it is loaded.
+struct OperandTypes {
+  DType operands = DType::int8;
+  DType weights = DType::int8;
+  bool operator==(const OperandTypes&) const = default;
+};
+
+/// How much rounding a product bears, unless the user says otherwise.
+enum class Width : uint8_t {
+  any,
+  bytes,  ///< Its weights keep 8 bits, as a language model's head must.
+  wide,   ///< It keeps 16, as a router must.
+};
+
 /// What a node is to the user.
 struct Label {
   std::string name;  ///< Of its row: valid UTF-8, and not always unique.
@@ -129,6 +162,9 @@ struct Label {
   Tiling tiling;
   size_t place = 0;   ///< Tells apart a file's rows of one name.
   uint64_t step = 0;  ///< Which token of a generation it works on: 0 is the prefill.
+  Width width = Width::any;
+  /// Of a node that uses an engine. The compiler chooses them, unless the file has quantised it.
+  std::optional<OperandTypes> types;
 };
 
 /// The imported node whose output a compiled one gives.
@@ -152,6 +188,8 @@ struct Node {
 struct Output {
   std::string name;
   View view;
+  /// It is the input of some layer that the file leaves out, and lies as that would read it.
+  bool is_cut = false;
 };
 
 struct Graph {

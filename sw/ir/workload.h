@@ -38,6 +38,11 @@ struct Workload {
   std::optional<Generation> generation;
   /// The type that the file gives its products' operands, which may be FP32.
   std::optional<DType> stated_dtype;
+  /// A run with values would seed no weights. A timing-only run says the same.
+  bool holds_weights = false;
+  /// It stands for numbers that are in the run's types already, as `gemm` and SCALE-Sim's layers
+  /// do.
+  bool is_bare = false;
   /// All that it was read from, or that those name. None for a preset.
   std::vector<std::string> files;
 };

@@ -193,6 +193,7 @@ class RunCommand final : public SimulatingCommand {
     flags.path({"--save-outputs", "DIR", "Writes each output as NAME.npy"}, save_folder_);
     choices().declare_network(flags);
     declare_shared(flags);
+    choices().declare_quantisation(flags);
     flags.list({"--tiling", "NAME:m=128,...", "Pins a layer's tiling, or a part of it"}, tilings_);
     flags.list({"--explain", "NAME", "Tells how this layer was mapped"}, explained_);
     flags.list({"--rtl-layer", "NAME", "Runs only this layer on the RTL"}, rtl_layers_);

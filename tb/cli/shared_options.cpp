@@ -69,7 +69,26 @@ void ChoiceFlags::declare_engine(Flags& flags) {
 }
 
 void ChoiceFlags::declare_weights(Flags& flags) {
-  flags.choice({"--weights", "TYPE", "A narrower type in which weights (B) are stored"}, typed);
+  flags.choice({"--weights", "TYPE", "A narrower type in which weights (B) are stored, or mxfp4"},
+               typed);
+  flags.choice(
+      {"--group", "N", "Weights along K that share a scale (default: all, or 32 in 4 bits)"},
+      typed);
+  flags.choice({"--sparse", "2:4", "Weights (B) keep the two largest of every four, on mma"},
+               typed);
+}
+
+void ChoiceFlags::declare_quantisation(Flags& flags) {
+  flags.choice({"--scales", "HOW",
+                "Of narrow activations: dynamic, for each row, or static, for each tensor"},
+               typed);
+  flags.choice(
+      {"--calibrate", "[NAME=]FILE.npy", "An input from which static scales are taken; repeatable"},
+      typed);
+  flags.choice({"--kv", "TYPE", "A narrower type in which the KV cache is stored"}, typed);
+  flags.choice(
+      {"--layer-dtype", "PATTERN=TYPE", "Another type for the layers that match; repeatable"},
+      typed);
 }
 
 void ChoiceFlags::declare_seed(Flags& flags) {

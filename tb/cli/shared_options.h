@@ -34,6 +34,8 @@ struct ChoiceFlags {
   /// With --dtype.
   void declare_engine(Flags& flags);
   void declare_weights(Flags& flags);
+  /// What only a network has.
+  void declare_quantisation(Flags& flags);
   void declare_seed(Flags& flags);
   /// The flags win over `choices`.
   Choices read(Choices choices = {}) const;

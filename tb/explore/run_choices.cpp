@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::array<std::string_view, 2> kSumNames{"int32", "fp32"};
 constexpr std::array<std::string_view, 2> kLogitsNames{"last", "all"};
+constexpr std::array<std::string_view, 2> kSparsityNames{"none", "2:4"};
 
 uint64_t seed_from(std::string_view name, const std::string& word) {
   uint64_t seed = 0;
@@ -26,12 +27,31 @@ uint64_t seed_from(std::string_view name, const std::string& word) {
       fmt::format("{} must be a whole number from 0 to 2^64 - 1, not {}", name, in_quotes(word)));
 }
 
-DType dtype_from(std::string_view name, const std::string& word) {
+DType dtype_from(std::string_view name, const std::string& word, bool is_stored = false) {
   std::vector<std::string_view> names;
   for (const Format& type : kDTypes) {
-    if (type.is_operand) names.push_back(type.name);
+    if (type.is_operand || type.on_array || (is_stored && type.type == DType::mxfp4))
+      names.push_back(type.name);
   }
   return *parse_dtype(names[choose(name, word, names)]);
+}
+
+DType stored_dtype_from(std::string_view name, const std::string& word) {
+  return dtype_from(name, word, /*is_stored=*/true);
+}
+
+LayerTypes layer_types_from(std::string_view name, const std::string& word) {
+  const size_t equals = word.rfind('=');
+  if (equals == std::string::npos || equals == 0) {
+    throw InputError(fmt::format("{} is written PATTERN=TYPE or PATTERN=TYPE/WEIGHTS, not {}", name,
+                                 in_quotes(word)));
+  }
+  const std::string pattern = word.substr(0, equals);
+  const std::string types = word.substr(equals + 1);
+  const size_t slash = types.find('/');
+  if (slash == std::string::npos) return {pattern, stored_dtype_from(name, types)};
+  return {pattern, dtype_from(name, types.substr(0, slash)),
+          stored_dtype_from(name, types.substr(slash + 1))};
 }
 
 void set_dim(std::string_view name, std::string_view word, ImportOptions& network) {
@@ -78,7 +98,13 @@ GemmShape shape_from(std::string_view m, std::string_view n, std::string_view k)
 void Choices::set(std::string_view name, const std::string& word) {
   const std::string key = plain_spelling(name);
   if (key == "dtype") run.dtype = dtype_from(name, word);
-  if (key == "weights") run.weights_dtype = dtype_from(name, word);
+  if (key == "weights") run.weights_dtype = stored_dtype_from(name, word);
+  if (key == "kv") run.kv_dtype = stored_dtype_from(name, word);
+  if (key == "layerdtype") run.layer_types.push_back(layer_types_from(name, word));
+  if (key == "group") run.group = size_from(name, word);
+  if (key == "scales") run.scales = static_cast<Scales>(choose(name, word, kScalesNames));
+  if (key == "calibrate") run.calibration.push_back(input_from(name, word));
+  if (key == "sparse") run.is_sparse = choose(name, word, kSparsityNames) == 1;
   if (key == "engine") run.unit = static_cast<Unit>(choose(name, word, kUnitNames));
   if (key == "accumulate") run.float_sums = choose(name, word, kSumNames) == 1;
   if (key == "seed") run.seed = seed_from(name, word);

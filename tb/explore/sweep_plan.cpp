@@ -30,7 +30,8 @@ namespace systole {
 // advice.
 static void to_json(Json& json, const RunOptions& options) {
   const auto& [simulation, dtype, seed, verify, unit, float_sums, sample_bytes, weights_dtype,
-               tilings, rtl_layers, advice, on_progress, on_notice] = options;
+               tilings, rtl_layers, advice, scales, calibration, group, kv_dtype, layer_types,
+               is_sparse, accuracy, labels_path, on_progress, on_notice] = options;
   json = Json::array(
       {simulation.timing_only, dtype, seed, verify, unit, float_sums, sample_bytes, weights_dtype});
 }

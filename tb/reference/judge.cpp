@@ -240,9 +240,9 @@ bool Judge::is_same_product(const Node& compiled, const Node& imported) const {
   if (finish_of(compiled) == nullptr || finish_of(imported) == nullptr) return false;
   if (ragged_of(compiled) != nullptr) return false;  // Most of its weights play no part.
   const auto form_of = [](const Node& node) {
-    const auto [third, scale, relu, ceiling] = *finish_of(node);
+    const auto& [third, scale, relu, ceiling, sides, group] = *finish_of(node);
     const reference::Convolutions all(node);
-    return std::tuple(third, scale, relu, ceiling, all.each, all.count, node.inputs.size());
+    return std::tuple(third, scale, relu, ceiling, sides, group, all.each, all.count);
   };
   if (form_of(compiled) != form_of(imported) || compiled.source->output != imported.output)
     return false;

@@ -93,6 +93,7 @@ double value_of(Function function, double a, double b, double c) {
     case ceil:       return std::ceil(a);
     case round:      return std::nearbyint(a);
     case truncate:   return std::trunc(a);
+    case binade:     return std::abs(a) < 0x1p-126 ? 0 : std::exp2(std::logb(a));
     case equal:      return a == b;
     case less:       return a < b;
     case less_equal: return a <= b;

@@ -153,7 +153,8 @@ PreparedWorkload prepare(const RunRequest& request) {
   if (has_values) {
     const auto* file = std::get_if<WorkloadFile>(&request.workload);
     prepared.has_given_inputs = file != nullptr && !file->options.inputs.empty();
-    if (prepared.precision.is_narrow() && !std::holds_alternative<GemmRequest>(request.workload))
+    if (needs_scale(prepared.precision.weights_dtype.value_or(prepared.precision.dtype)) &&
+        !std::holds_alternative<GemmRequest>(request.workload))
       keep_to_seeded_values(prepared);
     prepared.weights_source = weights_source_of(workload);
   }
@@ -177,6 +178,10 @@ PreparedWorkload prepare(const RunRequest& request) {
 Precision precision_for(const RunOptions& options, std::optional<DType> stated) {
   const DType own = stated == DType::fp32 ? DType::fp16 : stated.value_or(DType::int8);
   Precision precision{options.dtype.value_or(own), {}, options.float_sums.value_or(false)};
+  precision.group = options.group;
+  precision.kv_dtype = options.kv_dtype;
+  precision.is_sparse = options.is_sparse;
+  precision.layers = options.layer_types;
   const Format& type = info(precision.dtype);
   if (options.weights_dtype != precision.dtype) precision.weights_dtype = options.weights_dtype;
   if (precision.weights_dtype && !can_widen(*precision.weights_dtype, precision.dtype)) {

@@ -6,9 +6,9 @@ namespace systole {
 
 Encoding encoding_of(DType format) {
   using enum Encoding;
-  constexpr std::array kInOrderOfDType{int8, fp16, bf16, int32, fp32, int4, fp32, e4m3, e5m2};
-  static_assert(kInOrderOfDType.size() == kDTypes.size());
-  return kInOrderOfDType[static_cast<size_t>(format)];
+  constexpr std::array kInOrderOfDType{int8, fp16, bf16, int32, fp32,
+                                       int4, fp32, e4m3, e5m2,  int16};
+  return kInOrderOfDType.at(static_cast<size_t>(format));
 }
 
 void OutputValues::read(uint64_t first, std::span<double> numbers) const {

@@ -143,8 +143,9 @@ float scale_for(DType format, double range) {
 
 std::vector<double> choose_formats(Schedule& schedule, const Precision& precision) {
   Graph& graph = schedule.graph;
-  std::vector<double> ranges =
-      precision.is_narrow() ? ranges_in(schedule) : std::vector<double>(graph.tensors.size());
+  std::vector<double> ranges = needs_scale(precision.weights_dtype.value_or(precision.dtype))
+                                   ? ranges_in(schedule)
+                                   : std::vector<double>(graph.tensors.size());
   std::vector<std::optional<DType>> formats(graph.tensors.size());
   const auto use = [&](const View& view, bool is_written) {
     const Tensor& tensor = graph.tensor_of(view);
@@ -160,7 +161,7 @@ std::vector<double> choose_formats(Schedule& schedule, const Precision& precisio
     for (const View& input : node.inputs) use(input, false);
     use(node.output, true);
   }
-  if (!precision.is_narrow()) WideTensors(schedule, precision.dtype).widen(formats);
+  if (!needs_scale(precision.dtype)) WideTensors(schedule, precision.dtype).widen(formats);
   for (TensorId id = 0; id < formats.size(); ++id) {
     Tensor& tensor = graph.tensors[id];
     if (!formats[id] || tensor.format) continue;
