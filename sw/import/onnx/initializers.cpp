@@ -83,8 +83,9 @@ bool is_learned(const FileTensor& tensor) {
 Initializers::Initializers(const Model& model, const ImportOptions& options, Emitter& emitter)
     : model_(model), options_(options), emitter_(emitter) {
   for (const std::string& file : model.data_files) {
-    std::error_code error;
-    if (!options.reads_weights || std::filesystem::exists(path_of(file), error)) continue;
+    if (std::error_code error; std::filesystem::exists(path_of(file), error)) continue;
+    has_all_values_ = false;
+    if (!options.reads_weights) continue;
     absent_files_.push_back(file);
     if (options.inputs.empty()) continue;
     throw InputError(fmt::format("its weights are in {}, which is missing, and --input needs them",
@@ -126,6 +127,7 @@ Value Initializers::add(const FileTensor& tensor) {
       return value;
     }
   }
+  if (!tensor.bytes && !tensor.external && tensor.sparse.empty()) has_all_values_ = false;
   Tensor made{tensor.name, tensor.shape, type.kind, is_weights ? Origin::weights : Origin::constant,
               Seeded()};
   made.is_external = !is_weights;

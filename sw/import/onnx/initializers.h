@@ -16,6 +16,8 @@ class Initializers {
   Initializers(const Model& model, const ImportOptions& options, Emitter& emitter);
 
   Value value_of(const FileTensor& tensor);
+  /// Of those brought in, whether or not this run reads them.
+  bool has_all_values() const { return has_all_values_; }
   /// A warning for each kind of values that the model lacks.
   std::vector<std::string> warnings() const;
 
@@ -33,6 +35,7 @@ class Initializers {
   std::map<const FileTensor*, Value> values_;
   std::map<std::string, Stored> mapped_;
   std::vector<std::string> absent_files_, absent_tensors_;
+  bool has_all_values_ = true;
 };
 
 }  // namespace systole::onnx_reader

@@ -73,6 +73,7 @@ class Tracer {
     prune_and_count(traced_, workload_);
     require(!workload_.graph.nodes.empty(), "the model has no operator that computes anything");
     workload_.stated_dtype = stated_dtype();
+    workload_.holds_weights = initializers_.has_all_values() && inputs_.weights.empty();
     warn();
     return {std::move(workload_), inputs_.rebatch, inputs_.symbols, has_narrow_types_};
   }
