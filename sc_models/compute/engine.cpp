@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "sc_models/numerics/packing.h"
+#include "sc_models/numerics/sparsity.h"
 
 namespace systole {
 namespace {
@@ -30,10 +31,24 @@ void Engine::read_block(const Extent& block, size_t rows, size_t cols, DType dty
     unpack_int4(&to[row * row_bytes(dtype, cols)], 0, cols, &to[row * cols]);
 }
 
+void Engine::read_sparse_b(const Matmul& matmul, const Footprint& use, std::vector<uint8_t>& to) {
+  const size_t cols = size_t{matmul.groups} * matmul.n;
+  read_block(use.read[1], sparse::kept_rows(matmul.k), cols, matmul.dtype, kept_);
+  read_block(use.read[2], sparse::position_rows(matmul.k), cols, DType::int4, positions_);
+  if (timing_only_) return;
+  to.resize(matmul.k * cols * bytes_of(matmul.dtype));
+  sparse::expand(kept_.data(), positions_.data(), matmul.k, cols, bytes_of(matmul.dtype),
+                 to.data());
+}
+
 void Engine::read_operands(const Matmul& matmul, Operands& operands) {
   const Footprint use = footprint_of(matmul);
   read_block(use.read[0], matmul.m, size_t{matmul.groups} * matmul.k, matmul.dtype, operands.a);
-  read_block(use.read[1], matmul.k, size_t{matmul.groups} * matmul.n, matmul.dtype, operands.b);
+  if (matmul.is_sparse) {
+    read_sparse_b(matmul, use, operands.b);
+  } else {
+    read_block(use.read[1], matmul.k, size_t{matmul.groups} * matmul.n, matmul.dtype, operands.b);
+  }
   if (!is_interleaved(matmul) || timing_only_) return;
 
   interleaved_ = operands.a;
@@ -51,7 +66,8 @@ void Engine::read_operands(const Matmul& matmul, Operands& operands) {
 }
 
 std::optional<Engine::Blocks> Engine::blocks_in_place(const Matmul& matmul) {
-  if (matmul.dtype == DType::int4 || is_interleaved(matmul)) return std::nullopt;
+  if (matmul.dtype == DType::int4 || matmul.is_sparse || is_interleaved(matmul))
+    return std::nullopt;
   const auto find = [&](const Extent& block, size_t alignment) {
     uint8_t* bytes = sram_.direct(block.address, block.bytes);
     return reinterpret_cast<uintptr_t>(bytes) % alignment == 0 ? bytes : nullptr;

@@ -11,6 +11,7 @@
 #include "sc_models/compute/sequencer.h"
 #include "sc_models/memory/completion.h"
 #include "sc_models/memory/sram_port.h"
+#include "sc_models/spec/footprint.h"
 
 namespace systole {
 
@@ -42,7 +43,7 @@ class Engine : public sc_core::sc_module {
 
  protected:
   /// Row-major: A is m × (groups · k) and B is k × (groups · n), a whole group after another.
-  /// INT4 is unpacked.
+  /// INT4 is unpacked, and a sparse B has its zeros.
   struct Operands {
     std::vector<uint8_t> a, b;
   };
@@ -66,13 +67,14 @@ class Engine : public sc_core::sc_module {
   std::optional<Blocks> blocks_in_place(const Matmul& matmul);
   void read_block(const Extent& block, size_t rows, size_t cols, DType dtype,
                   std::vector<uint8_t>& to);
+  void read_sparse_b(const Matmul& matmul, const Footprint& use, std::vector<uint8_t>& to);
 
   bool timing_only_;
   SramPort& sram_;
   Completions& finished_;
   std::shared_ptr<KernelPool> kernels_;
   Operands operands_;
-  std::vector<uint8_t> interleaved_;
+  std::vector<uint8_t> interleaved_, kept_, positions_;
   std::vector<uint32_t> sums_;
 };
 

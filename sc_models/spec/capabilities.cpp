@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "sc_models/base/arithmetic.h"
 #include "sc_models/spec/memory_traits.h"
@@ -16,6 +17,10 @@ VectorConfig Capabilities::vector() const {
 
 uint64_t Capabilities::block_length(const Arithmetic& arithmetic) const {
   const DType dtype = arithmetic.dtype;
+  if (arithmetic.is_sparse) {
+    const uint64_t dense = block_length({arithmetic.unit, dtype, arithmetic.float_sums});
+    return arithmetic.unit == Unit::mma ? std::lcm(dense, uint64_t{sparse::kSpan}) : 0;
+  }
   const bool has_own_sums = arithmetic.sum_dtype() == sum_type(dtype);
   if (arithmetic.unit == Unit::array)
     return array_rows > 0 && info(dtype).on_array && has_own_sums ? 1 : 0;

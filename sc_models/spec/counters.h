@@ -44,7 +44,9 @@ namespace systole {
   X(vector_busy_cycles, "Cycles in which the vector unit works, beside an engine or alone.")   \
   X(vector_macs, "Those of `macs` that the vector unit did.")                                  \
   X(store_bytes, "Result bytes that left an SRAM, for the L2 or the memory.")                  \
-  X(clipped_values, "Finite results that were too large for their type; 0 without values.")
+  X(clipped_values, "Finite results that were too large for their type; 0 without values.")    \
+  X(pruned_macs, "Those of `macs` that were not done, since their weights are pruned.")        \
+  X(scale_operations, "Products with a group's, column's or row's scale, in LOADs and STOREs.")
 
 /// The hardware's counters. A barrier samples and clears them, so a sample describes one layer.
 /// Numbers of cycles are means over the cores, and all else is added up.

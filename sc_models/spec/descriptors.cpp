@@ -126,6 +126,10 @@ void fields(Matmul& matmul, auto& field) {
         "another.");
   field("hidden_macs", matmul.hidden_macs,
         "So many of its MACs are of no use, since a mask hides them. `macs` leaves them out.");
+  field("sparse", matmul.is_sparse,
+        "1, on the MMA unit: B is 2:4 sparse, and has only two rows for every four of `k`.");
+  field("positions", matmul.positions,
+        "Local address of their positions: a row of 4-bit elements for every four of `k`.");
 }
 
 void fields(Store& store, auto& field) {

@@ -148,8 +148,10 @@ struct Matmul {
   bool float_sums = false;
   uint32_t tile_groups = 0;
   uint64_t hidden_macs = 0;  ///< They are done, but a mask hides them, so they are not counted.
+  bool is_sparse = false;    ///< B has only the weights that 2:4 sparsity keeps.
+  uint32_t positions = 0;    ///< Where those belong; see sparsity.h.
 
-  Arithmetic arithmetic() const { return {unit, dtype, float_sums}; }
+  Arithmetic arithmetic() const { return {unit, dtype, float_sums, is_sparse}; }
   bool operator==(const Matmul&) const = default;
 };
 

@@ -86,10 +86,15 @@ struct FootprintOf {
   Footprint operator()(const Matmul& matmul) const {
     const uint32_t bits = info(matmul.dtype).bits;
     const uint64_t groups = matmul.groups;
-    return {.written = block(matmul.sums, matmul.m, groups * matmul.n, kSumBits),
-            .read = {block(matmul.a, matmul.m, groups * matmul.k, bits),
-                     block(matmul.b, matmul.k, groups * matmul.n, bits)},
-            .used = 2};
+    const uint64_t cols = groups * matmul.n;
+    Footprint use{.written = block(matmul.sums, matmul.m, cols, kSumBits),
+                  .read = {block(matmul.a, matmul.m, groups * matmul.k, bits),
+                           block(matmul.b, matmul.k, cols, bits)},
+                  .used = 2};
+    if (!matmul.is_sparse) return use;
+    use.read[1] = block(matmul.b, sparse::kept_rows(matmul.k), cols, bits);
+    use.read[use.used++] = block(matmul.positions, sparse::position_rows(matmul.k), cols, 4);
+    return use;
   }
   Footprint operator()(const Store& store) const {
     return {.written = rows_on_chip(store, row_bytes(store.element_bits(), store.cols)),

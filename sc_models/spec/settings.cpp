@@ -108,6 +108,10 @@ void require_support(const DeviceConfig& device, const Arithmetic& arithmetic) {
         fmt::format("mma.profile {} has no {}", setting_text(device, "mma.profile"), name));
   }
   if (!device.array.enabled) throw InputError("array.enabled is false; use --engine mma");
+  if (arithmetic.is_sparse) {
+    throw InputError(fmt::format("the array has no 2:4 sparsity; {}use --engine mma",
+                                 device.mma.enabled ? "" : "set mma.enabled=true and "));
+  }
   if (!info(arithmetic.dtype).on_array || arithmetic.sum_dtype() != sum_type(arithmetic.dtype)) {
     throw InputError(fmt::format("the array does not add {} into {}; {}use --engine mma", name,
                                  info(arithmetic.sum_dtype()).name,

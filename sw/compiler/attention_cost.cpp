@@ -66,7 +66,7 @@ void AttentionCost::measure_tasks(const AttentionTasks& tasks) {
 }
 
 double AttentionCost::product_cycles(uint64_t m, uint64_t k) const {
-  const auto [unit, dtype, float_sums] = operation_.arithmetic;
+  const auto [unit, dtype, float_sums, is_sparse] = operation_.arithmetic;
   const uint64_t n = plan_.queries * plan_.shares;
   const Operation product = with_dense_operands(
       {.shape = GemmShape{m, n, k}, .dtype = dtype, .unit = unit, .float_sums = float_sums});

@@ -147,7 +147,7 @@ std::vector<RatedAttention> rank_plans(const AttentionOperation& operation,
 
 std::string key_of(const AttentionOperation& operation) {
   const auto [begin, end] = operation.shape.diagonals();
-  const auto [unit, dtype, float_sums] = operation.arithmetic;
+  const auto [unit, dtype, float_sums, is_sparse] = operation.arithmetic;
   std::string key = fmt::format("{};{} {} {} {} {} {}{}{}{}", describe(operation.shape), begin, end,
                                 operation.heads_abreast(), operation.cap != 0,
                                 operation.partials.bytes, unit == Unit::mma, float_sums,

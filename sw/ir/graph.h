@@ -45,7 +45,7 @@ struct Tensor {
 
 namespace op {
 
-/// An input that only a quantised product has.
+/// An input that only a quantised or sparse product has.
 enum class Side : uint8_t {
   /// With the output's shape: the same in every row, and the same in every column.
   col_scales,
@@ -55,6 +55,9 @@ enum class Side : uint8_t {
   /// device rounds to A's format.
   group_scales,
   group_zeros,
+  /// B has only the two of every four along K that pruning keeps, and this has their positions,
+  /// with B's shape but half its rows (see sparsity.h). A convolution's two are [1, 1, rows, F].
+  positions,
 };
 
 /// What becomes of finished sums: (sum + bias) · scale · column's scale · row's scale + shift, then
@@ -165,6 +168,9 @@ struct Label {
   Width width = Width::any;
   /// Of a node that uses an engine. The compiler chooses them, unless the file has quantised it.
   std::optional<OperandTypes> types;
+  /// Of a product or convolution: B keeps the two largest in size of every four along K, the first
+  /// on a tie. The compiler leaves it only those, and their positions.
+  bool is_sparse = false;
 };
 
 /// The imported node whose output a compiled one gives.

@@ -39,7 +39,7 @@ SYSTOLE_SERIALISE(Tensor, name, shape, kind, origin, values, format, scale, is_e
 SYSTOLE_SERIALISE(Axis, size, stride)
 SYSTOLE_SERIALISE(View, tensor, offset, axes, shape)
 SYSTOLE_SERIALISE(OperandTypes, operands, weights)
-SYSTOLE_SERIALISE(Label, name, type, stands_alone, tiling, place, step, width, types)
+SYSTOLE_SERIALISE(Label, name, type, stands_alone, tiling, place, step, width, types, is_sparse)
 SYSTOLE_SERIALISE(Counterpart, node, output)
 SYSTOLE_SERIALISE(Node, label, op, inputs, output, source)
 SYSTOLE_SERIALISE(Output, name, view, is_cut)
