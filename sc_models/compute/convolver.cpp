@@ -42,8 +42,8 @@ void Convolver::decode(SramPort& sram, const Extent& block, const Rows& rows, DT
   for (uint64_t row = 0; row < rows.count; ++row) {
     const uint8_t* elements =
         bytes + row * rows.pitch_bytes + rows.first_col * info(dtype).bits / 8;
-    if (dtype == DType::int4) {
-      unpack_int4(elements, rows.first_col % 2, rows.cols, unpacked_.data());
+    if (is_packed(dtype)) {
+      unpack_nibbles(elements, rows.first_col % 2, rows.cols, unpacked_.data());
       elements = unpacked_.data();
     }
     decode_elements(dtype, 1, elements, rows.cols, &values[row * rows.cols]);

@@ -26,9 +26,9 @@ void Engine::read_block(const Extent& block, size_t rows, size_t cols, DType dty
                         std::vector<uint8_t>& to) {
   to.resize(rows * cols * bytes_of(dtype));
   sram_.read({block.address, block.bytes}, to.data());
-  if (dtype != DType::int4 || timing_only_) return;
+  if (!is_packed(dtype) || timing_only_) return;
   for (size_t row = rows; row-- > 0;)
-    unpack_int4(&to[row * row_bytes(dtype, cols)], 0, cols, &to[row * cols]);
+    unpack_nibbles(&to[row * row_bytes(dtype, cols)], 0, cols, &to[row * cols]);
 }
 
 void Engine::read_sparse_b(const Matmul& matmul, const Footprint& use, std::vector<uint8_t>& to) {
@@ -66,8 +66,7 @@ void Engine::read_operands(const Matmul& matmul, Operands& operands) {
 }
 
 std::optional<Engine::Blocks> Engine::blocks_in_place(const Matmul& matmul) {
-  if (matmul.dtype == DType::int4 || matmul.is_sparse || is_interleaved(matmul))
-    return std::nullopt;
+  if (is_packed(matmul.dtype) || matmul.is_sparse || is_interleaved(matmul)) return std::nullopt;
   const auto find = [&](const Extent& block, size_t alignment) {
     uint8_t* bytes = sram_.direct(block.address, block.bytes);
     return reinterpret_cast<uintptr_t>(bytes) % alignment == 0 ? bytes : nullptr;

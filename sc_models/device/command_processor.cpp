@@ -122,6 +122,8 @@ void CommandProcessor::begin_submission(Cycle first_cycle, uint64_t dma_limit) {
   dma_.limit(dma_limit);
   vector_unit_.begin_submission();
   has_last_barrier_ = false;
+  layer_ = 0;
+  clipped_by_layer_.clear();
   fault_ = {};
 }
 
@@ -138,6 +140,8 @@ void CommandProcessor::pass_barrier(Cycle now) {
   queues_.start(kComputeQueue, now);
   queues_.finish(kComputeQueue);
   if (passed.within_layer) return;
+  if (const auto clipped = clipped_by_layer_.extract(layer_++))
+    counters_.clipped_values += clipped.mapped();
   if (passed.last) phase_ = Phase::idle;
   recorder_.mark(now);
   engine_.end_layer();
@@ -165,6 +169,7 @@ void CommandProcessor::collect_finished(Cycle now) {
       const Entry entry = queues_.finish(queue);
       if (const auto* matmul = std::get_if<Matmul>(&entry.command.action))
         counters_.macs -= matmul->hidden_macs;
+      if (done.front().clipped > 0) clipped_by_layer_[entry.layer] += done.front().clipped;
       recorder_.command(entry.command.action, entry.started_at, now);
       if (done.front().fault != Fault::none) stop({done.front().fault, tag(&entry)});
     }

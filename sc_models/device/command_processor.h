@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "sc_models/compute/engine.h"
 #include "sc_models/compute/vector_unit.h"
 #include "sc_models/device/command_queues.h"
@@ -78,7 +80,9 @@ class CommandProcessor {
   Cycle counted_until_ = 0;
   bool has_last_barrier_ = false;
   bool awaits_stores_ = false;
-  bool has_passed_barrier_ = false;  ///< Since the last tick.
+  bool has_passed_barrier_ = false;                ///< Since the last tick.
+  uint64_t layer_ = 0;                             ///< That of the next sample.
+  std::map<uint64_t, uint64_t> clipped_by_layer_;  ///< A LOAD can end before its layer begins.
   FaultReport fault_;
 };
 

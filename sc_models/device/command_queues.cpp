@@ -7,13 +7,14 @@ namespace systole {
 
 void CommandQueues::push(const Command& command) {
   const Queue queue = queue_of(command.action);
-  Entry entry{command, pushed_++, footprint_of(command.action)};
+  Entry entry{command, pushed_++, footprint_of(command.action), layer_};
   const auto wait_for = [&](Queue other, uint32_t count) {
     entry.command.after[other] = std::max(entry.command.after[other], count);
   };
-  const bool is_barrier = std::holds_alternative<Barrier>(command.action);
+  const auto* barrier = std::get_if<Barrier>(&command.action);
   const bool is_launch = std::holds_alternative<Launch>(command.action);
-  if (is_barrier) {
+  if (barrier != nullptr) {
+    if (!barrier->within_layer) ++layer_;
     for (const Queue other : kQueues) wait_for(other, lanes_[other].pushed());
     through_barrier_ = lanes_[kComputeQueue].pushed() + 1;
   } else if (is_launch) {  // A kernel needs the vector unit's lanes and the MMA unit.

@@ -19,6 +19,7 @@ class CommandQueues {
     Command command;
     uint64_t place = 0;  ///< In the submission.
     Footprint footprint;
+    uint64_t layer = 0;  ///< So many barriers before it take a sample.
     uint64_t started_at = 0;
   };
 
@@ -57,6 +58,7 @@ class CommandQueues {
   uint32_t depth_;
   std::array<Lane, kQueues.size()> lanes_;
   uint64_t pushed_ = 0;
+  uint64_t layer_ = 0;
   Unit engine_ = Unit::array;     ///< Of the latest MATMUL.
   uint32_t through_barrier_ = 0;  ///< The compute queue's count, up to its latest barrier.
   uint32_t through_launch_ = 0;

@@ -11,6 +11,7 @@ namespace systole {
 struct Completion {
   Cycle at = 0;
   Fault fault = Fault::none;
+  uint64_t clipped = 0;  ///< Of the values that the DMA wrote for it.
 };
 
 /// In the order in which the commands started.

@@ -7,10 +7,8 @@
 #include <utility>
 
 #include "sc_models/base/arithmetic.h"
-#include "sc_models/numerics/epilogue.h"
 #include "sc_models/numerics/packing.h"
 #include "sc_models/numerics/strided_copy.h"
-#include "sc_models/numerics/widen.h"
 #include "sc_models/spec/stripes.h"
 
 namespace systole {
@@ -157,9 +155,9 @@ void Dma::request_load(Cycle now) {
 void Dma::land_load(Cycle now) {
   Buffer& buffer = *loads_.in_use.front();
   if (buffer.caching == Caching::prefetch) return loads_.retire(now + 1);
-  const sc_time read_time = buffer.on_chip ? sram.access(buffer.burst) : sc_core::SC_ZERO_TIME;
+  sc_time read_time = buffer.on_chip ? sram.access(buffer.burst) : sc_core::SC_ZERO_TIME;
   if (buffer.looks_up) move_looked_up_values(buffer, tlm::TLM_READ_COMMAND);
-  reshape(buffer);
+  read_time = std::max(read_time, reshape(buffer));
   const LocalBlock block =
       std::visit([](const auto& held) { return local_block(held); }, buffer.transfer);
   const Load* load = std::get_if<Load>(&buffer.transfer);
@@ -190,27 +188,29 @@ void Dma::count_bytes(const Buffer& buffer, uint64_t& off_chip_bytes) {
 }
 
 /// From the runs as they were read, to the piece as it lands.
-void Dma::reshape(Buffer& buffer) {
-  // A run of INT4 can begin in the middle of a byte, so it is unpacked and packed again.
-  const bool is_packed = buffer.element_bits == 4 && !timing_only_;
-  if (is_packed) {
+sc_time Dma::reshape(Buffer& buffer) {
+  // A run of nibbles can begin in the middle of a byte, so it is unpacked and packed again.
+  const bool has_nibbles = buffer.element_bits == 4 && !timing_only_;
+  if (has_nibbles) {
     for (const ElementRun& run : buffer.runs)
-      unpack_int4(&buffer.data[run.at], run.first % 2, run.count, &buffer.data[run.at]);
+      unpack_nibbles(&buffer.data[run.at], run.first % 2, run.count, &buffer.data[run.at]);
   }
   const Load* load = std::get_if<Load>(&buffer.transfer);
   if (load != nullptr && load->transpose) transpose(buffer);
   const Piece& piece = buffer.piece;
   if (load != nullptr && load->widens()) {
-    const size_t count = size_t{piece.rows} * piece.cols;
-    reshaped_.resize(count * bytes_of(load->widen_to));
+    const sc_time read_time = widener_.read(*load, piece, sram);
+    reshaped_.resize(size_t{piece.rows} * piece.cols * bytes_of(load->widen_to));
     if (!timing_only_)
-      widen(load->widen_from, load->widen_to, buffer.data.data(), count, reshaped_.data());
-    return std::swap(buffer.data, reshaped_);
+      buffer.clipped = widener_.widen(*load, piece, buffer.data.data(), reshaped_.data());
+    std::swap(buffer.data, reshaped_);
+    return read_time;
   }
-  for (size_t row = 0; is_packed && row < piece.rows; ++row) {
-    pack_int4(&buffer.data[row * piece.cols], piece.cols,
-              &buffer.data[row * row_bytes(4, piece.cols)]);
+  for (size_t row = 0; has_nibbles && row < piece.rows; ++row) {
+    pack_nibbles(&buffer.data[row * piece.cols], piece.cols,
+                 &buffer.data[row * row_bytes(4, piece.cols)]);
   }
+  return sc_core::SC_ZERO_TIME;
 }
 
 void Dma::transpose(Buffer& buffer) {
@@ -227,33 +227,21 @@ void Dma::transpose(Buffer& buffer) {
 void Dma::pick_up_store(Cycle now) {
   Buffer& buffer = cut(stores_, tlm::TLM_WRITE_COMMAND);
   const Store& store = std::get<Store>(buffer.transfer);
-  const Piece& piece = buffer.piece;
-  sums_.resize(piece.rows * piece.cols);
-  void* const to = store.raw ? static_cast<void*>(buffer.data.data()) : sums_.data();
-  sc_time sram_time = sram.read(local_block(store).locate(piece), to);
-  if (store.add_bias) {
-    bias_.resize(piece.cols);
-    const SramPort::Block bias{store.bias + piece.col * kSumBytes, piece.cols * kSumBytes};
-    sram_time = std::max(sram_time, sram.read(bias, bias_.data()));
-  }
-  if (!timing_only_ && !store.raw) finish_sums(store, buffer);
+  const sc_time sram_time =
+      store.raw ? sram.read(local_block(store).locate(buffer.piece), buffer.data.data())
+                : finish_sums(store, buffer);
   counters_.store_bus_cycles += occupy_bus(stores_, buffer, sram_time, now);
   unsent_stores_.push_back(stores_.bus_free_at);
 }
 
-void Dma::finish_sums(const Store& store, Buffer& buffer) {
-  // With nothing to do, sums leave as they are, and a NaN keeps the bits that its engine gave it.
-  if (store.output_dtype == store.sum_dtype && store.scale == 1 && !store.add_bias && !store.relu &&
-      store.ceiling == Store().ceiling) {
-    std::memcpy(buffer.data.data(), sums_.data(), buffer.data.size());
-    return;
-  }
-  apply_epilogue({store.sum_dtype, store.output_dtype, store.scale, store.relu, store.ceiling},
-                 sums_.data(), store.add_bias ? bias_.data() : nullptr, buffer.piece.rows,
-                 buffer.piece.cols, buffer.data.data());
-  if (buffer.element_bits != 4) return;
+sc_time Dma::finish_sums(const Store& store, Buffer& buffer) {
+  const sc_time read_time = output_stage_.read(store, buffer.piece, sram);
+  if (timing_only_) return read_time;
+  buffer.clipped = output_stage_.finish(store, buffer.piece, buffer.data.data());
+  if (!is_packed(store.output_dtype)) return read_time;
   for (const ElementRun& run : buffer.runs)
-    pack_int4(&buffer.data[run.at], run.count, &buffer.data[run.at]);
+    pack_nibbles(&buffer.data[run.at], run.count, &buffer.data[run.at]);
+  return read_time;
 }
 
 Dma::Buffer& Dma::oldest_unsent_store() const {
@@ -296,6 +284,7 @@ Dma::Buffer& Dma::cut(Stream& stream, tlm::tlm_command command) {
   buffer.piece = job.cutter.next();
   buffer.ends_command = job.cutter.done();
   buffer.fault = Fault::none;
+  buffer.clipped = 0;
   buffer.runs.clear();
   std::visit(
       [&](const auto& held) {
@@ -362,8 +351,10 @@ Cycle Dma::cycle_after(const sc_time& delay) const {
 void Dma::Stream::retire(Cycle at) {
   Buffer& buffer = *in_use.front();
   in_use.pop_front();
-  if (command_fault == Fault::none) command_fault = buffer.ok ? buffer.fault : Fault::memory;
-  if (buffer.ends_command) finished.push_back({at, std::exchange(command_fault, Fault::none)});
+  command.at = at;
+  command.clipped += buffer.clipped;
+  if (command.fault == Fault::none) command.fault = buffer.ok ? buffer.fault : Fault::memory;
+  if (buffer.ends_command) finished.push_back(std::exchange(command, {}));
   buffers.give_back(buffer);
 }
 

@@ -10,7 +10,9 @@
 #include "sc_models/memory/completion.h"
 #include "sc_models/memory/dma_patterns.h"
 #include "sc_models/memory/look_up.h"
+#include "sc_models/memory/output_stage.h"
 #include "sc_models/memory/sram_port.h"
+#include "sc_models/memory/widener.h"
 #include "sc_models/spec/device_config.h"
 #include "sc_models/tlm/memory_port.h"
 
@@ -60,6 +62,7 @@ class Dma : public sc_core::sc_module {
     std::vector<ElementRun> runs;
     std::vector<uint8_t> stand_in;  ///< For the burst of a look-up.
     Fault fault = Fault::none;      ///< Of a look-up's values.
+    uint64_t clipped = 0;
     Caching caching = Caching::usual;
     bool on_chip = false;
     bool looks_up = false;
@@ -82,7 +85,7 @@ class Dma : public sc_core::sc_module {
     Pool<Buffer> buffers;
     Completions finished;
     Cycle bus_free_at = 0;
-    Fault command_fault = Fault::none;
+    Completion command{};  ///< Of the oldest, so far.
   };
 
   // The first cycle in which each step can happen, as far as is known.
@@ -102,12 +105,14 @@ class Dma : public sc_core::sc_module {
   Buffer& cut(Stream& stream, tlm::tlm_command command);
   void move_looked_up_values(Buffer& buffer, tlm::tlm_command command);
   Buffer& oldest_unsent_store() const;
-  void reshape(Buffer& buffer);
+  /// Returns how long it takes to read any scales.
+  sc_core::sc_time reshape(Buffer& buffer);
   void transpose(Buffer& buffer);
   /// Adds the sums at `block` to the buffer. Their banks are busy until then.
   void add_sums(Buffer& buffer, const SramPort::Block& block, Landing landing);
   void count_bytes(const Buffer& buffer, uint64_t& off_chip_bytes);
-  void finish_sums(const Store& store, Buffer& buffer);
+  /// Returns how long it takes to read them.
+  sc_core::sc_time finish_sums(const Store& store, Buffer& buffer);
   /// Holds a stream's bus for a buffer, or for the SRAM if that is slower; returns the former.
   Cycle occupy_bus(Stream& stream, const Buffer& buffer, const sc_core::sc_time& sram_time,
                    Cycle now);
@@ -124,7 +129,9 @@ class Dma : public sc_core::sc_module {
   bool stores_turn_ = false;
   LookUp look_up_;
   uint32_t unanswered_look_ups_ = 0;  ///< Store bursts, which no plain store may overtake.
-  std::vector<uint32_t> sums_, bias_;
+  OutputStage output_stage_;
+  Widener widener_;
+  std::vector<uint32_t> sums_;
   std::vector<uint8_t> reshaped_;
 };
 

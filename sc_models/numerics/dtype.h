@@ -31,8 +31,8 @@ struct Format {
   std::string_view name;
   uint32_t bits;  ///< In memory. TF32 is the top 19 bits of a word.
   bool is_float;
-  bool is_operand;  ///< The MMA unit multiplies it.
-  bool on_array;    ///< So does the array.
+  bool is_operand;  ///< The MMA unit multiplies it, in some profile.
+  bool on_array;    ///< The array does.
   double largest;   ///< Finite value.
   /// Of an element in the low bits.
   double (*decode)(uint32_t element);
@@ -69,7 +69,7 @@ inline constexpr std::array kDTypes{
     SYSTOLE_FORMAT(fp16, 16, true, true, true, 65504, fp16_to_float, to_fp16),
     SYSTOLE_FORMAT(bf16, 16, true, true, true, 0x1.FEp127, bf16_to_float, to_bf16),
     SYSTOLE_FORMAT(int32, 32, false, false, false, 0x7FFFFFFF, sign_extend<32>, to_integer<32>),
-    SYSTOLE_FORMAT(fp32, 32, true, false, false, 0x1.FFFFFEp127, bits_to_float, to_fp32),
+    SYSTOLE_FORMAT(fp32, 32, true, true, true, 0x1.FFFFFEp127, bits_to_float, to_fp32),
     SYSTOLE_FORMAT(int4, 4, false, true, false, 7, sign_extend<4>, to_integer<4>),
     SYSTOLE_FORMAT(tf32, 32, true, true, false, 0x1.FFCp127, tf32_to_float, to_tf32),
     SYSTOLE_FORMAT(e4m3, 8, true, true, false, 448, e4m3_to_float, to_e4m3),
@@ -87,9 +87,9 @@ constexpr const Format& info(DType type) { return kDTypes[static_cast<uint8_t>(t
 constexpr bool is_packed(DType type) { return info(type).bits < 8; }
 /// It has so few numbers that it holds a real tensor only with a scale.
 constexpr bool needs_scale(DType type) { return info(type).bits <= 8 || type == DType::int16; }
-/// Of one element on its own, as kernels take it: an INT4 is then a sign-extended byte.
+/// Of one element on its own, as kernels take it: a packed one is then a sign-extended byte.
 constexpr uint32_t bytes_of(DType type) { return (info(type).bits + 7) / 8; }
-/// Of a row in memory. INT4 is packed, the low nibble first, and a row ends on a whole byte.
+/// Of a row in memory, which ends on a whole byte. The low nibble comes first.
 constexpr uint64_t row_bytes(uint32_t element_bits, uint64_t cols) {
   return (cols * element_bits + 7) / 8;
 }
@@ -99,9 +99,21 @@ constexpr DType sum_type(DType operand) {
   return info(operand).is_float ? DType::fp32 : DType::int32;
 }
 
-/// True if both are operand types, `to` has more bits, and it holds every value of `from`.
+/// One engine or the other multiplies it.
+constexpr bool is_multiplied(DType type) { return info(type).is_operand || info(type).on_array; }
+
+/// A LOAD that applies scales can make `to` of `from`.
+constexpr bool can_rescale(DType from, DType to) {
+  return (is_multiplied(from) || from == DType::mxfp4) && is_multiplied(to) && !is_packed(to) &&
+         info(from).bits <= info(to).bits;
+}
+
+/// Likewise, where `to` has more bits and holds every value of `from`. MXFP4 always has scales,
+/// which can make whole numbers of its halves.
 constexpr bool can_widen(DType from, DType to) {
-  return info(from).is_operand && info(to).is_operand && info(from).bits < info(to).bits;
+  if (!can_rescale(from, to) || info(from).bits == info(to).bits) return false;
+  if (from == DType::int16) return to == DType::fp32;
+  return info(to).is_float || !info(from).is_float || from == DType::mxfp4;
 }
 
 /// The type called `name`, in any letter case.

@@ -21,31 +21,76 @@ template <DType Output>
 using Stored = std::conditional_t<info(Output).is_float, hwy::UnsignedFromSize<bytes_of(Output)>,
                                   hwy::SignedFromSize<bytes_of(Output)>>;
 
-bool stays_integer(const Epilogue& epilogue) {
-  return epilogue.sum == DType::int32 && epilogue.output == DType::int32 && epilogue.scale == 1;
+/// The finite values that a type clips: those up to `below` and from `above`, but for masks.
+struct Clipping {
+  float above, below;
+  float mask = -INFINITY;
+
+  bool clips(float value) const {
+    return (value >= above && value < INFINITY) || (value <= below && value > mask);
+  }
+};
+
+/// The next FP32 away from 0.
+constexpr float beyond(float value) { return bits_to_float(float_to_bits(value) + 1); }
+
+/// Clipping begins halfway to the next value that the type would have, where the tie goes there.
+constexpr Clipping clipping_of(DType type) {
+  const auto overflowing = [](float from) { return Clipping{from, -from, kMaskValue}; };
+  const auto largest = static_cast<float>(info(type).largest);
+  switch (type) {
+    // clang-format off
+    case DType::fp16:  return overflowing(65520);
+    case DType::bf16:  return overflowing(0x1.FFp127F);
+    case DType::tf32:  return overflowing(0x1.FFEp127F);
+    case DType::e5m2:  return overflowing(61440);
+    case DType::e4m3:  return {beyond(464), beyond(-464)};
+    case DType::mxfp4: return {7, -7};
+    case DType::int32: return {0x1p31F, beyond(-0x1p31F)};
+    case DType::fp32:
+    case DType::e8m0:  return {INFINITY, -INFINITY};
+    default:           return {largest + 0.5F, beyond(-largest - 1.5F)};
+      // clang-format on
+  }
 }
+
+/// All that finishing a row needs. Pass copies, so that the compiler knows that no store changes
+/// it.
+struct RowFinish : Epilogue, EpilogueSides {
+  float row_scale = 1;
+
+  bool stays_integer() const {
+    return sum == DType::int32 && output == DType::int32 && scale == 1 && !col_scales &&
+           !row_scales && !shift;
+  }
+};
 
 // One value at a time: the definition, which also finishes what whole vectors leave of a row.
 
 template <DType Output>
-Stored<Output> finish_one(const Epilogue& epilogue, uint32_t sum, const uint32_t* bias) {
-  float value = bits_to_float(sum);
-  if (epilogue.sum == DType::int32) {
-    const auto whole = static_cast<int32_t>(bias ? sum + *bias : sum);
+HWY_INLINE Stored<Output> finish_one(const RowFinish& row, const uint32_t* sums, size_t col,
+                                     uint64_t& clipped) {
+  float value = bits_to_float(sums[col]);
+  if (row.sum == DType::int32) {
+    const auto whole = static_cast<int32_t>(row.bias ? sums[col] + row.bias[col] : sums[col]);
     if constexpr (Output == DType::int32) {
-      if (stays_integer(epilogue)) {
-        return std::min(epilogue.relu ? std::max(whole, 0) : whole,
-                        to_integer<32>(epilogue.ceiling));
-      }
+      if (row.stays_integer())
+        return std::min(row.relu ? std::max(whole, 0) : whole, to_integer<32>(row.ceiling));
     }
     value = static_cast<float>(whole);
-  } else if (bias) {
-    value += bits_to_float(*bias);
+  } else if (row.bias) {
+    value += bits_to_float(row.bias[col]);
   }
-  value *= epilogue.scale;
-  if (epilogue.relu && value <= 0) value = 0;
+  value *= row.scale;
+  if (row.col_scales) value *= row.col_scales[col];
+  value *= row.row_scale;
+  if (row.shift) value += row.shift[col];
+  if (row.relu && value <= 0) value = 0;
+  if (value > row.ceiling) value = row.ceiling;
+  constexpr Clipping kClipping = clipping_of(Output);
+  clipped += kClipping.clips(value) ? 1 : 0;
   constexpr auto kRound = info(Output).round;
-  return static_cast<Stored<Output>>(kRound(value > epilogue.ceiling ? epilogue.ceiling : value));
+  return static_cast<Stored<Output>>(kRound(value));
 }
 
 #if HWY_NATIVE_FMA
@@ -72,9 +117,9 @@ HWY_INLINE Words round_off(Words bits) {
   return hn::ShiftRight<Dropped>(bits + hn::Set(kU32, (1 << (Dropped - 1)) - 1) + odd);
 }
 
-template <int ExponentBits>
-HWY_INLINE Words to_fp8(Floats values, uint32_t ceiling, uint32_t nan) {
-  constexpr int kDropped = 23 - (7 - ExponentBits);
+template <int ExponentBits, int FractionBits>
+HWY_INLINE Words to_small_float(Floats values, uint32_t ceiling, uint32_t nan) {
+  constexpr int kDropped = 23 - FractionBits;
   constexpr uint32_t kLeastNormal = (129 - (1 << (ExponentBits - 1))) << 23;
   const Floats size = hn::Abs(values);
   const Words bits = hn::BitCast(kU32, size);
@@ -83,7 +128,8 @@ HWY_INLINE Words to_fp8(Floats values, uint32_t ceiling, uint32_t nan) {
   const Words magic = hn::Set(kU32, kLeastNormal + (kDropped << 23));
   const Words subnormal = hn::BitCast(kU32, size + hn::BitCast(kF32, magic)) - magic;
   const Words magnitude = hn::IfThenElse(bits < hn::Set(kU32, kLeastNormal), subnormal, normal);
-  const Words sign = hn::ShiftLeft<7>(hn::ShiftRight<31>(hn::BitCast(kU32, values)));
+  const Words sign =
+      hn::ShiftLeft<ExponentBits + FractionBits>(hn::ShiftRight<31>(hn::BitCast(kU32, values)));
   return hn::IfThenElse(hn::RebindMask(kU32, hn::IsNaN(values)), hn::Set(kU32, nan),
                         hn::Or(hn::Min(magnitude, hn::Set(kU32, ceiling)), sign));
 }
@@ -104,9 +150,13 @@ HWY_INLINE hn::Vec<StoredTag<Output>> convert_vector(Floats values) {
   } else if constexpr (Output == DType::tf32) {
     return hn::ShiftLeft<kTf32UnusedBits>(round_off<kTf32UnusedBits>(hn::BitCast(kU32, values)));
   } else if constexpr (Output == DType::e4m3) {
-    return hn::TruncateTo(stored, to_fp8<4>(values, to_e4m3(INFINITY), kE4m3Nan));
+    return hn::TruncateTo(stored, to_small_float<4, 3>(values, to_e4m3(INFINITY), kE4m3Nan));
   } else if constexpr (Output == DType::e5m2) {
-    return hn::TruncateTo(stored, to_fp8<5>(values, to_e5m2(INFINITY), kE5m2Nan));
+    return hn::TruncateTo(stored, to_small_float<5, 2>(values, to_e5m2(INFINITY), kE5m2Nan));
+  } else if constexpr (Output == DType::mxfp4) {
+    return hn::TruncateTo(stored, to_small_float<2, 1>(values, to_e2m1(INFINITY), 0));
+  } else if constexpr (Output == DType::e8m0) {
+    return hn::TruncateTo(stored, hn::ShiftRight<23>(hn::BitCast(kU32, values)));
   } else if constexpr (Output == DType::int4) {
     return hn::DemoteTo(stored,
                         hn::Clamp(hn::NearestInt(values), hn::Set(kI32, -8), hn::Set(kI32, 7)));
@@ -118,47 +168,60 @@ HWY_INLINE hn::Vec<StoredTag<Output>> convert_vector(Floats values) {
 }
 
 template <DType Output>
-HWY_INLINE hn::Vec<StoredTag<Output>> finish_vector(const Epilogue& epilogue, const uint32_t* sums,
-                                                    const uint32_t* bias) {
-  const auto bits = hn::LoadU(kU32, sums);
+HWY_INLINE size_t count_clipped(Floats values) {
+  constexpr Clipping kClipping = clipping_of(Output);
+  const Floats above = hn::Set(kF32, kClipping.above);
+  if (HWY_LIKELY(hn::AllFalse(kF32, hn::Abs(values) >= above))) return 0;
+  return hn::CountTrue(kF32, hn::Or(hn::And(values >= above, values < hn::Set(kF32, INFINITY)),
+                                    hn::And(values <= hn::Set(kF32, kClipping.below),
+                                            values > hn::Set(kF32, kClipping.mask))));
+}
+
+template <DType Output>
+HWY_INLINE hn::Vec<StoredTag<Output>> finish_vector(const RowFinish& row, const uint32_t* sums,
+                                                    size_t col, uint64_t& clipped) {
+  const Words bits = hn::LoadU(kU32, sums + col);
   Floats values = hn::BitCast(kF32, bits);
-  if (epilogue.sum == DType::int32) {
-    const auto whole = hn::BitCast(kI32, bias ? hn::Add(bits, hn::LoadU(kU32, bias)) : bits);
+  if (row.sum == DType::int32) {
+    const auto whole = hn::BitCast(kI32, row.bias ? bits + hn::LoadU(kU32, row.bias + col) : bits);
     if constexpr (Output == DType::int32) {
-      if (stays_integer(epilogue)) {
-        return hn::Min(epilogue.relu ? hn::Max(whole, hn::Zero(kI32)) : whole,
-                       hn::Set(kI32, to_integer<32>(epilogue.ceiling)));
+      if (row.stays_integer()) {
+        return hn::Min(row.relu ? hn::Max(whole, hn::Zero(kI32)) : whole,
+                       hn::Set(kI32, to_integer<32>(row.ceiling)));
       }
     }
     values = hn::ConvertTo(kF32, whole);
-  } else if (bias) {
-    values = hn::Add(values, hn::BitCast(kF32, hn::LoadU(kU32, bias)));
+  } else if (row.bias) {
+    values = values + hn::BitCast(kF32, hn::LoadU(kU32, row.bias + col));
   }
-  values = hn::Mul(values, hn::Set(kF32, epilogue.scale));
-  if (epilogue.relu) values = hn::IfThenZeroElse(hn::Le(values, hn::Zero(kF32)), values);
-  const Floats ceiling = hn::Set(kF32, epilogue.ceiling);
-  return convert_vector<Output>(hn::IfThenElse(hn::Gt(values, ceiling), ceiling, values));
+  values = values * hn::Set(kF32, row.scale);
+  if (row.col_scales) values = values * hn::LoadU(kF32, row.col_scales + col);
+  if (row.row_scales) values = values * hn::Set(kF32, row.row_scale);
+  if (row.shift) values = values + hn::LoadU(kF32, row.shift + col);
+  if (row.relu) values = hn::IfThenZeroElse(values <= hn::Zero(kF32), values);
+  const Floats ceiling = hn::Set(kF32, row.ceiling);
+  values = hn::IfThenElse(values > ceiling, ceiling, values);
+  clipped += count_clipped<Output>(values);
+  return convert_vector<Output>(values);
 }
 
 #endif  // HWY_NATIVE_FMA
 
-// `epilogue` is a copy so that the compiler knows that no store changes it.
 template <DType Output>
-void finish_rows(Epilogue epilogue, const uint32_t* sums, const uint32_t* bias, size_t rows,
-                 size_t cols, void* untyped_out) {
+uint64_t finish_rows(RowFinish row, const uint32_t* sums, size_t rows, size_t cols,
+                     void* untyped_out) {
   auto* out = static_cast<Stored<Output>*>(untyped_out);
-  for (size_t row = 0; row < rows; ++row, sums += cols, out += cols) {
+  uint64_t clipped = 0;
+  for (size_t i = 0; i < rows; ++i, sums += cols, out += cols) {
+    if (row.row_scales) row.row_scale = row.row_scales[i];
     size_t col = 0;
 #if HWY_NATIVE_FMA
-    for (; col + kLanes <= cols; col += kLanes) {
-      hn::StoreU(finish_vector<Output>(epilogue, sums + col, bias ? bias + col : nullptr),
-                 StoredTag<Output>(), out + col);
-    }
+    for (; col + kLanes <= cols; col += kLanes)
+      hn::StoreU(finish_vector<Output>(row, sums, col, clipped), StoredTag<Output>(), out + col);
 #endif
-    for (; col < cols; ++col) {
-      out[col] = finish_one<Output>(epilogue, sums[col], bias ? bias + col : nullptr);
-    }
+    for (; col < cols; ++col) out[col] = finish_one<Output>(row, sums, col, clipped);
   }
+  return clipped;
 }
 
 template <size_t... Code>
@@ -166,10 +229,10 @@ constexpr auto finishers(std::index_sequence<Code...> /*all*/) {
   return std::array{&finish_rows<kDTypes[Code].type>...};
 }
 
-void finish_block(const Epilogue& epilogue, const uint32_t* sums, const uint32_t* bias, size_t rows,
-                  size_t cols, void* out) {
+uint64_t finish_block(const Epilogue& epilogue, const uint32_t* sums, const EpilogueSides& sides,
+                      size_t rows, size_t cols, void* out) {
   static constexpr auto kByOutput = finishers(std::make_index_sequence<kDTypes.size()>());
-  kByOutput[static_cast<size_t>(epilogue.output)](epilogue, sums, bias, rows, cols, out);
+  return kByOutput[static_cast<size_t>(epilogue.output)]({epilogue, sides}, sums, rows, cols, out);
 }
 
 }  // namespace
@@ -181,13 +244,14 @@ namespace systole {
 
 HWY_EXPORT(finish_block);
 
-void apply_epilogue(const Epilogue& epilogue, const uint32_t* sums, const uint32_t* bias,
-                    size_t rows, size_t cols, void* out) {
-  if (!bias) {  // Columns are then all alike, and one long row fills vectors best.
+uint64_t apply_epilogue(const Epilogue& epilogue, const uint32_t* sums, const EpilogueSides& sides,
+                        size_t rows, size_t cols, void* out) {
+  // Where all sums are treated alike, one long row fills vectors best.
+  if (!sides.bias && !sides.col_scales && !sides.row_scales && !sides.shift) {
     cols *= rows;
     rows = 1;
   }
-  HWY_DYNAMIC_DISPATCH(finish_block)(epilogue, sums, bias, rows, cols, out);
+  return HWY_DYNAMIC_DISPATCH(finish_block)(epilogue, sums, sides, rows, cols, out);
 }
 
 }  // namespace systole

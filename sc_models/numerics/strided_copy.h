@@ -20,7 +20,7 @@ inline constexpr size_t kMostCopyAxes = 8;
 void copy_strided(size_t element_bytes, std::span<const CopyAxis> axes, const uint8_t* from,
                   uint8_t* to);
 
-/// Likewise from packed INT4, beginning at nibble `first`, to a sign-extended byte each.
+/// Likewise from a packed type, beginning at nibble `first`, to a sign-extended byte each.
 void unpack_strided(std::span<const CopyAxis> axes, const uint8_t* from, uint64_t first,
                     uint8_t* to);
 /// And back. Other nibbles stay as they are.

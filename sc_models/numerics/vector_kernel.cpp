@@ -186,10 +186,14 @@ class RowRun {
 VectorKernel::VectorKernel() : buffers_(std::make_unique<VectorBuffers>()) {}
 VectorKernel::~VectorKernel() = default;
 
-void VectorKernel::run(const VectorProgram& program, const VectorArgs& args) {
-  if (std::count(args.sizes.begin(), args.sizes.begin() + program.rank, 0) > 0) return;
-  if (works_on_rows(program.code.back().function)) return RowRun(program, args, *buffers_).run();
-  run_on_elements(program, args, buffers_->registers);
+uint64_t VectorKernel::run(const VectorProgram& program, const VectorArgs& args) {
+  if (std::count(args.sizes.begin(), args.sizes.begin() + program.rank, 0) > 0) return 0;
+  if (works_on_rows(program.code.back().function)) {
+    RowRun(program, args, *buffers_).run();
+  } else {
+    run_on_elements(program, args, buffers_->registers);
+  }
+  return buffers_->registers.clipped();
 }
 
 }  // namespace systole

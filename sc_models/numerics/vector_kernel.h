@@ -52,7 +52,7 @@ constexpr uint8_t sweeps_of(Function function) {
   return function >= Function::cumulative_sum ? 1 : 3;
 }
 
-/// One run of a program. Tensors may have any alignment, and INT4 is packed.
+/// One run of a program. Tensors may have any alignment, and those of 4 bits are packed.
 struct VectorArgs {
   std::array<uint64_t, kMostVectorAxes> sizes{};
   std::array<const uint8_t*, kMostVectorOperands> operands{};
@@ -65,7 +65,8 @@ class VectorKernel {
  public:
   VectorKernel();
   ~VectorKernel();
-  void run(const VectorProgram& program, const VectorArgs& args);
+  /// Returns how many results it clipped, as apply_epilogue() does.
+  uint64_t run(const VectorProgram& program, const VectorArgs& args);
 
  private:
   std::unique_ptr<struct VectorBuffers> buffers_;

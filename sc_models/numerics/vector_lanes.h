@@ -21,7 +21,7 @@ void apply_function(Function function, const LaneArguments& arguments, size_t co
                     float* results);
 
 /// Gives each element's value times `scale`. `elements` may have any alignment, and neither array
-/// needs spare room. INT4 comes unpacked.
+/// needs spare room. Types of 4 bits come unpacked.
 void decode_elements(DType dtype, float scale, const uint8_t* elements, size_t count,
                      float* values);
 

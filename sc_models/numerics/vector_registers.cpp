@@ -34,6 +34,7 @@ void VectorRegisters::begin(const VectorProgram& program, const VectorArgs& args
   program_ = &program;
   args_ = &args;
   held_ = {};
+  clipped_ = 0;
   pitch_ = round_up(most_points, kSpareLanes) + kSpareLanes;
   const size_t operands = program.operands.size();
   const size_t arrays =
@@ -86,8 +87,12 @@ void VectorRegisters::write(const LoopNest& tile, const float* values) {
     apply_function(Function::divide, {values, aligned_ + pitch_}, count, results());
     values = results();
   }
-  apply_epilogue({DType::fp32, result.dtype}, reinterpret_cast<const uint32_t*>(values), nullptr, 1,
-                 round_up(count, kSpareLanes), aligned_);
+  const auto convert = [&](size_t length) {
+    return apply_epilogue({DType::fp32, result.dtype}, reinterpret_cast<const uint32_t*>(values),
+                          {}, 1, length, aligned_);
+  };
+  // Whole vectors are quickest, but what is clipped in the spare lanes must not count.
+  if (convert(round_up(count, kSpareLanes)) > 0) clipped_ += convert(count);
   scatter(tile, reinterpret_cast<const uint8_t*>(aligned_));
 }
 
@@ -99,7 +104,7 @@ const uint8_t* VectorRegisters::gather(const LoopNest& tile, size_t operand) {
   const DType dtype = program_->operands[operand].dtype;
   const auto axes = into_tile(tile, operand);
   auto* dense = reinterpret_cast<uint8_t*>(aligned_);
-  if (dtype == DType::int4) {
+  if (is_packed(dtype)) {
     unpack_strided(axes, args_->operands[operand], tile.offset(operand), dense);
     return dense;
   }
@@ -117,7 +122,7 @@ void VectorRegisters::scatter(const LoopNest& tile, const uint8_t* elements) con
   const uint64_t offset = tile.offset(LoopNest::kResult);
   auto axes = into_tile(tile, LoopNest::kResult);
   for (CopyAxis& axis : axes) std::swap(axis.from_stride, axis.to_stride);
-  if (dtype == DType::int4) return pack_strided(axes, elements, args_->result, offset);
+  if (is_packed(dtype)) return pack_strided(axes, elements, args_->result, offset);
   copy_strided(bytes_of(dtype), axes, elements, args_->result + offset * bytes_of(dtype));
 }
 

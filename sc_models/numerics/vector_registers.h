@@ -25,6 +25,8 @@ class VectorRegisters {
   void write(const LoopNest& tile, const float* values);
   /// Moves an operand's elements to the result as they are.
   void copy_bits(const LoopNest& tile, size_t operand);
+  /// Of the values that this run has written.
+  uint64_t clipped() const { return clipped_; }
 
  private:
   /// What an operand's array holds. One that is broadcast often holds what the next tile needs.
@@ -36,13 +38,14 @@ class VectorRegisters {
 
   float* array(size_t source);
   LaneArguments arguments_of(const Instruction& instruction);
-  /// Returns the operand's elements, dense and with INT4 unpacked.
+  /// Returns the operand's elements, dense and unpacked.
   const uint8_t* gather(const LoopNest& tile, size_t operand);
   void scatter(const LoopNest& tile, const uint8_t* elements) const;
 
   const VectorProgram* program_ = nullptr;
   const VectorArgs* args_ = nullptr;
   size_t pitch_ = 0;
+  uint64_t clipped_ = 0;
   /// The elements that are on their way in or out, the result's scale, the inputs, the results.
   std::vector<float> storage_;
   float* aligned_ = nullptr;

@@ -52,7 +52,7 @@ void fields(GroupScales& groups, auto& field) {
   field("zeros", groups.zeros,
         "Likewise of zero points of `widen_from`, which are taken off first.");
   field("group_cols", groups.cols, "So many columns share a scale.");
-  field("scale_dtype", groups.dtype, "Type of the scales.");
+  field("scale_dtype", groups.dtype, "Of the scales: `e8m0`, `fp16`, `bf16` or `fp32`.");
   field("has_zeros", groups.has_zeros, "1: there are zero points.");
 }
 
@@ -67,7 +67,8 @@ void fields(Load& load, auto& field) {
   field("first_col", load.first_col, "Elements to skip in each row.");
   field("on_chip", load.on_chip, "1: `address` is in the SRAM.");
   field("widen_from", load.widen_from, "Type of the elements, if it differs from `widen_to`.");
-  field("widen_to", load.widen_to, "A wider type that holds each of them exactly, and lands.");
+  field("widen_to", load.widen_to,
+        "The type that lands. Without scales it is wider, and holds each of them.");
   field("landing", load.landing,
         "0: the block is copied. 1, 2: it is added to the `int32` or `fp32` sums at `local`. 3: "
         "it is only prefetched into the L2.");
@@ -136,7 +137,8 @@ void fields(Store& store, auto& field) {
   field("address", store.address, "Memory address of the first result.");
   field("pitch_bytes", store.pitch_bytes, "From one row to the next in memory.");
   field("sums", store.sums, "Local address of the 32-bit sums.");
-  field("bias", store.bias, "Local address of `cols` values of the sums' type.");
+  field("bias", store.bias,
+        "Local address of the bias, `cols` values of the sums' type, and of any scales.");
   field("rows", store.rows, "Rows of the block.");
   field("cols", store.cols, "Columns of the block.");
   field("scale", store.scale, "FP32 factor, applied after the bias.");
@@ -257,12 +259,20 @@ bool is_block(uint32_t rows, uint32_t cols, uint32_t element_bits) {
 
 bool is_known(DType dtype) { return static_cast<size_t>(dtype) < kDTypes.size(); }
 
-bool in_range(const Load& load) {
-  if (load.widens() && !(is_known(load.widen_from) && is_known(load.widen_to) &&
-                         can_widen(load.widen_from, load.widen_to) &&
-                         info(load.widen_from).bits == load.element_bits)) {
+bool widens_soundly(const Load& load) {
+  if (!is_known(load.widen_from) || !is_known(load.widen_to) ||
+      info(load.widen_from).bits != load.element_bits || load.adds()) {
     return false;
   }
+  const GroupScales& groups = load.groups;
+  if (groups.rows == 0) return can_widen(load.widen_from, load.widen_to);
+  constexpr std::array kScaleTypes{DType::e8m0, DType::fp16, DType::bf16, DType::fp32};
+  return can_rescale(load.widen_from, load.widen_to) && groups.cols > 0 &&
+         std::ranges::count(kScaleTypes, groups.dtype) > 0;
+}
+
+bool in_range(const Load& load) {
+  if (load.widens() && !widens_soundly(load)) return false;
   if (load.landing > Landing::l2 || (load.adds() && load.element_bits != 8 * kSumBytes) ||
       (load.landing == Landing::l2 && (load.on_chip || load.pattern.looks_up()))) {
     return false;
@@ -281,7 +291,7 @@ bool in_range(const Gather& gather) {
 bool in_range(const Matmul& matmul) {
   return matmul.m > 0 && matmul.n > 0 && matmul.k > 0 && matmul.groups > 0 &&
          matmul.group_run > 0 && matmul.k % matmul.group_run == 0 && is_known(matmul.dtype) &&
-         info(matmul.dtype).is_operand && matmul.start <= Start::partial_sums &&
+         is_multiplied(matmul.dtype) && matmul.start <= Start::partial_sums &&
          matmul.unit <= Unit::mma &&
          matmul.hidden_macs <= saturating_product({matmul.groups, matmul.m, matmul.n, matmul.k});
 }
@@ -289,7 +299,8 @@ bool in_range(const Matmul& matmul) {
 bool in_range(const Store& store) {
   return is_block(store.rows, store.cols, 8 * kSumBytes) && is_known(store.output_dtype) &&
          (store.sum_dtype == DType::int32 || store.sum_dtype == DType::fp32) &&
-         !(store.raw && store.add_bias) && !std::isnan(store.ceiling) &&
+         !(store.raw && (store.add_bias || store.scale_cols || store.row_run != 0)) &&
+         (store.add_bias || !store.bias_is_shift) && !std::isnan(store.ceiling) &&
          !(store.on_chip && store.pattern.looks_up());
 }
 

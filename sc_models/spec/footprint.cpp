@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sc_models/base/arithmetic.h"
+#include "sc_models/spec/scale_layout.h"
 
 namespace systole {
 namespace {
@@ -66,9 +67,16 @@ struct FootprintOf {
     const uint64_t run_bytes = row_bytes(load.element_bits, uint64_t{load.first_col} + load.cols);
     const Extent read =
         load.on_chip ? rows_on_chip(load, run_bytes) : indices_read(load.pattern, load.rows);
-    return {.written = block(load.local, rows, cols, load.local_element_bits()),
-            .read = {read},
-            .used = read.bytes > 0 ? 1U : 0U};
+    Footprint use{.written = block(load.local, rows, cols, load.local_element_bits()),
+                  .read = {read},
+                  .used = read.bytes > 0 ? 1U : 0U};
+    const GroupScales& groups = load.groups;
+    if (groups.rows == 0) return use;
+    const GroupGrid grid(load);
+    use.read[use.used++] = block(groups.scales, grid.rows, grid.cols, info(groups.dtype).bits);
+    if (groups.has_zeros)
+      use.read[use.used++] = block(groups.zeros, grid.rows, grid.cols, load.element_bits);
+    return use;
   }
   Footprint operator()(const Gather& gather) const {
     Footprint use{.written = block(gather.local, gather.rows, gather.cols, gather.element_bits)};
@@ -97,9 +105,10 @@ struct FootprintOf {
     return use;
   }
   Footprint operator()(const Store& store) const {
+    const uint64_t side_bytes = StoreSides(store).end - store.bias;
     return {.written = rows_on_chip(store, row_bytes(store.element_bits(), store.cols)),
             .read = {block(store.sums, store.rows, store.cols, store.local_element_bits()),
-                     store.add_bias ? block(store.bias, 1, store.cols, kSumBits) : Extent{},
+                     side_bytes > 0 ? Extent{store.bias, side_bytes} : Extent{},
                      indices_read(store.pattern, store.rows)},
             .used = store.pattern.looks_up() ? 3U : 2U};
   }

@@ -18,7 +18,7 @@ constexpr uint64_t kMostOperandSlots = 8;
 
 /// Keys of INT4 that end within a byte cannot lie side by side.
 uint64_t most_heads_in_a_block(const AttentionOperation& operation) {
-  const bool is_ragged = operation.keys.dtype == DType::int4 && operation.shape.depth % 2 != 0;
+  const bool is_ragged = is_packed(operation.keys.dtype) && operation.shape.depth % 2 != 0;
   return is_ragged ? 1 : operation.heads_abreast();
 }
 

@@ -9,7 +9,7 @@ uint64_t keys_in_a_slice(const AttentionOperation& operation, const AttentionPla
 }
 
 uint64_t values_in_a_slice(const AttentionOperation& operation, const AttentionPlan& plan) {
-  const uint64_t in_a_byte = operation.values.dtype == DType::int4 ? 2 : 1;
+  const uint64_t in_a_byte = is_packed(operation.values.dtype) ? 2 : 1;
   const uint64_t depth = operation.shape.value_depth;
   return std::min(round_up(ceil_div(depth, plan.slices), in_a_byte), depth);
 }

@@ -67,7 +67,7 @@ class ConvolutionPieces {
 
   /// No two share a byte of INT4 results.
   bool has_whole_bytes() const {
-    if (product_.output_dtype != DType::int4 || filter_blocks_ == 1) return true;
+    if (!is_packed(product_.output_dtype) || filter_blocks_ == 1) return true;
     return outputs_.cols % 2 == 0 && (tile_.filters == whole_.filters || whole_.filters % 2 == 0);
   }
 

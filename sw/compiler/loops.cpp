@@ -175,7 +175,7 @@ std::optional<NodeLoop> loop_of(const Node& node, const Graph& graph) {
   if (nest && nest->loop.row_rank > kMostRowAxes) return std::nullopt;
   for (size_t i = 0; nest && i <= node.inputs.size(); ++i) {
     const View& view = i < node.inputs.size() ? node.inputs[i] : node.output;
-    if (graph.tensor_of(view).format == DType::int4 && !begins_on_bytes(*nest, i, view.offset))
+    if (is_packed(format_of(graph.tensor_of(view))) && !begins_on_bytes(*nest, i, view.offset))
       return std::nullopt;
   }
   return nest;

@@ -38,7 +38,7 @@ std::vector<uint64_t> rungs_up_to(uint64_t whole) {
 Dims one_tile(const Operation& operation, const Capabilities& device, bool swap) {
   const Dims whole = dims_of(operation.shape);
   const Dims tile = tile_of(operation, device, swap);
-  const uint64_t cols_a_byte = operation.output_dtype == DType::int4 ? 2 : 1;
+  const uint64_t cols_a_byte = is_packed(operation.output_dtype) ? 2 : 1;
   const uint64_t m = std::min(whole.m, tile.m);
   if (whole.groups > 1 && whole.n % cols_a_byte != 0) return {2, m, whole.n, whole.k};
   const uint64_t depth =
@@ -88,7 +88,7 @@ void require_sound(const Tiling& pinned, const Operation& operation, const Capab
   const bool has_whole_bytes = block.groups > 1
                                    ? block.groups * block.n % 2 == 0
                                    : block.n % 2 == 0 && (whole.groups == 1 || whole.n % 2 == 0);
-  require(operation.output_dtype != DType::int4 || has_whole_rows || has_whole_bytes,
+  require(!is_packed(operation.output_dtype) || has_whole_rows || has_whole_bytes,
           "two blocks would share a byte of INT4 outputs");
   require(
       pinned.windows != true || operation.a.place.on_chip || windowed(operation) != nullptr,

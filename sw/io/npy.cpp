@@ -123,7 +123,7 @@ std::vector<uint8_t> convert(const std::vector<uint8_t>& data, const NpyLayout& 
     std::memcpy(&result[i * bytes_of(dtype)], &*element, bytes_of(dtype));
   }
   for (uint64_t row = 0; dtype == DType::int4 && row < rows; ++row) {
-    pack_int4(&result[row * cols], cols, &result[row * row_bytes(dtype, cols)]);
+    pack_nibbles(&result[row * cols], cols, &result[row * row_bytes(dtype, cols)]);
   }
   result.resize(rows * row_bytes(dtype, cols));
   return result;

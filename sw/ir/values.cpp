@@ -93,7 +93,7 @@ Elements full_range_elements(const FullRange& range, uint64_t first, uint64_t co
     std::memcpy(&scratch[done * 8], words.data(), words.size_bytes());
   }
   if (range.dtype != DType::int4) return {range.dtype, scratch.data() + skipped * bits / 8};
-  unpack_int4(scratch.data(), 0, skipped + count, scratch.data());
+  unpack_nibbles(scratch.data(), 0, skipped + count, scratch.data());
   return {DType::int8, scratch.data() + skipped};
 }
 

@@ -28,7 +28,7 @@ std::span<uint8_t> Preparer::piece_of(TensorId tensor, uint64_t offset, uint64_t
 
 const View* Preparer::converted_from(TensorId tensor) const {
   const Tensor& made = graph_.tensors[tensor];
-  if (uses_[tensor].writers.size() != 1 || made.format == DType::int4) return nullptr;
+  if (uses_[tensor].writers.size() != 1 || is_packed(format_of(made))) return nullptr;
   const Node& node = nodes_[uses_[tensor].writers.front()];
   const View& source = node.inputs[0];
   const Axes run{{made.elements(), 1}};

@@ -146,7 +146,7 @@ std::vector<uint8_t> Runtime::download(const Output& output) {
   if (bytes.empty()) return bytes;
   View view = output.view;
   view.tensor = 0;
-  if (tensor.format != DType::int4) {
+  if (!is_packed(*tensor.format)) {
     if (view.axes == merged({{tensor.elements(), 1}})) return bytes;
     return rearranged(std::move(bytes), tensor.elements(), *tensor.format, view, *tensor.format);
   }

@@ -12,6 +12,7 @@ struct FloatFormat {
   int fraction_bits;
   int unused_bits = 0;       ///< Below the fraction.
   bool has_infinity = true;  ///< Without, only the pattern of all ones is NaN.
+  bool has_nan = true;
 
   int bias() const { return (1 << (exponent_bits - 1)) - 1; }
   uint32_t sign() const { return 1U << (exponent_bits + fraction_bits); }
@@ -21,12 +22,13 @@ struct FloatFormat {
 FloatFormat format_of(DType dtype) {
   switch (dtype) {
     // clang-format off
-    case DType::fp16: return {5, 10};
-    case DType::bf16: return {8, 7};
-    case DType::tf32: return {8, 10, 13};
-    case DType::e4m3: return {4, 3, 0, false};
-    case DType::e5m2: return {5, 2};
-    default:          return {8, 23};
+    case DType::fp16:  return {5, 10};
+    case DType::bf16:  return {8, 7};
+    case DType::tf32:  return {8, 10, 13};
+    case DType::e4m3:  return {4, 3, 0, false};
+    case DType::e5m2:  return {5, 2};
+    case DType::mxfp4: return {2, 1, 0, false, false};
+    default:           return {8, 23};
       // clang-format on
   }
 }
@@ -37,7 +39,8 @@ double two_to_the(int exponent) {
 }
 
 uint32_t encode_magnitude(const FloatFormat& format, double magnitude) {
-  const uint32_t greatest = format.has_infinity ? format.infinity() : format.sign() - 2;
+  const uint32_t greatest =
+      format.has_infinity ? format.infinity() : format.sign() - (format.has_nan ? 2 : 1);
   if (magnitude >= 0x1p128) return greatest;
   const int exponent = std::max(std::ilogb(magnitude), 1 - format.bias());
   const double steps = std::nearbyint(magnitude * two_to_the(format.fraction_bits - exponent));
@@ -52,6 +55,7 @@ double decode(DType dtype, uint32_t bits) {
     const int64_t sign = int64_t{1} << (info(dtype).bits - 1);
     return static_cast<double>((bits ^ sign) - sign);
   }
+  if (dtype == DType::e8m0) return bits == 0xFF ? NAN : two_to_the(static_cast<int>(bits) - 127);
   const FloatFormat format = format_of(dtype);
   bits >>= format.unused_bits;
   const uint32_t rest = bits % format.sign();
@@ -61,7 +65,8 @@ double decode(DType dtype, uint32_t bits) {
   double magnitude =
       significand * two_to_the(std::max(field, 1) - format.bias() - format.fraction_bits);
   if (format.has_infinity && rest == format.infinity()) magnitude = INFINITY;
-  if (format.has_infinity ? rest > format.infinity() : rest == format.sign() - 1) magnitude = NAN;
+  if (format.has_infinity ? rest > format.infinity() : format.has_nan && rest == format.sign() - 1)
+    magnitude = NAN;
   return bits >= format.sign() ? -magnitude : magnitude;
 }
 
@@ -72,7 +77,10 @@ uint32_t encode(DType dtype, double value) {
         std::isnan(value) ? 0 : std::clamp<double>(std::nearbyint(value), -limit, limit - 1);
     return static_cast<uint32_t>(whole < 0 ? whole + 2 * limit : whole);
   }
+  if (dtype == DType::e8m0)
+    return std::isnan(value) ? 0xFF : std::clamp(std::ilogb(value), -127, 128) + 127;
   const FloatFormat format = format_of(dtype);
+  if (std::isnan(value) && !format.has_nan) return 0;
   const uint32_t nan = format.has_infinity ? format.infinity() + (1U << (format.fraction_bits - 1))
                                            : format.sign() - 1;
   const uint32_t sign = std::signbit(value) ? format.sign() : 0;

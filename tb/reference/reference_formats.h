@@ -10,7 +10,8 @@
 namespace systole::reference {
 
 double decode(DType dtype, uint32_t bits);
-/// To nearest even. Integers and E4M3 saturate, and integers take NaN as 0.
+/// To nearest even, but E8M0 towards 0. Integers, E4M3 and MXFP4 saturate. A type without NaN takes
+/// it as 0.
 uint32_t encode(DType dtype, double value);
 /// The exponent of a float format's subnormals.
 int least_exponent(DType dtype);

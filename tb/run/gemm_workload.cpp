@@ -34,7 +34,7 @@ Stored read_operand(const std::string& path, const Tensor& tensor, bool keep_unr
   if (dtype == DType::int4) {
     std::vector<uint8_t> unpacked(rows * cols);
     for (uint64_t row = 0; row < rows; ++row)
-      unpack_int4(&bytes[row * row_bytes(dtype, cols)], 0, cols, &unpacked[row * cols]);
+      unpack_nibbles(&bytes[row * row_bytes(dtype, cols)], 0, cols, &unpacked[row * cols]);
     return store(Encoding::int8, std::move(unpacked));
   }
   // An engine ignores the low 13 bits of a TF32 word, so they must not be rounded into the rest.

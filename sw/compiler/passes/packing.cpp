@@ -82,7 +82,7 @@ void Packer::pack_as_it_is_made() {
     const View& from = nodes[i].inputs[0];
     const Uses& use = uses[from.tensor];
     const std::optional<DType> format = graph_.tensor_of(nodes[i].output).format;
-    if (function_of(nodes[i]) != Function::copy || !format || format == DType::int4 ||
+    if (function_of(nodes[i]) != Function::copy || !format || is_packed(*format) ||
         use.writers.empty() || use.readers.size() > 1 ||
         !from.covers(graph_.tensor_of(from).elements())) {
       continue;

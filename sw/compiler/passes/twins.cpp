@@ -45,7 +45,8 @@ Twin plan_twin(const Graph& graph, const View& view, const Arrangement& arrangem
   for (Axis& axis : moved) axis.stride = 0;
   uint64_t elements = 1;
   for (size_t i = 0; i <= order.size(); ++i) {
-    if (i == row_axes && holding.format == DType::int4) elements = round_up(elements, 2);
+    if (i == row_axes && holding.format && is_packed(*holding.format))
+      elements = round_up(elements, 2);
     if (i == order.size()) break;
     Axis& axis = moved[order[order.size() - 1 - i]];
     axis.stride = elements;

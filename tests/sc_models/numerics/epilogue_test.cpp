@@ -52,7 +52,7 @@ Bits finish(const Epilogue& e, const Bits& sums, const Bits& bias = {}) {
   const size_t size = bytes_of(e.output);
   const FencedArray fenced_sums(std::as_bytes(std::span(sums)));
   const FencedArray out(std::vector<std::byte>(sums.size() * size, std::byte{0xA5}));
-  apply_epilogue(e, fenced_sums.data<uint32_t>(), bias.empty() ? nullptr : bias.data(),
+  apply_epilogue(e, fenced_sums.data<uint32_t>(), {bias.empty() ? nullptr : bias.data()},
                  sums.size() / cols, cols, out.data());
   Bits result(sums.size());
   for (size_t i = 0; i < sums.size(); ++i) {
@@ -97,7 +97,7 @@ TEST_P(StoreEpilogue, AddsBiasThenScalesThenRectifies) {
 TEST_P(StoreEpilogue, FinishesEveryRowWithoutBias) {
   const Bits sums{1, 2, 3, 4, 5, 6};
   Bits out(6);
-  apply_epilogue({.scale = 2}, sums.data(), nullptr, 3, 2, out.data());
+  apply_epilogue({.scale = 2}, sums.data(), {}, 3, 2, out.data());
   EXPECT_EQ(out, (Bits{2, 4, 6, 8, 10, 12}));
 }
 

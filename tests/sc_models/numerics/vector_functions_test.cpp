@@ -75,6 +75,11 @@ double plain_maximum(double a, double b) {
   return a > b || (a == b && std::signbit(b)) ? a : b;
 }
 
+double plain_binade(double a) {
+  if (!std::isfinite(a)) return std::abs(a);
+  return std::abs(a) < 0x1p-126 ? 0 : std::ldexp(1, std::ilogb(a));
+}
+
 /// The difference is rounded to FP32.
 double plain_softmax_power(double a, double b, double c) {
   if (c == 0 || a == -HUGE_VAL) return 0;
@@ -103,6 +108,7 @@ const auto bounds = std::to_array<Bound>({
     {Function::ceil, 0, EXACTLY(std::ceil(a))},
     {Function::round, 0, EXACTLY(std::nearbyint(a))},
     {Function::truncate, 0, EXACTLY(std::trunc(a))},
+    {Function::binade, 0, EXACTLY(plain_binade(a))},
     {Function::equal, 0, EXACTLY(a == b)},
     {Function::less, 0, EXACTLY(a < b)},
     {Function::less_equal, 0, EXACTLY(a <= b)},
