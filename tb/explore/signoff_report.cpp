@@ -73,9 +73,10 @@ std::vector<std::string> caveats_of(const RunResult& run) {
 }
 
 std::string headline(const RunResult& run) {
+  const Peaks peaks = peaks_of(run);
   return fmt::format("{} on {}: {:.4g} of {:.4g} TOPS in {}, seed {}", printable(run.workload.name),
                      describe(run.device, run.arithmetic.unit), total_figures(run).tops,
-                     peaks_of(run).tops, info(run.arithmetic.dtype).name, run.options.seed);
+                     peaks.roof_tops(), describe_roof(peaks), run.options.seed);
 }
 
 std::string provenance(const SignoffReport& report) {

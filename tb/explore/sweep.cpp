@@ -99,7 +99,12 @@ class SweepRun {
       try {
         validate(device);
         point.area_mm2 = area_mm2(device).total();
-        point.peak_tops = peaks_of(device, arithmetic_on(device, options)).tops;
+        const Peaks peaks =
+            peaks_of(device, fastest_of(arithmetic_on(device, options),
+                                        plan_.workloads[workload].layer_dtypes, device));
+        point.peak_tops = peaks.tops;
+        point.sparse_peak_tops = peaks.sparse_tops;
+        point.is_sparse = peaks.is_sparse;
         point.status = status_under(sweep_.constraints, {{"area_mm2", point.area_mm2}}, false);
       } catch (const InputError& error) {
         point.status = fmt::format("infeasible: {}", error.what());

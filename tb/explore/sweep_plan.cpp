@@ -40,7 +40,7 @@ static void from_json(const Json& json, RunOptions& options) {
                 options.unit, options.float_sums, options.sample_bytes, options.weights_dtype);
 }
 
-SYSTOLE_SERIALISE(SweepWorkload, name, note, options, packed, guessed_seconds)
+SYSTOLE_SERIALISE(SweepWorkload, name, note, options, packed, guessed_seconds, layer_dtypes)
 SYSTOLE_SERIALISE(SweepAxis, keys, steps)
 SYSTOLE_SERIALISE(Grid, base, axes)
 
@@ -50,6 +50,11 @@ SweepWorkload sweep_workload(PreparedWorkload prepared, const RunOptions& option
   constexpr double kVerifiedMacsPerSecond = 1e9;
   SweepWorkload workload{prepared.workload.name, "", options, "", kStartSeconds};
   workload.options.dtype = prepared.precision.dtype;
+  for (const Layer& layer : prepared.schedule.layers) {
+    if (layer.is_sparse) workload.options.is_sparse = true;
+    if (layer.types && std::ranges::count(workload.layer_dtypes, layer.types->operands) == 0)
+      workload.layer_dtypes.push_back(layer.types->operands);
+  }
   for (const Node& node : prepared.schedule.graph.nodes) {
     for (const View& input : node.inputs)
       workload.guessed_seconds += real(input.elements()) / kTimedElementsPerSecond;

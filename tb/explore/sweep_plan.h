@@ -14,6 +14,7 @@ struct SweepWorkload {
   RunOptions options;          ///< With a type. Of `simulation`, only `timing_only` is carried.
   std::string packed;          ///< What pack() made of it when it had been prepared.
   double guessed_seconds = 0;  ///< Of a point, good to a factor of ten.
+  std::vector<DType> layer_dtypes;  ///< Each that some layer multiplies in.
 };
 
 /// Every workload on every device. A plan refers to no file, so it means the same on any node and

@@ -38,7 +38,7 @@ std::string front_table(const SweepSummary& summary, size_t workload) {
 
   std::vector<Row> rows{summary.keys};
   rows[0].insert(rows[0].end(), {"cycles", "ms", "TOPS", fmt::format("peak {}", front[0]->dtype),
-                                 "utilisation", "est. mJ", "est. mm²", "bound"});
+                                 "sparse peak", "utilisation", "est. mJ", "est. mm²", "bound"});
   const bool generates = front[0]->generates();
   if (generates) rows[0].insert(rows[0].end() - 1, {"first token", "a token"});
   const size_t shown = std::min(front.size(), kMostFrontRows);
@@ -46,9 +46,10 @@ std::string front_table(const SweepSummary& summary, size_t workload) {
     const SweepPoint& point = *front[i * (front.size() - 1) / std::max<size_t>(shown - 1, 1)];
     const auto figure = [](double value) { return fmt::format("{:#.4g}", value); };
     Row& row = rows.emplace_back(point.values);
-    row.insert(row.end(), {grouped(point.cycles), figure(point.seconds * 1e3), figure(point.tops),
-                           figure(point.peak_tops), percent(point.utilisation),
-                           figure(point.energy_pj / 1e9), figure(point.area_mm2), point.bound});
+    row.insert(row.end(),
+               {grouped(point.cycles), figure(point.seconds * 1e3), figure(point.tops),
+                figure(point.peak_tops), figure(point.sparse_peak_tops), percent(point.utilisation),
+                figure(point.energy_pj / 1e9), figure(point.area_mm2), point.bound});
     if (generates) {
       row.insert(row.end() - 1,
                  {duration(*point.first_token_seconds), duration(*point.later_token_seconds)});
@@ -85,7 +86,7 @@ std::string sweep_csv(const SweepSummary& summary) {
   const auto cell = [](std::optional<double> value) { return value ? fmt::to_string(*value) : ""; };
   std::string csv = fmt::format(
       "{},cycles,tops,utilisation,energy_pj,area_mm2,pareto,status,workload,seconds,dtype,"
-      "peak_tops,bound{}\n",
+      "peak_tops,bound,sparse_peak_tops{}\n",
       fmt::join(summary.keys, ","),
       generates ? ",time_to_first_token_seconds,seconds_per_token" : "");
   for (const SweepPoint& point : summary.points) {
@@ -96,6 +97,7 @@ std::string sweep_csv(const SweepSummary& summary) {
                        point.area_mm2 > 0 ? fmt::to_string(point.area_mm2) : "", point.pareto,
                        csv_cell(point.status), csv_cell(summary.workloads[point.workload]),
                        figure(point.seconds), point.dtype, figure(point.peak_tops), point.bound);
+    csv += ',' + figure(point.sparse_peak_tops);
     if (generates)
       csv +=
           fmt::format(",{},{}", cell(point.first_token_seconds), cell(point.later_token_seconds));
@@ -121,6 +123,7 @@ Json sweep_json(const SweepOutcome& outcome, const std::string& out_folder) {
                        {"seconds", point->seconds},
                        {"tops", point->tops},
                        {"peak_tops", point->peak_tops},
+                       {"sparse_peak_tops", point->sparse_peak_tops},
                        {"utilisation", point->utilisation},
                        {"energy_pj", point->energy_pj},
                        {"area_mm2", point->area_mm2},

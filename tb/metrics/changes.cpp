@@ -156,7 +156,7 @@ Demands relieved(const Demands& now, const Candidate& candidate, const DeviceCon
     const Shape product = std::holds_alternative<AttentionShape>(shape)
                               ? BatchedGemmShape{groups_of(shape), product_of(shape)}
                               : shape;
-    const Operation operation{product, run.arithmetic.dtype};
+    const Operation operation{product, arithmetic_of(layer.layer, run.arithmetic).dtype};
     const ArrayWork before = least_array_work(operation, run.device);
     const ArrayWork after = least_array_work(operation, changed);
     then[Part::engine] = now[Part::engine] * after.cycles / before.cycles;

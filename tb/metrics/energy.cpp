@@ -72,7 +72,12 @@ Breakdown area_mm2(const DeviceConfig& device) {
            {"memory_interface", channels * table.channel_mm2}}};
 }
 
-Breakdown energy_pj(const Counters& counters, const DeviceConfig& device, DType dtype) {
+double engine_pj(const Counters& counters, const DeviceConfig& device, DType dtype) {
+  return times(counters.macs - counters.vector_macs - counters.pruned_macs,
+               mac_pj(device.energy, dtype));
+}
+
+Breakdown energy_pj(const Counters& counters, const DeviceConfig& device, double macs_pj) {
   const EnergyTable& table = device.energy;
   const uint64_t l2_bytes = device.l2.kib == 0
                                 ? 0
@@ -80,8 +85,9 @@ Breakdown energy_pj(const Counters& counters, const DeviceConfig& device, DType 
                                       counters.dram_read_bytes + counters.dram_write_bytes;
   const double static_pj_per_cycle =
       table.static_mw_per_mm2 * area_mm2(device).total() * 1e3 / device.clock_mhz;
-  return {{{"macs", times(counters.macs - counters.vector_macs, mac_pj(table, dtype))},
-           {"vector", times(counters.vector_operations, table.vector_operation_pj)},
+  return {{{"macs", macs_pj},
+           {"vector", times(counters.vector_operations + counters.scale_operations,
+                            table.vector_operation_pj)},
            {"sram", times(counters.engine_bytes + counters.bank_bytes,
                           sram_pj_per_byte(table, device.sram.kib))},
            {"l2", times(l2_bytes, sram_pj_per_byte(table, device.l2.kib))},

@@ -24,6 +24,9 @@ struct Breakdown {
 };
 
 Breakdown area_mm2(const DeviceConfig& device);
-Breakdown energy_pj(const Counters& counters, const DeviceConfig& device, DType dtype);
+/// Of the MACs that an engine really did, in this type.
+double engine_pj(const Counters& counters, const DeviceConfig& device, DType dtype);
+/// `macs_pj` is the engine_pj() of all the layers that were counted.
+Breakdown energy_pj(const Counters& counters, const DeviceConfig& device, double macs_pj);
 
 }  // namespace systole

@@ -4,7 +4,6 @@
 #include <array>
 #include <map>
 
-#include "sc_models/spec/capabilities.h"
 #include "sc_models/spec/memory_traits.h"
 
 namespace systole {
@@ -54,66 +53,19 @@ std::string_view bound_of(const Counters& counters, const DeviceConfig& device, 
   return std::ranges::max_element(loads, {}, &Load::second)->first;
 }
 
-double all_lanes(const DeviceConfig& device) { return real(device.cores) * device.vector.lanes; }
-
-double peak_macs_per_cycle(const DeviceConfig& device, const Arithmetic& arithmetic) {
-  const double cores = device.cores;
-  if (arithmetic.unit == Unit::array)
-    return device.array.enabled ? cores * device.array.rows * device.array.cols : 0;
-  return device.mma.enabled ? cores * device.mma.macs_per_cycle * 16 / info(arithmetic.dtype).bits
-                            : 0;
-}
-
-/// Of the units that did the MACs that were counted.
-double peak_macs_per_cycle(const Counters& counters, const Profile& run) {
-  return peak_macs_per_cycle(run.device, run.arithmetic) +
-         (counters.vector_macs > 0 ? all_lanes(run.device) : 0);
-}
-
-Counters total_counters(const Profile& run) {
-  Counters total;
-  for (const LayerProfile& layer : run.layers) total += layer.counters;
-  return total;
-}
-
-Peaks peaks_at(double macs_per_cycle, const DeviceConfig& device) {
-  const double tops = 2 * macs_per_cycle * device.clock_mhz / 1e6;
-  const double memory_gbps = traits_of(device.memory).peak_gbps;
-  const Capabilities widths = capabilities_of(device);
-  uint64_t dma_bytes = widths.cores * widths.dma_bytes_per_cycle;
-  if (widths.shared_bytes_per_cycle > 0)
-    dma_bytes = std::min(dma_bytes, widths.shared_bytes_per_cycle);
-  const double dma_gbps = static_cast<double>(dma_bytes) * device.clock_mhz / 1e3;
-  const double gbps = memory_gbps > 0 ? memory_gbps : dma_gbps;
-  return {tops, gbps, tops * 1e3 / gbps, dma_gbps};
-}
-
-}  // namespace
-
-Peaks peaks_of(const DeviceConfig& device, const Arithmetic& arithmetic) {
-  return peaks_at(peak_macs_per_cycle(device, arithmetic), device);
-}
-
-Peaks peaks_of(const Profile& run) {
-  return peaks_at(peak_macs_per_cycle(total_counters(run), run), run.device);
-}
-
-double simt_peak_tflops(const DeviceConfig& device) {
-  return device.simt.enabled ? 2.0 * device.cores * device.vector.lanes * device.clock_mhz / 1e6
-                             : 0;
-}
-
-Figures figures_of(const Counters& counters, const Profile& run) {
+Figures figures_against(const Arithmetic& peak, const Counters& counters, double macs_pj,
+                        const Profile& run) {
   const DeviceConfig& device = run.device;
   // Lanes may have done much of a layer's work during the layer before.
   const double macs_per_cycle =
       ratio(counters.macs,
             std::max(real(counters.cycles), real(counters.vector_macs) / all_lanes(device)));
+  const double lanes = counters.vector_macs > 0 ? all_lanes(device) : 0;
   Figures figures{
       .counters = counters,
       .seconds = static_cast<double>(counters.cycles) / (device.clock_mhz * 1e6),
       .tops = 2 * macs_per_cycle * device.clock_mhz / 1e6,
-      .utilisation = macs_per_cycle / peak_macs_per_cycle(counters, run),
+      .utilisation = macs_per_cycle / (peak_macs_per_cycle(device, peak) + lanes),
       .mapping_efficiency = ratio(counters.mapped_pes, counters.offered_pes),
       .vector_share = std::min(ratio(counters.vector_busy_cycles, counters.cycles), 1.0),
       .intensity = 2 * ratio(counters.macs, counters.dram_read_bytes + counters.dram_write_bytes),
@@ -123,7 +75,7 @@ Figures figures_of(const Counters& counters, const Profile& run) {
     if (!field.name.starts_with(kStallPrefix)) continue;
     figures.stalls.emplace_back(field.name.substr(kStallPrefix.size()), counters.*field.member);
   }
-  figures.energy_pj = energy_pj(counters, device, run.arithmetic.dtype);
+  figures.energy_pj = energy_pj(counters, device, macs_pj);
   figures.watts = ratio(figures.energy_pj.total() / 1e12, figures.seconds);
   figures.tops_per_watt = 2 * ratio(counters.macs, figures.energy_pj.total());
   const MemoryTraits memory = traits_of(device.memory);
@@ -139,7 +91,27 @@ Figures figures_of(const Counters& counters, const Profile& run) {
   return figures;
 }
 
-Figures total_figures(const Profile& run) { return figures_of(total_counters(run), run); }
+}  // namespace
+
+Figures figures_of(const Counters& counters, const Layer& layer, const Profile& run) {
+  const Arithmetic own = arithmetic_of(layer, run.arithmetic);
+  return figures_against(own, counters, engine_pj(counters, run.device, own.dtype), run);
+}
+
+void LayerSum::add(const Counters& counters, const Layer& layer) {
+  counters_ += counters;
+  engine_pj_ += engine_pj(counters, run_.device, arithmetic_of(layer, run_.arithmetic).dtype);
+}
+
+Figures LayerSum::figures() const {
+  return figures_against(peak_arithmetic(run_), counters_, engine_pj_, run_);
+}
+
+Figures total_figures(const Profile& run) {
+  LayerSum sum(run);
+  for (const LayerProfile& layer : run.layers) sum.add(layer.counters, layer.layer);
+  return sum.figures();
+}
 
 Offload offload_of(const Profile& run) {
   const HostConfig& host = run.device.host;

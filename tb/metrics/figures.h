@@ -9,24 +9,11 @@
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/device_config.h"
 #include "tb/metrics/energy.h"
+#include "tb/metrics/peaks.h"
 #include "tb/metrics/profile.h"
 #include "tb/metrics/ratio.h"
 
 namespace systole {
-
-/// The roofline of a device, for one engine and type.
-struct Peaks {
-  double tops;
-  double gbps;      ///< Of the memory; of the way to it where the memory is ideal.
-  double ridge;     ///< Operations a byte at which the two meet.
-  double dma_gbps;  ///< Each way, over all cores. It may be the lower roof.
-};
-
-Peaks peaks_of(const DeviceConfig& device, const Arithmetic& arithmetic = {});
-/// With the lanes of the vector units too, if they did any of the run's MACs.
-Peaks peaks_of(const Profile& run);
-/// Of all cores' SIMT units, in FP32.
-double simt_peak_tflops(const DeviceConfig& device);
 
 /// What is reported of a layer or a whole run: its counters, and ratios of them.
 struct Figures {
@@ -83,7 +70,26 @@ uint64_t engine_cycles(const Counters& counters);
 /// In which both work.
 uint64_t overlapped_cycles(const Counters& counters);
 
-Figures figures_of(const Counters& counters, const Profile& run);
+/// Of one layer or several like it, against the peak of its own type and sparsity.
+Figures figures_of(const Counters& counters, const Layer& layer, const Profile& run);
+inline Figures figures_of(const LayerProfile& layer, const Profile& run) {
+  return figures_of(layer.counters, layer.layer, run);
+}
+
+/// Adds up layers that may differ in type, and holds them to the run's peak.
+class LayerSum {
+ public:
+  explicit LayerSum(const Profile& run) : run_(run) {}
+
+  void add(const Counters& counters, const Layer& layer);
+  Figures figures() const;
+
+ private:
+  const Profile& run_;
+  Counters counters_;
+  double engine_pj_ = 0;
+};
+
 Figures total_figures(const Profile& run);
 Offload offload_of(const Profile& run);
 /// Of the MACs, those whose time was extrapolated.

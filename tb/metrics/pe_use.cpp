@@ -136,20 +136,23 @@ PeUse pe_use_of(const Profile& run, uint64_t most_bins_a_side) {
   PeUse use{side(is_array ? array.rows : fragment::kRows),
             side(is_array ? array.cols : fragment::kCols)};
   use.macs.resize(use.rows.bins() * use.cols.bins());
-  const double peak_macs_a_second = peaks_of(run.device, run.arithmetic).tops * 1e12 / 2;
+  const double peak = peak_macs_per_cycle(run.device, peak_arithmetic(run));
   use.most_macs_a_pe =
-      peak_macs_a_second * total_figures(run).seconds / real(use.rows.pes * use.cols.pes);
+      peak * real(total_figures(run).counters.cycles) / real(use.rows.pes * use.cols.pes);
 
   for (const LayerProfile& layer : run.layers) {
+    if (!is_product(layer.layer.shape) || layer.mapping.is_on_vector_unit()) continue;
+    // Rates differ by powers of two.
+    const double own = peak_macs_per_cycle(run.device, arithmetic_of(layer.layer, run.arithmetic));
+    const uint64_t times = layer.steps * static_cast<uint64_t>(peak / own);
     if (const auto* attention = std::get_if<AttentionOperation>(&layer.mapping.operation)) {
       add_attention(use, *attention, std::get<AttentionPlan>(layer.mapping.plan),
-                    is_array ? array.dataflow : Dataflow::os, layer.steps);
+                    is_array ? array.dataflow : Dataflow::os, times);
       continue;
     }
-    if (!is_product(layer.layer.shape) || layer.mapping.is_on_vector_unit()) continue;
     for (const Dims& whole : even_parts_of(layer)) {
       add_product(use, whole, std::get<RatedPlan>(layer.mapping.plan).plan,
-                  is_array ? array.dataflow : Dataflow::os, layer.steps);
+                  is_array ? array.dataflow : Dataflow::os, times);
     }
   }
   return use;

@@ -20,8 +20,10 @@ struct PeSide {
 /// Where a run's MACs were done, over all cores. It follows exactly from each product's plan.
 struct PeUse {
   PeSide rows, cols;
-  std::vector<uint64_t> macs;  ///< For each bin, row by row.
-  double most_macs_a_pe;       ///< What one that never rested would have done.
+  /// For each bin, row by row. One that is slower than the run's fastest counts as so many of
+  /// those.
+  std::vector<uint64_t> macs;
+  double most_macs_a_pe;  ///< What one that never rested would have done.
 
   /// The share of the run's time in which the bin's PEs did real work.
   double busy_share(uint64_t row_bin, uint64_t col_bin) const;

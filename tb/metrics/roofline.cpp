@@ -46,9 +46,10 @@ std::vector<Ceiling> ceilings_of(const DeviceConfig& device, Unit unit) {
   std::vector<Ceiling> ceilings;
   for (const Format& dtype : kDTypes) {
     if (!dtype.is_operand || !supports(device, {unit, dtype.type})) continue;
-    const double gops = peaks_of(device, {unit, dtype.type}).tops * 1e3;
+    const Peaks peaks = peaks_of(device, {unit, dtype.type});
+    const double gops = peaks.tops * 1e3;
     auto same = std::ranges::find(ceilings, gops, &Ceiling::gops);
-    if (same == ceilings.end()) same = ceilings.insert(same, {{}, gops});
+    if (same == ceilings.end()) same = ceilings.insert(same, {{}, gops, peaks.sparse_tops * 1e3});
     same->dtypes.push_back(dtype.name);
   }
   std::ranges::sort(ceilings, std::greater(), &Ceiling::gops);
@@ -61,7 +62,7 @@ std::vector<Level> levels_of(const Profile& run) {
   std::vector<Level> levels;
   const auto add = [&](std::string_view name, double gbps, uint64_t (*moved)(const Counters&)) {
     if (gbps == 0) return;
-    Level& level = levels.emplace_back(Level{name, {peaks.tops * 1e3, gbps}});
+    Level& level = levels.emplace_back(Level{name, {peaks.roof_tops() * 1e3, gbps}});
     for (const LayerProfile& layer : run.layers) level.bytes.push_back(real(moved(layer.counters)));
     backdate_straddling_bursts(run, level);
   };

@@ -24,6 +24,7 @@ struct Roofline {
 struct Ceiling {
   std::vector<std::string_view> dtypes;
   double gops;
+  double sparse_gops;
 };
 
 /// The highest first.
@@ -32,7 +33,7 @@ std::vector<Ceiling> ceilings_of(const DeviceConfig& device, Unit unit);
 /// A sloped roof: something that operands pass through, and what passed it in a run.
 struct Level {
   std::string_view name;
-  Roofline roofline;          ///< With the peak of the run's engine and type.
+  Roofline roofline;          ///< With the peak that the run is held to.
   std::vector<double> bytes;  ///< For each layer, those that passed while it ran.
 };
 

@@ -37,10 +37,10 @@ class LayerTable {
   }
 
   void add_sum(const std::string& name, std::span<const LayerGroup> groups) {
-    Counters counters;
-    for (const LayerGroup& group : groups) counters += group.counters;
-    add({name, "", "", ""}, figures_of(counters, result_),
-        std::ranges::any_of(groups, &LayerGroup::is_wrong));
+    LayerSum sum(result_);
+    for (const LayerGroup& group : groups)
+      sum.add(group.counters, result_.layers[group.index].layer);
+    add({name, "", "", ""}, sum.figures(), std::ranges::any_of(groups, &LayerGroup::is_wrong));
   }
 
   void add_gap() { rows_.emplace_back(); }
@@ -56,9 +56,12 @@ class LayerTable {
         is_product(layer.layer.shape)) {
       row.front() += " (rtl)";
     }
+    if (const auto& types = layer.layer.types; types && types->operands != result_.arithmetic.dtype)
+      row.front() += fmt::format(" ({})", info(types->operands).name);
+    if (layer.layer.is_sparse) row.front() += " (2:4)";
     if (layer.counters.vector_macs > 0) row.front() += " (vector)";
     if (layer.extrapolated_macs > 0) row.front() += " (extrapolated)";
-    Figures figures = figures_of(group.counters, result_);
+    Figures figures = figures_of(group.counters, layer.layer, result_);
     if (fused_into(result_, group.index)) figures.bound = "fused above";
     add(std::move(row), figures, group.is_wrong);
   }

@@ -23,6 +23,14 @@ Json record(const Layer& layer) {
           {"k", product.k},     {"groups", groups_of(layer.shape)}};
 }
 
+/// Empty for a vector layer.
+Json types_record(const Layer& layer) {
+  if (!layer.types) return Json::object();
+  return {{"dtype", info(layer.types->operands).name},
+          {"weights", info(layer.types->weights).name},
+          {"sparse", layer.is_sparse}};
+}
+
 /// What became of the operators that have no row.
 Json operators_record(const Workload& workload) {
   Json skipped = Json::array();
@@ -122,7 +130,7 @@ Json layer_records(const RunResult& result) {
   for (const LayerProfile& layer : result.layers) {
     const size_t index = layers.size();
     const Fidelity fidelity = result.options.simulation.fidelity_of(index);
-    const Figures figures = figures_of(layer.counters, result);
+    const Figures figures = figures_of(layer, result);
     Json& fields = layers.emplace_back(record(layer.layer));
     fields.update(record(figures, result.verdict_of(index)));
     fields["extrapolated"] = layer.is_extrapolated();
@@ -132,6 +140,7 @@ Json layer_records(const RunResult& result) {
     if (const std::optional<Tiling> tiling = tiling_of(layer.mapping))
       fields["tiling"] = describe(*tiling);
     fields["vector_macs"] = layer.counters.vector_macs;
+    fields.update(types_record(layer.layer));
     if (layer.repeats) fields["repeats"] = *layer.repeats;
     if (const std::optional<size_t> product = fused_into(result, index)) {
       fields["fused_into"] = *product;
@@ -186,17 +195,20 @@ Json run_json(const RunResult& result) {
   const RunOptions& options = result.options;
   const Arithmetic& arithmetic = result.arithmetic;
   const Trial* best = best_trial(result);
+  const Peaks peaks = peaks_of(result);
   Json fields{{"workload", result.workload.name},
               {"engine", kUnitNames.at(static_cast<size_t>(arithmetic.unit))},
               {"dtype", info(arithmetic.dtype).name},
               {"weights", info(options.weights_dtype.value_or(arithmetic.dtype)).name},
+              {"sparse", peaks.is_sparse},
               {"weights_source", name_of(result.weights_source)},
               {"accumulate", info(arithmetic.sum_dtype()).name},
               {"fidelity", name_of(options.simulation.fidelity)},
               {"timing_only", options.simulation.timing_only},
               {"seed", options.seed},
               {"device", settings_record(result.device)},
-              {"peak_tops", peaks_of(result).tops},
+              {"peak_tops", peaks.tops},
+              {"sparse_peak_tops", peaks.sparse_tops},
               {"total", total_record(result)},
               {"estimates", kEstimatedFields},
               {"advice", advice(result)},
@@ -235,6 +247,7 @@ Json workload_json(const Workload& workload, const std::vector<Layer>& layers) {
     Json& fields = rows.emplace_back(record(layer));
     fields["macs"] = macs_of(layer.shape);
     fields["reads"] = layer.reads;
+    fields.update(types_record(layer));
     if (generates(workload)) fields["step"] = layer.step;
     macs += macs_of(layer.shape);
   }
@@ -248,6 +261,7 @@ Json device_json(const DeviceConfig& device, const Arithmetic& arithmetic) {
   const Peaks peaks = peaks_of(device, arithmetic);
   Json fields{{"device", settings_record(device)},
               {"peak_tops", peaks.tops},
+              {"sparse_peak_tops", peaks.sparse_tops},
               {"simt_peak_tflops", simt_peak_tflops(device)},
               {"peak_gbps", peaks.gbps},
               {"ridge", peaks.ridge},

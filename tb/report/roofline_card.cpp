@@ -35,16 +35,20 @@ std::vector<Dot> roofline_dots(const RunResult& result, const Figures& total,
                                const std::vector<Level>& levels) {
   std::vector<Dot> dots;
   for (const LayerGroup& group : groups) {
-    const Counters& once = result.layers[group.index].counters;
+    const LayerProfile& layer = result.layers[group.index];
+    const Counters& once = layer.counters;
     if (once.macs == 0) continue;
-    const Figures figures = figures_of(once, result);
+    const Figures figures = figures_of(layer, result);
+    const Peaks own = peaks_of(result.device, arithmetic_of(layer.layer, result.arithmetic));
     const double intensity = intensity_of(once.macs, levels.front().bytes[group.index]);
     const double share = ratio(group.counters.cycles, total.counters.cycles);
     dots.push_back({{intensity, figures.tops},
                     {std::string(colour_of_bound(figures.bound)), 3 + 8 * std::sqrt(share),
-                     fmt::format("{}\n{} TOPS at {} operations a byte\n{} of the time, bound by {}",
+                     fmt::format("{}\n{} TOPS at {} operations a byte\n{} of the time, bound by "
+                                 "{}\nIts peak is {} TOPS in {}",
                                  printable(label_of(group, result)), figure(figures.tops),
-                                 figure(intensity), percent(share), figures.bound)}});
+                                 figure(intensity), percent(share), figures.bound,
+                                 figure(own.roof_tops()), describe_roof(own))}});
   }
   for (size_t i = 0; i < levels.size(); ++i) {
     const std::vector<double>& bytes = levels[i].bytes;
@@ -76,9 +80,25 @@ Plot roofline_plot(const std::vector<Ceiling>& ceilings, const std::vector<Level
           LogAxis::around("TOPS", tops), 660, 440};
 }
 
+/// The peak at which its line lies comes first.
+std::string label_for(const Ceiling& ceiling, bool is_sparse) {
+  const std::string dense = figure(ceiling.gops / 1e3);
+  const std::string sparse = figure(ceiling.sparse_gops / 1e3);
+  const std::string types = fmt::format("{}", fmt::join(ceiling.dtypes, ", "));
+  if (is_sparse) return fmt::format("{}: {} TOPS sparse, {} dense", types, sparse, dense);
+  if (dense == sparse) return fmt::format("{}: {} TOPS", types, dense);
+  return fmt::format("{}: {} TOPS, {} sparse", types, dense, sparse);
+}
+
 std::string roofline_svg(const RunResult& result, const std::vector<Level>& levels,
                          const std::vector<Dot>& dots) {
-  const std::vector<Ceiling> ceilings = ceilings_of(result.device, result.arithmetic.unit);
+  const bool is_sparse = peak_arithmetic(result).is_sparse;
+  std::vector<Ceiling> ceilings = ceilings_of(result.device, result.arithmetic.unit);
+  std::vector<std::string> labels;
+  for (Ceiling& ceiling : ceilings) {
+    labels.push_back(label_for(ceiling, is_sparse));
+    if (is_sparse) ceiling.gops = ceiling.sparse_gops;
+  }
   const Roofline& own = levels.front().roofline;
   Plot plot = roofline_plot(ceilings, levels, dots);
   const Point corner{plot.x().high, plot.y().low};
@@ -98,11 +118,8 @@ std::string roofline_svg(const RunResult& result, const std::vector<Level>& leve
   plot.line({foot, {foot.x, own.peak_gops / 1e3}}, colour::kInk, Stroke::dashed);
 
   for (const Dot& dot : dots) plot.mark({std::min(dot.at.x, corner.x), dot.at.y}, dot.mark);
-  for (const Ceiling& ceiling : ceilings) {
-    const double tops = ceiling.gops / 1e3;
-    plot.label({corner.x, tops}, {-2, -12}, Anchor::end,
-               fmt::format("{}: {} TOPS", fmt::join(ceiling.dtypes, ", "), figure(tops)));
-  }
+  for (size_t i = 0; i < ceilings.size(); ++i)
+    plot.label({corner.x, ceilings[i].gops / 1e3}, {-2, -12}, Anchor::end, labels[i]);
   plot.label(foot, {5, -11}, Anchor::start, "ridge " + figure(own.ridge()));
   if (std::ranges::any_of(dots, [](const Dot& dot) { return std::isinf(dot.at.x); }))
     plot.label(corner, {0, -11}, Anchor::middle, "∞");
@@ -135,8 +152,8 @@ std::string roofline_card(const RunResult& result, const Figures& total,
       bounds.push_back({"●", colour_of_bound(bound), fmt::format("Layer bound by {}", bound)});
   }
   return card("Roofline",
-              "A dot is a matrix product, larger if it takes longer, and the bold line is its "
-              "roof. A diamond is the whole run, against the roof of its colour.",
+              "A dot is a matrix product, larger if it takes longer, and the bold line is the "
+              "roof of the fastest. A diamond is the whole run, against the roof of its colour.",
               roofline_svg(result, levels, dots) + legend(roofs) + legend(bounds));
 }
 

@@ -75,11 +75,11 @@ std::vector<Headline> token_headlines(const Generation& generation, const TokenF
 
 std::string run_headlines(const RunResult& result, const Figures& total) {
   const double area = area_mm2(result.device).total();
+  const Peaks peaks = peaks_of(result);
   std::vector<Headline> items{
       {"Time", with_unit(total.seconds, "s"), grouped(total.counters.cycles) + " cycles"},
       {"Achieved", figure(total.tops) + " TOPS",
-       fmt::format("of {} peak in {}", figure(peaks_of(result).tops),
-                   info(result.arithmetic.dtype).name)},
+       fmt::format("of {} peak in {}", figure(peaks.roof_tops()), describe_roof(peaks))},
       {"Utilisation", percent(total.utilisation),
        fmt::format("tiles are {} full", percent(total.mapping_efficiency))},
       {"Memory traffic",
@@ -267,7 +267,7 @@ std::string stalls_card(const RunResult& result, const Figures& total,
 std::vector<Cell> layer_row(const RunResult& result, const Figures& total,
                             const LayerGroup& group) {
   const Shape& shape = result.layers[group.index].layer.shape;
-  const Figures figures = figures_of(group.counters, result);
+  const Figures figures = figures_of(group.counters, result.layers[group.index].layer, result);
   const Counters& counters = figures.counters;
   const auto count = [](uint64_t value) { return Cell{grouped(value), real(value)}; };
   const auto share = [](double value) { return Cell{percent(value), value}; };

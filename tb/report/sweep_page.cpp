@@ -26,8 +26,8 @@ std::string area_of(const SweepPoint& point) { return figure(point.area_mm2) + "
 std::string tip_of(const SweepSummary& sweep, const SweepPoint& point) {
   return fmt::format("{}\n{}, {}, {}\n{} of {} TOPS in {}, bound by {}",
                      printable(settings_of(sweep, point.values)), time_of(point), area_of(point),
-                     energy_of(point), figure(point.tops), figure(point.peak_tops), point.dtype,
-                     point.bound);
+                     energy_of(point), figure(point.tops), figure(point.peaks().roof_tops()),
+                     describe_roof(point.peaks()), point.bound);
 }
 
 std::string choice_headlines(const PointList& points) {
@@ -36,7 +36,8 @@ std::string choice_headlines(const PointList& points) {
   return headlines(
       {{"Its time", time_of(best), grouped(best.cycles) + " cycles"},
        {"Achieved", figure(best.tops) + " TOPS",
-        fmt::format("of {} peak in {}", figure(best.peak_tops), best.dtype)},
+        fmt::format("of {} peak in {}", figure(best.peaks().roof_tops()),
+                    describe_roof(best.peaks()))},
        {"Utilisation", percent(best.utilisation), "bound by " + best.bound},
        {"Energy, estimated", energy_of(best), with_unit(best.energy_pj / 1e12 / best.seconds, "W")},
        {"Area, estimated", area_of(best), figure(ratio(best.tops, best.area_mm2)) + " TOPS/mm²"},
@@ -286,6 +287,7 @@ std::vector<Cell> figure_cells(const SweepPoint& point) {
   return {{time_of(point), point.seconds},
           {figure(point.tops), point.tops},
           {figure(point.peak_tops), point.peak_tops},
+          {figure(point.sparse_peak_tops), point.sparse_peak_tops},
           {percent(point.utilisation), point.utilisation},
           {energy_of(point), point.energy_pj},
           {area_of(point), point.area_mm2},
@@ -294,9 +296,9 @@ std::vector<Cell> figure_cells(const SweepPoint& point) {
 }
 
 std::string figures_card(const SweepSummary& sweep, const PointList& points) {
-  std::vector<Heading> headings{{"Time"},         {"TOPS"},         {"Peak in " + sweep.dtype},
-                                {"Utilisation"},  {"Energy"},       {"Area"},
-                                {"Bound", false}, {"Pareto", false}};
+  std::vector<Heading> headings{{"Time"},        {"TOPS"},         {"Peak in " + sweep.dtype},
+                                {"Sparse peak"}, {"Utilisation"},  {"Energy"},
+                                {"Area"},        {"Bound", false}, {"Pareto", false}};
   const bool generates = std::ranges::any_of(points, &SweepPoint::generates);
   if (generates) headings.insert(headings.end(), {{"First token"}, {"A later token"}});
   const auto cells_of = [&](const SweepPoint& point) {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tb/metrics/peaks.h"
+
 namespace systole {
 
 /// One device on one workload. Only its area and peak are known unless its status is `ok`.
@@ -20,7 +22,10 @@ struct SweepPoint {
   bool pareto = false;
   std::string_view dtype;
   std::optional<double> first_token_seconds, later_token_seconds;  ///< Of a language model.
+  double sparse_peak_tops = 0;
+  bool is_sparse = false;
 
+  Peaks peaks() const { return {peak_tops, sparse_peak_tops, dtype, is_sparse}; }
   bool is_ok() const { return status == "ok"; }
   bool generates() const { return first_token_seconds && later_token_seconds; }
 };

@@ -215,11 +215,12 @@ std::string run_table(const RunResult& result) {
   const DeviceConfig& device = result.device;
   const SimulationOptions& simulation = result.options.simulation;
   const Figures total = total_figures(result);
+  const Peaks peaks = peaks_of(result);
 
   std::vector<Row> summary{
       {"time", fmt::format("{} for {} MACs: {:.3f} of {:.4g} TOPS in {}", duration(total.seconds),
-                           grouped(total.counters.macs), total.tops, peaks_of(result).tops,
-                           info(result.arithmetic.dtype).name)},
+                           grouped(total.counters.macs), total.tops, peaks.roof_tops(),
+                           describe_roof(peaks))},
       {"cycles", cycle_breakdown(total)},
       {"memory", describe_memory(total)}};
   if (total.l2_hit_rate) {
@@ -298,6 +299,9 @@ std::string device_table(const DeviceConfig& device, const Arithmetic& arithmeti
        {"area", fmt::format("estimated at {:.4g} mm2: {}", area_mm2(device).total(),
                             describe(area_mm2(device)))},
        {"peak", fmt::format("{:.6g} TOPS in {}", peaks.tops, info(arithmetic.dtype).name)},
+       {"sparse peak", peaks.sparse_tops > peaks.tops
+                           ? fmt::format("{:.6g} TOPS with --sparse 2:4", peaks.sparse_tops)
+                           : "the same, since only the MMA unit has 2:4 sparsity"},
        {"SIMT unit", describe_simt(device)},
        {"peak bandwidth", fmt::format("{:.6g} GB/s", peaks.gbps)},
        {"ridge point", fmt::format("{:.6g} operations a byte", peaks.ridge)},

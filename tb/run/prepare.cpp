@@ -180,7 +180,7 @@ Precision precision_for(const RunOptions& options, std::optional<DType> stated) 
   Precision precision{options.dtype.value_or(own), {}, options.float_sums.value_or(false)};
   precision.group = options.group;
   precision.kv_dtype = options.kv_dtype;
-  precision.is_sparse = options.is_sparse;
+  precision.is_sparse = options.is_sparse.value_or(false);
   precision.layers = options.layer_types;
   const Format& type = info(precision.dtype);
   if (options.weights_dtype != precision.dtype) precision.weights_dtype = options.weights_dtype;
@@ -196,7 +196,8 @@ Precision precision_for(const RunOptions& options, std::optional<DType> stated) 
 Arithmetic arithmetic_on(const DeviceConfig& device, const RunOptions& options,
                          std::optional<DType> stated) {
   const Precision precision = precision_for(options, stated);
-  const Arithmetic arithmetic{options.unit_on(device), precision.dtype, precision.float_sums};
+  const Arithmetic arithmetic{options.unit_on(device), precision.dtype, precision.float_sums,
+                              precision.is_sparse};
   try {
     require_support(device, arithmetic);
   } catch (const InputError& error) {

@@ -61,12 +61,12 @@ struct RunOptions {
   /// Dynamic for a file's float weights without calibration, and otherwise static.
   std::optional<Scales> scales;
   std::vector<InputFile> calibration;  ///< Inputs from which static scales are taken.
-  uint64_t group = 0;                  ///< This and the next three are as in Precision.
+  uint64_t group = 0;                  ///< This and the next two are as in Precision.
   std::optional<DType> kv_dtype;
   std::vector<LayerTypes> layer_types;
-  bool is_sparse = false;
-  bool accuracy = false;    ///< Measures the outputs and each layer against the interpreter.
-  std::string labels_path;  ///< A .npy file of the right classes.
+  std::optional<bool> is_sparse;  ///< Unless it is set, the layers that the file marks are.
+  bool accuracy = false;          ///< Measures the outputs and each layer against the interpreter.
+  std::string labels_path;        ///< A .npy file of the right classes.
 
   /// Told now and then the layer at work, and the share of all MACs that is done.
   std::function<void(const std::string& activity, double share)> on_progress;

@@ -164,13 +164,15 @@ class Tuner {
   }
 
   double cycles_at_peak(const DeviceConfig& device) const {
-    double macs = 0;
+    double cycles = 0;
     const Executable& best = best_.executable;
-    for (size_t i = 0; i < best.mappings.size(); ++i)
-      macs +=
-          best.mappings[i].is_on_vector_unit() ? 0 : real(macs_of(best.schedule.layers[i].shape));
-    const double tops = peaks_of(device, {options_.unit, options_.precision.dtype}).tops;
-    return 2 * macs / (tops * 1e6) * device.clock_mhz;
+    for (size_t i = 0; i < best.mappings.size(); ++i) {
+      if (best.mappings[i].is_on_vector_unit()) continue;
+      const Layer& layer = best.schedule.layers[i];
+      const Arithmetic own = arithmetic_of(layer, {options_.unit, options_.precision.dtype});
+      cycles += real(macs_of(layer.shape)) / peak_macs_per_cycle(device, own);
+    }
+    return cycles;
   }
 
   /// Nothing if a layer does not fit.

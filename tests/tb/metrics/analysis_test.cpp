@@ -85,7 +85,7 @@ void expect_under_every_roof(const RunResult& result) {
       const Counters& counters = result.layers[i].counters;
       const double roof =
           level.roofline.attainable_gops(intensity_of(counters.macs, level.bytes[i]));
-      EXPECT_LE(figures_of(counters, result).tops * 1e3, roof * (1 + 1e-9))
+      EXPECT_LE(figures_of(counters, Layer(), result).tops * 1e3, roof * (1 + 1e-9))
           << level.name << ", layer " << i;
     }
   }

@@ -194,7 +194,7 @@ TEST(MmaDevice, AnyNetworkHasRightBitsAndBooksThatBalance) {
       if (is_product(layer.shape) && (arithmetic.dtype != DType::int4 || output.cols % 2 == 0)) {
         EXPECT_EQ(counters.dram_write_bytes, output.bytes(arithmetic.dtype));
       }
-      EXPECT_LT(figures_of(counters, result).utilisation, 1);
+      EXPECT_LT(figures_of(counters, layer, result).utilisation, 1);
     }
   }
 }

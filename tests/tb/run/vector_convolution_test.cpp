@@ -191,7 +191,7 @@ TEST(VectorConvolution, UtilisationCountsTheLanesInThePeak) {
   EXPECT_THAT(total.utilisation, testing::AllOf(testing::Gt(0.8), testing::Le(1)));
 
   const RunResult hidden = timed(bottleneck(kDepthwise, {}), test::array_of(2, 2));
-  EXPECT_LE(figures_of(conv_of(hidden).counters, hidden).utilisation, 1);
+  EXPECT_LE(figures_of(conv_of(hidden), hidden).utilisation, 1);
 }
 
 TEST(VectorConvolution, WhatCannotBePinnedThereIsRefused) {
