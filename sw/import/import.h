@@ -22,7 +22,8 @@ struct ImportOptions {
   std::set<std::string> skip;            ///< Types of ONNX operator to leave out.
   std::optional<Phase> phase;            ///< For a Hugging Face model, as are the next two.
   std::optional<uint64_t> seq;
-  std::optional<bool> all_logits;  ///< A decoder's head scores every position, not only the last.
+  std::optional<bool> all_logits;   ///< A decoder's head scores every position, not only the last.
+  bool prefers_all_logits = false;  ///< The default of that, which any model may be given.
   /// Tokens to pick after each prompt. The graph has a step for each, the first being the prefill,
   /// and the output `tokens`.
   std::optional<uint64_t> generate;

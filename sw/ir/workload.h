@@ -45,6 +45,9 @@ struct Workload {
   bool is_bare = false;
   /// All that it was read from, or that those name. None for a preset.
   std::vector<std::string> files;
+
+  /// Its graph has steps that pick tokens.
+  bool generates() const { return generation && generation->tokens > 0; }
 };
 
 }  // namespace systole

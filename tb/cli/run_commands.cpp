@@ -145,6 +145,7 @@ class GemmCommand final : public SimulatingCommand {
   void declare(Flags& flags) override {
     sizes_.declare(flags);
     declare_shared(flags);
+    choices().declare_accuracy(flags, /*takes_labels=*/false);
     flags.path({"--a", "FILE.npy", "A, M x K (default: seeded)"}, a_path_);
     flags.path({"--b", "FILE.npy", "B, K x N (default: seeded)"}, b_path_);
     flags.path({"--c", "FILE.npy", "C, M x N (default: zero)"}, c_path_);
@@ -194,6 +195,7 @@ class RunCommand final : public SimulatingCommand {
     choices().declare_network(flags);
     declare_shared(flags);
     choices().declare_quantisation(flags);
+    choices().declare_accuracy(flags, /*takes_labels=*/true);
     flags.list({"--tiling", "NAME:m=128,...", "Pins a layer's tiling, or a part of it"}, tilings_);
     flags.list({"--explain", "NAME", "Tells how this layer was mapped"}, explained_);
     flags.list({"--rtl-layer", "NAME", "Runs only this layer on the RTL"}, rtl_layers_);

@@ -91,12 +91,21 @@ void ChoiceFlags::declare_quantisation(Flags& flags) {
       typed);
 }
 
+void ChoiceFlags::declare_accuracy(Flags& flags, bool takes_labels) {
+  flags.toggle("--accuracy", "Measures the error of the outputs and of each layer against FP64",
+               accuracy);
+  if (takes_labels)
+    flags.path({"--labels", "FILE.npy", "The right classes, for --accuracy's top-1"}, labels_path);
+}
+
 void ChoiceFlags::declare_seed(Flags& flags) {
   flags.choice({"--seed", "S", "Seed of generated data (default 1)"}, typed);
 }
 
 Choices ChoiceFlags::read(Choices choices) const {
   for (const auto& [flag, word] : typed) choices.set(flag, word);
+  if (accuracy) choices.run.accuracy = true;
+  if (!labels_path.empty()) choices.run.labels_path = labels_path;
   return choices;
 }
 

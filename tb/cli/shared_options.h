@@ -28,6 +28,8 @@ struct DeviceFlags {
 /// Those that a spec has too, in groups.
 struct ChoiceFlags {
   TypedChoices typed;
+  bool accuracy = false;
+  std::string labels_path;
 
   void declare_network(Flags& flags);
   void declare_dtype(Flags& flags);
@@ -36,6 +38,8 @@ struct ChoiceFlags {
   void declare_weights(Flags& flags);
   /// What only a network has.
   void declare_quantisation(Flags& flags);
+  /// With --labels, for a network.
+  void declare_accuracy(Flags& flags, bool takes_labels);
   void declare_seed(Flags& flags);
   /// The flags win over `choices`.
   Choices read(Choices choices = {}) const;

@@ -1,5 +1,6 @@
 systole_library(reference
-  SOURCES attention_bounds.cpp interleave.cpp interpreter.cpp interval.cpp judge.cpp reference.cpp
+  SOURCES attention_bounds.cpp device_tensors.cpp
+          interleave.cpp interpreter.cpp interval.cpp judge.cpp reference.cpp
           reference_attention.cpp reference_blocks.cpp reference_formats.cpp reference_functions.cpp
           verdict.cpp windows.cpp
   PUBLIC systole::ir)

@@ -365,24 +365,12 @@ Verdict Judge::check_bounds(const View& view, const Bits& got) const {
 }
 
 Judge::Bits Judge::look_at(const View& view, bool as_prepared) const {
-  const uint64_t bits = info(*plan_.tensor_of(view).format).bits;
-  const uint64_t start = view.offset * bits / 8;
-  const uint64_t last = reference::place_of(view, view.elements() - 1);
-  std::vector<uint8_t> bytes(((last + 1) * bits + 7) / 8 - start);
-  const auto kept = prepared_.find(view.tensor);
-  if (as_prepared && kept != prepared_.end()) {
-    std::copy_n(&kept->second.at(start), bytes.size(), bytes.begin());
-  } else {
-    look_(view.tensor, start, bytes);
-  }
-  Bits elements(view.elements());
-  reference::for_each_run(view, 0, elements.size(), [&](uint64_t done, uint64_t place, Axis run) {
-    for (uint64_t i = 0; i < run.size; ++i) {
-      elements[done + i] =
-          reference::element_at(bytes, (place + i * run.stride) * bits - start * 8, bits);
-    }
-  });
-  return elements;
+  const auto look = [&](TensorId tensor, uint64_t offset, std::span<uint8_t> bytes) {
+    const auto kept = prepared_.find(tensor);
+    if (!as_prepared || kept == prepared_.end()) return look_(tensor, offset, bytes);
+    std::copy_n(&kept->second.at(offset), bytes.size(), bytes.begin());
+  };
+  return reference::look_at(plan_, view, 0, view.elements(), look);
 }
 
 /// A part of an operand as the device held it, as a dense matrix.

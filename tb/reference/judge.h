@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sc_models/numerics/mma_datapath.h"
+#include "tb/reference/device_tensors.h"
 #include "tb/reference/interpreter.h"
 #include "tb/reference/interval.h"
 #include "tb/reference/verdict.h"
@@ -23,8 +24,7 @@ namespace systole {
 ///  3. With the device's weights and inputs, the device gives what the compiled layer does.
 class Judge {
  public:
-  /// Reads a tensor's bytes from `offset` on, as the device holds them now.
-  using Look = std::function<void(TensorId, uint64_t offset, std::span<uint8_t> bytes)>;
+  using Look = reference::Look;
   /// Told what it is doing, and how many of the layer's MACs it has been through.
   using Progress = std::function<void(const std::string& activity, uint64_t macs)>;
 
@@ -53,7 +53,7 @@ class Judge {
   Verdict check_output(size_t output, std::span<const uint8_t> downloaded);
 
  private:
-  using Bits = std::vector<uint32_t>;
+  using Bits = reference::Bits;
 
   Verdict check_preparation(size_t end);
   Verdict check_compiler(const Node& node, const Bits& got, const Progress& progress);

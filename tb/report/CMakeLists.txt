@@ -1,5 +1,6 @@
 systole_library(report
-  SOURCES charts.cpp columns.cpp csv_table.cpp explanation.cpp junit.cpp kernel_page.cpp
+  SOURCES accuracy_report.cpp
+          charts.cpp columns.cpp csv_table.cpp explanation.cpp junit.cpp kernel_page.cpp
           kernel_records.cpp kernel_tables.cpp kernel_words.cpp layer_groups.cpp layer_table.cpp
           manual.cpp markup.cpp outputs.cpp page_parts.cpp records.cpp replay_report.cpp
           roofline_card.cpp run_page.cpp sweep_advice.cpp sweep_page.cpp tables.cpp trace.cpp verification.cpp

@@ -37,6 +37,11 @@ std::vector<LayerGroup> grouped_by(const std::vector<size_t>& leaders, const Run
     group.times += result.layers[i].steps;
     group.counters += result.layers[i].counters;
     if (!result.verdicts.empty() && result.verdicts[i].mismatches > 0) group.is_wrong = true;
+    if (const std::optional<LayerError> error = result.error_of(i)) {
+      LayerError& sum = group.error ? *group.error : group.error.emplace();
+      sum.built_up += error->built_up;
+      sum.own += error->own;
+    }
   }
   return groups;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@ struct LayerGroup {
   uint64_t times = 0;  ///< How many there are, with the steps that each stands for.
   Counters counters;   ///< Of all.
   bool is_wrong = false;
+  std::optional<LayerError> error;  ///< Of all their values.
 };
 
 /// A group for each layer, but that the later decode steps of a generation join the first.

@@ -9,6 +9,7 @@
 
 #include "sc_models/base/text.h"
 #include "tb/metrics/figures.h"
+#include "tb/report/accuracy_report.h"
 #include "tb/report/layer_groups.h"
 
 namespace systole {
@@ -17,7 +18,11 @@ namespace {
 class LayerTable {
  public:
   explicit LayerTable(const RunResult& result) : result_(result) {
-    if (is_verified()) rows_.front().emplace_back("values");
+    if (is_verified()) add_column("values", '<');
+    if (result.accuracy) {
+      add_column("SQNR", '>');
+      add_column("own", '>');
+    }
   }
 
   /// A row for each that was simulated, and one for each stretch that repeats those.
@@ -44,10 +49,15 @@ class LayerTable {
   }
 
   void add_gap() { rows_.emplace_back(); }
-  std::string text() const { return columns(rows_, "<>>>>>>>><<"); }
+  std::string text() const { return columns(rows_, alignments_); }
 
  private:
   bool is_verified() const { return !result_.verdicts.empty(); }
+
+  void add_column(const char* heading, char alignment) {
+    rows_.front().emplace_back(heading);
+    alignments_ += alignment;
+  }
 
   void add_layer(const LayerGroup& group) {
     const LayerProfile& layer = result_.layers[group.index];
@@ -64,6 +74,11 @@ class LayerTable {
     Figures figures = figures_of(group.counters, layer.layer, result_);
     if (fused_into(result_, group.index)) figures.bound = "fused above";
     add(std::move(row), figures, group.is_wrong);
+    Row& cells = rows_.back();
+    if (result_.accuracy) {
+      cells.push_back(group.error ? decibels(group.error->built_up) : "");
+      cells.push_back(group.error ? decibels(group.error->own) : "");
+    }
   }
 
   void add(Row row, const Figures& figures, bool is_wrong) {
@@ -82,6 +97,7 @@ class LayerTable {
   const RunResult& result_;
   std::vector<Row> rows_{
       {"layer", "M", "N", "K", "cycles", "TOPS", "utilisation", "mapping", "vector", "bound"}};
+  std::string alignments_ = "<>>>>>>>><";
 };
 
 }  // namespace

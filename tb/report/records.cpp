@@ -104,6 +104,27 @@ Json record(const Figures& figures, const std::optional<Verdict>& verdict) {
   return fields;
 }
 
+Json record(const LayerError& error) {
+  Json fields{{"sqnr_db", error.built_up.sqnr_db()}};
+  if (error.own.values > 0) fields["own_sqnr_db"] = error.own.sqnr_db();
+  return fields;
+}
+
+Json record(const Deviation& error) {
+  return {{"relative_error", error.relative_error()}, {"sqnr_db", error.sqnr_db()}};
+}
+
+Json output_records(const RunResult& result) {
+  Json outputs = Json::array();
+  for (size_t i = 0; i < result.outputs.size(); ++i) {
+    outputs.push_back({{"name", result.outputs[i].name}, {"shape", result.outputs[i].shape}});
+    if (!result.accuracy) continue;
+    if (const std::optional<Deviation>& error = result.accuracy->outputs[i])
+      outputs.back().update(record(*error));
+  }
+  return outputs;
+}
+
 Json record(const Breakdown& breakdown) {
   Json parts;
   for (const auto& [name, value] : breakdown.parts) parts[std::string(name)] = value;
@@ -119,10 +140,6 @@ Json last_fields(const Figures& figures) {
           {"watts", figures.watts},
           {"tops_per_watt", figures.tops_per_watt},
           {"vector_busy_cycles", figures.counters.vector_busy_cycles}};
-}
-
-bool generates(const Workload& workload) {
-  return workload.generation && workload.generation->tokens > 0;
 }
 
 Json layer_records(const RunResult& result) {
@@ -146,8 +163,10 @@ Json layer_records(const RunResult& result) {
       fields["fused_into"] = *product;
       fields["bound"] = layers[*product]["bound"];
     }
-    if (generates(result.workload))
+    if (result.workload.generates())
       fields.update({{"step", layer.layer.step}, {"steps", layer.steps}});
+    if (const std::optional<LayerError> error = result.error_of(index))
+      fields.update(record(*error));
   }
   return layers;
 }
@@ -187,7 +206,19 @@ Json generation_record(const RunResult& result) {
   const auto tokens = token_figures(result);
   if (!tokens) return {};
   Json fields = record(*result.workload.generation, *tokens);
-  if (generates(result.workload)) fields["interpolated_steps"] = interpolated_steps(result);
+  if (result.workload.generates()) fields["interpolated_steps"] = interpolated_steps(result);
+  return fields;
+}
+
+Json accuracy_record(const Accuracy& accuracy) {
+  Json fields = record(accuracy.error);
+  if (accuracy.agreement) fields["agreement"] = *accuracy.agreement;
+  if (const std::optional<Grades>& top1 = accuracy.top1)
+    fields.update({{"top1", top1->device}, {"reference_top1", top1->reference}});
+  if (const std::optional<Grades>& perplexity = accuracy.perplexity) {
+    fields.update(
+        {{"perplexity", perplexity->device}, {"reference_perplexity", perplexity->reference}});
+  }
   return fields;
 }
 
@@ -201,6 +232,7 @@ Json run_json(const RunResult& result) {
               {"dtype", info(arithmetic.dtype).name},
               {"weights", info(options.weights_dtype.value_or(arithmetic.dtype)).name},
               {"sparse", peaks.is_sparse},
+              {"scales", kScalesNames.at(static_cast<size_t>(result.precision.scales))},
               {"weights_source", name_of(result.weights_source)},
               {"accumulate", info(arithmetic.sum_dtype()).name},
               {"fidelity", name_of(options.simulation.fidelity)},
@@ -217,9 +249,9 @@ Json run_json(const RunResult& result) {
   for (const Trial& trial : result.trials) fields["trials"].push_back(record(trial, result));
   if (const Json generation = generation_record(result); !generation.is_null())
     fields["generation"] = generation;
+  if (result.accuracy) fields["accuracy"] = accuracy_record(*result.accuracy);
   fields.update(operators_record(result.workload));
-  for (const OutputValues& output : result.outputs)
-    fields["outputs"].push_back({{"name", output.name}, {"shape", output.shape}});
+  if (!result.outputs.empty()) fields["outputs"] = output_records(result);
   fields["layers"] = layer_records(result);
   return fields;
 }
@@ -248,7 +280,7 @@ Json workload_json(const Workload& workload, const std::vector<Layer>& layers) {
     fields["macs"] = macs_of(layer.shape);
     fields["reads"] = layer.reads;
     fields.update(types_record(layer));
-    if (generates(workload)) fields["step"] = layer.step;
+    if (workload.generates()) fields["step"] = layer.step;
     macs += macs_of(layer.shape);
   }
   Json fields{{"workload", workload.name}, {"total", {{"macs", macs}}}};

@@ -14,6 +14,7 @@ Json run_json(const RunResult& result);
 /// Its `total`, and its `generation`, which is null unless it is of a language model.
 Json total_record(const RunResult& result);
 Json generation_record(const RunResult& result);
+Json accuracy_record(const Accuracy& accuracy);
 std::string layers_csv(const RunResult& result);
 /// The timeline in Chrome's trace-event JSON, which Perfetto opens.
 std::string trace_json(const RunResult& result);

@@ -13,6 +13,7 @@
 #include "sw/workload/device_file.h"
 #include "tb/metrics/advice.h"
 #include "tb/metrics/figures.h"
+#include "tb/report/accuracy_report.h"
 #include "tb/report/columns.h"
 #include "tb/report/layer_table.h"
 #include "tb/report/outputs.h"
@@ -258,6 +259,7 @@ std::string run_table(const RunResult& result) {
   }
   std::ranges::move(operator_rows(result.workload), std::back_inserter(summary));
   std::ranges::move(value_rows(result), std::back_inserter(summary));
+  std::ranges::move(accuracy_rows(result), std::back_inserter(summary));
 
   const std::optional<DType> weights = result.options.weights_dtype;
   return fmt::format("{} in {}{} on {}, {} fidelity{}\n\n{}\n{}", printable(result.workload.name),

@@ -64,7 +64,7 @@ Workload gemm_workload(const GemmRequest& request, const RunOptions& options) {
   const auto operand = [&](Tensor tensor, const std::string& path) {
     tensor.values = FullRange{*tensor.format, options.seed, stream++};
     if (!path.empty()) {
-      tensor.values = read_operand(path, tensor, options.verify);
+      tensor.values = read_operand(path, tensor, options.interprets());
       workload.files.push_back(path);
     }
     return builder.add(std::move(tensor));

@@ -20,16 +20,18 @@ constexpr uint64_t kMostMacs = uint64_t{1} << 62;
 constexpr uint64_t kMostPreparedElements = uint64_t{1} << 38;
 /// To verify a layer, the host holds its elements again: as they are, in FP64 and as intervals.
 constexpr uint64_t kVerifiedBytesAnElement = 40;
+/// To measure its error, two interpreters hold them in FP64, and one of those reads them.
+constexpr uint64_t kMeasuredBytesAnElement = 32;
 
 /// What the host holds besides the device's memory. Saturates.
-uint64_t copied_bytes(const Graph& graph, bool verify) {
+uint64_t copied_bytes(const Graph& graph, const RunOptions& options) {
   uint64_t output_bytes = 0;
   for (const Output& output : graph.outputs) {
     const DType format = graph.tensor_of(output.view).format.value_or(DType::fp32);
     output_bytes = saturating_sum(
         {output_bytes, saturating_product({output.view.elements(), bytes_of(format)})});
   }
-  if (!verify) return output_bytes;
+  if (!options.interprets()) return output_bytes;
   uint64_t most_elements = 0;
   for (const Node& node : graph.nodes) {
     uint64_t elements = node.output.elements();
@@ -37,7 +39,9 @@ uint64_t copied_bytes(const Graph& graph, bool verify) {
       elements = saturating_sum({elements, std::min(input.elements(), input.span())});
     most_elements = std::max(most_elements, elements);
   }
-  return std::max(output_bytes, saturating_product({most_elements, kVerifiedBytesAnElement}));
+  const uint64_t bytes_an_element = (options.verify ? kVerifiedBytesAnElement : 0) +
+                                    (options.measures_accuracy() ? kMeasuredBytesAnElement : 0);
+  return std::max(output_bytes, saturating_product({most_elements, bytes_an_element}));
 }
 
 }  // namespace
@@ -79,7 +83,7 @@ void require_fit(const PreparedWorkload& prepared, uint64_t free_bytes, const Me
   if (macs > kMostMacs) throw InputError(name + " has more than 2^62 MACs, the limit of a run");
   if (options.simulation.timing_only) return;
   const PreparationCost preparation = preparation_cost(schedule);
-  const uint64_t more = std::max(preparation.bytes, copied_bytes(schedule.graph, options.verify));
+  const uint64_t more = std::max(preparation.bytes, copied_bytes(schedule.graph, options));
   require_host_memory(name, saturating_sum({bytes, more}), "; a timing-only run keeps none");
   if (preparation.elements > kMostPreparedElements) {
     throw InputError(name +

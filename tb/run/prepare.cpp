@@ -41,6 +41,7 @@ PreparedWorkload imported(const WorkloadFile& file, const RunOptions& options) {
   if (options.dtype) import.dtype = options.dtype;
   if (options.weights_dtype) import.weights_dtype = options.weights_dtype;
   if (options.simulation.timing_only) import.reads_weights = false;
+  import.prefers_all_logits = options.measures_accuracy();
   PreparedWorkload prepared;
   if (import.generate > 2)
     prepared.step_samples = plan_generation(file.name_or_path, import, options);
@@ -145,6 +146,8 @@ PreparedWorkload prepare(const RunRequest& request) {
   const bool has_values = !options.simulation.timing_only;
   if (options.verify && !has_values)
     throw InputError("a timing-only run computes no values to verify or save");
+  if (options.measures_accuracy() && !has_values)
+    throw InputError("--accuracy and --labels need values, and a timing-only run computes none");
 
   PreparedWorkload prepared = workload_of(request);
   Workload& workload = prepared.workload;
@@ -165,10 +168,13 @@ PreparedWorkload prepare(const RunRequest& request) {
   seed_values(workload.graph, options.seed);
 
   prepared.schedule = in_context(workload.name, [&] {
-    return make_schedule(options.verify ? workload.graph : std::exchange(workload.graph, {}),
+    return make_schedule(options.interprets() ? workload.graph : std::exchange(workload.graph, {}),
                          prepared.precision);
   });
   for (const auto& [type, count] : prepared.schedule.fused) workload.fused[type] += count;
+  if (options.measures_accuracy())
+    prepared.answer_key = answer_key_for(workload, prepared.schedule.layers, options.labels_path);
+  if (!options.labels_path.empty()) workload.files.push_back(options.labels_path);
   pin_tilings(options.tilings, prepared.schedule);
   keep_on_array(options, prepared.schedule);
   if (prepared.precision.weights_dtype) warn_of_wide_weights(prepared);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tb/run/answers.h"
 #include "tb/run/result.h"
 #include "tb/run/step_samples.h"
 
@@ -12,7 +13,7 @@
 namespace systole {
 
 struct PreparedWorkload {
-  /// As it was imported and seeded, with all warnings so far. It keeps its graph only to verify.
+  /// As it was imported and seeded, with all warnings so far. Only to interpret, it has its graph.
   Workload workload;
   Precision precision;
   Schedule schedule;  ///< With the tilings pinned.
@@ -20,6 +21,7 @@ struct PreparedWorkload {
   bool has_given_inputs = false;
   StepSamples step_samples;  ///< Empty unless the graph lacks some steps of its generation.
   Routing routing;           ///< For a timing-only run to follow, in place of the seeded choices.
+  AnswerKey answer_key;      ///< If its accuracy is to be measured.
 
   /// That a layer stands for.
   uint64_t steps_of(const Layer& layer) const {

@@ -73,6 +73,9 @@ struct RunOptions {
   /// Told why a run will take longer than it might.
   std::function<void(const std::string&)> on_notice;
 
+  bool measures_accuracy() const { return accuracy || !labels_path.empty(); }
+  /// The interpreter runs too, so the imported graph is needed.
+  bool interprets() const { return verify || measures_accuracy(); }
   bool may_extrapolate() const {
     return simulation.timing_only && sample_bytes && !simulation.uses_rtl() && rtl_layers.empty();
   }

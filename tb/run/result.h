@@ -11,6 +11,7 @@
 #include "sw/compiler/compile.h"
 #include "tb/metrics/profile.h"
 #include "tb/reference/verdict.h"
+#include "tb/run/accuracy.h"
 #include "tb/run/request.h"
 
 namespace systole {
@@ -50,13 +51,18 @@ struct RunResult : Profile {
   bool has_given_inputs = false;      ///< Files gave some inputs their values.
   std::vector<OutputValues> outputs;  ///< None in a timing-only run.
   std::vector<Verdict> verdicts;      ///< For each layer, if the run was verified.
-  DeviceConfig mapped_for;            ///< The device, or one with less of something.
-  Timeline timeline;                  ///< Of what was simulated, if it was asked for.
-  Routing routing;                    ///< What the routers chose, in a run with values.
-  uint64_t effort = 0;  ///< That its timing took, in bytes simulated or what takes as long.
+  std::optional<Accuracy> accuracy;
+  Precision precision;      ///< With the defaults that the workload settled.
+  DeviceConfig mapped_for;  ///< The device, or one with less of something.
+  Timeline timeline;        ///< Of what was simulated, if it was asked for.
+  Routing routing;          ///< What the routers chose, in a run with values.
+  uint64_t effort = 0;      ///< That its timing took, in bytes simulated or what takes as long.
 
   std::optional<Verdict> verdict_of(size_t layer) const {
     return verdicts.empty() ? std::nullopt : std::optional(verdicts[layer]);
+  }
+  std::optional<LayerError> error_of(size_t layer) const {
+    return accuracy ? accuracy->layers[layer] : std::nullopt;
   }
 };
 

@@ -8,6 +8,7 @@
 #include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
 #include "sw/runtime/runtime.h"
+#include "tb/run/accuracy_meter.h"
 #include "tb/run/extrapolation.h"
 #include "tb/run/memory_limits.h"
 #include "tb/run/repeats.h"
@@ -32,6 +33,7 @@ RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& dev
   RunResult result{{.device = device}, options, prepared.weights_source, prepared.has_given_inputs};
   result.arithmetic = arithmetic_on(device, options, prepared.workload.stated_dtype);
   result.options.weights_dtype = prepared.precision.weights_dtype;
+  result.precision = prepared.precision;
 
   SimulationOptions& simulation = result.options.simulation;
   const std::vector<Layer>& layers = prepared.schedule.layers;
@@ -101,7 +103,8 @@ class Run {
  public:
   Run(PreparedWorkload prepared, const DeviceConfig& device, const RunOptions& options)
       : result_(begin_result(prepared, device, options)),
-        imported_(std::exchange(prepared.workload.graph, {})) {
+        imported_(std::exchange(prepared.workload.graph, {})),
+        answer_key_(std::move(prepared.answer_key)) {
     validate(device);
     require_fit(prepared, Driver::free_bytes_on(capabilities_of(device)), device.memory, options_);
     result_.workload = std::move(prepared.workload);
@@ -172,9 +175,15 @@ class Run {
       verifier.emplace(imported_, executable_, runtime, *platform_, result_.device.mma.arithmetic,
                        result_.arithmetic);
     }
-    if (options_.on_progress || verifier) {
+    std::optional<AccuracyMeter> meter;
+    if (options_.measures_accuracy()) {
+      meter.emplace(imported_, executable_, look_into(*platform_, runtime, executable_),
+                    engine_of(executable_, result_.device.mma.arithmetic, result_.arithmetic),
+                    result_.workload.generates());
+    }
+    if (options_.on_progress || options_.interprets()) {
       platform_->driver().on_progress([&](const Progress& progress) {
-        if (verifier) return verify_until(progress.layers, *verifier);
+        if (options_.interprets()) return inspect_until(progress.layers, verifier, meter);
         const size_t at_work = std::min(progress.layers, simulated_.size() - 1);
         report(at_work, name_of_layer(at_work), progress.macs);
       });
@@ -191,6 +200,7 @@ class Run {
     result_.timeline = std::move(platform_->timeline());
     for (const Output& output : executable_.schedule.graph.outputs) download(runtime, output);
     if (verifier) verify_outputs(*verifier);
+    if (meter) result_.accuracy = std::move(*meter).finish(result_.outputs, answer_key_);
   }
 
   void take_routing(const Routing& routing) {
@@ -246,16 +256,22 @@ class Run {
   }
 
   /// The simulation stands still meanwhile, so this is where the time goes.
-  void verify_until(size_t finished_layers, Verifier& verifier) {
-    for (size_t i = result_.verdicts.size(); i < finished_layers; ++i) {
-      const auto progress = [&](const std::string& activity, uint64_t macs) {
-        report(i, activity, verified_macs_ + macs);
+  void inspect_until(size_t finished_layers, std::optional<Verifier>& verifier,
+                     std::optional<AccuracyMeter>& meter) {
+    const uint64_t passes = verifier && meter ? 2 : 1;
+    for (; inspected_ < finished_layers; ++inspected_) {
+      const uint64_t macs = macs_of(result_.layers[inspected_].layer.shape);
+      const auto in_pass = [&](uint64_t pass) {
+        return [=, this](const std::string& activity, uint64_t done) {
+          report(inspected_, activity, inspected_macs_ + (pass * macs + done) / passes);
+        };
       };
-      result_.verdicts.push_back(verifier.check(i, progress));
-      verified_macs_ += macs_of(result_.layers[i].layer.shape);
+      if (verifier) result_.verdicts.push_back(verifier->check(inspected_, in_pass(0)));
+      if (meter) meter->measure(inspected_, in_pass(passes - 1));
+      inspected_macs_ += macs;
     }
     if (finished_layers < simulated_.size())
-      report(finished_layers, name_of_layer(finished_layers), verified_macs_);
+      report(finished_layers, name_of_layer(finished_layers), inspected_macs_);
   }
 
   /// A wrong output counts against the last layer, unless an earlier mismatch explains it.
@@ -287,12 +303,14 @@ class Run {
 
   RunResult result_;
   const RunOptions options_ = result_.options;
-  const Graph imported_;  ///< Empty unless it is to be verified.
+  const Graph imported_;  ///< Empty unless it is to be interpreted.
+  const AnswerKey answer_key_;
   std::optional<Platform> platform_;
   Executable executable_;
   std::vector<size_t> simulated_;  ///< The layers that repeat no other.
   uint64_t simulated_macs_ = 0;
-  uint64_t verified_macs_ = 0;
+  size_t inspected_ = 0;  ///< The layers that have been verified or measured.
+  uint64_t inspected_macs_ = 0;
 };
 
 }  // namespace

@@ -30,7 +30,8 @@ RunOptions trial_options(const RunOptions& asked) {
   RunOptions options = asked;
   options.simulation = {.timing_only = true};
   options.rtl_layers.clear();
-  options.verify = false;
+  options.verify = options.accuracy = false;
+  options.labels_path.clear();
   options.advice = Advice::none;
   options.on_notice = {};
   if (!asked.may_extrapolate()) options.sample_bytes.reset();

@@ -6,6 +6,12 @@
 
 namespace systole {
 
+/// Into the memory and the SRAM of a platform that runs the executable. All three must outlive it.
+reference::Look look_into(Platform& platform, const Runtime& runtime, const Executable& executable);
+/// How its products are summed.
+Judge::Engine engine_of(const Executable& executable, const MmaArithmetic& mma,
+                        const Arithmetic& arithmetic);
+
 /// A judge that looks into a platform's memory and SRAM. It costs the device no cycle.
 class Verifier : private Judge {
  public:

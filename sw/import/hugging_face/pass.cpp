@@ -112,7 +112,7 @@ Pass plan_pass(const Model& model, std::string_view architecture, const ImportOp
                std::vector<std::string>& warnings) {
   check_options(model, architecture, options);
   Pass pass{.generates = options.generate.has_value(),
-            .all_logits = options.all_logits.value_or(false),
+            .all_logits = options.all_logits.value_or(options.prefers_all_logits),
             .inputs = read_inputs(model, options)};
   pass.batch = pass.inputs.batch.value_or(1);
   const bool decodes = options.phase == Phase::decode;
