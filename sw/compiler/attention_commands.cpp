@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sw/compiler/attention_space.h"
+
 namespace systole {
 namespace {
 
@@ -77,26 +79,88 @@ uint64_t AttentionCommands::first_of_keys(const AttentionOperand& operand,
 }
 
 /// The heads take turns, as they most often do in memory.
+Load AttentionCommands::load_slice(const AttentionOperand& operand, const IndexRange& keys,
+                                   const IndexRange& elements, uint32_t local) const {
+  Load load =
+      load_rows(operand, first_of_keys(operand, keys) + elements.first,
+                {{keys.count, operand.row_stride}, {block_.heads.count, operand.head_stride()}},
+                elements.count, local);
+  load.widen_from = operand.dtype;
+  load.widen_to = operation_.arithmetic.dtype;
+  return load;
+}
+
+uint32_t AttentionCommands::key_scales_in(uint32_t local, const IndexRange& keys) const {
+  const Matrix slice{keys.count, block_.heads.count * operation_.shape.depth};
+  return local_size(local + scales_offset(operation_, slice));
+}
+
+uint32_t AttentionCommands::value_scales_in(uint32_t local, const IndexRange& keys,
+                                            const IndexRange& elements) const {
+  const Matrix slice{elements.count, block_.heads.count * keys.count};
+  return local_size(local + scales_offset(operation_, slice));
+}
+
 Load AttentionCommands::load_keys(const IndexRange& keys, uint32_t local) const {
-  const AttentionOperand& all = operation_.keys;
-  return load_rows(all, first_of_keys(all, keys),
-                   {{keys.count, all.row_stride}, {block_.heads.count, all.head_stride()}},
-                   operation_.shape.depth, local);
+  Load load = load_slice(operation_.keys, keys, {0, operation_.shape.depth}, local);
+  if (operation_.key_scales) {
+    load.groups = {.rows = 1,
+                   .scales = key_scales_in(local, keys),
+                   .cols = static_cast<uint16_t>(operation_.key_group),
+                   .dtype = operation_.key_scales->dtype};
+  }
+  return load;
 }
 
 Load AttentionCommands::load_values(const IndexRange& keys, const IndexRange& elements,
                                     uint32_t local) const {
-  const AttentionOperand& all = operation_.values;
-  Load load = load_rows(all, first_of_keys(all, keys) + elements.first,
-                        {{keys.count, all.row_stride}, {block_.heads.count, all.head_stride()}},
-                        elements.count, local);
+  Load load = load_slice(operation_.values, keys, elements, local);
   load.transpose = true;
+  if (operation_.value_scales) {
+    load.groups = {.rows = local_size(operation_.value_group),
+                   .first_in_group = local_size(elements.first % operation_.value_group),
+                   .scales = value_scales_in(local, keys, elements),
+                   .dtype = operation_.value_scales->dtype};
+  }
   return load;
+}
+
+/// In memory, scales run along the keys, so that few heads still make long runs.
+Load AttentionCommands::load_key_scales(const IndexRange& keys, uint32_t local) const {
+  const AttentionOperand& all = operation_.key_scales.value();
+  const uint64_t groups = operation_.shape.depth / operation_.key_group;
+  Load load = load_rows(all, offset_of(all.heads, block_.heads.first) + keys.first,
+                        {{block_.heads.count, all.head_stride()}, {groups, all.row_stride}},
+                        keys.count, key_scales_in(local, keys));
+  load.transpose = load.rows > 1;
+  return load;
+}
+
+/// They land with a row for each group. Heads take turns along it, which needs a LOAD for each.
+std::vector<Load> AttentionCommands::load_value_scales(const IndexRange& keys,
+                                                       const IndexRange& elements,
+                                                       uint32_t local) const {
+  const AttentionOperand& all = operation_.value_scales.value();
+  const IndexRange groups = pieces_in(elements, operation_.value_group);
+  const uint64_t first =
+      offset_of(all.heads, block_.heads.first) + groups.first * all.row_stride + keys.first;
+  const uint32_t start = value_scales_in(local, keys, elements);
+  const uint64_t heads = block_.heads.count;
+  if (heads == 1)
+    return {load_rows(all, first, {{groups.count, all.row_stride}}, keys.count, start)};
+
+  std::vector<Load> loads(groups.count);
+  for (uint64_t i = 0; i < groups.count; ++i) {
+    loads[i] = load_rows(all, first + i * all.row_stride, {{heads, all.head_stride()}}, keys.count,
+                         local_size(start + i * row_bytes(all.dtype, heads * keys.count)));
+    loads[i].transpose = true;
+  }
+  return loads;
 }
 
 Load AttentionCommands::copy_values(const IndexRange& keys, const IndexRange& elements,
                                     uint32_t local_keys, uint32_t local) const {
-  const AttentionOperand held{.place = {{local_keys}, true}, .dtype = operation_.keys.dtype};
+  const AttentionOperand held{.place = {{local_keys}, true}, .dtype = operation_.arithmetic.dtype};
   Load load =
       load_rows(held, elements.first, {{keys.count * block_.heads.count, operation_.shape.depth}},
                 elements.count, local);

@@ -36,8 +36,19 @@ AttentionCost::AttentionCost(const AttentionOperation& operation, const Attentio
   engine_ = engine_cycles();
   vector_ = vector_cycles();
   const double masks = (operation.keep ? 1 : 0) + (operation.bias ? 1 : 0);
-  commands_ = kTaskCommands + steps_ * (kStepCommands + masks + 4 * real(plan.slices));
+  commands_ =
+      kTaskCommands + steps_ * (kStepCommands + masks + 4 * real(plan.slices) + scale_loads());
   count_traffic(tasks);
+}
+
+/// In a step.
+double AttentionCost::scale_loads() const {
+  uint64_t loads = operation_.key_scales ? plan_.slices : 0;
+  if (operation_.value_scales && !plan_.holds_keys) {
+    const uint64_t groups = operation_.shape.value_depth / operation_.value_group;
+    loads += std::max(plan_.slices, plan_.heads > 1 ? groups : 1);
+  }
+  return real(loads);
 }
 
 void AttentionCost::measure_tasks(const AttentionTasks& tasks) {
@@ -87,6 +98,7 @@ double AttentionCost::engine_cycles() const {
 double AttentionCost::vector_cycles() const {
   const VectorConfig unit = device_.vector();
   const double each_score = std::max(unit.softmax_cycles, 3U) + (operation_.bias ? 2 : 0) +
+                            (operation_.score_factors ? 1 : 0) +
                             (operation_.cap != 0 ? unit.activation_cycles : 0);
   // A step scales the sums and adds its own; so does a segment, and the task's end divides them.
   const double each_sum = 2 * steps_ - 1 + 2 * std::floor(keys_ / real(kSegmentKeys + 1));
@@ -124,22 +136,32 @@ AttentionCost::Traffic AttentionCost::traffic_of_keys(const AttentionOperand& op
                  row_bytes(operand.dtype, run), row_bytes(operand.dtype, operand.row_stride));
 }
 
+AttentionCost::Traffic AttentionCost::traffic_of_scales(
+    const std::optional<AttentionOperand>& scales, uint64_t depth, uint64_t group) const {
+  if (!scales) return {};
+  return traffic(keys_ * real(row_bytes(scales->dtype, plan_.heads * depth / group)),
+                 scales->place);
+}
+
 void AttentionCost::count_traffic(const AttentionTasks& tasks) {
   const AttentionShape& shape = operation_.shape;
   AttentionOperand values = operation_.values;
   values.place.on_chip |= plan_.holds_keys;
   const Traffic of_values =
       traffic_of_keys(values, shape.value_depth, values_in_a_slice(operation_, plan_));
-  operands_ = traffic_of_keys(operation_.keys, shape.depth, shape.depth);
+  operands_ = traffic_of_keys(operation_.keys, shape.depth, shape.depth) +
+              traffic_of_scales(operation_.key_scales, shape.depth, operation_.key_group);
   if (plan_.holds_keys) {
     copies_ = of_values.bus;
   } else {
-    operands_ = operands_ + of_values;
+    operands_ =
+        operands_ + of_values +
+        traffic_of_scales(operation_.value_scales, shape.value_depth, operation_.value_group);
   }
   // An L2 gives a head's keys to the cores that work on it together, or keeps them for later.
   const uint64_t head_bytes =
       Matrix{plan_.heads * shape.keys, shape.depth + shape.value_depth}.bytes(
-          operation_.arithmetic.dtype);
+          operation_.keys.dtype);
   if (device_.l2_bytes > 0) {
     const uint64_t readers = 2 * head_bytes <= device_.l2_bytes ? kHuge : plan_.cores;
     operands_.memory /= real(std::min(readers, tasks.blocks_a_head()));

@@ -33,6 +33,9 @@ class AttentionCost {
   Traffic traffic(double bytes, const Place& place, uint64_t run_bytes = 0,
                   uint64_t pitch_bytes = 0) const;
   Traffic traffic_of_keys(const AttentionOperand& operand, uint64_t depth, uint64_t slice) const;
+  Traffic traffic_of_scales(const std::optional<AttentionOperand>& scales, uint64_t depth,
+                            uint64_t group) const;
+  double scale_loads() const;
   void count_traffic(const AttentionTasks& tasks);
   double combining_cycles(const AttentionPlan& plan) const;
 

@@ -53,6 +53,23 @@ AttentionOperation lower_attention(const Node& node, const Graph& graph,
   if (attention.has_keep) operation.keep = operand(op::Attention::keep_input());
   if (attention.has_bias) operation.bias = operand(attention.bias_input());
   if (attention.has_sinks) operation.sinks = operand(attention.sinks_input());
+  const auto group_of = [&](size_t scales, uint64_t depth) {
+    return depth / node.inputs[scales].shape[node.output.rank() - 2];
+  };
+  if (attention.has_key_scales) {
+    operation.key_scales = operand(attention.key_scales_input());
+    operation.key_group = group_of(attention.key_scales_input(), operation.shape.depth);
+    operation.keys.scale *= operation.key_scales->scale;
+  }
+  if (attention.has_value_scales) {
+    operation.value_scales = operand(attention.value_scales_input());
+    operation.value_group = group_of(attention.value_scales_input(), operation.shape.value_depth);
+    operation.values.scale *= operation.value_scales->scale;
+  }
+  if (attention.has_factors) {
+    operation.score_factors = operand(attention.score_factors_input());
+    operation.result_factors = operand(attention.result_factors_input());
+  }
   operation.result = operand(node.inputs.size());
   operation.arithmetic.dtype = operation.queries.dtype;
   return operation;

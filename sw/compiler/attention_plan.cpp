@@ -22,6 +22,12 @@ AttentionStep step_from(const AttentionTask& task, uint64_t key) {
   return {task, {key, std::min(round_up(key + 1, kStepKeys), task.keys.end()) - key}};
 }
 
+bool begin_alike(const AttentionOperand& keys, const AttentionOperand& values) {
+  return keys.place.extent.address == values.place.extent.address &&
+         keys.place.on_chip == values.place.on_chip && keys.heads == values.heads &&
+         keys.row_stride == values.row_stride;
+}
+
 }  // namespace
 
 AttentionStep AttentionStep::first_of(const AttentionTask& task) {
@@ -55,11 +61,11 @@ AttentionShape part_of(const AttentionShape& shape, const IndexRange& queries,
 }
 
 bool has_values_in_keys(const AttentionOperation& operation) {
-  const AttentionOperand& keys = operation.keys;
-  const AttentionOperand& values = operation.values;
-  return keys.place.extent.address == values.place.extent.address && !keys.place.on_chip &&
-         !values.place.on_chip && keys.heads == values.heads &&
-         keys.row_stride == values.row_stride && info(keys.dtype).bits >= 8 &&
+  const bool have_same_scales =
+      operation.key_group == operation.value_group &&
+      (!operation.key_scales || begin_alike(*operation.key_scales, operation.value_scales.value()));
+  return begin_alike(operation.keys, operation.values) && have_same_scales &&
+         !operation.keys.place.on_chip && !is_packed(operation.arithmetic.dtype) &&
          operation.shape.value_depth <= operation.shape.depth;
 }
 

@@ -16,7 +16,7 @@ namespace {
 constexpr uint64_t kMostBlockCols = 1024;
 constexpr uint64_t kMostOperandSlots = 8;
 
-/// Keys of INT4 that end within a byte cannot lie side by side.
+/// Packed keys that end within a byte cannot lie side by side.
 uint64_t most_heads_in_a_block(const AttentionOperation& operation) {
   const bool is_ragged = is_packed(operation.keys.dtype) && operation.shape.depth % 2 != 0;
   return is_ragged ? 1 : operation.heads_abreast();
@@ -152,6 +152,7 @@ std::string key_of(const AttentionOperation& operation) {
                                 operation.heads_abreast(), operation.cap != 0,
                                 operation.partials.bytes, unit == Unit::mma, float_sums,
                                 operation.keep.has_value(), operation.bias.has_value());
+  key += fmt::format(";{} {}", operation.key_group, operation.value_group);
   if (has_values_in_keys(operation)) key += ";latent";
   for (const AttentionOperand* operand : operands_in(operation)) {
     key +=

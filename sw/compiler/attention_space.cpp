@@ -14,6 +14,10 @@ uint64_t values_in_a_slice(const AttentionOperation& operation, const AttentionP
   return std::min(round_up(ceil_div(depth, plan.slices), in_a_byte), depth);
 }
 
+uint64_t scales_offset(const AttentionOperation& operation, const Matrix& slice) {
+  return round_up(slice.bytes(operation.arithmetic.dtype), kSumBytes);
+}
+
 uint64_t mask_bytes(const AttentionOperand& mask, const AttentionPlan& plan, uint64_t keys) {
   const uint64_t rows = (mask.head_stride() != 0 ? plan.heads : 1) *
                         (mask.row_stride != 0 ? plan.queries : 1) *
@@ -41,6 +45,8 @@ AttentionSpace::AttentionSpace(const AttentionOperation& operation, const Attent
     add(Held::weights, 2, plan.combined_at_once * row_bytes_);
   }
   if (operation.sinks) add(Held::sinks, 1, mask_bytes(*operation.sinks, plan, 1));
+  if (operation.result_factors)
+    add(Held::result_factors, plan.block_slots, mask_bytes(*operation.result_factors, plan, 1));
   add(Held::norms, 1, row_bytes_);
   add(Held::results, plan.block_slots,
       Matrix{plan.cols(), shape.value_depth}.bytes(operation.result.dtype));
@@ -51,10 +57,21 @@ void AttentionSpace::add_steps() {
   const DType dtype = operation_.arithmetic.dtype;
   const uint64_t keys = std::min(shape.keys, kStepKeys);
   const uint64_t steps = plan_.is_pipelined ? 2 : 1;
-  const uint64_t key_bytes =
-      Matrix{keys_in_a_slice(operation_, plan_), plan_.heads * shape.depth}.bytes(dtype);
-  const uint64_t value_bytes =
-      Matrix{values_in_a_slice(operation_, plan_), plan_.heads * keys}.bytes(dtype);
+  const Matrix key_slice{keys_in_a_slice(operation_, plan_), plan_.heads * shape.depth};
+  const Matrix value_slice{values_in_a_slice(operation_, plan_), plan_.heads * keys};
+  uint64_t key_bytes = key_slice.bytes(dtype);
+  uint64_t value_bytes = value_slice.bytes(dtype);
+  if (const auto& scales = operation_.key_scales) {
+    key_bytes = scales_offset(operation_, key_slice) +
+                Matrix{key_slice.rows, key_slice.cols / operation_.key_group}.bytes(scales->dtype);
+  }
+  if (const auto& scales = operation_.value_scales; scales && !plan_.holds_keys) {
+    const uint64_t group = operation_.value_group;  // A slice may begin anywhere in one.
+    const uint64_t groups =
+        std::min(ceil_div(value_slice.rows - 1, group) + 1, shape.value_depth / group);
+    value_bytes = scales_offset(operation_, value_slice) +
+                  Matrix{groups, value_slice.cols}.bytes(scales->dtype);
+  }
   add(Held::operands, plan_.operand_slots,
       plan_.holds_keys ? value_bytes : std::max(key_bytes, value_bytes));
   if (plan_.holds_keys)
@@ -68,7 +85,9 @@ void AttentionSpace::add_steps() {
     add(Held::segment_sums, 1, (shape.value_depth + 1) * row_bytes_);
     add(Held::factors, steps, row_bytes_);
   }
-  if (operation_.cap != 0) add(Held::capped, 1, keys * row_bytes_);
+  if (operation_.cap != 0 || operation_.score_factors) add(Held::softened, 1, keys * row_bytes_);
+  if (operation_.score_factors)
+    add(Held::score_factors, plan_.block_slots, mask_bytes(*operation_.score_factors, plan_, 1));
   // Loads keep their order, so masks must come as far ahead as keys do.
   const uint64_t masks = steps + plan_.operand_slots / (2 * plan_.slices + 1);
   if (operation_.keep) add(Held::keep, masks, mask_bytes(*operation_.keep, plan_, keys));
@@ -84,7 +103,7 @@ void AttentionSpace::add(Held held, uint64_t slots, uint64_t bytes) {
   bytes = round_up(bytes, kSumBytes);
   const bool is_engines = held == Held::scores || held == Held::step_sums;
   const bool is_wide =
-      held == Held::segment_sums || held == Held::whole_sums || held == Held::capped;
+      held == Held::segment_sums || held == Held::whole_sums || held == Held::softened;
   const bool in_acc = (is_engines && device_.acc_bytes > 0) ||
                       (is_wide && needed_.acc_bytes + slots * bytes <= plan_.acc_bytes);
   rings_[static_cast<size_t>(held)] = {slots, bytes, in_acc};

@@ -10,11 +10,11 @@ namespace systole {
 
 /// What attention keeps in a core's local memory. Most have a column for each query of a block.
 enum class Held : uint8_t {
-  operands,      ///< Slices of keys and of values.
+  operands,      ///< Slices of keys and of values, each followed by any scales.
   keys,          ///< Of whole steps, if the plan holds them.
   queries,       ///< Transposed.
   scores,        ///< Of a step, as the engine gives them.
-  capped,        ///< Those after a soft cap.
+  softened,      ///< Those after a factor or a soft cap.
   powers,        ///< exp(score − top), in the operands' type.
   step_sums,     ///< Values times powers, and then a row for the total of the powers.
   segment_sums,  ///< Likewise, of the steps so far.
@@ -24,6 +24,8 @@ enum class Held : uint8_t {
   keep,
   bias,
   sinks,
+  score_factors,
+  result_factors,
   shown,       ///< Which keys each query sees, in a step where positions hide some.
   ramp,        ///< 1, 2, 3 and so on, from which that is made.
   tops,        ///< The running maximum.
@@ -82,6 +84,8 @@ class AttentionSlots {
 /// How many of a step's keys make a slice, and how many of a value's elements.
 uint64_t keys_in_a_slice(const AttentionOperation& operation, const AttentionPlan& plan);
 uint64_t values_in_a_slice(const AttentionOperation& operation, const AttentionPlan& plan);
+/// Where the scales of a slice begin in its slot, after so many rows in the operands' type.
+uint64_t scales_offset(const AttentionOperation& operation, const Matrix& slice);
 /// Of a mask, for so many keys. It has a row only for the queries that have their own.
 uint64_t mask_bytes(const AttentionOperand& mask, const AttentionPlan& plan, uint64_t keys);
 

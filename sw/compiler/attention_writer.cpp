@@ -46,8 +46,11 @@ class AttentionWriter {
     const AttentionStep& step = step_.value();
     const AttentionShape& shape = operation_.shape;
     auto slot = slots_.ring(Held::operands).first(plan_.operand_slots).begin();
-    const auto lets_pass = [&](const AttentionOperand& operand, uint64_t depth) {
+    const auto lets_pass = [&](const AttentionOperand& operand, uint64_t depth,
+                               const std::optional<AttentionOperand>& scales) {
       const std::optional<QueueCounts> free_after = before->workspace.done_with(*slot);
+      if (scales && (scales->place.on_chip || before->output.overlaps(scales->place.extent)))
+        return false;
       if (!free_after || operand.place.on_chip ||
           before->output.overlaps(commands_for(step).memory_of(operand, step.keys, depth)))
         return false;
@@ -55,11 +58,11 @@ class AttentionWriter {
       return true;
     };
     for (const IndexRange& keys : key_slices(step)) {
-      if (!lets_pass(operation_.keys, shape.depth)) return;
+      if (!lets_pass(operation_.keys, shape.depth, operation_.key_scales)) return;
       keys_in(step, keys);
     }
     for (const IndexRange& elements : value_slices_) {
-      if (!lets_pass(operation_.values, shape.value_depth)) return;
+      if (!lets_pass(operation_.values, shape.value_depth, operation_.value_scales)) return;
       values_in(step, elements);
     }
   }
@@ -120,20 +123,28 @@ class AttentionWriter {
   Slot& keys_in(const AttentionStep& step, const IndexRange& keys) {
     const auto [slot, is_new] = slot_for(plan_.holds_keys ? Held::keys : Held::operands, step, keys,
                                          operation_.shape.value_depth);
-    if (is_new) core_.emit(commands_for(step).load_keys(keys, slot.address), {&slot});
+    if (!is_new) return slot;
+    const AttentionCommands commands = commands_for(step);
+    if (operation_.key_scales) core_.emit(commands.load_key_scales(keys, slot.address), {&slot});
+    core_.emit(commands.load_keys(keys, slot.address), {&slot});
     return slot;
   }
 
   Slot& values_in(const AttentionStep& step, const IndexRange& elements) {
     const auto [slot, is_new] = slot_for(Held::operands, step, step.keys, elements.first);
+    if (!is_new) return slot;
     const AttentionCommands commands = commands_for(step);
-    if (is_new && plan_.holds_keys) {
+    if (plan_.holds_keys) {
       Slot& keys = keys_in(step, step.keys);
       core_.emit(commands.copy_values(step.keys, elements, keys.address, slot.address),
                  {&keys, &slot});
-    } else if (is_new) {
-      core_.emit(commands.load_values(step.keys, elements, slot.address), {&slot});
+      return slot;
     }
+    if (operation_.value_scales) {
+      for (const Load& load : commands.load_value_scales(step.keys, elements, slot.address))
+        core_.emit(load, {&slot});
+    }
+    core_.emit(commands.load_values(step.keys, elements, slot.address), {&slot});
     return slot;
   }
 
@@ -156,6 +167,7 @@ class AttentionWriter {
     if (step.begins_task()) {
       queries_ = &slots_.next(Held::queries);
       core_.emit(commands.load_queries(queries_->address), {queries_});
+      score_factors_ = mask_in(Held::score_factors, operation_.score_factors, block, {0, 1});
     }
     Slot& scores = slots_.next(Held::scores);
     for (const IndexRange& keys : key_slices(step)) {
@@ -165,7 +177,7 @@ class AttentionWriter {
                  {&slot, queries_, &scores});
     }
     return {&scores, mask_in(Held::keep, operation_.keep, block, step.keys),
-            mask_in(Held::bias, operation_.bias, block, step.keys)};
+            mask_in(Held::bias, operation_.bias, block, step.keys), score_factors_};
   }
 
   Slot& add_sums(const AttentionStep& step, const RunningSoftmax::Powers& powers) {
@@ -189,7 +201,10 @@ class AttentionWriter {
 
   void store_results(const QueryBlock& block, const PartialResult& whole) {
     Slot& slot = slots_.next(Held::results);
-    softmax_.finish(block, whole, mask_in(Held::sinks, operation_.sinks, block, {0, 1}), slot);
+    softmax_.finish(block, whole,
+                    {mask_in(Held::sinks, operation_.sinks, block, {0, 1}),
+                     mask_in(Held::result_factors, operation_.result_factors, block, {0, 1})},
+                    slot);
     core_.emit(AttentionCommands(operation_, plan_, block).store_results(slot.address), {&slot});
   }
 
@@ -201,6 +216,7 @@ class AttentionWriter {
   AttentionSlots slots_;
   RunningSoftmax softmax_;
   Slot* queries_ = nullptr;
+  Slot* score_factors_ = nullptr;
   std::optional<AttentionStep> step_;
   std::optional<std::pair<AttentionStep, RunningSoftmax::Powers>> held_back_;
 };

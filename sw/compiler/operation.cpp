@@ -58,8 +58,10 @@ uint64_t Loop::taps() const {
 
 std::vector<const AttentionOperand*> operands_in(const AttentionOperation& operation) {
   std::vector operands{&operation.queries, &operation.keys, &operation.values};
-  for (const auto* mask : {&operation.keep, &operation.bias, &operation.sinks}) {
-    if (*mask) operands.push_back(&**mask);
+  for (const auto* more :
+       {&operation.keep, &operation.bias, &operation.sinks, &operation.key_scales,
+        &operation.value_scales, &operation.score_factors, &operation.result_factors}) {
+    if (*more) operands.push_back(&**more);
   }
   operands.push_back(&operation.result);
   return operands;

@@ -175,6 +175,10 @@ struct AttentionOperation {
   Arithmetic arithmetic;
   AttentionOperand queries, keys, values, result;
   std::optional<AttentionOperand> keep, bias, sinks;
+  /// LOADs apply their bare elements: their own `scale` is a part of the keys', or the values'.
+  std::optional<AttentionOperand> key_scales, value_scales;
+  uint64_t key_group = 0, value_group = 0;  ///< Elements that share one of those.
+  std::optional<AttentionOperand> score_factors, result_factors;
   Extent partials;  ///< Memory through which cores pass the results of segments, if they may.
 
   /// So many heads lie evenly spaced, and may share a block.

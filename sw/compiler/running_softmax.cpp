@@ -1,6 +1,7 @@
 #include "sw/compiler/running_softmax.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -34,10 +35,17 @@ LocalTensor runs_in(Slot& slot, const QueryBlock& block, const AttentionOperand&
   return tensor;
 }
 
-/// What a power of 1, the largest, is held as.
+/// One element for each of them.
+LocalTensor for_each_query(Slot& slot, const QueryBlock& block, const AttentionOperand& like) {
+  return repeated(runs_in(slot, block, like, 1));
+}
+
+/// What a power of 1, the largest, is held as. A step's sums of integers must not wrap.
 float unit_power(DType dtype) {
-  if (!info(dtype).is_float) return static_cast<float>(info(dtype).largest);
-  return info(dtype).bits == 8 ? 256 : 1;
+  const Format& format = info(dtype);
+  if (format.is_float) return format.bits == 8 ? 256 : 1;
+  const double most = std::floor(info(DType::int32).largest / (format.largest + 1) / kStepKeys);
+  return static_cast<float>(std::min(format.largest, most));
 }
 
 }  // namespace
@@ -70,7 +78,7 @@ RunningSoftmax::Powers RunningSoftmax::exponentiate(const AttentionStep& step,
                                                     const Scores& scores) {
   const QueryBlock& block = step.task.block;
   const uint64_t keys = step.keys.count;
-  const LocalTensor x = softened(step, *scores.sums);
+  const LocalTensor x = softened(step, scores);
   const std::optional<LocalTensor> shown = shown_keys(step, scores.keep);
   const auto sweep = [&](Function function, const LocalTensor* top, const LocalTensor& result) {
     VectorCall call = over(block, keys);
@@ -99,17 +107,25 @@ RunningSoftmax::Powers RunningSoftmax::exponentiate(const AttentionStep& step,
   return powers;
 }
 
-/// Scores with their scale and any cap.
-LocalTensor RunningSoftmax::softened(const AttentionStep& step, Slot& scores) {
+/// Scores with their scale, any factor and any cap.
+LocalTensor RunningSoftmax::softened(const AttentionStep& step, const Scores& scores) {
   const QueryBlock& block = step.task.block;
-  const LocalTensor sums = rows_in(scores, block, operation_.arithmetic.sum_dtype());
+  const LocalTensor sums = rows_in(*scores.sums, block, operation_.arithmetic.sum_dtype());
   const double scale = operation_.scale * operation_.queries.scale * operation_.keys.scale;
-  if (operation_.cap == 0) return sums.with_scale(static_cast<float>(scale));
-  const LocalTensor capped = rows_in(slots_.next(Held::capped), block);
+  const bool has_cap = operation_.cap != 0;
+  const auto& factors = operation_.score_factors;
+  if (!has_cap && !factors) return sums.with_scale(static_cast<float>(scale));
+
+  const double unit = has_cap ? operation_.cap : 1;
+  const LocalTensor result = rows_in(slots_.next(Held::softened), block);
   VectorCall call = over(block, step.keys.count);
-  call.write(capped, Function::tanh,
-             {call.read(sums.with_scale(static_cast<float>(scale / operation_.cap)))});
-  return capped.with_scale(static_cast<float>(operation_.cap));
+  VectorCall::Source x = call.read(sums.with_scale(static_cast<float>(scale / unit)));
+  if (factors)
+    x = call.apply(Function::multiply,
+                   {x, call.read(for_each_query(*scores.factors, block, *factors))});
+  if (has_cap) call.apply(Function::tanh, {x});
+  call.write(result);
+  return result.with_scale(static_cast<float>(unit));
 }
 
 /// Nothing if each query sees every key of the step.
@@ -215,23 +231,28 @@ PartialResult RunningSoftmax::add_segments(const QueryBlock& block, PartialResul
 }
 
 /// A sink joins the total last. If its power overflows the result is 0, as it nearly should be.
-void RunningSoftmax::finish(const QueryBlock& block, const PartialResult& whole, Slot* sinks,
-                            Slot& results) {
+void RunningSoftmax::finish(const QueryBlock& block, const PartialResult& whole,
+                            const Ending& ending, Slot& results) {
   const uint64_t depth = operation_.shape.value_depth;
   const LocalTensor norms = repeated(rows_in(slots_.next(Held::norms), block));
   VectorCall norm = over(block, 1);
   const VectorCall::Source total = norm.read(whole.sums.from(kRowAxis, depth));
   VectorCall::Source all = total;
   if (operation_.sinks) {
-    const VectorCall::Source power = norm.apply(
-        Function::softmax_power, {norm.read(runs_in(*sinks, block, *operation_.sinks, 1)),
-                                  norm.read(whole.top), norm.number(1)});
+    const VectorCall::Source power =
+        norm.apply(Function::softmax_power,
+                   {norm.read(for_each_query(*ending.sinks, block, *operation_.sinks)),
+                    norm.read(whole.top), norm.number(1)});
     const VectorCall::Source unit = norm.number(unit_power(operation_.arithmetic.dtype));
     all = norm.apply(Function::add, {total, norm.apply(Function::multiply, {power, unit})});
   }
+  VectorCall::Source scale = norm.number(operation_.values.scale);
+  if (const auto& factors = operation_.result_factors) {
+    scale = norm.apply(Function::multiply,
+                       {scale, norm.read(for_each_query(*ending.factors, block, *factors))});
+  }
   norm.write(norms, Function::select,
-             {total, norm.apply(Function::divide, {norm.number(operation_.values.scale), all}),
-              norm.number(0)});
+             {total, norm.apply(Function::divide, {scale, all}), norm.number(0)});
 
   VectorCall call = over(block, depth);
   call.write(runs_in(results, block, operation_.result, depth), Function::multiply,

@@ -18,9 +18,13 @@ struct PartialResult {
 /// queries and shares, and last over the rows of its buffers.
 class RunningSoftmax {
  public:
-  /// A step's scores, and its blocks of `keep` and `bias` where the layer has them.
+  /// A step's scores, and its blocks of `keep`, `bias` and factors where the layer has them.
   struct Scores {
-    Slot *sums, *keep, *bias;
+    Slot *sums, *keep, *bias, *factors;
+  };
+  /// Likewise, what a block's results need.
+  struct Ending {
+    Slot *sinks, *factors;
   };
   struct Powers {
     LocalTensor values;
@@ -45,7 +49,8 @@ class RunningSoftmax {
   void copy(const QueryBlock& block, const PartialResult& from, const PartialResult& to);
 
   /// Divides the sums by their total, into a row for each query.
-  void finish(const QueryBlock& block, const PartialResult& whole, Slot* sinks, Slot& results);
+  void finish(const QueryBlock& block, const PartialResult& whole, const Ending& ending,
+              Slot& results);
 
  private:
   VectorCall over(const QueryBlock& block, uint64_t rows) const;
@@ -53,7 +58,7 @@ class RunningSoftmax {
                  const LocalTensor& to);
   void write_factors(const QueryBlock& block, uint64_t rows, const LocalTensor& old_tops,
                      const LocalTensor& new_tops, const LocalTensor& factors);
-  LocalTensor softened(const AttentionStep& step, Slot& scores);
+  LocalTensor softened(const AttentionStep& step, const Scores& scores);
   std::optional<LocalTensor> shown_keys(const AttentionStep& step, Slot* keep);
   LocalTensor ramp_along(size_t axis, int64_t first);
   uint64_t sum_rows() const { return operation_.shape.value_depth + 1; }

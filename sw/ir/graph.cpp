@@ -42,7 +42,9 @@ struct OpText {
            (first_query == 0 ? "" : fmt::format(" from {}", first_query)) +
            (window == 0 ? "" : fmt::format(" window {}", window)) +
            (op.cap == 0 ? "" : fmt::format(" cap {}", op.cap)) + (op.has_keep ? " keep" : "") +
-           (op.has_bias ? " bias" : "") + (op.has_sinks ? " sinks" : "");
+           (op.has_bias ? " bias" : "") + (op.has_sinks ? " sinks" : "") +
+           (op.has_key_scales ? " key scales" : "") + (op.has_value_scales ? " value scales" : "") +
+           (op.has_factors ? " factors" : "");
   }
   std::string operator()(const op::Expression& op) const {
     std::vector<std::string> steps;

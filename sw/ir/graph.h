@@ -131,10 +131,18 @@ struct Attention {
   /// The inputs that follow the first three, in this order. `keep` [..., M, S] hides a key where it
   /// is 0, and `bias` has that shape too. `sinks` [..., M, 1] is one more score, whose value is 0.
   bool has_keep = false, has_bias = false, has_sinks = false;
+  /// Those that only the compiler adds. Scales [..., G, S] cut each key, or each value, into G
+  /// equal groups: an element stands for itself times its group's scale, which the device rounds to
+  /// the queries' format. Two positive factors [..., M, 1] multiply each query's x, and its result.
+  bool has_key_scales = false, has_value_scales = false, has_factors = false;
 
   static constexpr size_t keep_input() { return 3; }
   size_t bias_input() const { return keep_input() + (has_keep ? 1 : 0); }
   size_t sinks_input() const { return bias_input() + (has_bias ? 1 : 0); }
+  size_t key_scales_input() const { return sinks_input() + (has_sinks ? 1 : 0); }
+  size_t value_scales_input() const { return key_scales_input() + (has_key_scales ? 1 : 0); }
+  size_t score_factors_input() const { return value_scales_input() + (has_value_scales ? 1 : 0); }
+  size_t result_factors_input() const { return score_factors_input() + 1; }
 };
 
 }  // namespace op

@@ -29,7 +29,8 @@ SYSTOLE_SERIALISE(Scatter, is_permutation)
 SYSTOLE_SERIALISE(Convolution, shape, finish)
 SYSTOLE_SERIALISE(Expression, code, row_rank)
 SYSTOLE_SERIALISE(Pool, reduction, windows)
-SYSTOLE_SERIALISE(Attention, scale, visibility, cap, has_keep, has_bias, has_sinks)
+SYSTOLE_SERIALISE(Attention, scale, visibility, cap, has_keep, has_bias, has_sinks, has_key_scales,
+                  has_value_scales, has_factors)
 }  // namespace op
 
 SYSTOLE_SERIALISE(Seeded, mean, spread, is_whole, key)

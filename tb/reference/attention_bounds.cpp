@@ -13,6 +13,7 @@ namespace {
 // A power is taken against the largest score from the start of its segment to the end of its step.
 constexpr uint64_t kKeysInAStep = 128;
 constexpr uint64_t kKeysInASegment = 512;
+constexpr double kMostIntegerPower = 511;
 
 /// For a few operations in FP32, or for one elementary function.
 constexpr double kFewRoundings = 8 * kFp32Rounding;
@@ -55,16 +56,25 @@ class QueryBounds {
         format_(graph.tensor_of(node.inputs[0]).format.value()),
         datapath_(datapath) {
     const Format& format = info(format_);
-    if (!format.is_float) unit_ = format.largest;
+    if (!format.is_float) unit_ = std::min(format.largest, kMostIntegerPower);
     if (format.is_float && format.bits == 8) unit_ = 256;
+    const auto scale_of = [&](size_t input) { return graph.tensor_of(node.inputs[input]).scale; };
+    for (size_t i = 0; i < scales_.size(); ++i) scales_[i] = scale_of(i);
+    if (op_.has_key_scales) scales_[1] *= scale_of(op_.key_scales_input());
+    if (op_.has_value_scales) scales_[2] *= scale_of(op_.value_scales_input());
     for (size_t i = 0; i < least_.size() && format.is_float; ++i)
-      least_[i] = std::ldexp(graph.tensor_of(node.inputs[i]).scale, least_exponent(format_));
+      least_[i] = std::ldexp(scales_[i], least_exponent(format_));
     // The worst error of a narrow datapath would leave too many powers in doubt.
     error_of_scores_ = error_of_sum(node.inputs[0].shape.back());
     if (error_of_scores_ < kWidestError || !datapath || datapath->kept_bits == 0) return;
-    dot_ = dot_product_in_blocks(*datapath, graph.tensor_of(node.inputs[0]).scale,
-                                 graph.tensor_of(node.inputs[1]).scale);
+    dot_ = dot_product_in_blocks(*datapath, scales_[0], scales_[1]);
     error_of_scores_ = 0;
+  }
+
+  /// A LOAD multiplies in FP32, and rounds again to the operands' format.
+  double as_loaded(size_t input, double element, double scale) const {
+    const auto product = static_cast<float>(element * scale / scales_.at(input));
+    return decode(format_, encode(format_, product)) * scales_.at(input);
   }
 
   void write(const AttendingHead& head, uint64_t row, std::span<Interval> results) const {
@@ -78,6 +88,13 @@ class QueryBounds {
     }
     if (!(top.high < HUGE_VAL)) return;
     write_means(head, weights_of(scores, top), power_below(sink, top), results);
+    if (!op_.has_factors) return;
+    const double factor = head.result_scale(row);
+    for (Interval& result : results) {
+      const bool is_known = !result.is_anything() && std::isfinite(factor);
+      result = is_known ? Interval(result.low * factor, result.high * factor).widened(kFewRoundings)
+                        : Interval::anything();
+    }
   }
 
  private:
@@ -93,7 +110,7 @@ class QueryBounds {
 
   std::vector<Interval> scores_of(const AttendingHead& head, uint64_t row) const {
     const std::vector<double> query = head.query(row);
-    const double error = (error_of_scores_ + 2 * kFewRoundings) * std::abs(op_.scale);
+    const double error = (error_of_scores_ + 2 * kFewRoundings) * std::abs(head.score_scale(row));
     std::vector<Interval> scores;
     for (const double score : head.scores(row, dot_)) {
       const std::span<const double> key = head.key(scores.size());
@@ -169,7 +186,9 @@ class QueryBounds {
   DotProduct dot_ = exact_dot_product;
   double error_of_scores_ = 0;
   double unit_ = 1;  ///< What a power of 1 is held as.
-  /// For queries, keys and values: the MMA unit aligns a subnormal as if it were this large.
+  /// For queries, keys and values: what an operand of 1 stands for, and how large the MMA unit
+  /// takes a subnormal to be as it aligns it.
+  std::array<double, 3> scales_{};
   std::array<double, 3> least_{};
 };
 
@@ -181,7 +200,10 @@ std::vector<Interval> attention_bounds(const Node& node, const Graph& graph,
   const QueryBounds bounds(node, graph, datapath);
   const uint64_t width = node.output.shape.back();
   std::vector<Interval> results(node.output.elements());
-  for_each_query(node, read, [&](const AttendingHead& head, uint64_t row) {
+  const auto as_loaded = [&](size_t input, double element, double scale) {
+    return bounds.as_loaded(input, element, scale);
+  };
+  for_each_query(node, read, as_loaded, [&](const AttendingHead& head, uint64_t row) {
     bounds.write(head, row, std::span(results).subspan(row * width, width));
   });
   return results;
