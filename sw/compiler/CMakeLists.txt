@@ -10,9 +10,10 @@ systole_library(compiler
 
 # A program that only drives the device needs none of this.
 systole_library(passes
-  SOURCES attention_operands.cpp compile.cpp loops.cpp matrices.cpp memory_plan.cpp schedule.cpp
-          passes/copies.cpp passes/fold.cpp passes/formats.cpp passes/fuse_expressions.cpp
+  SOURCES attention_operands.cpp compile.cpp layer_names.cpp loops.cpp matrices.cpp memory_plan.cpp
+          schedule.cpp passes/copies.cpp passes/fold.cpp passes/formats.cpp passes/fuse_expressions.cpp
           passes/fuse_products.cpp passes/idioms.cpp passes/layout.cpp passes/legalise.cpp
           passes/mask_formula.cpp passes/masks.cpp passes/packing.cpp passes/recognise_attention.cpp
-          passes/twins.cpp passes/uses.cpp passes/written_attention.cpp
+          passes/quantise.cpp passes/quantiser.cpp passes/ranges.cpp passes/types.cpp
+          passes/twins.cpp passes/uses.cpp passes/wide_tensors.cpp passes/written_attention.cpp
   PUBLIC systole::compiler)

@@ -39,6 +39,11 @@ BlockCommands::Range BlockCommands::range(uint64_t index, uint64_t block, uint64
   return {index * block, field(std::min(block, whole - index * block))};
 }
 
+BlockCommands::Range BlockCommands::rows_of(const SideOperand& side, Range served) {
+  const uint64_t first = served.first / side.run;
+  return {first, field(ceil_div(served.first + served.count, side.run) - first)};
+}
+
 Load BlockCommands::load(const MatrixOperand& matrix, Range rows, Range cols, DType dtype,
                          uint32_t local) const {
   if (matrix.transposed) std::swap(rows, cols);
@@ -110,12 +115,41 @@ Gather BlockCommands::gather_from_copy(uint32_t image, uint64_t first_pixel, uin
   return windows;
 }
 
+uint32_t BlockCommands::address_of(op::Side side, uint32_t local) const {
+  uint64_t address = local + Matrix{k_.count, cols()}.bytes(operation_.dtype);
+  for (const SideOperand& earlier : operation_.sides) {
+    if (earlier.side == side) break;
+    if (goes_with_b(earlier.side))
+      address += side_bytes(earlier, {groups_.count, m_.count, n_.count, k_.count});
+  }
+  return field(address);
+}
+
+std::vector<Load> BlockCommands::load_sides_of_b(uint32_t local) const {
+  std::vector<Load> loads;
+  for (const SideOperand& side : operation_.sides) {
+    if (goes_with_b(side.side))
+      loads.push_back(
+          load(side.matrix, rows_of(side, k_), n_, side.dtype, address_of(side.side, local)));
+  }
+  return loads;
+}
+
 Load BlockCommands::load_b(uint32_t local) const {
   Load block = load(operation_.b, k_, n_, operation_.b_dtype(), local);
-  if (operation_.narrow_b) {
-    block.widen_from = *operation_.narrow_b;
+  const SideOperand* scales = operation_.side(op::Side::group_scales);
+  if (operation_.narrow_b || scales != nullptr) {
+    block.widen_from = operation_.b_dtype();
     block.widen_to = operation_.dtype;
   }
+  if (scales == nullptr) return block;
+  const bool has_zeros = operation_.side(op::Side::group_zeros) != nullptr;
+  block.groups = {.rows = field(scales->run),
+                  .first_in_group = field(k_.first % scales->run),
+                  .scales = address_of(op::Side::group_scales, local),
+                  .zeros = has_zeros ? address_of(op::Side::group_zeros, local) : 0,
+                  .dtype = scales->dtype,
+                  .has_zeros = has_zeros};
   return block;
 }
 
@@ -123,8 +157,21 @@ Load BlockCommands::load_c(uint32_t local) const {
   return load(*operation_.c, m_, n_, operation_.arithmetic().sum_dtype(), local);
 }
 
-Load BlockCommands::load_bias(uint32_t local) const {
-  return load(*operation_.bias, {0, 1}, n_, operation_.arithmetic().sum_dtype(), local);
+std::vector<Load> BlockCommands::load_for_store(uint32_t local) const {
+  std::vector<Load> loads;
+  const auto add_row = [&](const MatrixOperand& matrix) {
+    loads.push_back(load(matrix, {0, 1}, n_, DType::fp32, local));
+    local += cols() * kSumBytes;
+  };
+  if (operation_.bias) add_row(*operation_.bias);
+  if (const SideOperand* scales = operation_.side(op::Side::col_scales)) add_row(scales->matrix);
+  if (const SideOperand* scales = operation_.side(op::Side::row_scales)) {
+    BlockCommands one_group = *this;
+    one_group.groups_.count = 1;
+    loads.push_back(
+        one_group.load(scales->matrix, rows_of(*scales, m_), {0, 1}, DType::fp32, local));
+  }
+  return loads;
 }
 
 Matmul BlockCommands::matmul(uint32_t a, uint32_t b, uint32_t sums) const {
@@ -149,6 +196,7 @@ Matmul BlockCommands::matmul(uint32_t a, uint32_t b, uint32_t sums) const {
 
 Store BlockCommands::store(uint32_t sums, uint32_t bias) const {
   const Load place = load(operation_.d, m_, n_, operation_.output_dtype, sums);
+  const SideOperand* rows = operation_.side(op::Side::row_scales);
   return {.address = place.address,
           .pitch_bytes = place.pitch_bytes,
           .sums = sums,
@@ -163,7 +211,12 @@ Store BlockCommands::store(uint32_t sums, uint32_t bias) const {
           .on_chip = place.on_chip,
           .ceiling = operation_.ceiling,
           .pattern = place.pattern,
-          .scratch = operation_.d.place.is_scratch};
+          .scratch = operation_.d.place.is_scratch,
+          .bias_is_shift = operation_.bias_is_shift,
+          .scale_cols = operation_.side(op::Side::col_scales) != nullptr,
+          .row_run = rows != nullptr ? field(rows->run) : 0,
+          .first_in_run =
+              rows != nullptr ? field((m_.first - rows_before_) % rows->run + rows_before_) : 0};
 }
 
 Store BlockCommands::store_partial_sums(uint32_t sums, uint64_t address) const {
@@ -189,9 +242,15 @@ Load BlockCommands::add_partial_sums(uint32_t sums, uint64_t address) const {
           .landing = dtype == DType::fp32 ? Landing::add_fp32 : Landing::add_int32};
 }
 
+BlockCommands BlockCommands::part(uint64_t first, uint64_t count) const {
+  BlockCommands part = *this;
+  part.m_ = {m_.first + first, field(std::min(count, m_.count - first))};
+  return part;
+}
+
 BlockCommands BlockCommands::strip(uint64_t first, uint64_t count) const {
-  BlockCommands strip = *this;
-  strip.m_ = {m_.first + first, field(std::min(count, m_.count - first))};
+  BlockCommands strip = part(first, count);
+  strip.rows_before_ = first;
   return strip;
 }
 

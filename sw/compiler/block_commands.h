@@ -18,9 +18,12 @@ class BlockCommands {
   /// Gathers from a copy at `image`, which load_pixels() has filled from `first_pixel` on.
   Gather gather_from_copy(uint32_t image, uint64_t first_pixel, uint32_t local) const;
   Pixels pixels() const { return pixels_read(gather(0)); }
+  /// Both take the address of B's slot, and the sides go first.
+  std::vector<Load> load_sides_of_b(uint32_t local) const;
   Load load_b(uint32_t local) const;
   Load load_c(uint32_t local) const;
-  Load load_bias(uint32_t local) const;
+  /// Any bias and scales, for store().
+  std::vector<Load> load_for_store(uint32_t local) const;
   Matmul matmul(uint32_t a, uint32_t b, uint32_t sums) const;
   Store store(uint32_t sums, uint32_t bias) const;
   /// The way of one part's sums to those of the first, through the memory at `address`.
@@ -30,7 +33,9 @@ class BlockCommands {
   /// Of its sums, with the groups side by side.
   uint32_t rows() const { return m_.count; }
   uint32_t cols() const { return groups_.count * n_.count; }
-  /// Up to `count` of those rows, for a tail.
+  /// Up to `count` of those rows, as a block of their own.
+  BlockCommands part(uint64_t first, uint64_t count) const;
+  /// Likewise for a tail, which shares what load_for_store() brought.
   BlockCommands strip(uint64_t first, uint64_t count) const;
   Store store_for_tail(uint32_t sums, uint32_t bias, uint32_t local) const;
   Load load_for_tail(const Tail::Operand& operand, uint32_t local) const;
@@ -44,15 +49,20 @@ class BlockCommands {
   };
 
   static Range range(uint64_t index, uint64_t block, uint64_t whole);
+  /// Of a side, for those rows of B or of the output.
+  static Range rows_of(const SideOperand& side, Range served);
   /// The block's groups land side by side.
   Load load(const MatrixOperand& matrix, Range rows, Range cols, DType dtype, uint32_t local) const;
   Gather gather(uint32_t local) const;
+  /// Of a side that goes with B, whose slot is at `local`.
+  uint32_t address_of(op::Side side, uint32_t local) const;
 
   const Operation& operation_;
   bool swap_;
   bool is_first_slice_;
   uint32_t tile_groups_;
   Range groups_, m_, n_, k_;
+  uint64_t rows_before_ = 0;  ///< In the block of which this is a strip.
 };
 
 }  // namespace systole

@@ -180,6 +180,8 @@ void CommandWriter::add_prefetches(const WeightsAhead& ahead) {
       Load load = BlockCommands(operation, part.dims, plan, slice, part.first_k).load_b(0);
       load.rows = static_cast<uint32_t>(ceil_div(load.rows, WeightsAhead::kParts));
       load.landing = Landing::l2;
+      load.widen_to = load.widen_from;
+      load.groups = {};
       cores_[core].emit(load, {});
     }
   }

@@ -7,9 +7,9 @@ namespace {
 
 Operation product_at_its_places(const VectorOperation& operation) {
   Operation product = operation.convolution->product;
-  product.a.place = operation.operands[0].place;
-  product.b.place = operation.operands[1].place;
-  if (product.bias) product.bias->place = operation.operands[2].place;
+  for (size_t i = 0; const MatrixOperand* matrix : matrices_in(product)) {
+    if (matrix != &product.d) const_cast<Place&>(matrix->place) = operation.operands[i++].place;
+  }
   product.d.place = operation.result.place;
   return product;
 }
@@ -32,8 +32,8 @@ BlockCommands block_of_piece(const Operation& product, const ConvolutionTile& ti
   const uint64_t first_col = index.cols * tile.cols;
   return BlockCommands(product, whole, {.block = {tile.groups, whole.m, tile.filters, whole.k}},
                        {index.groups, 0, index.filters, 0})
-      .strip(index.rows * tile.rows * width + first_col,
-             tile.rows * std::min(tile.cols, width - first_col));
+      .part(index.rows * tile.rows * width + first_col,
+            tile.rows * std::min(tile.cols, width - first_col));
 }
 
 /// A part of one row of windows needs only a part of its first and last rows of pixels.

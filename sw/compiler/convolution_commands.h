@@ -19,11 +19,10 @@ class ConvolutionCommands {
   Place pixels_place() const;
 
   Load load_pixels(uint32_t local) const { return block_.load_pixels(pixels_, local); }
-  Load load_weights(uint32_t local) const { return block_.load_b(local); }
-  Load load_bias(uint32_t local) const { return block_.load_bias(local); }
+  /// For the weights, and for the store.
+  const BlockCommands& block() const { return block_; }
   /// Images that are on the chip need no slot.
   Convolve convolve(uint32_t images, uint32_t weights, uint32_t sums) const;
-  Store store(uint32_t sums, uint32_t bias) const { return block_.store(sums, bias); }
 
  private:
   /// `index` counts pieces along each axis.

@@ -71,16 +71,19 @@ class ConvolutionPieces {
     return outputs_.cols % 2 == 0 && (tile_.filters == whole_.filters || whole_.filters % 2 == 0);
   }
 
-  /// The images are read where they lie if that is on the chip; all else passes through slots.
+  /// The images are read where they lie if that is on the chip; all else passes through slots. The
+  /// second operand's has the sides that go with B, and the third's all that the store needs.
   uint64_t slot_bytes(const VectorOperand& tensor) const {
-    const auto in_words = [](const Matrix& block, DType dtype) {
-      return saturating_product({ceil_div(block.bytes(dtype), kSumBytes), kSumBytes});
+    const auto in_words = [](uint64_t bytes) {
+      return saturating_product({ceil_div(bytes, kSumBytes), kSumBytes});
     };
-    if (&tensor == &operation_.result) return outputs_.bytes(DType::int32);
-    if (&tensor == &operation_.operands[1])
-      return in_words({depth_, outputs_.cols}, product_.dtype);
-    if (&tensor != &images()) return outputs_.cols * kSumBytes;
-    return tensor.place.on_chip ? 0 : in_words({pixels(), channels_}, product_.dtype);
+    if (&tensor == &images())
+      return tensor.place.on_chip ? 0 : in_words(Matrix{pixels(), channels_}.bytes(product_.dtype));
+    const PerTensor bytes =
+        block_bytes(product_, {tile_.groups, outputs_.rows, tile_.filters, depth_});
+    if (&tensor == &operation_.result) return bytes.sums;
+    if (&tensor == &operation_.operands[1]) return in_words(bytes.b);
+    return &tensor == &operation_.operands[2] ? bytes.bias : 0;
   }
 
   /// Of one slot for each tensor.
@@ -226,6 +229,8 @@ VectorOperation on_vector_unit(const Operation& product, const Tiling& pinned) {
       .result = operand(product.d, product.output_dtype),
       .convolution = VectorConvolution{product, pinned}};
   if (product.bias) operation.operands.push_back(operand(*product.bias, sum_type(product.dtype)));
+  for (const SideOperand& side : product.sides)
+    operation.operands.push_back(operand(side.matrix, side.dtype));
   return operation;
 }
 

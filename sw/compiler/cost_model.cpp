@@ -125,6 +125,10 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
   if (device.l2_bytes > 0 && busy_cores_ > 1 && counts_.m == 1 && !operation.b.transposed) {
     b_.memory *= std::clamp(line_share, 1 / std::min(busy_cores_, real(counts_.n)), 1.0);
   }
+  for (const SideOperand& side : operation.sides) {
+    if (goes_with_b(side.side))
+      b_ = b_ + block_of(side.matrix, ceil_div(block_.k, side.run), block_.n, side.dtype);
+  }
   a_share_ = share(&Dims::groups) * share(&Dims::m) * share(&Dims::k);
   a_ = a_ * a_share_;
   b_ = b_ * (share(&Dims::groups) * share(&Dims::n) * share(&Dims::k));

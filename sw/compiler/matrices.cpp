@@ -32,7 +32,8 @@ bool is_run(const Axes& axes) { return axes.empty() || axes == Axes{{axes.front(
 /// Without its place and groups.
 std::optional<MatrixOperand> as_operand(const Axes& rows, const Axes& cols, Role role) {
   if (role == Role::bias) return is_run(cols) ? std::optional(MatrixOperand()) : std::nullopt;
-  if (is_run(cols) && rows.size() <= kMostRowAxes) return MatrixOperand{.rows = rows};
+  if ((is_run(cols) || role == Role::row_scales) && rows.size() <= kMostRowAxes)
+    return MatrixOperand{.rows = rows};
   if (role <= Role::b && is_run(rows) && cols.size() <= kMostRowAxes)
     return MatrixOperand{.rows = cols, .transposed = true};
   return std::nullopt;
@@ -57,17 +58,20 @@ std::vector<const View*> views_of(const Node& product) {
 std::optional<std::vector<MatrixOperand>> operands_with(const Node& product, bool more_rows,
                                                         BatchedGemmShape& shape) {
   const std::vector<const View*> views = views_of(product);
-  const bool has_bias = finish_of(product)->third == op::Finish::Third::bias;
+  const auto has_rows = [&](size_t i) {
+    return role_of(product, i) != Role::b && role_of(product, i) != Role::bias;
+  };
   const Sizes& sizes = product.output.shape;
   shape = {1, {sizes[sizes.size() - 2], sizes.back(), product.inputs[0].shape.back()}};
   std::vector<Axes> rows(views.size());
   std::vector<Axes> groups(views.size());
   const std::vector<SharedAxis> axes = batch_axes_of(product).value();
   for (const auto& [size, strides] : axes) {
-    const bool is_row = more_rows && strides[1] == 0 && (!has_bias || strides[2] == 0);
+    bool is_row = more_rows;
+    for (size_t i = 0; i < views.size(); ++i) is_row &= has_rows(i) || strides[i] == 0;
     (is_row ? shape.each.m : shape.groups) *= size;
     for (size_t i = 0; i < views.size(); ++i) {
-      if (!is_row || i != 1) (is_row ? rows : groups)[i].push_back({size, strides[i]});
+      if (!is_row || has_rows(i)) (is_row ? rows : groups)[i].push_back({size, strides[i]});
     }
   }
   std::vector<MatrixOperand> operands;
@@ -87,14 +91,15 @@ std::vector<MatrixOperand> operands_of_convolution(const Node& node, const ConvS
   std::vector<MatrixOperand> operands;
   for (const View* view : views_of(node)) {
     const Matrices matrices = matrices_of(node, *view);
-    operands.push_back(
-        as_operand(matrices.rows, matrices.cols, role_of(node, operands.size())).value());
-    operands.back().groups = merged({{shape.groups, view->shape.back() / shape.groups}});
+    const Role role = role_of(node, operands.size());
+    operands.push_back(as_operand(matrices.rows, matrices.cols, role).value());
+    if (role != Role::row_scales)
+      operands.back().groups = merged({{shape.groups, view->shape.back() / shape.groups}});
   }
   return operands;
 }
 
-/// Only B and the bias have groups.
+/// Only what goes with B's columns has groups.
 std::vector<MatrixOperand> operands_of_ragged(const Node& node) {
   std::vector<MatrixOperand> operands;
   for (const View* view : views_of(node)) {
@@ -105,11 +110,20 @@ std::vector<MatrixOperand> operands_of_ragged(const Node& node) {
   return operands;
 }
 
+SideOperand lower_side(op::Side side, MatrixOperand matrix, DType dtype, const op::Finish& finish) {
+  uint64_t run = goes_with_b(side) ? finish.group : 1;
+  if (side == op::Side::row_scales && !matrix.rows.empty() && matrix.rows.back().stride == 0) {
+    run = matrix.rows.back().size;
+    matrix.rows.pop_back();
+  }
+  return {side, std::move(matrix), dtype, run};
+}
+
 }  // namespace
 
 size_t matrix_inputs(const Node& product) {
   if (attention_of(product) != nullptr) return product.inputs.size();
-  return finish_of(product)->third == op::Finish::Third::none ? 2 : 3;
+  return finish_of(product)->first_side() + finish_of(product)->sides.size();
 }
 
 Role role_of(const Node& product, size_t input) {
@@ -117,7 +131,12 @@ Role role_of(const Node& product, size_t input) {
   if (attention_of(product) != nullptr)
     return input < op::Attention::keep_input() ? Role::a : Role::mask;
   if (input < 2) return input == 0 ? Role::a : Role::b;
-  return finish_of(product)->third == op::Finish::Third::bias ? Role::bias : Role::c;
+  const op::Finish& finish = *finish_of(product);
+  if (input < finish.first_side())
+    return finish.third == op::Finish::Third::addend ? Role::c : Role::bias;
+  const op::Side side = finish.sides[input - finish.first_side()];
+  if (goes_with_b(side)) return Role::b;
+  return side == op::Side::row_scales ? Role::row_scales : Role::bias;
 }
 
 bool is_matrix(const Node& product, const View& view, Role role, bool is_packed) {
@@ -183,13 +202,19 @@ Operation lower_product(const Node& product, const Graph& graph, std::vector<Ten
   operation.a = operands[0];
   operation.b = operands[1];
   operation.d = operands.back();
-  if (matrix_inputs(product) == 3)
+  const op::Finish& finish = *finish_of(product);
+  if (finish.third != op::Finish::Third::none)
     (role_of(product, 2) == Role::bias ? operation.bias : operation.c) = operands[2];
+  operation.bias_is_shift = finish.third == op::Finish::Third::shift;
+  for (size_t i = finish.first_side(); const op::Side side : finish.sides) {
+    operation.sides.push_back(
+        lower_side(side, operands[i], format_of(graph.tensor_of(*views[i])), finish));
+    ++i;
+  }
 
   const Tensor& a = graph.tensor_of(product.inputs[0]);
   const Tensor& b = graph.tensor_of(product.inputs[1]);
   const Tensor& d = graph.tensor_of(product.output);
-  const op::Finish& finish = *finish_of(product);
   operation.dtype = format_of(a);
   if (format_of(b) != operation.dtype) operation.narrow_b = format_of(b);
   operation.output_dtype = format_of(d);

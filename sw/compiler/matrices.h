@@ -11,10 +11,12 @@
 
 namespace systole {
 
-/// Attention's queries, keys and values are all as A, and what follows them is a mask.
-enum class Role : uint8_t { a, b, c, bias, d, mask };
+/// Attention's queries, keys and values are all as A, and what follows them is a mask. The
+/// scales of columns are as a bias, and what B's groups have is as B.
+enum class Role : uint8_t { a, b, c, bias, row_scales, d, mask };
 
-/// A, B and any third. The ends of a ragged product come after those, and only the host reads them.
+/// A, B, any third and the sides. The ends of a ragged product come after those, and only the host
+/// reads them.
 size_t matrix_inputs(const Node& product);
 Role role_of(const Node& product, size_t input);
 

@@ -4,12 +4,24 @@
 
 namespace systole {
 
+const SideOperand* Operation::side(op::Side which) const {
+  const auto found = std::ranges::find(sides, which, &SideOperand::side);
+  return found == sides.end() ? nullptr : &*found;
+}
+
 bool Operation::can_join_groups(uint64_t count) const {
   const auto* batched = std::get_if<BatchedGemmShape>(&shape);
   if (count == 1 || (batched == nullptr && !tail)) return true;
   const auto [m, n, k] = product_of(shape);
   if (std::min({info(b_dtype()).bits, info(output_dtype).bits}) < 8 && (n % 2 != 0 || k % 2 != 0))
     return false;
+  // Scales are found by a block's rows and columns, so its groups must lie side by side.
+  const auto suits = [&, cols = n](const SideOperand& one) {
+    if (one.side == op::Side::row_scales) return batched == nullptr && d.has_adjoining_groups(cols);
+    return one.matrix.has_adjoining_groups(cols) &&
+           (goes_with_b(one.side) ? b : d).has_adjoining_groups(cols);
+  };
+  if (!std::ranges::all_of(sides, suits)) return false;
   const auto can_join = [&](const MatrixOperand* operand) {
     return operand->rows.size() < kMostRowAxes &&
            (operand->groups.size() <= 1 || operand->groups.back().size % count == 0);
@@ -24,6 +36,7 @@ std::vector<const MatrixOperand*> matrices_in(const Operation& operation) {
   std::vector<const MatrixOperand*> matrices{&operation.a, &operation.b};
   if (operation.c) matrices.push_back(&*operation.c);
   if (operation.bias) matrices.push_back(&*operation.bias);
+  for (const SideOperand& side : operation.sides) matrices.push_back(&side.matrix);
   for (size_t i = 0; operation.tail && i < operation.tail->operands.size(); ++i) {
     if (i != operation.tail->own) matrices.push_back(&operation.tail->operands[i].matrix);
   }

@@ -8,9 +8,7 @@
 #include "sc_models/numerics/vector_kernel.h"
 #include "sc_models/spec/footprint.h"
 #include "sc_models/spec/stripes.h"
-#include "sw/ir/shapes.h"
-#include "sw/ir/tiling.h"
-#include "sw/ir/view.h"
+#include "sw/ir/graph.h"
 
 // One layer, with its tensors at addresses.
 
@@ -50,6 +48,22 @@ struct MatrixOperand {
   }
 };
 
+/// It is loaded with each slice of B, and not for the store.
+constexpr bool goes_with_b(op::Side side) {
+  return side != op::Side::col_scales && side != op::Side::row_scales;
+}
+
+/// See op::Side.
+struct SideOperand {
+  op::Side side;
+  MatrixOperand matrix;
+  DType dtype = DType::fp32;
+  uint64_t run = 1;  ///< Each of its rows serves so many of B's, or of the output's.
+
+  /// The most of its rows that so many of those need, wherever they begin.
+  uint64_t rows_for(uint64_t count) const { return ceil_div(count - 1, run) + 1; }
+};
+
 /// An element-wise program that a product's results go through on their way out. They are rounded
 /// as if they had been stored, so no bit depends on whether a layer is a tail.
 struct Tail {
@@ -81,6 +95,8 @@ struct Operation {
   bool float_sums = false;
   std::optional<DType> narrow_b;  ///< B lies in this type, and is widened as it is loaded.
   std::optional<Tail> tail;       ///< `d` and `output_dtype` are then those of its result.
+  bool bias_is_shift = false;     ///< It is FP32, and is added after the scales.
+  std::vector<SideOperand> sides;
 
   /// Of a ragged product, whose shape is one GemmShape: for each group of B and of the bias, the
   /// end of the rows that go with it. They may change after the product has been mapped.
@@ -89,11 +105,13 @@ struct Operation {
   bool is_ragged() const { return !group_ends.empty(); }
   Arithmetic arithmetic() const { return {unit, dtype, float_sums}; }
   DType b_dtype() const { return narrow_b.value_or(dtype); }
+  /// Null if it has none.
+  const SideOperand* side(op::Side which) const;
   /// True if one command can move the operands of so many groups.
   bool can_join_groups(uint64_t count) const;
 };
 
-/// A, B, any C and bias, the operands of any tail but its own, and D.
+/// A, B, any C and bias, the sides, the operands of any tail but its own, and D.
 std::vector<const MatrixOperand*> matrices_in(const Operation& operation);
 
 /// Gives the operands the strides and sizes of dense matrices, whose groups lie side by side.
@@ -132,7 +150,8 @@ struct Lookup {
 };
 
 /// A convolution that the vector unit does in the engine's stead. The loop runs over the rows and
-/// columns of the outputs, the groups and their filters; the operands are A, B and any bias.
+/// columns of the outputs, the groups and their filters; the operands are A, B, any bias and the
+/// sides.
 struct VectorConvolution {
   Operation product;  ///< Its places are not kept up to date.
   Tiling pinned;

@@ -61,8 +61,12 @@ void PieceWriter::add_program(uint64_t piece, uint64_t sweep, const Ahead& ahead
 void PieceWriter::add_convolution(uint64_t piece, const Ahead& ahead) {
   const ConvolutionCommands commands(operation_, plan_, piece);
   const auto weights = rings_[1]->slot_for(commands.filter_block());
-  if (weights.is_new)
-    emit_reader(commands.load_weights(weights.slot.address), {&weights.slot}, ahead);
+  const BlockCommands& block = commands.block();
+  if (weights.is_new) {
+    for (const Load& load : block.load_sides_of_b(weights.slot.address))
+      emit_reader(load, {&weights.slot}, ahead);
+    emit_reader(block.load_b(weights.slot.address), {&weights.slot}, ahead);
+  }
   const auto images = rings_[0]->slot_for(commands.image_block());
   if (images.is_new && !operation_.operands[0].place.on_chip)
     emit_reader(commands.load_pixels(images.slot.address), {&images.slot}, ahead);
@@ -71,10 +75,14 @@ void PieceWriter::add_convolution(uint64_t piece, const Ahead& ahead) {
   convolve.ahead = ahead.barriers;
   emit_reader(convolve, {&images.slot, &weights.slot, &sums}, ahead);
 
-  held_ = {commands.store(sums.address, 0), {&sums}};
-  if (!operation_.convolution->product.bias) return;
-  const auto bias = rings_[2]->slot_for(commands.filter_block());
-  if (bias.is_new) emit_reader(commands.load_bias(bias.slot.address), {&bias.slot}, ahead);
+  held_ = {block.store(sums.address, 0), {&sums}};
+  if (operation_.operands.size() == 2) return;
+  const auto bias =
+      rings_[2]->slot_for(held_->store.row_run != 0 ? piece : commands.filter_block());
+  if (bias.is_new) {
+    for (const Load& load : block.load_for_store(bias.slot.address))
+      emit_reader(load, {&bias.slot}, ahead);
+  }
   held_->store.bias = bias.slot.address;
   held_->slots.push_back(&bias.slot);
 }

@@ -86,16 +86,31 @@ inline uint64_t groups_in_a_tile(const Operation& operation, const Capabilities&
       std::min({ceil_div(device.array_rows, whole.k), side_by_side, whole.groups}), 1);
 }
 
-/// A number for each kind of block that a layer keeps in local memory.
+/// A number for each kind of block that a layer keeps in local memory. B's has the sides that go
+/// with it, and the bias's those of the store.
 struct PerTensor {
   uint64_t a = 0, b = 0, sums = 0, bias = 0;
 };
 
+/// In whole words.
+inline uint64_t side_bytes(const SideOperand& side, const Dims& block) {
+  const bool is_for_rows = side.side == op::Side::row_scales;
+  const uint64_t rows =
+      side.side == op::Side::col_scales ? 1 : side.rows_for(is_for_rows ? block.m : block.k);
+  return round_up(Matrix{rows, is_for_rows ? 1 : block.groups * block.n}.bytes(side.dtype),
+                  kSumBytes);
+}
+
 inline PerTensor block_bytes(const Operation& operation, const Dims& block) {
-  return {Matrix{block.m, block.groups * block.k}.bytes(operation.dtype),
-          Matrix{block.k, block.groups * block.n}.bytes(operation.dtype),
-          Matrix{block.m, block.groups * block.n}.bytes(DType::int32),
-          operation.bias ? block.groups * block.n * kSumBytes : 0};
+  PerTensor bytes{Matrix{block.m, block.groups * block.k}.bytes(operation.dtype),
+                  Matrix{block.k, block.groups * block.n}.bytes(operation.dtype),
+                  Matrix{block.m, block.groups * block.n}.bytes(DType::int32),
+                  operation.bias ? block.groups * block.n * kSumBytes : 0};
+  for (const SideOperand& side : operation.sides) {
+    uint64_t& slot = goes_with_b(side.side) ? bytes.b : bytes.bias;
+    slot = saturating_sum({slot, side_bytes(side, block)});
+  }
+  return bytes;
 }
 
 /// The order in which blocks of sums are dealt to the cores, a wave at a time. The outer loop takes

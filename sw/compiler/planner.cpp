@@ -277,11 +277,11 @@ class Search {
   }
 
   /// A core has no use for more slots than it meets blocks.
-  static PerTensor most_slots(const Dims& counts, const BlockOrder& order) {
+  PerTensor most_slots(const Dims& counts, const BlockOrder& order) const {
     const uint64_t waves = count_waves(counts, order.cores);
     const uint64_t b_panels = std::min(waves, counts.groups * counts.n);
     return {std::min(waves, counts.groups * counts.m) * counts.k, b_panels * counts.k, waves,
-            b_panels};
+            operation_.side(op::Side::row_scales) != nullptr ? waves : b_panels};
   }
 
   void use_spare_space(Plan& plan) const {

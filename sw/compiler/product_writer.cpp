@@ -38,11 +38,16 @@ void ProductWriter::let_weights_pass_barrier() {
   }
 }
 
+void ProductWriter::load_b(const BlockCommands& slice, Slot& to) {
+  for (const Load& load : slice.load_sides_of_b(to.address)) core_.emit(load, {&to});
+  core_.emit(slice.load_b(to.address), {&to});
+}
+
 void ProductWriter::prefetch(const Dims& index) {
   if (prefetches_left_ == 0) return;
   const auto b = b_.slot_for(b_panel(index) * counts_.k + index.k);
   if (!b.is_new) return;
-  core_.emit(commands_for(index).load_b(b.slot.address), {&b.slot});
+  load_b(commands_for(index), b.slot);
   --prefetches_left_;
 }
 
@@ -51,7 +56,7 @@ void ProductWriter::add_slice(const Dims& index) {
   Slot& sums = sums_of(index);
   const auto b = b_.slot_for(b_panel(index) * counts_.k + index.k);
   const auto a = a_.slot_for(a_panel(index) * counts_.k + index.k);
-  if (b.is_new) core_.emit(slice.load_b(b.slot.address), {&b.slot});
+  if (b.is_new) load_b(slice, b.slot);
   if (a.is_new && plan_.image_rows > 0) {
     gather_through_image(slice, index.groups, a.slot);
   } else if (a.is_new) {
@@ -78,8 +83,11 @@ void ProductWriter::add_partial_sums(const Dims& index, uint64_t address) {
 void ProductWriter::store_block(const Dims& index) {
   const BlockCommands slice = commands_for(index);
   Slot& sums = sums_of(index);
-  const auto bias = bias_.slot_for(b_panel(index));
-  if (operation_.bias && bias.is_new) core_.emit(slice.load_bias(bias.slot.address), {&bias.slot});
+  const bool has_own = operation_.side(op::Side::row_scales) != nullptr;
+  const auto bias = bias_.slot_for(has_own ? block_number(index) : b_panel(index));
+  if (bias.is_new) {
+    for (const Load& load : slice.load_for_store(bias.slot.address)) core_.emit(load, {&bias.slot});
+  }
   if (tail_) return tail_->take_block(slice, sums, bias.slot);
   core_.emit(slice.store(sums.address, bias.slot.address), {&sums, &bias.slot});
   stored_blocks_.push_back(core_.emitted()[kStoreQueue]);

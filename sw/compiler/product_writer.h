@@ -39,13 +39,13 @@ class ProductWriter {
 
  private:
   void let_weights_pass_barrier();
+  void load_b(const BlockCommands& slice, Slot& to);
   void gather_through_image(const BlockCommands& slice, uint64_t groups_index, Slot& to);
   BlockCommands commands_for(const Dims& index) const {
     return {operation_, whole_, plan_, index, first_k_};
   }
-  Slot& sums_of(const Dims& index) {
-    return sums_.slot_for(a_panel(index) * counts_.n + index.n).slot;
-  }
+  Slot& sums_of(const Dims& index) { return sums_.slot_for(block_number(index)).slot; }
+  uint64_t block_number(const Dims& index) const { return a_panel(index) * counts_.n + index.n; }
   uint64_t a_panel(const Dims& index) const { return index.groups * counts_.m + index.m; }
   uint64_t b_panel(const Dims& index) const { return index.groups * counts_.n + index.n; }
 

@@ -8,6 +8,7 @@
 #include "sw/compiler/loops.h"
 #include "sw/compiler/matrices.h"
 #include "sw/compiler/passes/passes.h"
+#include "sw/compiler/passes/ranges.h"
 #include "sw/compiler/passes/uses.h"
 
 namespace systole {
@@ -42,15 +43,26 @@ VectorShape vector_shape_of(const Node& node, const Graph& graph) {
   return vector;
 }
 
+bool needs_ranges(const Graph& graph, const Precision& precision) {
+  const auto is_narrow = [&](const Node& node) {
+    return node.label.types &&
+           needs_scale(precision.is_bare ? node.label.types->weights : node.label.types->operands);
+  };
+  return precision.scales == Scales::fixed &&
+         (needs_scale(precision.dtype) || std::ranges::any_of(graph.nodes, is_narrow));
+}
+
 std::vector<Layer> layers_of(const Graph& graph) {
   std::vector<Layer> layers;
   std::vector<std::vector<size_t>> writers(graph.tensors.size());
   for (const Node& node : graph.nodes) {
     Layer layer{.name = node.label.name, .step = node.label.step};
+    if (uses_matrix_unit(node)) layer.types = node.label.types;
     if (const op::Finish* finish = finish_of(node)) {
       std::vector<TensorId> tensors;
       layer.shape = lower_product(node, graph, tensors).shape;
-      layer.bias = finish->third == op::Finish::Third::bias;
+      layer.bias =
+          finish->third == op::Finish::Third::bias || finish->third == op::Finish::Third::shift;
       layer.relu = finish->relu;
     } else if (attention_of(node) != nullptr) {
       std::vector<TensorId> tensors;
@@ -75,7 +87,7 @@ std::vector<Layer> layers_of(const Graph& graph) {
 
 }  // namespace
 
-Schedule make_schedule(Graph graph, const Precision& precision) {
+Schedule simplify(Graph graph) {
   Schedule schedule{.graph = std::move(graph)};
   std::vector<Node>& nodes = schedule.graph.nodes;
   for (size_t i = 0; i < nodes.size(); ++i) {
@@ -92,8 +104,21 @@ Schedule make_schedule(Graph graph, const Precision& precision) {
   fuse_expressions(schedule);
   stage_inputs(schedule);
   remove_copies(schedule);
+  return schedule;
+}
+
+Schedule make_schedule(Graph graph, const Precision& precision, const Calibration& calibration) {
+  Schedule schedule = simplify(std::move(graph));
+  const std::vector<Node>& nodes = schedule.graph.nodes;
+  choose_types(schedule, precision);
+  std::vector<double> ranges = needs_ranges(schedule.graph, precision)
+                                   ? ranges_of(schedule, calibration)
+                                   : std::vector<double>(schedule.graph.tensors.size());
+  quantise(schedule, precision, ranges);
+  ranges.resize(schedule.graph.tensors.size());
   choose_layouts(schedule);
-  legalise(schedule, precision, choose_formats(schedule, precision));
+  choose_formats(schedule, precision, ranges);
+  legalise(schedule, precision, ranges);
   if (nodes.empty()) throw InputError("nothing is left for the device to compute");
 
   schedule.layers = layers_of(schedule.graph);

@@ -34,8 +34,18 @@ struct Schedule {
   std::map<std::string, uint64_t> fused;  ///< The types of the nodes that lost their own row.
 };
 
-/// Folds, fuses, chooses formats and layouts, and adds the copies that those need. It reads no
-/// weights, and seeded values change only scales. Throws InputError, naming the layer.
-Schedule make_schedule(Graph graph, const Precision& precision);
+/// The largest size of each of a layer's inputs, as sample inputs gave them, by the layer's key.
+using Calibration = std::map<std::string, std::vector<double>>;
+/// For each node, one that is the same at any batch or length, and in each step of a generation.
+std::vector<std::string> calibration_keys(const Graph& graph);
+
+/// The passes that know no types: it folds and fuses. Calibration measures these nodes.
+Schedule simplify(Graph graph);
+
+/// Simplifies, quantises, chooses formats and layouts, and adds the copies that those need. It
+/// reads no weights, and seeded values and calibration change only scales. Throws InputError,
+/// naming the layer.
+Schedule make_schedule(Graph graph, const Precision& precision,
+                       const Calibration& calibration = {});
 
 }  // namespace systole

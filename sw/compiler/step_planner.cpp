@@ -28,6 +28,8 @@ std::string key_of(const Operation& operation, const Mapping& mapping) {
     }
   };
   for (const MatrixOperand* matrix : matrices_in(operation)) add_matrix(*matrix);
+  for (const SideOperand& side : operation.sides)
+    key += fmt::format(";{} {} {}", static_cast<int>(side.side), info(side.dtype).name, side.run);
   if (!operation.tail) return key;
   for (const Tail::Operand& operand : operation.tail->operands)
     key += fmt::format(";{} {}", info(operand.dtype).name, operand.has_cols);

@@ -42,7 +42,7 @@ void refuse_model_options(const ImportOptions& options) {
   refuse_option(options.seq.has_value(), "--seq", kWhy);
   refuse_option(options.all_logits.has_value(), "--logits", kWhy);
   refuse_option(options.generate.has_value(), "--generate", kWhy);
-  refuse_option(!options.inputs.empty(), "--input",
+  refuse_option(!options.inputs.empty(), options.inputs_flag(),
                 "these layers have sizes but no weights; give an ONNX or a Hugging Face model");
 }
 
@@ -64,7 +64,9 @@ Workload read_by_type(const std::string& path, const ImportOptions& options) {
   if (type == ".csv" || type == ".tsv" || type == ".txt") {
     refuse_onnx_options(options);
     refuse_model_options(options);
-    return read_topology_csv(read_text_file(path), options.batch);
+    Workload topology = read_topology_csv(read_text_file(path), options.batch);
+    topology.is_bare = true;
+    return topology;
   }
   if (std::error_code ignored; fs::is_directory(path, ignored))
     throw InputError("this is a folder without a config.json; for any other model, give its file");

@@ -30,10 +30,13 @@ struct ImportOptions {
   /// With `generate`, and unless it is empty: the graph has the nodes of these steps alone.
   std::set<uint64_t> only_steps;
   std::vector<InputFile> inputs;
+  bool calibrates = false;  ///< Those are samples for calibration, and their sizes win over `dims`.
   /// The types that the user chose, if any, in place of the file's.
   std::optional<DType> dtype, weights_dtype;
   /// Without this, no weights are read, and all are seeded. The graph is the same.
   bool reads_weights = true;
+
+  const char* inputs_flag() const { return calibrates ? "--calibrate" : "--input"; }
 };
 
 /// Reads a preset by name, or a file or folder in any of the formats. The graph has a node, and

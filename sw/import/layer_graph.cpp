@@ -50,6 +50,7 @@ class LayerGraph : GraphBuilder {
       std::string name = layers_[i].name;
       while (++uses[name] > 1) name += fmt::format("_{}", uses[name]);
       output(name, results_[i]);
+      graph.outputs.back().is_cut = true;
     }
     return std::move(graph);
   }

@@ -167,7 +167,8 @@ class WeightScaler {
   std::vector<std::vector<const Node*>> writers_;  ///< Of tensors that weights alone give.
 };
 
-/// Samples would miss a constant's few large elements, and it must not saturate.
+/// Samples would miss the few large elements of a constant or a given input, which must not
+/// saturate.
 double largest_in(const Tensor& tensor) {
   std::array<double, 1024> piece{};
   double largest = 0;
@@ -198,13 +199,6 @@ bool has_stored_weights(const Graph& graph) {
   });
 }
 
-void drop_stored_values(Graph& graph) {
-  for (Tensor& tensor : graph.tensors) {
-    if (tensor.origin != Origin::constant && std::holds_alternative<Stored>(tensor.values))
-      tensor.values = Seeded();
-  }
-}
-
 void seed_values(Graph& graph, uint64_t seed) {
   seed_routing(graph, seed);
   const std::vector<Need> needs = needs_of(graph);
@@ -232,7 +226,7 @@ std::vector<double> expected_ranges(const Graph& graph) {
   ranges.reserve(graph.tensors.size());
   for (const Tensor& tensor : graph.tensors) {
     const bool is_listed =
-        tensor.origin == Origin::constant && std::holds_alternative<Stored>(tensor.values);
+        tensor.origin != Origin::weights && std::holds_alternative<Stored>(tensor.values);
     const double range = is_listed ? largest_in(tensor) : estimates[ranges.size()].range;
     ranges.push_back(range > 1 / kMostRange ? std::min(range, kMostRange) : 1);
   }

@@ -7,9 +7,6 @@ namespace systole {
 /// True if any of its weights are a file's.
 bool has_stored_weights(const Graph& graph);
 
-/// Has seeded weights stand in for a file's, and seeded inputs for the user's.
-void drop_stored_values(Graph& graph);
-
 /// Gives each seeded tensor its key and, where the importer left that open, a range that suits its
 /// readers: indices lie within their table, and every layer's output has a size of about 1.
 void seed_values(Graph& graph, uint64_t seed);

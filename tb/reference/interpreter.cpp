@@ -11,6 +11,7 @@
 #include "sc_models/base/text.h"
 #include "tb/reference/interval.h"
 #include "tb/reference/reference_attention.h"
+#include "tb/reference/sides.h"
 #include "tb/reference/walk.h"
 
 namespace systole {
@@ -90,9 +91,17 @@ uint64_t row_named(reference::Interval index, const View& table, const Node& nod
   return row_named(index.low, table, node);
 }
 
-double finished(double sum, const op::Finish& finish) {
-  const double scaled = sum * finish.scale;
-  return std::min(finish.relu && scaled < 0 ? 0 : scaled, finish.ceiling);
+void finish_sums(const Node& node, const reference::Term& term, const reference::InputReader& read,
+                 std::span<double> sums) {
+  const op::Finish& finish = *finish_of(node);
+  for (double& sum : sums) sum *= finish.scale;
+  for (const op::Side side : {op::Side::col_scales, op::Side::row_scales}) {
+    const std::vector<double> scales = reference::output_scales_of(node, side, term, read);
+    std::ranges::transform(scales, sums, sums.begin(), std::multiplies());
+  }
+  if (finish.third == op::Finish::Third::shift)
+    std::ranges::transform(read(2, term.third, sums.size()), sums, sums.begin(), std::plus());
+  for (double& sum : sums) sum = std::min(finish.relu && sum < 0 ? 0 : sum, finish.ceiling);
 }
 
 }  // namespace
@@ -284,18 +293,20 @@ void Interpreter<Number>::multiply(const Node& node, const RowsDone& rows_done) 
     const op::Finish& finish = *finish_of(node);
     const std::vector<double> ends =
         ragged_of(node) != nullptr ? read(node.inputs.back()) : std::vector<double>();
+    const reference::InputReader inputs = [&](size_t input, uint64_t first, uint64_t count) {
+      return read(node.inputs[input], first, count);
+    };
     std::vector<double> sums(node.output.elements());
     for (const reference::Term& term : reference::terms_of(node, ends)) {
       const reference::Convolutions& one = term.one;
       const std::span<double> part = std::span(sums).subspan(term.output, one.outputs());
-      if (finish.third != op::Finish::Third::none)
+      if (finish.third == op::Finish::Third::bias || finish.third == op::Finish::Third::addend)
         std::ranges::copy(read(node.inputs[2], term.third, part.size()), part.begin());
       const auto told = [&](uint64_t rows) { rows_done(term.first_row() + rows); };
       add_in_order(one, read(node.inputs[0], term.input, one.inputs()),
-                   read(node.inputs[1], term.weights, one.weights()), part,
-                   rows_done ? told : RowsDone());
+                   reference::weights_of(node, term, inputs), part, rows_done ? told : RowsDone());
+      finish_sums(node, term, inputs, part);
     }
-    for (double& sum : sums) sum = finished(sum, finish);
     store(node.output, std::move(sums));
   } else {
     throw std::logic_error("products are interpreted in FP64 alone");

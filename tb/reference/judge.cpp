@@ -10,7 +10,6 @@
 #include "sc_models/base/text.h"
 #include "tb/reference/attention_bounds.h"
 #include "tb/reference/interleave.h"
-#include "tb/reference/reference.h"
 #include "tb/reference/reference_formats.h"
 #include "tb/reference/walk.h"
 
@@ -152,7 +151,7 @@ Verdict Judge::check_unseen(size_t layer, const Progress& progress) {
   Verdict verdict{.outputs = node.output.elements()};
   add_check(verdict, check_preparation(steps_[layer]));
   as_held_.skip();
-  const Bits bits = product_bits(node, in_pass(0, node, progress));
+  const Bits bits = held_product(node).bits(in_pass(0, node, progress));
   overwrite(as_held_, node.output, plan_.tensor_of(node.output), bits);
   const Verdict compiler = check_compiler(node, bits, progress);
   add_check(verdict, compiler);
@@ -277,70 +276,34 @@ Verdict Judge::check_device(const Node& node, const Bits& got, const Progress& p
 }
 
 Verdict Judge::check_attention(const Node& node, const Bits& got) {
-  const auto read = [&](size_t input, uint64_t first, uint64_t count) {
+  const DType format = *plan_.tensor_of(node.inputs[0]).format;
+  const std::optional<MmaDatapath> datapath =
+      engine_.mma ? mma_datapath(*engine_.mma, format, engine_.sum_format(format)) : std::nullopt;
+  as_held_.write(node.output, 0,
+                 reference::attention_bounds(node, plan_, held_inputs(node), datapath));
+  return check_bounds(node.output, got);
+}
+
+Verdict Judge::check_product(const Node& node, const Bits& got, const RowsDone& rows_done) const {
+  const reference::HeldProduct product = held_product(node);
+  if (!product.has_sound_third())
+    return {got.size(), got.size(), "what it adds has another format or scale than its sums"};
+  return compare(got, product.bits(rows_done), *plan_.tensor_of(node.output).format,
+                 columns_of(node.output));
+}
+
+reference::HeldProduct Judge::held_product(const Node& node) const {
+  return {node, plan_, held_inputs(node),
+          engine_.sum_format(*plan_.tensor_of(node.inputs[0]).format), engine_.mma};
+}
+
+reference::InputReader Judge::held_inputs(const Node& node) const {
+  return [&](size_t input, uint64_t first, uint64_t count) {
     std::vector<double> numbers(count);
     std::ranges::transform(as_held_.read(node.inputs[input], first, count), numbers.begin(),
                            &Interval::low);
     return numbers;
   };
-  const DType format = *plan_.tensor_of(node.inputs[0]).format;
-  const std::optional<MmaDatapath> datapath =
-      engine_.mma ? mma_datapath(*engine_.mma, format, engine_.sum_format(format)) : std::nullopt;
-  as_held_.write(node.output, 0, reference::attention_bounds(node, plan_, read, datapath));
-  return check_bounds(node.output, got);
-}
-
-Verdict Judge::check_product(const Node& node, const Bits& got, const RowsDone& rows_done) const {
-  if (finish_of(node)->third != op::Finish::Third::none) {
-    const Tensor& a = plan_.tensor_of(node.inputs[0]);
-    const Tensor& third = plan_.tensor_of(node.inputs[2]);
-    const double sum_scale = double{a.scale} * plan_.tensor_of(node.inputs[1]).scale;
-    if (third.format != engine_.sum_format(*a.format) ||
-        std::abs(third.scale / sum_scale - 1) > 0x1p-20)
-      return {got.size(), got.size(), "what it adds has another format or scale than its sums"};
-  }
-  return compare(got, product_bits(node, rows_done), *plan_.tensor_of(node.output).format,
-                 columns_of(node.output));
-}
-
-Judge::Bits Judge::product_bits(const Node& node, const RowsDone& rows_done) const {
-  const op::Finish& finish = *finish_of(node);
-  const Tensor& a = plan_.tensor_of(node.inputs[0]);
-  const Tensor& b = plan_.tensor_of(node.inputs[1]);
-  const Tensor& d = plan_.tensor_of(node.output);
-  const double sum_scale = double{a.scale} * b.scale;
-  const uint64_t filters = columns_of(node.output);
-  ReferenceProblem problem{.dtype = *a.format,
-                           .output_dtype = *d.format,
-                           .scale = static_cast<float>(finish.scale * sum_scale / d.scale),
-                           .relu = finish.relu,
-                           .ceiling = static_cast<float>(finish.ceiling / d.scale),
-                           .b_dtype = b.format,
-                           .parts = node.label.tiling.split.value_or(1)};
-  if (engine_.mma)
-    problem.datapath = mma_datapath(*engine_.mma, *a.format, engine_.sum_format(*a.format)).value();
-
-  std::vector<double> ends;
-  if (ragged_of(node) != nullptr) {
-    for (const Interval end : as_held_.read(node.inputs.back())) ends.push_back(end.low);
-  }
-
-  Bits want;
-  for (const reference::Term& term : reference::terms_of(node, ends)) {
-    const reference::Convolutions& one = term.one;
-    problem.shape = one.each;
-    problem.a = held_bytes(node.inputs[0], term.input, one.inputs(), one.each.channels);
-    problem.b = held_bytes(node.inputs[1], term.weights, one.weights(), filters);
-    if (finish.third != op::Finish::Third::none) {
-      (finish.third == op::Finish::Third::bias ? problem.bias : problem.c) =
-          held_bytes(node.inputs[2], term.third, one.outputs(), filters);
-    }
-    const auto told = [&](uint64_t rows) { rows_done(term.first_row() + rows); };
-    const Bits part = reference::elements_of(
-        reference_output(problem, rows_done ? told : RowsDone()), *d.format, filters);
-    want.insert(want.end(), part.begin(), part.end());
-  }
-  return want;
 }
 
 Verdict Judge::check_bounds(const View& view, const Bits& got) const {
@@ -371,20 +334,6 @@ Judge::Bits Judge::look_at(const View& view, bool as_prepared) const {
     std::copy_n(&kept->second.at(offset), bytes.size(), bytes.begin());
   };
   return reference::look_at(plan_, view, 0, view.elements(), look);
-}
-
-/// A part of an operand as the device held it, as a dense matrix.
-std::vector<uint8_t> Judge::held_bytes(const View& view, uint64_t first, uint64_t count,
-                                       uint64_t cols) const {
-  const Tensor& tensor = plan_.tensor_of(view);
-  Bits elements;
-  elements.reserve(count);
-  for (uint64_t done = 0; done < count; done += kPieceElements) {
-    for (const Interval held :
-         as_held_.read(view, first + done, std::min(kPieceElements, count - done)))
-      elements.push_back(reference::encode(*tensor.format, held.low / tensor.scale));
-  }
-  return reference::bytes_from(elements, *tensor.format, cols);
 }
 
 }  // namespace systole

@@ -9,6 +9,7 @@
 
 #include "sc_models/numerics/mma_datapath.h"
 #include "tb/reference/device_tensors.h"
+#include "tb/reference/held_product.h"
 #include "tb/reference/interpreter.h"
 #include "tb/reference/interval.h"
 #include "tb/reference/verdict.h"
@@ -61,12 +62,11 @@ class Judge {
   bool is_same_product(const Node& compiled, const Node& imported) const;
   Verdict check_attention(const Node& node, const Bits& got);
   Verdict check_product(const Node& node, const Bits& got, const RowsDone& rows_done) const;
-  Bits product_bits(const Node& node, const RowsDone& rows_done) const;
+  reference::HeldProduct held_product(const Node& node) const;
+  reference::InputReader held_inputs(const Node& node) const;
   Verdict check_bounds(const View& view, const Bits& got) const;
 
   Bits look_at(const View& view, bool as_prepared = false) const;
-  std::vector<uint8_t> held_bytes(const View& view, uint64_t first, uint64_t count,
-                                  uint64_t cols) const;
 
   const Graph& imported_;
   Engine engine_;

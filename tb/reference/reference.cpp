@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "tb/reference/reference_blocks.h"
 #include "tb/reference/reference_formats.h"
@@ -96,8 +97,12 @@ void add_in_blocks(const Convolutions& product, std::span<const float> input,
   for_each_band(product, input, rows_done, add);
 }
 
-uint32_t stored(uint32_t sum, const uint32_t* bias, const ReferenceProblem& problem) {
-  const bool keeps_type = problem.output_dtype == sum_dtype(problem) && problem.scale == 1;
+uint32_t stored(uint32_t sum, uint64_t place, const uint32_t* bias,
+                const ReferenceProblem& problem) {
+  const uint32_t* shift = problem.bias_is_shift ? std::exchange(bias, nullptr) : nullptr;
+  const bool keeps_type = problem.output_dtype == sum_dtype(problem) && problem.scale == 1 &&
+                          problem.col_scales.empty() && problem.row_scales.empty() &&
+                          shift == nullptr;
   const auto clipped = [&](double value) {
     const double rectified = problem.relu && value <= 0 ? 0 : value;
     return encode(problem.output_dtype, std::min<double>(rectified, problem.ceiling));
@@ -111,7 +116,11 @@ uint32_t stored(uint32_t sum, const uint32_t* bias, const ReferenceProblem& prob
   } else if (bias != nullptr) {
     value += std::bit_cast<float>(*bias);
   }
-  return clipped(value * problem.scale);
+  value *= problem.scale;
+  for (const std::vector<double>* scales : {&problem.col_scales, &problem.row_scales}) {
+    if (!scales->empty()) value *= static_cast<float>((*scales)[place]);
+  }
+  return clipped(shift != nullptr ? value + std::bit_cast<float>(*shift) : value);
 }
 
 }  // namespace
@@ -137,7 +146,7 @@ std::vector<uint8_t> reference_output(const ReferenceProblem& problem, const Row
   }
   const std::vector<uint32_t> bias = elements_of(problem.bias, DType::int32, conv.filters);
   for (uint64_t i = 0; i < sums.size(); ++i)
-    sums[i] = stored(sums[i], bias.empty() ? nullptr : &bias[i % bias.size()], problem);
+    sums[i] = stored(sums[i], i, bias.empty() ? nullptr : &bias[i % bias.size()], problem);
   return reference::bytes_from(sums, problem.output_dtype, conv.filters);
 }
 

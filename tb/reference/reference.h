@@ -26,6 +26,8 @@ struct ReferenceProblem {
   /// K has so many parts, each of a multiple of 64 but the last. Each is summed alone, the first
   /// from `c`, and then they are added in order.
   uint64_t parts = 1;
+  bool bias_is_shift = false;                  ///< It is FP32, and is added after the scales.
+  std::vector<double> col_scales, row_scales;  ///< None, or one for each output.
 };
 
 /// The bytes that the device must produce, by plain loops over the definition. It shares no code

@@ -1,5 +1,5 @@
 systole_library(run
-  SOURCES accuracy.cpp accuracy_meter.cpp answers.cpp
+  SOURCES accuracy.cpp accuracy_meter.cpp answers.cpp calibration.cpp scheme.cpp
           excerpt.cpp extrapolation.cpp gemm_workload.cpp kernel_run.cpp lesser_devices.cpp
           memory_limits.cpp prepare.cpp repeats.cpp result.cpp run.cpp step_samples.cpp
           trace_replay.cpp trials.cpp tuning.cpp verifier.cpp

@@ -5,7 +5,8 @@
 #include "sc_models/numerics/packing.h"
 #include "sw/io/npy.h"
 #include "sw/ir/builder.h"
-#include "tb/run/prepare.h"
+#include "tb/run/result.h"
+#include "tb/run/scheme.h"
 
 namespace systole {
 namespace {
@@ -56,7 +57,7 @@ Workload gemm_workload(const GemmRequest& request, const RunOptions& options) {
   const uint64_t n = request.shape.n;
   const uint64_t k = request.shape.k;
   const DType sums = Arithmetic{{}, precision.dtype, precision.float_sums}.sum_dtype();
-  Workload workload{.name = "gemm " + describe(request.shape)};
+  Workload workload{.name = "gemm " + describe(request.shape), .is_bare = true};
   GraphBuilder builder;
   builder.label = {.name = "gemm", .stands_alone = true, .tiling = request.tiling};
 
@@ -75,7 +76,9 @@ Workload gemm_workload(const GemmRequest& request, const RunOptions& options) {
   const View b = operand({.name = "b",
                           .shape = {k, n},
                           .origin = Origin::weights,
-                          .format = precision.weights_dtype.value_or(precision.dtype)},
+                          .format = asks_for_groups(options) && precision.weights_dtype
+                                        ? precision.dtype
+                                        : precision.weights_dtype.value_or(precision.dtype)},
                          request.b_path);
   op::Finish finish;
   std::optional<View> c;

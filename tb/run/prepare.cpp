@@ -1,12 +1,15 @@
 #include "tb/run/prepare.h"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 
 #include "sc_models/base/text.h"
+#include "sw/compiler/layer_names.h"
 #include "sw/ir/seeding.h"
+#include "tb/run/calibration.h"
 #include "tb/run/gemm_workload.h"
 
 namespace systole {
@@ -61,32 +64,55 @@ PreparedWorkload workload_of(const RunRequest& request) {
   return {std::get<Workload>(request.workload)};
 }
 
-bool holds_given_reals(const Tensor& tensor) {
-  return tensor.origin != Origin::constant && tensor.kind == Kind::real &&
-         std::holds_alternative<Stored>(tensor.values);
+/// A NaN would spoil every scale and sum that it meets, and so would an infinity in a product.
+void require_sound_weights(const Graph& graph) {
+  std::vector<bool> is_multiplied(graph.tensors.size());
+  for (const Node& node : graph.nodes) {
+    if (finish_of(node) != nullptr)
+      is_multiplied[node.inputs[0].tensor] = is_multiplied[node.inputs[1].tensor] = true;
+  }
+  for (TensorId id = 0; id < graph.tensors.size(); ++id) {
+    const Tensor& tensor = graph.tensors[id];
+    const auto* stored = std::get_if<Stored>(&tensor.values);
+    if (tensor.origin != Origin::weights || stored == nullptr || !is_float(stored->encoding))
+      continue;
+    const auto is_bad = [most = is_multiplied[id] ? DBL_MAX : HUGE_VAL](double number) {
+      return !(std::abs(number) <= most);
+    };
+    std::array<double, 1024> piece{};
+    for (uint64_t first = 0; first < tensor.elements(); first += piece.size()) {
+      const auto numbers =
+          std::span(piece).first(std::min(piece.size(), tensor.elements() - first));
+      decode(*stored, first, numbers);
+      const auto bad = std::ranges::find_if(numbers, is_bad);
+      if (bad == numbers.end()) continue;
+      throw InputError(fmt::format("the weights {} hold {}, at element {}", in_quotes(tensor.name),
+                                   std::isnan(*bad) ? "a NaN" : "an infinity",
+                                   first + static_cast<uint64_t>(bad - numbers.begin())));
+    }
+  }
 }
 
-/// The scales of narrow types suit seeded values alone.
-void keep_to_seeded_values(PreparedWorkload& prepared) {
-  Workload& workload = prepared.workload;
-  const Precision& precision = prepared.precision;
-  const std::string_view type = info(precision.weights_dtype.value_or(precision.dtype)).name;
-  const std::string_view way_out =
-      precision.weights_dtype ? "--dtype fp16 without --weights" : "--dtype fp16";
-  const bool has_weights = has_stored_weights(workload.graph);
-  if (prepared.has_given_inputs &&
-      (has_weights || std::ranges::any_of(workload.graph.tensors, holds_given_reals))) {
-    throw InputError(fmt::format(
-        "{}: --input needs a type of 16 bits or more, since real values are not quantised to {}; "
-        "use {}",
-        printable(workload.name), type, way_out));
-  }
-  if (!has_weights) return;
-  drop_stored_values(workload.graph);
-  workload.warnings.push_back(
-      fmt::format("{}: the file's weights are not quantised to {}, so seeded ones stand in and the "
-                  "outputs are not the model's; {} uses the file's",
-                  printable(workload.name), type, way_out));
+Calibration calibration_for(const RunRequest& request, Workload& workload) {
+  const RunOptions& options = request.options;
+  if (options.calibration.empty()) return {};
+  const auto* file = std::get_if<WorkloadFile>(&request.workload);
+  if (file == nullptr) throw InputError("--calibrate is for a model that is read from a file");
+  for (const InputFile& input : options.calibration) workload.files.push_back(input.path);
+  return calibrate(*file, options);
+}
+
+/// The ranges that suit seeded weights would clip a trained network's values.
+void require_calibration(const PreparedWorkload& prepared) {
+  const Graph& graph = prepared.schedule.graph;
+  const auto found = std::ranges::find_if(graph.nodes, [&](const Node& node) {
+    return node.label.types && needs_scale(node.label.types->operands);
+  });
+  if (found == graph.nodes.end()) return;
+  throw InputError(
+      fmt::format("{}: --scales static needs --calibrate, since the ranges of layer {} and the "
+                  "others follow from the file's weights; only --timing-only does without",
+                  printable(prepared.workload.name), in_quotes(found->label.name)));
 }
 
 WeightsSource weights_source_of(const Workload& workload) {
@@ -94,19 +120,6 @@ WeightsSource weights_source_of(const Workload& workload) {
   const auto is_weights = [](const Tensor& tensor) { return tensor.origin == Origin::weights; };
   const bool lacks_none = std::ranges::none_of(workload.graph.tensors, is_weights);
   return lacks_none && !workload.files.empty() ? WeightsSource::file : WeightsSource::seeded;
-}
-
-void warn_of_wide_weights(PreparedWorkload& prepared) {
-  const Graph& graph = prepared.schedule.graph;
-  const auto found = std::ranges::find_if(graph.nodes, [&](const Node& node) {
-    return finish_of(node) != nullptr &&
-           graph.tensor_of(node.inputs[0]).origin == Origin::weights &&
-           graph.tensor_of(node.inputs[1]).origin != Origin::weights;
-  });
-  if (found == graph.nodes.end()) return;
-  prepared.workload.warnings.push_back(fmt::format(
-      "the engines widen only B, so weights that are a product's A, as in layer {}, stay in {}",
-      in_quotes(found->label.name), info(prepared.precision.dtype).name));
 }
 
 /// A convolution that is chosen for the RTL is not the mapper's to move.
@@ -152,13 +165,16 @@ PreparedWorkload prepare(const RunRequest& request) {
   PreparedWorkload prepared = workload_of(request);
   Workload& workload = prepared.workload;
   if (workload.graph.nodes.empty()) throw InputError(printable(workload.name) + " has no layers");
-  prepared.precision = precision_for(options, workload.stated_dtype);
+  prepared.precision = precision_for(options, workload);
+  // A list of bare layers gets scales where the user speaks of them, but `gemm` keeps its sums.
+  if (!std::holds_alternative<GemmRequest>(request.workload) &&
+      (asks_for_groups(options) || options.scales || !options.layer_types.empty()))
+    prepared.precision.is_bare = false;
   if (has_values) {
     const auto* file = std::get_if<WorkloadFile>(&request.workload);
     prepared.has_given_inputs = file != nullptr && !file->options.inputs.empty();
-    if (needs_scale(prepared.precision.weights_dtype.value_or(prepared.precision.dtype)) &&
-        !std::holds_alternative<GemmRequest>(request.workload))
-      keep_to_seeded_values(prepared);
+    if (!workload.is_bare)
+      in_context(workload.name, [&] { require_sound_weights(workload.graph); });
     prepared.weights_source = weights_source_of(workload);
   }
   if (prepared.has_given_inputs && prepared.weights_source == WeightsSource::seeded) {
@@ -167,51 +183,23 @@ PreparedWorkload prepare(const RunRequest& request) {
   }
   seed_values(workload.graph, options.seed);
 
+  const Calibration calibration = calibration_for(request, workload);
   prepared.schedule = in_context(workload.name, [&] {
     return make_schedule(options.interprets() ? workload.graph : std::exchange(workload.graph, {}),
-                         prepared.precision);
+                         prepared.precision, calibration);
   });
+  if (has_values && workload.holds_weights && options.scales == Scales::fixed &&
+      calibration.empty())
+    require_calibration(prepared);
   for (const auto& [type, count] : prepared.schedule.fused) workload.fused[type] += count;
   if (options.measures_accuracy())
     prepared.answer_key = answer_key_for(workload, prepared.schedule.layers, options.labels_path);
   if (!options.labels_path.empty()) workload.files.push_back(options.labels_path);
   pin_tilings(options.tilings, prepared.schedule);
   keep_on_array(options, prepared.schedule);
-  if (prepared.precision.weights_dtype) warn_of_wide_weights(prepared);
+  std::ranges::move(scheme_warnings(options, prepared.precision, prepared.schedule),
+                    std::back_inserter(workload.warnings));
   return prepared;
-}
-
-Precision precision_for(const RunOptions& options, std::optional<DType> stated) {
-  const DType own = stated == DType::fp32 ? DType::fp16 : stated.value_or(DType::int8);
-  Precision precision{options.dtype.value_or(own), {}, options.float_sums.value_or(false)};
-  precision.group = options.group;
-  precision.kv_dtype = options.kv_dtype;
-  precision.is_sparse = options.is_sparse.value_or(false);
-  precision.layers = options.layer_types;
-  const Format& type = info(precision.dtype);
-  if (options.weights_dtype != precision.dtype) precision.weights_dtype = options.weights_dtype;
-  if (precision.weights_dtype && !can_widen(*precision.weights_dtype, precision.dtype)) {
-    throw InputError(fmt::format("--weights {} must be narrower than --dtype, which is {}",
-                                 info(*precision.weights_dtype).name, type.name));
-  }
-  if (options.float_sums == false && type.is_float)
-    throw InputError(fmt::format("--accumulate int32 is for integers, not {}", type.name));
-  return precision;
-}
-
-Arithmetic arithmetic_on(const DeviceConfig& device, const RunOptions& options,
-                         std::optional<DType> stated) {
-  const Precision precision = precision_for(options, stated);
-  const Arithmetic arithmetic{options.unit_on(device), precision.dtype, precision.float_sums,
-                              precision.is_sparse};
-  try {
-    require_support(device, arithmetic);
-  } catch (const InputError& error) {
-    if (options.dtype || !stated) throw;
-    throw InputError(fmt::format("{}. The model is {}; --dtype runs it in another type",
-                                 error.what(), info(*stated).name));
-  }
-  return arithmetic;
 }
 
 std::set<size_t> layers_called(std::string_view flag, const std::vector<std::string>& wanted,
@@ -221,18 +209,7 @@ std::set<size_t> layers_called(std::string_view flag, const std::vector<std::str
   for (const Layer& layer : layers) names.emplace_back(layer.name);
   std::set<size_t> chosen;
   for (const std::string& name : wanted) {
-    const bool is_exact = std::ranges::find(names, name) != names.end();
-    size_t found = 0;
-    for (size_t i = 0; i < names.size(); ++i) {
-      if (is_exact ? names[i] != name : fnmatch(name.c_str(), layers[i].name.c_str(), 0) != 0)
-        continue;
-      chosen.insert(i);
-      ++found;
-    }
-    if (found == 0) {
-      throw InputError(fmt::format("{}: no layer is called {}; the nearest is {}", flag,
-                                   in_quotes(name), in_quotes(nearest(name, names))));
-    }
+    for (const size_t place : places_called(flag, name, names)) chosen.insert(place);
   }
   return chosen;
 }

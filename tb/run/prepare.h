@@ -7,6 +7,7 @@
 
 #include "tb/run/answers.h"
 #include "tb/run/result.h"
+#include "tb/run/scheme.h"
 #include "tb/run/step_samples.h"
 
 // The half of a run that needs no device, so that one workload can be run on many.
@@ -31,12 +32,6 @@ struct PreparedWorkload {
 
 /// Imports, seeds and schedules, without a look at the request's device. Throws InputError.
 PreparedWorkload prepare(const RunRequest& request);
-
-/// Throws InputError if the types do not suit each other. `stated` is the file's type, if any.
-Precision precision_for(const RunOptions& options, std::optional<DType> stated = {});
-/// Likewise, and if the device cannot compute in them.
-Arithmetic arithmetic_on(const DeviceConfig& device, const RunOptions& options,
-                         std::optional<DType> stated = {});
 
 /// The layers that have one of these names or, failing that, match it as a shell's pattern. Throws
 /// InputError, which begins with `flag` and suggests the nearest, for a name that finds none.

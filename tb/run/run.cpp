@@ -32,6 +32,7 @@ RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& dev
                        const RunOptions& options) {
   RunResult result{{.device = device}, options, prepared.weights_source, prepared.has_given_inputs};
   result.arithmetic = arithmetic_on(device, options, prepared.workload.stated_dtype);
+  require_layer_types(device, result.arithmetic, prepared.schedule.layers);
   result.options.weights_dtype = prepared.precision.weights_dtype;
   result.precision = prepared.precision;
 

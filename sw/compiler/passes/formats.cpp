@@ -1,11 +1,10 @@
-#include "sw/compiler/passes/formats.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "sw/compiler/passes/passes.h"
+#include "sw/compiler/passes/ranges.h"
 #include "sw/compiler/passes/uses.h"
-#include "sw/ir/seeding.h"
+#include "sw/compiler/passes/wide_tensors.h"
 
 namespace systole {
 namespace {
@@ -19,160 +18,114 @@ bool keeps_to_bytes(const View& view, bool is_written, uint64_t elements) {
   return !is_written || view.covers(elements) || (run != view.axes.end() && run->size % 2 == 0);
 }
 
-/// A sum over a row can pass what 16 bits hold where its elements do not.
-bool is_total(const Node& node) {
+/// It only moves, picks, adds or averages, so rounding its inputs does about what rounding its
+/// output does.
+bool passes_on_rounding(const Node& node) {
+  using enum Function;
   const auto* expression = std::get_if<op::Expression>(&node.op);
-  if (expression == nullptr) return false;
-  const Function last = expression->code.back().function;
-  return last == Function::sum || last == Function::product || last == Function::cumulative_sum ||
-         (last == Function::mean && expression->code.size() > 1);
+  return expression == nullptr ||
+         std::ranges::all_of(expression->code, [](const Instruction& step) {
+           constexpr std::array kPlain{copy, add, minimum, maximum, mean, largest};
+           return std::ranges::count(kPlain, step.function) > 0;
+         });
 }
 
-/// An engine reads or writes the tensor for this node. Attention's masks are the vector unit's.
-bool multiplies(const Node& node, TensorId tensor) {
-  if (attention_of(node) == nullptr) return finish_of(node) != nullptr;
-  const auto operands = std::span(node.inputs).first(op::Attention::keep_input());
-  return node.output.tensor == tensor || std::ranges::count(operands, tensor, &View::tensor) > 0;
-}
+/// How a reader would have a tensor lie.
+struct Wish {
+  std::optional<DType> format;  ///< Nothing for as wide as it is made.
+  double top = HUGE_VAL;        ///< The element that is to stand for its range.
 
-/// Finds the real tensors whose numbers 16 bits may not hold, where FP32 frameworks lose nothing.
-class WideTensors {
+  bool is_narrow() const { return format && needs_scale(*format); }
+};
+
+/// A tensor lies as an engine takes it only if all its readers agree. So what a norm, a softmax or
+/// an activation reads stays wide, and with it a residual stream that leads there.
+class FormatChooser {
  public:
-  WideTensors(const Schedule& schedule, DType dtype)
+  FormatChooser(Schedule& schedule, const Precision& precision)
       : graph_(schedule.graph),
-        largest_(info(dtype).largest),
-        uses_(find_uses(graph_)),
-        reasons_(uses_.size()),
-        reaches_softmax_(uses_.size()) {
-    for (const std::vector<Node>* nodes : {&graph_.nodes, &schedule.preparation})
-      std::for_each(nodes->rbegin(), nodes->rend(), [&](const Node& node) { trace_back(node); });
-    for (const Node& node : schedule.preparation) follow_masks(node);
-    for (const Node& node : graph_.nodes) {
-      follow_masks(node);
-      if (uses_[node.output.tensor].writers.size() == 1 &&
-          (is_total(node) || reads_only_totals(node))) {
-        mark(node.output, Reason::total);
-      }
+        is_wide_(find_wide_tensors(schedule, precision.stream_dtype())),
+        tensors_(graph_.tensors.size(), {.as_made = precision.stream_dtype()}) {
+    for (const Node& node : schedule.preparation) use(node.output, true);
+    for (const Output& output : graph_.outputs) {
+      const bool is_operand = output.is_cut && precision.scales == Scales::fixed;
+      read(output.view, is_operand ? Wish{precision.dtype, top_of(precision.dtype)} : Wish());
     }
+    std::for_each(graph_.nodes.rbegin(), graph_.nodes.rend(),
+                  [&](const Node& node) { visit(node); });
   }
 
-  void widen(std::vector<std::optional<DType>>& formats) const {
-    for (TensorId id = 0; id < formats.size(); ++id) {
-      if (reasons_[id] != Reason::none) formats[id] = DType::fp32;
+  void set_formats(const std::vector<double>& ranges) {
+    for (TensorId id = 0; id < tensors_.size(); ++id) {
+      Tensor& tensor = graph_.tensors[id];
+      const Facts& facts = tensors_[id];
+      if (!facts.is_used || tensor.format) continue;
+      if (tensor.kind != Kind::real) {
+        tensor.format = tensor.kind == Kind::integer ? DType::int32 : DType::int8;
+        continue;
+      }
+      const Wish wish = wish_for(id);
+      const DType format = wish.format.value_or(is_wide_[id] ? DType::fp32 : facts.as_made);
+      tensor.format = is_packed(format) && !facts.keeps_to_bytes ? DType::int8 : format;
+      if (wish.is_narrow()) tensor.scale = scale_for(ranges.at(id), wish.top);
     }
   }
 
  private:
-  enum class Reason : uint8_t { none, total, mask };
+  struct Facts {
+    DType as_made;
+    bool is_used = false;
+    bool keeps_to_bytes = true;
+    std::optional<Wish> wish;  ///< Of all its readers so far.
+  };
 
-  void mark(const View& view, Reason reason) {
-    const auto is_product = [&](size_t node) {
-      return multiplies(graph_.nodes[node], view.tensor);
-    };
-    const Uses& use = uses_[view.tensor];
-    if (graph_.tensor_of(view).kind == Kind::real &&
-        std::ranges::none_of(use.readers, is_product) &&
-        std::ranges::none_of(use.writers, is_product)) {
-      reasons_[view.tensor] = std::max(reasons_[view.tensor], reason);
+  Wish wish_for(TensorId id) const {
+    return is_wide_[id] || graph_.tensors[id].format ? Wish() : tensors_[id].wish.value_or(Wish());
+  }
+
+  void visit(const Node& node) {
+    use(node.output, true);
+    const std::optional<OperandTypes>& types = node.label.types;
+    if (types && !needs_scale(types->operands))
+      tensors_[node.output.tensor].as_made = types->operands;
+    for (size_t i = 0; i < node.inputs.size(); ++i) read(node.inputs[i], wish_of(node, i));
+  }
+
+  Wish wish_of(const Node& node, size_t input) const {
+    if (uses_matrix_unit(node)) {
+      if (input >= (attention_of(node) != nullptr ? op::Attention::keep_input() : 2)) return {};
+      const Tops tops = tops_of(node);
+      return {node.label.types.value().operands, input == 0 ? tops.a : tops.b};
     }
+    const Wish output = wish_for(node.output.tensor);
+    return output.is_narrow() && !node.label.types && passes_on_rounding(node) ? output : Wish();
   }
 
-  /// Such as a norm that is kept above 1e-12.
-  bool reads_only_totals(const Node& node) const {
-    const auto count = [&](const auto& is_so) { return std::ranges::count_if(node.inputs, is_so); };
-    const auto totals = count([&](const View& input) {
-      return reasons_[input.tensor] == Reason::total &&
-             input.distinct_elements() == node.output.elements();
-    });
-    const auto numbers = count([&](const View& x) { return graph_.number_in(x).has_value(); });
-    return totals > 0 && totals + numbers == std::ssize(node.inputs);
+  void read(const View& view, const Wish& wish) {
+    use(view, false);
+    std::optional<Wish>& all = tensors_[view.tensor].wish;
+    if (!all) all = wish;
+    all = all->format == wish.format ? Wish{wish.format, std::min(all->top, wish.top)} : Wish();
   }
 
-  /// From each softmax, as far as a product or another function of rows.
-  void trace_back(const Node& node) {
-    if (const op::Attention* attention = attention_of(node)) {
-      if (attention->has_bias) reaches_softmax_[node.inputs[attention->bias_input()].tensor] = true;
-      return;
-    }
-    const auto* expression = std::get_if<op::Expression>(&node.op);
-    const Function last = expression != nullptr ? expression->code.back().function : Function::copy;
-    const bool passes_on =
-        reaches_softmax_[node.output.tensor] && !works_on_rows(last) && finish_of(node) == nullptr;
-    if (!passes_on && info(last).op != VectorOp::softmax) return;
-    for (const View& input : node.inputs) reaches_softmax_[input.tensor] = true;
+  void use(const View& view, bool is_written) {
+    const Tensor& tensor = graph_.tensor_of(view);
+    if (is_constant(tensor)) return;
+    Facts& facts = tensors_[view.tensor];
+    facts.is_used = true;
+    facts.keeps_to_bytes &= keeps_to_bytes(view, is_written, tensor.elements());
   }
 
-  /// A mask hides with a number such as FP32's lowest. Infinity is no substitute: a row that is all
-  /// hidden would lose its equal shares, and infinity times 0 is NaN.
-  void follow_masks(const Node& node) {
-    const auto hides = [&](const View& input) {
-      const double size = std::abs(graph_.number_in(input).value_or(0));
-      return reasons_[input.tensor] == Reason::mask || (std::isfinite(size) && size > largest_);
-    };
-    if (!reaches_softmax_[node.output.tensor] || std::ranges::none_of(node.inputs, hides)) return;
-    mark(node.output, Reason::mask);
-    // A file may hold a part of the mask, which then looks like weights.
-    for (const View& input : node.inputs) {
-      if (graph_.tensor_of(input).origin == Origin::weights) mark(input, Reason::mask);
-    }
-  }
-
-  const Graph& graph_;
-  double largest_;
-  std::vector<Uses> uses_;
-  std::vector<Reason> reasons_;
-  std::vector<bool> reaches_softmax_;
+  Graph& graph_;
+  std::vector<bool> is_wide_;
+  std::vector<Facts> tensors_;
 };
-
-std::vector<double> ranges_in(Schedule& schedule) {
-  Graph& graph = schedule.graph;
-  graph.nodes.insert(graph.nodes.begin(), schedule.preparation.begin(), schedule.preparation.end());
-  std::vector<double> ranges = expected_ranges(graph);
-  graph.nodes.erase(graph.nodes.begin(), graph.nodes.begin() + std::ssize(schedule.preparation));
-  return ranges;
-}
 
 }  // namespace
 
-float scale_for(DType format, double range) {
-  if (info(format).bits > 8 || !std::isnormal(static_cast<float>(range))) return 1;
-  // A float's range is wide enough to leave some above what is expected.
-  const double largest = info(format).largest;
-  return static_cast<float>(range / (info(format).is_float ? std::sqrt(largest) : largest));
-}
-
-std::vector<double> choose_formats(Schedule& schedule, const Precision& precision) {
-  Graph& graph = schedule.graph;
-  std::vector<double> ranges = needs_scale(precision.weights_dtype.value_or(precision.dtype))
-                                   ? ranges_in(schedule)
-                                   : std::vector<double>(graph.tensors.size());
-  std::vector<std::optional<DType>> formats(graph.tensors.size());
-  const auto use = [&](const View& view, bool is_written) {
-    const Tensor& tensor = graph.tensor_of(view);
-    if (is_constant(tensor)) return;
-    std::optional<DType>& format = formats[view.tensor];
-    if (!format) format = precision.dtype;
-    if (format == DType::int4 && !keeps_to_bytes(view, is_written, tensor.elements()))
-      format = DType::int8;
-  };
-  for (const Node& node : schedule.preparation) use(node.output, true);
-  for (const Output& output : graph.outputs) use(output.view, false);
-  for (const Node& node : graph.nodes) {
-    for (const View& input : node.inputs) use(input, false);
-    use(node.output, true);
-  }
-  if (!needs_scale(precision.dtype)) WideTensors(schedule, precision.dtype).widen(formats);
-  for (TensorId id = 0; id < formats.size(); ++id) {
-    Tensor& tensor = graph.tensors[id];
-    if (!formats[id] || tensor.format) continue;
-    if (tensor.kind == Kind::real) {
-      tensor.format = formats[id];
-      tensor.scale = scale_for(precision.dtype, ranges[id]);
-    } else {
-      tensor.format = tensor.kind == Kind::integer ? DType::int32 : DType::int8;
-    }
-  }
-  return ranges;
+void choose_formats(Schedule& schedule, const Precision& precision,
+                    const std::vector<double>& ranges) {
+  FormatChooser(schedule, precision).set_formats(ranges);
 }
 
 }  // namespace systole

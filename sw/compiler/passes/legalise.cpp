@@ -2,16 +2,16 @@
 
 #include "sw/compiler/loops.h"
 #include "sw/compiler/matrices.h"
-#include "sw/compiler/passes/formats.h"
 #include "sw/compiler/passes/packing.h"
 #include "sw/compiler/passes/passes.h"
+#include "sw/compiler/passes/ranges.h"
 #include "sw/compiler/passes/uses.h"
 
 namespace systole {
 namespace {
 
-Label label_for_copy(const Node& node) {
-  return {.name = node.label.name + "/copy", .step = node.label.step};
+Label label_for_copy(const Node& node, const char* suffix = "/copy") {
+  return {.name = node.label.name + suffix, .step = node.label.step};
 }
 
 Holding in_whole_bytes(const Tensor& tensor) {
@@ -86,11 +86,12 @@ class Legaliser {
   }
 
  private:
-  Holding holding_in(DType format, const View& view) const {
+  /// Of an engine's operand, where `top` is to stand for its range unless it has a scale already.
+  Holding holding_in(DType format, const View& view, double top) const {
     const Tensor& tensor = graph_.tensor_of(view);
-    if (is_constant(tensor) && tensor.format == format) return {format};
-    if (tensor.format && info(*tensor.format).bits <= 8) return {format, tensor.scale};
-    return {format, scale_for(format, ranges_[view.tensor])};
+    if (!needs_scale(format)) return {format};
+    if (tensor.format && needs_scale(*tensor.format)) return {format, tensor.scale};
+    return {format, scale_for(ranges_.at(view.tensor), top)};
   }
 
   /// Of weights or a constant that the vector unit reads. Constants are few and may be of any
@@ -100,8 +101,7 @@ class Legaliser {
     if (tensor.kind != Kind::real)
       return {tensor.kind == Kind::integer ? DType::int32 : DType::int8};
     if (tensor.origin == Origin::constant) return {DType::fp32};
-    const DType usual = precision_.dtype == DType::int4 ? DType::int8 : precision_.dtype;
-    return holding_in(tensor.format.value_or(usual), view);
+    return {tensor.format.value_or(precision_.stream_dtype()), tensor.scale};
   }
 
   void pack_operands(Node& node) {
@@ -118,7 +118,7 @@ class Legaliser {
     View& view = node.inputs[input];
     const Role role = role_of(node, input);
     const auto is_usable = [&](const View& candidate) {
-      return is_matrix(node, candidate, role, holding.format == DType::int4);
+      return is_matrix(node, candidate, role, is_packed(holding.format.value()));
     };
     if (!is_constant(graph_.tensor_of(view))) {
       const Tensor& tensor = graph_.tensor_of(view);
@@ -131,6 +131,7 @@ class Legaliser {
     }
     size_t written_out = std::holds_alternative<op::Convolution>(node.op) ? view.rank() : 2;
     if (role == Role::bias) written_out = 1;
+    if (role == Role::row_scales) written_out = 0;
     if (role == Role::mask && has_plain_matrices(view)) written_out = 0;
     if (const std::optional<View> source = packer_.take_from_host(view)) {
       view = packer_.pack(*source, in_rows(*source, written_out), holding);
@@ -142,18 +143,38 @@ class Legaliser {
   void copy_matrix(const Node& node, View& view, size_t written_out, const Holding& holding) {
     const Twin twin =
         add_twin(graph_, plan_twin(graph_, view, in_rows(view, written_out), holding));
+    const bool narrows =
+        needs_scale(holding.format.value()) && !needs_scale(format_of(graph_.tensor_of(view)));
     view = twin.view;
-    add_vector_node(graph_, copy_node(label_for_copy(node), twin.from, twin.to), graph_.nodes);
+    add_vector_node(
+        graph_,
+        copy_node(label_for_copy(node, narrows ? "/quantise" : "/copy"), twin.from, twin.to),
+        graph_.nodes);
   }
 
   void add_product(Node node) {
-    const bool has_narrow_b = graph_.tensor_of(node.inputs[1]).origin == Origin::weights;
-    const DType dtype = precision_.dtype;
-    const Holding a = holding_in(dtype, node.inputs[0]);
-    const Holding b =
-        holding_in(has_narrow_b ? precision_.weights_dtype.value_or(dtype) : dtype, node.inputs[1]);
-    const Holding sums{precision_.float_sums ? DType::fp32 : sum_type(dtype), a.scale * b.scale};
-    add_with_matrices(std::move(node), {a, b, sums});
+    const auto [operands, weights] = node.label.types.value();
+    const op::Finish& finish = *finish_of(node);
+    const Tops tops = tops_of(node);
+    const Holding a = holding_in(operands, node.inputs[0], tops.a);
+    const Holding b = holding_in(weights, node.inputs[1], tops.b);
+    std::vector holdings{a, b};
+    if (finish.third == op::Finish::Third::shift) {
+      holdings.push_back({DType::fp32, graph_.tensor_of(node.output).scale});
+    } else if (finish.third != op::Finish::Third::none) {
+      holdings.push_back(
+          {precision_.float_sums ? DType::fp32 : sum_type(operands), a.scale * b.scale});
+    }
+    for (const op::Side side : finish.sides) {
+      const Tensor& tensor = graph_.tensor_of(node.inputs[holdings.size()]);
+      const bool is_for_sums = side == op::Side::col_scales || side == op::Side::row_scales;
+      if (side == op::Side::group_zeros) {
+        holdings.push_back({weights});
+      } else {
+        holdings.push_back({is_for_sums ? DType::fp32 : tensor.format.value_or(DType::fp32)});
+      }
+    }
+    add_with_matrices(std::move(node), holdings);
   }
 
   /// The vector unit reads the masks, in any format that has whole bytes.
@@ -162,7 +183,7 @@ class Legaliser {
     for (const View& input : node.inputs) {
       const Tensor& tensor = graph_.tensor_of(input);
       if (role_of(node, holdings.size()) != Role::mask) {
-        holdings.push_back(holding_in(precision_.dtype, input));
+        holdings.push_back(holding_in(node.label.types.value().operands, input, tops_of(node).b));
       } else if (is_constant(tensor)) {
         holdings.push_back(vector_holding_of(input));
       } else {
@@ -178,12 +199,12 @@ class Legaliser {
         ragged_of(node) != nullptr && is_constant(graph_.tensor_of(ends)))
       ends = packer_.pack(ends, densely(ends), {DType::int32});
     // Batch dimensions that the operands split in ways that do not nest are written out.
-    for (size_t i = 0; i < node.inputs.size() && !has_common_groups(node); ++i) {
+    for (size_t i = 0; i < matrix_inputs(node) && !has_common_groups(node); ++i) {
       View& view = node.inputs[i];
       if (role_of(node, i) != Role::bias) copy_matrix(node, view, view.rank(), holdings.at(i));
     }
-    const bool is_packed = graph_.tensor_of(node.output).format == DType::int4;
-    if (is_matrix(node, node.output, Role::d, is_packed) && has_common_groups(node))
+    const DType output = format_of(graph_.tensor_of(node.output));
+    if (is_matrix(node, node.output, Role::d, is_packed(output)) && has_common_groups(node))
       return graph_.nodes.push_back(std::move(node));
     add_with_plain_output(graph_, std::move(node), graph_.nodes);
   }

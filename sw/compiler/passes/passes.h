@@ -32,12 +32,20 @@ void stage_inputs(Schedule& schedule);
 /// Where a copy takes a whole tensor, has its writers write to the copy's destination instead.
 void remove_copies(Schedule& schedule);
 
+/// Gives each node that uses an engine its types, and so each other that the user chose a wide one
+/// for.
+void choose_types(Schedule& schedule, const Precision& precision);
+
+/// Takes scales out of the operands that are to be narrow, and makes them their products' sides:
+/// out of weights, and of activations if their scales are dynamic. `ranges` gets the new tensors'.
+void quantise(Schedule& schedule, const Precision& precision, std::vector<double>& ranges);
+
 /// Orders each tensor's dimensions in memory as its products need, or else as its source has them.
 void choose_layouts(Schedule& schedule);
 
-/// Gives each tensor that a node writes, or the host stages, its format and scale. Returns each
-/// tensor's expected range.
-std::vector<double> choose_formats(Schedule& schedule, const Precision& precision);
+/// Gives each tensor that a node writes, or the host stages, its format and scale.
+void choose_formats(Schedule& schedule, const Precision& precision,
+                    const std::vector<double>& ranges);
 
 /// Has the host lay out the weights for their readers, and adds a copy wherever no descriptor
 /// expresses a view, or an engine needs another format.

@@ -38,6 +38,7 @@ View word_scores(Blocks& blocks, const View& states) {
   const double cap = model.logits_cap;
   View scores = blocks.linear("head", states, {blocks.transpose(table, {1, 0}), words_bias(blocks)},
                               {.scale = model.logits_scale / (cap > 0 ? cap : 1)});
+  blocks.graph.nodes.back().label.width = Width::bytes;
   return cap > 0 ? blocks.times(blocks.activate("head_cap", scores, "tanh"), cap) : scores;
 }
 

@@ -115,9 +115,10 @@ Workload read(const Config& file, const std::filesystem::path& path, const Impor
   }
 
   const bool has_folder = path.filename() == kModelFile;
-  // Older files state no type, and in the default of INT8 seeded weights would replace theirs.
-  if (!workload.stated_dtype && has_folder && has_safetensors(path.parent_path()))
-    workload.stated_dtype = DType::fp32;
+  const bool has_weights = has_folder && has_safetensors(path.parent_path());
+  workload.holds_weights = has_weights && !is_quantised;
+  // Older files state no type, and their weights are not to be quantised unasked.
+  if (!workload.stated_dtype && has_weights) workload.stated_dtype = DType::fp32;
   if (has_folder && has_lost_its_head(path.parent_path(), model)) {
     model.head = Head::none;
     warnings.push_back(fmt::format("the weights lack the head of {}, so the bare encoder runs",

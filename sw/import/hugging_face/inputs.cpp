@@ -29,13 +29,13 @@ std::vector<Port> ports_of(const Model& model) {
   return ports;
 }
 
-Port port_called(const Model& model, const std::string& name) {
+Port port_called(const Model& model, const std::string& name, const char* flag) {
   std::vector<std::string_view> names;
   for (const Port& port : ports_of(model)) {
     if (name.empty() || port.name == name) return port;
     names.push_back(port.name);
   }
-  throw InputError(fmt::format("--input: the model has no input {}; it takes {}", in_quotes(name),
+  throw InputError(fmt::format("{}: the model has no input {}; it takes {}", flag, in_quotes(name),
                                fmt::join(names, ", ")));
 }
 
@@ -99,8 +99,8 @@ Values Inputs::values_of(std::string_view name, const Values& otherwise) const {
 Inputs read_inputs(const Model& model, const ImportOptions& options) {
   Inputs inputs{.batch = options.batch, .seq = options.seq};
   for (const InputFile& file : options.inputs) {
-    const Port port = port_called(model, file.name);
-    in_context(fmt::format("--input {}", port.name), [&] {
+    const Port port = port_called(model, file.name, options.inputs_flag());
+    in_context(fmt::format("{} {}", options.inputs_flag(), port.name), [&] {
       const Array array = read_array(file.path);
       in_context(file.path, [&] {
         if (!inputs.values.emplace(port.name, array.values).second)

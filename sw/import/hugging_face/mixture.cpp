@@ -51,6 +51,7 @@ View routed(Blocks& blocks, const Mixture& mixture, const View& tokens) {
   const MixtureNames& names = mixture.names;
   const View logits = blocks.linear("router", tokens, within(names.module, names.router),
                                     mixture.router.experts, mixture.has_biases);
+  blocks.graph.nodes.back().label.width = Width::wide;
   const ExpertWeights weights = expert_weights(blocks, mixture);
   Dispatch dispatch(blocks, mixture.router, logits, correction_of(blocks, mixture));
   const View rows = dispatch.sorted(tokens);

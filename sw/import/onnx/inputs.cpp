@@ -120,7 +120,9 @@ Symbols bind_symbols(const Declarations& data, const Names& time_major,
     open.erase(symbol);
     return symbols.emplace(symbol, checked_size(option, size)).first->second == size;
   };
-  for (const auto& [name, size] : options.dims) set(name, "--dim", size);
+  for (const auto& [name, size] : options.dims) {
+    if (!options.calibrates) set(name, "--dim", size);
+  }
   const Names batches = batch_symbols(data, time_major);
   for (const std::string& name : batches) {
     open.erase(name);
@@ -136,6 +138,9 @@ Symbols bind_symbols(const Declarations& data, const Names& time_major,
   for (const Declaration* input : data) {
     const auto file = given.find(input->name);
     if (file != given.end()) take_sizes(*input, file->second, symbols, setters);
+  }
+  for (const auto& [name, size] : options.dims) {
+    if (options.calibrates) set(name, "--dim", size);
   }
   for (const std::string& name : batches) symbols.emplace(name, 1);
   std::erase_if(open, [&](const std::string& name) { return symbols.contains(name); });
@@ -175,10 +180,9 @@ void refuse_missing(const std::vector<Declaration>& declarations, const Inputs& 
   }
   if (missing.empty()) return;
   throw InputError(
-      fmt::format("--input does not give {}; add --input NAME=FILE.npy for each, as seeded values "
-                  "among real ones "
-                  "would make the outputs meaningless",
-                  fmt::join(missing, ", ")));
+      fmt::format("{0} does not give {1}; add {0} NAME=FILE.npy for each, as seeded values "
+                  "among real ones would make the outputs meaningless",
+                  options.inputs_flag(), fmt::join(missing, ", ")));
 }
 
 Value add_input(const Declaration& input, const Sizes& shape, Origin origin,

@@ -1,0 +1,127 @@
+#include "tb/run/scheme.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "sc_models/base/text.h"
+
+namespace systole {
+namespace {
+
+constexpr uint64_t kMxGroup = 32;
+
+bool has_narrow_operands(const Layer& layer) {
+  return layer.types && needs_scale(layer.types->operands);
+}
+
+bool has_groups(const Node& node) {
+  return finish_of(node) != nullptr && finish_of(node)->group != 0;
+}
+
+}  // namespace
+
+Precision precision_for(const RunOptions& options, std::optional<DType> stated) {
+  const DType own = stated == DType::fp32 ? DType::fp16 : stated.value_or(DType::int8);
+  Precision precision{options.dtype.value_or(own), {}, options.float_sums.value_or(false)};
+  precision.group = options.group;
+  precision.kv_dtype = options.kv_dtype;
+  precision.is_sparse = options.is_sparse.value_or(false);
+  precision.layers = options.layer_types;
+  const Format& type = info(precision.dtype);
+  if (options.weights_dtype != precision.dtype) precision.weights_dtype = options.weights_dtype;
+  if (precision.weights_dtype && !can_widen(*precision.weights_dtype, precision.dtype)) {
+    throw InputError(fmt::format("--weights {} must be narrower than --dtype, which is {}",
+                                 info(*precision.weights_dtype).name, type.name));
+  }
+  if (precision.weights_dtype == DType::mxfp4 && options.group != 0 && options.group != kMxGroup)
+    throw InputError(
+        fmt::format("--group {}: the groups of mxfp4 are of {}", options.group, kMxGroup));
+  if (options.scales == Scales::dynamic && !options.calibration.empty())
+    throw InputError("--calibrate is for static scales, so it cannot go with --scales dynamic");
+  if (options.float_sums == false && type.is_float)
+    throw InputError(fmt::format("--accumulate int32 is for integers, not {}", type.name));
+  return precision;
+}
+
+Precision precision_for(const RunOptions& options, const Workload& workload) {
+  Precision precision = precision_for(options, workload.stated_dtype);
+  const bool lacks_ranges = workload.holds_weights && options.calibration.empty();
+  precision.scales = options.scales.value_or(lacks_ranges ? Scales::dynamic : Scales::fixed);
+  if (workload.stated_dtype == DType::bf16) precision.wide_dtype = DType::bf16;
+  precision.is_bare = workload.is_bare;
+  return precision;
+}
+
+bool asks_for_groups(const RunOptions& options) {
+  return options.group != 0 || options.weights_dtype == DType::mxfp4;
+}
+
+Arithmetic arithmetic_on(const DeviceConfig& device, const RunOptions& options,
+                         std::optional<DType> stated) {
+  const Precision precision = precision_for(options, stated);
+  const Arithmetic arithmetic{options.unit_on(device), precision.dtype, precision.float_sums,
+                              precision.is_sparse};
+  try {
+    require_support(device, arithmetic);
+  } catch (const InputError& error) {
+    if (options.dtype || !stated) throw;
+    throw InputError(fmt::format("{}. The model is {}; --dtype runs it in another type",
+                                 error.what(), info(*stated).name));
+  }
+  return arithmetic;
+}
+
+void require_layer_types(const DeviceConfig& device, Arithmetic arithmetic,
+                         const std::vector<Layer>& layers) {
+  const DType usual = arithmetic.dtype;
+  std::set<DType> seen{usual};
+  for (const Layer& layer : layers) {
+    if (!layer.types || !seen.insert(layer.types->operands).second) continue;
+    arithmetic.dtype = layer.types->operands;
+    arithmetic.is_sparse = layer.is_sparse;
+    try {
+      require_support(device, arithmetic);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format(
+          "layer {} runs in {}, but {}; --layer-dtype PATTERN={} gives layers the run's type",
+          in_quotes(layer.name), info(arithmetic.dtype).name, error.what(), info(usual).name));
+    }
+  }
+}
+
+std::vector<std::string> scheme_warnings(const RunOptions& options, const Precision& precision,
+                                         const Schedule& schedule) {
+  const Graph& graph = schedule.graph;
+  std::vector<std::string> warnings;
+  if ((options.scales || !options.calibration.empty()) &&
+      std::ranges::none_of(schedule.layers, has_narrow_operands)) {
+    warnings.push_back(fmt::format("{} has no effect, since no layer's activations are narrow",
+                                   options.calibration.empty() ? "--scales" : "--calibrate"));
+  }
+  if (options.group != 0 && std::ranges::none_of(graph.nodes, has_groups)) {
+    warnings.emplace_back(
+        "--group has no effect: it is for weights that --weights narrows, and that are more than "
+        "one group deep");
+  } else if (options.group != 0 && !precision.weights_dtype && needs_scale(precision.dtype)) {
+    warnings.push_back(
+        fmt::format("--group gains no accuracy without a narrower --weights, since the engine "
+                    "takes {} with one scale for each column",
+                    info(precision.dtype).name));
+  }
+  const auto has_weights_as_a = [&](const Node& node) {
+    return finish_of(node) != nullptr &&
+           graph.tensor_of(node.inputs[0]).origin == Origin::weights &&
+           graph.tensor_of(node.inputs[1]).origin != Origin::weights;
+  };
+  if (const auto found = std::ranges::find_if(graph.nodes, has_weights_as_a);
+      precision.weights_dtype && found != graph.nodes.end()) {
+    warnings.push_back(fmt::format(
+        "the engines widen only B, so weights that are a product's A, as in layer {}, stay in {}",
+        in_quotes(found->label.name), info(precision.dtype).name));
+  }
+  return warnings;
+}
+
+}  // namespace systole
