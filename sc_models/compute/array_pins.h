@@ -18,7 +18,13 @@ namespace systole {
 /// The whole array holds still while a result is not taken or a preload row is missing.
 struct ArrayInputs {
   ArrayInputs(uint32_t rows, uint32_t cols)
-      : row_valid(rows), a(rows), col_valid(cols), b(cols), preload(cols) {}
+      : row_valid(rows),
+        a(rows),
+        col_valid(cols),
+        b(cols),
+        a_high(rows),
+        b_high(cols),
+        preload(cols) {}
 
   bool reset = false;
   bool overlap = true;  ///< Low: a tile waits until the wave of the one before has left.
@@ -33,6 +39,7 @@ struct ArrayInputs {
   std::vector<uint16_t> a;
   std::vector<uint8_t> col_valid;
   std::vector<uint16_t> b;
+  std::vector<uint16_t> a_high, b_high;  ///< The upper halves of FP32, which only the model has.
 
   bool preload_valid = false;
   std::vector<uint32_t> preload;

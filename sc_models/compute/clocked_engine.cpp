@@ -14,16 +14,24 @@ SramPort::Block sums_of(const Tile& tile) {
   return {matmul.sums + corner * kSumBytes, tile.cols * kSumBytes, tile.rows, pitch * kSumBytes};
 }
 
-/// Puts `count` elements, `step` apart, on one edge of the array from `first_pin` on.
+/// The pins of the array's rows, or of its columns.
+struct EdgePins {
+  std::vector<uint8_t>& valid;
+  std::vector<uint16_t>& low;
+  std::vector<uint16_t>& high;
+};
+
+/// Puts `count` elements, `step` apart, on an edge from `first_pin` on.
 void drive_edge(const std::vector<uint8_t>& block, DType dtype, size_t first, size_t step,
-                size_t first_pin, size_t count, std::vector<uint16_t>& values,
-                std::vector<uint8_t>& valid) {
-  std::ranges::fill(valid, 0);
+                size_t first_pin, size_t count, const EdgePins& edge) {
+  std::ranges::fill(edge.valid, 0);
+  const uint32_t size = bytes_of(dtype);
   for (size_t i = 0; i < count; ++i) {
     const size_t pin = first_pin + i;
-    const uint8_t* bytes = &block[(first + i * step) * bytes_of(dtype)];
-    valid[pin] = 1;
-    values[pin] = static_cast<uint16_t>(bytes_of(dtype) == 1 ? bytes[0] : bytes[0] | bytes[1] << 8);
+    const uint8_t* bytes = &block[(first + i * step) * size];
+    edge.valid[pin] = 1;
+    edge.low[pin] = static_cast<uint16_t>(size == 1 ? bytes[0] : bytes[0] | bytes[1] << 8);
+    if (size == 4) edge.high[pin] = static_cast<uint16_t>(bytes[2] | bytes[3] << 8);
   }
 }
 
@@ -108,11 +116,12 @@ void ClockedEngine::drive_beat() {
   const size_t place = beat / matmul.k;  // Among the tile's groups.
   const size_t group = tile.group + place;
   const size_t cols = tile.cols / tile.groups;
+  const EdgePins left{in_.row_valid, in_.a, in_.a_high};
+  const EdgePins top{in_.col_valid, in_.b, in_.b_high};
   drive_edge(operands_.a, matmul.dtype, (tile.row * groups + group) * matmul.k + k,
-             groups * matmul.k, 0, tile.rows, matmul.swap ? in_.b : in_.a,
-             matmul.swap ? in_.col_valid : in_.row_valid);
+             groups * matmul.k, 0, tile.rows, matmul.swap ? top : left);
   drive_edge(operands_.b, matmul.dtype, (k * groups + group) * matmul.n + tile.col, 1, place * cols,
-             cols, matmul.swap ? in_.a : in_.b, matmul.swap ? in_.row_valid : in_.col_valid);
+             cols, matmul.swap ? left : top);
 }
 
 void ClockedEngine::drive_preload() {

@@ -25,6 +25,8 @@ PeArray::PeArray(uint32_t rows, uint32_t cols)
       a_(rows_ * cols_),
       b_(rows_ * cols_),
       sums_(rows_ * cols_),
+      a_high_(rows_ * cols_),
+      b_high_(rows_ * cols_),
       out_(cols) {
   for (size_t i = 0; i < rows_; ++i) a_skew_.emplace_back(i);
   for (size_t j = 0; j < cols_; ++j) {
@@ -32,6 +34,8 @@ PeArray::PeArray(uint32_t rows, uint32_t cols)
     preload_skew_.emplace_back(j);
     out_deskew_.emplace_back(cols_ - 1 - j);
   }
+  a_high_skew_ = a_skew_;
+  b_high_skew_ = b_skew_;
 }
 
 const ArrayOutputs& PeArray::settle(const ArrayInputs& in) {
@@ -69,6 +73,11 @@ void PeArray::clock(const ArrayInputs& in) {
   if (dtype_ == DType::int8) multiply<DType::int8>();
   if (dtype_ == DType::fp16) multiply<DType::fp16>();
   if (dtype_ == DType::bf16) multiply<DType::bf16>();
+  if (dtype_ == DType::int16) multiply<DType::int16>();
+  if (dtype_ == DType::fp32) {
+    feed_upper_halves(in);
+    multiply<DType::fp32>();
+  }
 }
 
 /// Each column's mux picks the PE that met `last` a cycle ago. Delays line the columns up again,
@@ -103,6 +112,13 @@ void PeArray::feed(const ArrayInputs& in) {
   }
 }
 
+void PeArray::feed_upper_halves(const ArrayInputs& in) {
+  std::shift_right(a_high_.begin(), a_high_.end(), 1);
+  std::shift_right(b_high_.begin(), b_high_.end(), static_cast<ptrdiff_t>(cols_));
+  for (size_t i = 0; i < rows_; ++i) a_high_[i * cols_] = a_high_skew_[i].shift(in.a_high[i]);
+  for (size_t j = 0; j < cols_; ++j) b_high_[j] = b_high_skew_[j].shift(in.b_high[j]);
+}
+
 void PeArray::pace(const ArrayInputs& in) {
   const bool begins_tile = takes_beat_ && in.first;
   first_gap_ = begins_tile ? rows_ - 1 : count_down(first_gap_);
@@ -117,12 +133,16 @@ void PeArray::pace(const ArrayInputs& in) {
 /// What every PE does in a cycle.
 template <DType Operand>
 void PeArray::multiply() {
+  const auto operand = [](uint32_t flagged, uint32_t high) {
+    return Operand == DType::fp32 ? high << 16 | (flagged & 0xFFFF) : flagged;
+  };
   for (size_t row = 0; row < a_.size(); row += cols_) {
     for (size_t j = 0; j < cols_; ++j) {
       const uint32_t a = a_[row + j];
       const uint32_t b = b_[row + j];
       const uint32_t start = mux(a & kFirst, preload_bus_[j], sums_[row + j]);
-      const uint32_t sum = mac<Operand>(static_cast<uint16_t>(a), static_cast<uint16_t>(b), start);
+      const uint32_t sum =
+          mac<Operand>(operand(a, a_high_[row + j]), operand(b, b_high_[row + j]), start);
       sums_[row + j] = mux(a & b & kValid, sum, start);
     }
   }

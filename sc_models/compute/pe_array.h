@@ -55,6 +55,7 @@ class PeArray : public PinArray {
 
   void drain();
   void feed(const ArrayInputs& in);
+  void feed_upper_halves(const ArrayInputs& in);
   template <DType Operand>
   void multiply();
   void pace(const ArrayInputs& in);
@@ -77,6 +78,9 @@ class PeArray : public PinArray {
   std::vector<uint32_t> preload_bus_, result_bus_;  ///< One a column.
   /// One a PE, row-major: the operands that it met at the latest edge, and its accumulator.
   std::vector<uint32_t> a_, b_, sums_;
+  /// Likewise the upper halves of FP32 operands, which stand still for other types.
+  std::vector<Delay> a_high_skew_, b_high_skew_;
+  std::vector<uint32_t> a_high_, b_high_;
   ArrayOutputs out_;
 };
 

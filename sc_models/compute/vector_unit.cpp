@@ -78,7 +78,8 @@ void VectorUnit::compute(const VectorProgram& program, const Vector& vector) {
     args.operands[i] = reach(vector.operands[i], operand_copies_[i]);
   // A copy of the result is read too, since the bytes between its elements must stay.
   if (writes_result(program, vector)) args.result = reach(vector.result, result_copy_);
-  counters_of(vector.ahead).clipped_values += kernel_.run(program, args);
+  counters_of(vector.ahead + (vector.is_tail ? 1U : 0U)).clipped_values +=
+      kernel_.run(program, args);
   if (args.result != nullptr && args.result == result_copy_.data())
     sram_.write({vector.result.address, vector.result.bytes}, args.result);
 }

@@ -35,7 +35,7 @@ class VectorUnit {
 
  private:
   /// Of the layer after so many barriers.
-  Counters& counters_of(uint8_t ahead) { return ahead > 0 ? ahead_.at(ahead - 1) : counters_; }
+  Counters& counters_of(size_t ahead) { return ahead > 0 ? ahead_.at(ahead - 1) : counters_; }
   /// For `work` cycles, or as long as `port_bytes` take.
   void occupy(Cycle work, uint64_t port_bytes, Cycle now);
   /// On the SRAM's own bytes by DMI where it can, and otherwise on copies.

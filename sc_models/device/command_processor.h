@@ -82,7 +82,7 @@ class CommandProcessor {
   bool awaits_stores_ = false;
   bool has_passed_barrier_ = false;                ///< Since the last tick.
   uint64_t layer_ = 0;                             ///< That of the next sample.
-  std::map<uint64_t, uint64_t> clipped_by_layer_;  ///< A LOAD can end before its layer begins.
+  std::map<uint64_t, uint64_t> clipped_by_layer_;  ///< The DMA can work ahead of a layer.
   FaultReport fault_;
 };
 

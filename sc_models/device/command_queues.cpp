@@ -26,7 +26,8 @@ void CommandQueues::push(const Command& command) {
   } else if (queue == kVectorQueue) {
     wait_for(queue, lanes_[queue].pushed());
     wait_for(kComputeQueue, std::max(through_barrier_, through_launch_));
-  } else if (queue == kStoreQueue) {
+  } else if (const auto* store = std::get_if<Store>(&command.action)) {
+    entry.layer += store->ahead;
     wait_for(kComputeQueue, through_barrier_);
   }
   lanes_[queue].entries.push(entry);

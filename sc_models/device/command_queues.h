@@ -19,7 +19,7 @@ class CommandQueues {
     Command command;
     uint64_t place = 0;  ///< In the submission.
     Footprint footprint;
-    uint64_t layer = 0;  ///< So many barriers before it take a sample.
+    uint64_t layer = 0;  ///< Which of the submission's samples counts what it clips.
     uint64_t started_at = 0;
   };
 

@@ -20,7 +20,8 @@ namespace systole::HWY_NAMESPACE {
 namespace {
 
 template <DType Operand>
-using Element = std::conditional_t<Operand == DType::int8, int8_t, uint16_t>;
+using Element = std::conditional_t<info(Operand).is_float, hwy::UnsignedFromSize<bytes_of(Operand)>,
+                                   hwy::SignedFromSize<bytes_of(Operand)>>;
 
 #if HWY_NATIVE_FMA
 
@@ -46,7 +47,7 @@ static_assert(kStripCols <= MatmulBuffers::kMaxStripCols);
 template <DType Operand, size_t PerWord>
 struct Packing {
   using Narrow = Element<Operand>;
-  using Sum = std::conditional_t<Operand == DType::int8, int32_t, float>;
+  using Sum = std::conditional_t<info(Operand).is_float, float, int32_t>;
   static constexpr DType kOperand = Operand;
   static constexpr size_t kPerWord = PerWord;
   /// Four bytes are multiplied as unsigned by signed. A is packed 128 too high, and
@@ -95,6 +96,8 @@ HWY_INLINE Words words_along(const typename P::Narrow* from, size_t available) {
     return hn::BitCast(kU32, hn::Xor(narrow, hn::SignBit(hn::ScalableTag<int8_t>())));
   } else if constexpr (P::kOperand == DType::int8) {
     return hn::BitCast(kU32, hn::PromoteTo(kI16, narrow));
+  } else if constexpr (P::kOperand == DType::int16 || P::kOperand == DType::fp32) {
+    return hn::BitCast(kU32, narrow);
   } else if constexpr (P::kOperand == DType::fp16) {
     const auto halves = hn::BitCast(hn::FixedTag<hwy::float16_t, kLanes>(), narrow);
     return hn::BitCast(kU32, hn::PromoteTo(kF32, halves));
@@ -114,8 +117,9 @@ HWY_INLINE Words words_down(const typename P::Narrow* from, size_t pitch, size_t
     const Words field = hn::Set(kU32, (1U << kBits) - 1);
     Words words = hn::Zero(kU32);
     for (size_t row = std::min(rows, P::kPerWord); row-- > 0;) {
-      const auto bytes = load_at_most(hn::FixedTag<int8_t, kLanes>(), from + row * pitch, cols);
-      words = hn::OrAnd(hn::ShiftLeft<kBits>(words), hn::BitCast(kU32, hn::PromoteTo(kI32, bytes)),
+      const auto narrow =
+          load_at_most(hn::FixedTag<typename P::Narrow, kLanes>(), from + row * pitch, cols);
+      words = hn::OrAnd(hn::ShiftLeft<kBits>(words), hn::BitCast(kU32, hn::PromoteTo(kI32, narrow)),
                         field);
     }
     return words;
@@ -266,7 +270,7 @@ void multiply(const MatmulArgs& args, MatmulBuffers& packed) {
     return multiply_packed<Packing<DType::int8, 4>>(args, packed);
   }
 #endif
-  multiply_packed<Packing<Operand, Operand == DType::int8 ? 2 : 1>>(args, packed);
+  multiply_packed<Packing<Operand, info(Operand).is_float ? 1 : 2>>(args, packed);
 }
 
 #else
@@ -287,12 +291,14 @@ void multiply(const MatmulArgs& args, MatmulBuffers& /*packed*/) {
 #endif  // HWY_NATIVE_FMA
 
 void matmul(const MatmulArgs& args, MatmulBuffers& packed) {
-  if (args.dtype == DType::int8) {
-    multiply<DType::int8>(args, packed);
-  } else if (args.dtype == DType::fp16) {
-    multiply<DType::fp16>(args, packed);
-  } else {
-    multiply<DType::bf16>(args, packed);
+  switch (args.dtype) {
+    // clang-format off
+    case DType::int8:  return multiply<DType::int8>(args, packed);
+    case DType::int16: return multiply<DType::int16>(args, packed);
+    case DType::fp16:  return multiply<DType::fp16>(args, packed);
+    case DType::fp32:  return multiply<DType::fp32>(args, packed);
+    default:           return multiply<DType::bf16>(args, packed);
+      // clang-format on
   }
 }
 

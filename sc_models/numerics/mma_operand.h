@@ -19,6 +19,8 @@ inline float operand_value(DType type, const void* matrix, size_t index) {
       return bf16_to_float(static_cast<const uint16_t*>(matrix)[index]);
     case DType::tf32:
       return tf32_to_float(static_cast<const uint32_t*>(matrix)[index]);
+    case DType::fp32:
+      return static_cast<const float*>(matrix)[index];
     case DType::e4m3:
       return e4m3_to_float(static_cast<const uint8_t*>(matrix)[index]);
     case DType::e5m2:

@@ -28,8 +28,6 @@ HWY_INLINE void for_each_product(const WindowFilters& filters, Taps taps, size_t
   }
 }
 
-// A product of two integers is exact in FP32.
-
 #if HWY_NATIVE_FMA
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -60,7 +58,8 @@ HWY_INLINE void sum_columns(const WindowFilters& filters, Taps taps, size_t col,
   if (filters.sum == DType::int32) {
     auto sum = hn::Zero(kI32);
     for_each_product(filters, taps, col, [&](const float* pixel, const float* weights) HWY_ATTR {
-      sum += hn::NearestInt(fetch<How>(pixel, channels) * hn::LoadU(kF32, weights));
+      sum += hn::ConvertTo(kI32, fetch<How>(pixel, channels)) *
+             hn::ConvertTo(kI32, hn::LoadU(kF32, weights));
     });
     return hn::StoreU(hn::BitCast(kU32, sum), kU32, sums + col);
   }
@@ -94,7 +93,8 @@ void sum_any_window(const WindowFilters& filters, Taps taps, uint32_t* sums) {
     uint32_t sum = 0;
     for_each_product(filters, taps, col, [&](const float* pixel, const float* weight) {
       sum = filters.sum == DType::int32
-                ? sum + static_cast<uint32_t>(static_cast<int32_t>(pixel[channel] * *weight))
+                ? sum + static_cast<uint32_t>(static_cast<int32_t>(pixel[channel]) *
+                                              static_cast<int32_t>(*weight))
                 : to_fp32(std::fma(pixel[channel], *weight, bits_to_float(sum)));
     });
     sums[col] = sum;

@@ -30,7 +30,8 @@ uint64_t Capabilities::block_length(const Arithmetic& arithmetic) const {
                                        {DType::bf16, mma_block_bf16},
                                        {DType::tf32, mma_block_tf32},
                                        {DType::e4m3, mma_block_e4m3},
-                                       {DType::e5m2, mma_block_e5m2}}) {
+                                       {DType::e5m2, mma_block_e5m2},
+                                       {DType::fp32, mma_block_fp32}}) {
     if (dtype == format) return length;
   }
   return 0;
@@ -90,6 +91,7 @@ Capabilities capabilities_of(const DeviceConfig& device) {
       .vector_norm_cycles = device.vector.norm_cycles,
       .vector_add_cycles = device.vector.add_cycles,
       .striped_srams = device.has_striped_srams() ? 1U : 0U,
+      .mma_block_fp32 = block(DType::fp32),
   };
 }
 

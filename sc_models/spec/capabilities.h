@@ -50,7 +50,8 @@ namespace systole {
   X(vector_softmax_cycles, "Likewise.")                                                            \
   X(vector_norm_cycles, "Likewise.")                                                               \
   X(vector_add_cycles, "Likewise.")                                                                \
-  X(striped_srams, "1 if every core reaches the SRAMs of all, in stripes.")
+  X(striped_srams, "1 if every core reaches the SRAMs of all, in stripes.")                        \
+  X(mma_block_fp32, "As `mma_block_fp16`.")
 
 /// What a device says about itself in read-only registers. The host software knows no more.
 struct Capabilities {

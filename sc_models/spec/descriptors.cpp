@@ -163,6 +163,7 @@ void fields(Store& store, auto& field) {
   field("scale_cols", store.scale_cols, "1: an FP32 scale for each column follows any bias.");
   field("bias_is_shift", store.bias_is_shift,
         "1: the bias is FP32, and is added after all scales.");
+  field("ahead", store.ahead, "Up to 2: what it clips counts so many samples later.");
 }
 
 void fields(Barrier& barrier, auto& field) {
@@ -178,6 +179,8 @@ void fields(Vector& vector, auto& field) {
   field("row_first", vector.part.first, "The place in its row of this part's first element.");
   field("sweep", vector.part.sweep, "Which sweep over the rows this part is in, from 0.");
   field("ahead", vector.ahead, "Up to 2: its operations and MACs count so many samples later.");
+  field("tail", vector.is_tail,
+        "1: what it clips counts one sample later still. `ahead` is then below 2.");
 }
 
 void fields(VectorCode& code, auto& field) {
@@ -301,11 +304,13 @@ bool in_range(const Store& store) {
          (store.sum_dtype == DType::int32 || store.sum_dtype == DType::fp32) &&
          !(store.raw && (store.add_bias || store.scale_cols || store.row_run != 0)) &&
          (store.add_bias || !store.bias_is_shift) && !std::isnan(store.ceiling) &&
-         !(store.on_chip && store.pattern.looks_up());
+         store.ahead <= Vector::kMostAhead && !(store.on_chip && store.pattern.looks_up());
 }
 
 /// Only the vector unit can tell the rest, since that holds the program.
-bool in_range(const Vector& vector) { return vector.ahead <= Vector::kMostAhead; }
+bool in_range(const Vector& vector) {
+  return vector.ahead + (vector.is_tail ? 1 : 0) <= Vector::kMostAhead;
+}
 
 bool in_range(const VectorCode& code) {
   return code.first_word <= VectorCode::kUnitWords - VectorCode::kWords;

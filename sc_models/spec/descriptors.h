@@ -179,6 +179,7 @@ struct Store {
   /// Unless this is 0, row r of the block has the row scale (`first_in_run` + r) / `row_run`.
   uint32_t row_run = 0;
   uint32_t first_in_run = 0;
+  uint8_t ahead = 0;  ///< As in a VECTOR, for what it clips.
 
   uint32_t local_element_bits() const { return raw ? 8 : 8 * kSumBytes; }
   uint32_t element_bits() const { return raw ? 8 : info(output_dtype).bits; }
@@ -209,7 +210,8 @@ struct Vector {
   std::array<LocalRange, kMostVectorOperands> operands{};
   LocalRange result;  ///< Empty in a part that writes none.
   RowPart part;
-  uint8_t ahead = 0;  ///< It is work of the layer after so many barriers, and counts there.
+  uint8_t ahead = 0;     ///< It is work of the layer after so many barriers, and counts there.
+  bool is_tail = false;  ///< What it clips counts one layer later still.
   bool operator==(const Vector&) const = default;
 };
 

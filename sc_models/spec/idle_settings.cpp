@@ -23,6 +23,8 @@ std::vector<Need> needs_of(const DeviceConfig& device, std::optional<Unit> engin
       {"array.datapaths=int8", array.datapaths == Datapaths::int8, "area.int8_pe_share"},
       {"array.datapaths=fp16", array.datapaths == Datapaths::fp16, "area.fp16_pe_share"},
       {"array.datapaths=bf16", array.datapaths == Datapaths::bf16, "area.bf16_pe_share"},
+      {"array.datapaths=int16", array.datapaths == Datapaths::int16, "area.int16_pe_share"},
+      {"array.datapaths=fp32", array.datapaths == Datapaths::fp32, "area.fp32_pe_share"},
       {"mma.enabled=true", device.mma.enabled, "@(mma.!(enabled)|area.mma_mac_um2)"},
       {"--engine mma", engine != Unit::array, "mma.!(enabled|macs_per_cycle)"},  // They cost area.
       {"an mma.profile other than ieee", device.mma.arithmetic.profile != MmaProfile::ieee,

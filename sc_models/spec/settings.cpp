@@ -104,14 +104,21 @@ void require_support(const DeviceConfig& device, const Arithmetic& arithmetic) {
   if (arithmetic.unit == Unit::mma) {
     if (!device.mma.enabled) throw InputError("mma.enabled is false; use --engine array");
     if (mma_datapath(device.mma.arithmetic, arithmetic.dtype, arithmetic.sum_dtype())) return;
-    throw InputError(
-        fmt::format("mma.profile {} has no {}", setting_text(device, "mma.profile"), name));
+    if (!info(arithmetic.dtype).is_operand)
+      throw InputError(fmt::format("the MMA unit has no {}; use --engine array", name));
+    throw InputError(fmt::format(
+        "mma.profile {} has no {}{}", setting_text(device, "mma.profile"), name,
+        arithmetic.dtype == DType::fp32
+            ? ", which tensor cores take only as tf32; use --engine array, or set mma.profile=ieee"
+            : ""));
   }
   if (!device.array.enabled) throw InputError("array.enabled is false; use --engine mma");
   if (arithmetic.is_sparse) {
     throw InputError(fmt::format("the array has no 2:4 sparsity; {}use --engine mma",
                                  device.mma.enabled ? "" : "set mma.enabled=true and "));
   }
+  if (arithmetic.dtype == DType::int16 && arithmetic.float_sums)
+    throw InputError("no engine adds int16 into fp32; use --accumulate int32");
   if (!info(arithmetic.dtype).on_array || arithmetic.sum_dtype() != sum_type(arithmetic.dtype)) {
     throw InputError(fmt::format("the array does not add {} into {}; {}use --engine mma", name,
                                  info(arithmetic.sum_dtype()).name,

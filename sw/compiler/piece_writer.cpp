@@ -19,6 +19,7 @@ void PieceWriter::add_piece(uint64_t piece, uint64_t sweep, const Ahead& ahead) 
   } else {
     add_program(piece, sweep, ahead);
   }
+  if (held_) held_->store.ahead = ahead.barriers;
   if (ahead.barriers == 0) release_store();
 }
 

@@ -50,7 +50,7 @@ void TailWriter::add_strip() {
   const auto range_of = [](const Slot* slot) {
     return LocalRange{slot->address, static_cast<uint32_t>(slot->bytes)};
   };
-  Vector vector{.sizes = {strip.rows(), cols}, .result = range_of(slots.back())};
+  Vector vector{.sizes = {strip.rows(), cols}, .result = range_of(slots.back()), .is_tail = true};
   program_.result.strides = {cols, 1};
   for (size_t i = 0; i < tail_.operands.size(); ++i) {
     const Tail::Operand& operand = tail_.operands[i];

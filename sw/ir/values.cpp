@@ -26,6 +26,7 @@ constexpr auto kEncodings = std::to_array<std::pair<DType, Encoding>>({
     {DType::e4m3, Encoding::e4m3},
     {DType::e5m2, Encoding::e5m2},
     {DType::int32, Encoding::int32},
+    {DType::int16, Encoding::int16},
     {DType::int8, Encoding::int8},
     {DType::tf32, Encoding::fp32},
 });

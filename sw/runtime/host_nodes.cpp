@@ -137,7 +137,7 @@ void HostNodes::run_box(const VectorOperation& operation, const std::vector<Tens
     program.operands.push_back(access(operand, elements.dtype));
     args.operands.at(i) = elements.bytes;
   }
-  kernel_.run(program, args);
+  clipped += kernel_.run(program, args);
 }
 
 }  // namespace systole

@@ -17,6 +17,7 @@ class HostNodes {
 
   /// The elements of each tensor that a node has written, in its format_of().
   std::map<TensorId, std::vector<uint8_t>> written;
+  uint64_t clipped = 0;  ///< Of all the values that nodes have written.
 
   /// Throws InputError, naming the node, for an index outside its table.
   void run(const Node& node);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "sw/compiler/passes/uses.h"
@@ -15,6 +16,8 @@ class Preparer {
 
   /// Ask for a tensor's pieces in order. The bytes stay until the next call.
   std::span<uint8_t> piece_of(TensorId tensor, uint64_t offset, uint64_t bytes);
+  /// How many values it has clipped since it was last asked.
+  uint64_t take_clipped() { return std::exchange(host_.clipped, 0); }
 
  private:
   /// What the tensor is a plain conversion of, if it is one. That is never held whole.

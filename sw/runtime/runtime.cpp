@@ -63,7 +63,8 @@ Runtime::Runtime(Driver& driver, const Executable& executable, bool values)
     : driver_(driver),
       executable_(executable),
       values_(values),
-      memory_(driver.allocate_clear_of_rings(executable.memory_bytes)) {
+      memory_(driver.allocate_clear_of_rings(executable.memory_bytes)),
+      clipped_by_layer_(executable.schedule.graph.nodes.size()) {
   driver.limit_dma(executable.dma_limit);
 }
 
@@ -88,7 +89,20 @@ void Runtime::upload(bool state) {
           preparer ? preparer->piece_of(tensor, offset, bytes) : std::span(*scratch).first(bytes),
           home.address + offset);
     });
+    if (preparer) note_clipped(tensor, preparer->take_clipped());
   }
+}
+
+void Runtime::note_clipped(TensorId tensor, uint64_t count) {
+  if (count == 0) return;
+  const Graph& graph = executable_.schedule.graph;
+  const auto reader = std::ranges::find_if(graph.nodes, [&](const Node& node) {
+    return std::ranges::count(node.inputs, tensor, &View::tensor) > 0;
+  });
+  if (reader == graph.nodes.end()) return;
+  double& share = clipped_by_layer_[reader - graph.nodes.begin()];
+  share = std::max(
+      share, static_cast<double>(count) / static_cast<double>(graph.tensors[tensor].elements()));
 }
 
 std::vector<Counters> Runtime::run(std::span<const size_t> layers) {

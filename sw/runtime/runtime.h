@@ -26,6 +26,8 @@ class Runtime {
   void upload();
   /// Likewise what earlier runs would have left there.
   void upload_state();
+  /// Of the uploaded tensors that a layer is the first to read, the largest share that was clipped.
+  double clipped_for(size_t layer) const { return clipped_by_layer_[layer]; }
 
   /// Runs these layers, in order, and returns the counters of each. Throws InputError, naming the
   /// layer, if an index lies outside its table.
@@ -44,6 +46,7 @@ class Runtime {
 
  private:
   void upload(bool state);
+  void note_clipped(TensorId tensor, uint64_t count);
   Sizes learn_group_ends(size_t layer);
 
   Driver& driver_;
@@ -51,6 +54,7 @@ class Runtime {
   bool values_;
   Buffer memory_;
   Routing routing_;
+  std::vector<double> clipped_by_layer_;
 };
 
 }  // namespace systole

@@ -6,6 +6,7 @@
 #include "tb/explore/spread_regression.h"
 #include "tb/report/verification.h"
 #include "tb/verilated/rtl_array.h"
+#include "tb/verilated/rtl_types.h"
 
 namespace systole {
 namespace {
@@ -51,6 +52,7 @@ class CosimCommand final : public Subcommand {
     const RunOptions options = choices_.read().run;
     const Arithmetic arithmetic = arithmetic_on(device, options);
     require_rtl(device, arithmetic.unit);
+    require_rtl_type(arithmetic.dtype, "choose one of those with --dtype");
     const RtlSources sources = journal.read_rtl(rtl_.folder);
     CosimReport report{sizes_.read(), arithmetic.dtype, {array.rows, array.cols}};
     report.replay = fmt::format(

@@ -9,6 +9,7 @@
 #include "sc_models/spec/settings.h"
 #include "sw/io/input_file.h"
 #include "tb/run/step_samples.h"
+#include "tb/verilated/rtl_types.h"
 
 namespace systole {
 namespace {
@@ -30,7 +31,7 @@ uint64_t seed_from(std::string_view name, const std::string& word) {
 DType dtype_from(std::string_view name, const std::string& word, bool is_stored = false) {
   std::vector<std::string_view> names;
   for (const Format& type : kDTypes) {
-    if (type.is_operand || type.on_array || (is_stored && type.type == DType::mxfp4))
+    if (is_multiplied(type.type) || (is_stored && type.type == DType::mxfp4))
       names.push_back(type.name);
   }
   return *parse_dtype(names[choose(name, word, names)]);
@@ -166,6 +167,8 @@ void require_effect(std::string_view key, uint64_t count,
 void require_rtl(const DeviceConfig& device, Unit engine) {
   if (engine != Unit::array) throw InputError("this is for the array: the MMA unit has no RTL");
   require_output_stationary(device);
+  if (const std::optional<DType> only = parse_dtype(setting_text(device, "array.datapaths")))
+    require_rtl_type(*only, "set array.datapaths to one of those, or to all");
 }
 
 }  // namespace systole

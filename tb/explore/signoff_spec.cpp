@@ -9,6 +9,7 @@
 #include "sw/io/input_file.h"
 #include "sw/workload/device_file.h"
 #include "tb/explore/run_choices.h"
+#include "tb/run/rtl_layers.h"
 
 namespace systole {
 namespace {
@@ -49,6 +50,8 @@ void choose_rtl_layers(const std::vector<std::string>& names, Check& check) {
   std::set<size_t>& layers = check.options.simulation.rtl_layers;
   layers = products_called("rtl", names, check.prepared.schedule.layers);
   if (layers.empty()) throw InputError("rtl names no product, and only those run on the RTL");
+  require_rtl_types(check.options.simulation, check.prepared.schedule.layers,
+                    check.prepared.precision.dtype);
 }
 
 class SpecReader {

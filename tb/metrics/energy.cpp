@@ -25,6 +25,10 @@ double mac_pj(const EnergyTable& table, DType dtype) {
       return table.bf16_mac_pj;
     case DType::tf32:
       return table.tf32_mac_pj;
+    case DType::int16:
+      return table.int16_mac_pj;
+    case DType::fp32:
+      return table.fp32_mac_pj;
     default:
       return table.fp8_mac_pj;
   }
@@ -57,7 +61,12 @@ double Breakdown::total() const {
 Breakdown area_mm2(const DeviceConfig& device) {
   const AreaTable& table = device.area;
   const double cores = device.cores;
-  const std::array shares{1.0, table.int8_pe_share, table.fp16_pe_share, table.bf16_pe_share};
+  const std::array shares{1.0,
+                          table.int8_pe_share,
+                          table.fp16_pe_share,
+                          table.bf16_pe_share,
+                          table.int16_pe_share,
+                          table.fp32_pe_share};
   const double pe_um2 = table.pe_um2 * shares.at(static_cast<size_t>(device.array.datapaths));
   const double channels = device.memory.is_hbm() || device.l2.kib > 0 ? device.memory.channels : 1;
   const double pes = device.array.enabled ? device.array.rows * device.array.cols : 0;

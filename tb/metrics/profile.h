@@ -23,11 +23,17 @@ struct LayerProfile {
   /// all.
   uint64_t steps = 1;
   Mapping mapping;
+  /// The largest share that the host clipped of a tensor which this layer is the first to read.
+  /// Nothing in a run without values.
+  std::optional<double> clipped_by_host;
 
   bool is_extrapolated() const { return extrapolated_macs > 0 || repeats || steps > 1; }
+  /// From 0 to 1: the share of its results that it clipped, or `clipped_by_host` if that is larger.
+  /// Nothing in a run without values.
+  std::optional<double> clipped_share() const;
 };
 
-/// What was counted in a run. Every figure follows from this, and none from a value.
+/// What was counted in a run. Every figure follows from this, and only clipping from values.
 struct Profile {
   Workload workload;  ///< Without its graph.
   DeviceConfig device;

@@ -45,7 +45,7 @@ void backdate_straddling_bursts(const Profile& run, Level& level) {
 std::vector<Ceiling> ceilings_of(const DeviceConfig& device, Unit unit) {
   std::vector<Ceiling> ceilings;
   for (const Format& dtype : kDTypes) {
-    if (!dtype.is_operand || !supports(device, {unit, dtype.type})) continue;
+    if (!is_multiplied(dtype.type) || !supports(device, {unit, dtype.type})) continue;
     const Peaks peaks = peaks_of(device, {unit, dtype.type});
     const double gops = peaks.tops * 1e3;
     auto same = std::ranges::find(ceilings, gops, &Ceiling::gops);

@@ -133,8 +133,8 @@ std::vector<uint8_t> reference_output(const ReferenceProblem& problem, const Row
   std::vector<uint32_t> sums = elements_of(problem.c, DType::int32, conv.filters);
   sums.resize(product.outputs());
   if (sum_dtype(problem) == DType::int32) {
-    add_in_order(product, decoded<int8_t>(problem.a, dtype, conv.channels),
-                 decoded<int8_t>(problem.b, b_dtype, conv.filters), sums, rows_done);
+    add_in_order(product, decoded<int16_t>(problem.a, dtype, conv.channels),
+                 decoded<int16_t>(problem.b, b_dtype, conv.filters), sums, rows_done);
   } else {
     const std::vector<float> input = decoded<float>(problem.a, dtype, conv.channels);
     const std::vector<float> weights = decoded<float>(problem.b, b_dtype, conv.filters);

@@ -19,7 +19,7 @@ constexpr uint64_t kLeastSharedSteps = 4'000'000;
 /// So many columns of a band's sums stay in the nearest cache.
 constexpr uint64_t kStripFilters = 256;
 
-WITH_FMA_IF_PRESENT void add_products(int8_t a, const int8_t* b, uint32_t* sums, uint64_t count) {
+WITH_FMA_IF_PRESENT void add_products(int16_t a, const int16_t* b, uint32_t* sums, uint64_t count) {
   for (uint64_t j = 0; j < count; ++j) sums[j] += static_cast<uint32_t>(a * b[j]);
 }
 
@@ -90,8 +90,8 @@ std::vector<Term> terms_of(const Node& node, std::span<const double> ends) {
 
 unsigned threads_for(uint64_t steps) { return steps < kLeastSharedSteps ? 1 : default_threads(); }
 
-void add_in_order(const Convolutions& all, std::span<const int8_t> input,
-                  std::span<const int8_t> weights, std::span<uint32_t> sums,
+void add_in_order(const Convolutions& all, std::span<const int16_t> input,
+                  std::span<const int16_t> weights, std::span<uint32_t> sums,
                   const RowsDone& rows_done) {
   add_all(all, input, weights, sums, rows_done);
 }

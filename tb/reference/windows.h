@@ -104,8 +104,8 @@ void for_each_band(const Convolutions& all, std::span<const Value> input, const 
 
 // Each adds one convolution's products to its sums, for k ascending. Integers wrap, and floats
 // round once for each product.
-void add_in_order(const Convolutions& all, std::span<const int8_t> input,
-                  std::span<const int8_t> weights, std::span<uint32_t> sums,
+void add_in_order(const Convolutions& all, std::span<const int16_t> input,
+                  std::span<const int16_t> weights, std::span<uint32_t> sums,
                   const RowsDone& rows_done);
 void add_in_order(const Convolutions& all, std::span<const float> input,
                   std::span<const float> weights, std::span<float> sums, const RowsDone& rows_done);

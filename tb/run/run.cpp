@@ -12,6 +12,7 @@
 #include "tb/run/extrapolation.h"
 #include "tb/run/memory_limits.h"
 #include "tb/run/repeats.h"
+#include "tb/run/rtl_layers.h"
 #include "tb/run/trials.h"
 #include "tb/run/tuning.h"
 #include "tb/run/verifier.h"
@@ -49,6 +50,7 @@ RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& dev
     throw InputError(
         "the MMA unit has only the tile fidelity: cycle and rtl are models of the array");
   }
+  require_rtl_types(simulation, layers, result.arithmetic.dtype);
   return result;
 }
 
@@ -195,6 +197,7 @@ class Run {
     for (size_t i = 0; i < simulated_.size(); ++i) {
       LayerProfile& layer = result_.layers[simulated_[i]];
       layer.counters = counters.at(i);
+      if (has_values()) layer.clipped_by_host = runtime.clipped_for(simulated_[i]);
       result_.effort += effort_of(layer.counters);
       layer.extrapolated_macs = macs_of(layer.layer.shape) - layer.counters.macs;
     }

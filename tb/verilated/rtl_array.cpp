@@ -17,6 +17,7 @@
 #include "tb/os/scratch.h"
 #include "tb/os/watchdog.h"
 #include "tb/verilated/rtl_ports.h"
+#include "tb/verilated/rtl_types.h"
 
 namespace systole {
 namespace {
@@ -160,6 +161,7 @@ void RtlArray::power_up() {
 }
 
 const ArrayOutputs& RtlArray::settle(const ArrayInputs& in) {
+  if (in.in_valid) require_rtl_type(in.dtype, "run this MATMUL at the tile or cycle fidelity");
   power_up();
   Model& pins = *model_;
   pins.rst_n.set(!in.reset);

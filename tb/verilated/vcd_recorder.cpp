@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "sc_models/base/text.h"
+#include "tb/verilated/rtl_types.h"
 
 namespace systole {
 namespace {
@@ -25,6 +26,7 @@ VcdRecorder::VcdRecorder(std::unique_ptr<PinArray> array, const std::string& pat
     : array_(std::move(array)), path_(path), file_(path) {}
 
 const ArrayOutputs& VcdRecorder::settle(const ArrayInputs& in) {
+  if (in.in_valid) require_rtl_type(in.dtype, "waves show its ports, so record none");
   const ArrayOutputs& out = array_->settle(in);
   record(in, out, false);
   return out;

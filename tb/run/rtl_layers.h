@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "sw/compiler/schedule.h"
+#include "tb/platform/platform.h"
+
+namespace systole {
+
+/// Throws InputError, naming the layer, if one that is to run on the RTL, or to be recorded at its
+/// ports, has a type that the RTL lacks. `dtype` is that of the run.
+void require_rtl_types(const SimulationOptions& simulation, std::span<const Layer> layers,
+                       DType dtype);
+
+}  // namespace systole
