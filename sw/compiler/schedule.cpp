@@ -114,6 +114,8 @@ Schedule make_schedule(Graph graph, const Precision& precision, const Calibratio
   std::vector<double> ranges = needs_ranges(schedule.graph, precision)
                                    ? ranges_of(schedule, calibration)
                                    : std::vector<double>(schedule.graph.tensors.size());
+  narrow_caches(schedule, precision, ranges);
+  quantise_attention(schedule, precision, ranges);
   quantise(schedule, precision, ranges);
   ranges.resize(schedule.graph.tensors.size());
   choose_layouts(schedule);

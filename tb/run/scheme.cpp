@@ -20,6 +20,10 @@ bool has_groups(const Node& node) {
   return finish_of(node) != nullptr && finish_of(node)->group != 0;
 }
 
+bool has_cache_scales(const Node& node) {
+  return attention_of(node) != nullptr && attention_of(node)->has_key_scales;
+}
+
 }  // namespace
 
 Precision precision_for(const RunOptions& options, std::optional<DType> stated) {
@@ -100,11 +104,14 @@ std::vector<std::string> scheme_warnings(const RunOptions& options, const Precis
     warnings.push_back(fmt::format("{} has no effect, since no layer's activations are narrow",
                                    options.calibration.empty() ? "--scales" : "--calibrate"));
   }
-  if (options.group != 0 && std::ranges::none_of(graph.nodes, has_groups)) {
+  const bool groups_cache =
+      precision.kv_dtype != DType::mxfp4 && std::ranges::any_of(graph.nodes, has_cache_scales);
+  const bool is_for_weights = options.group != 0 && !groups_cache;
+  if (is_for_weights && std::ranges::none_of(graph.nodes, has_groups)) {
     warnings.emplace_back(
         "--group has no effect: it is for weights that --weights narrows, and that are more than "
-        "one group deep");
-  } else if (options.group != 0 && !precision.weights_dtype && needs_scale(precision.dtype)) {
+        "one group deep, and for a --kv other than mxfp4");
+  } else if (is_for_weights && !precision.weights_dtype && needs_scale(precision.dtype)) {
     warnings.push_back(
         fmt::format("--group gains no accuracy without a narrower --weights, since the engine "
                     "takes {} with one scale for each column",

@@ -2,6 +2,7 @@
 
 #include "sw/compiler/loops.h"
 #include "sw/compiler/matrices.h"
+#include "sw/compiler/passes/caches.h"
 #include "sw/compiler/passes/packing.h"
 #include "sw/compiler/passes/passes.h"
 #include "sw/compiler/passes/ranges.h"
@@ -15,7 +16,8 @@ Label label_for_copy(const Node& node, const char* suffix = "/copy") {
 }
 
 Holding in_whole_bytes(const Tensor& tensor) {
-  return {tensor.format == DType::int4 ? DType::int8 : tensor.format, tensor.scale};
+  if (tensor.format == DType::int4) return {DType::int8, tensor.scale};
+  return {tensor.format == DType::mxfp4 ? DType::e4m3 : tensor.format, tensor.scale};
 }
 
 /// A dense tensor that every loop can reach.
@@ -53,6 +55,14 @@ void add_vector_node(Graph& graph, Node node, std::vector<Node>& nodes) {
 bool has_plain_matrices(const View& view) {
   const std::vector<Axes> dimensions = dimensions_of(view).value();
   return dimensions.back().size() <= 1 && dimensions[view.rank() - 2].size() <= 1;
+}
+
+/// Of attention's inputs, keys and values may lie in a narrower type than its engine's.
+bool is_widened_by_load(const Node& node, size_t input, const Tensor& tensor) {
+  if (!is_attended(node, input) || !tensor.format) return false;
+  const op::Attention& attention = *attention_of(node);
+  return (input == 1 ? attention.has_key_scales : attention.has_value_scales) ||
+         can_widen(*tensor.format, node.label.types.value().operands);
 }
 
 class Legaliser {
@@ -182,7 +192,9 @@ class Legaliser {
     std::vector<Holding> holdings;
     for (const View& input : node.inputs) {
       const Tensor& tensor = graph_.tensor_of(input);
-      if (role_of(node, holdings.size()) != Role::mask) {
+      if (is_widened_by_load(node, holdings.size(), tensor)) {
+        holdings.push_back({tensor.format, tensor.scale});
+      } else if (role_of(node, holdings.size()) != Role::mask) {
         holdings.push_back(holding_in(node.label.types.value().operands, input, tops_of(node).b));
       } else if (is_constant(tensor)) {
         holdings.push_back(vector_holding_of(input));

@@ -36,6 +36,16 @@ void remove_copies(Schedule& schedule);
 /// for.
 void choose_types(Schedule& schedule, const Precision& precision);
 
+/// Has the KV caches hold narrow elements, and scales that the device finds for each new token.
+/// Throws InputError where `kv_dtype` cannot act.
+void narrow_caches(Schedule& schedule, const Precision& precision, std::vector<double>& ranges);
+
+/// It is attention in a narrow type, whose scales the device is to find as it runs.
+bool has_dynamic_attention(const Node& node, const Graph& graph, const Precision& precision);
+/// Gives those a scale for each query, and for each head of keys and of values.
+void quantise_attention(Schedule& schedule, const Precision& precision,
+                        std::vector<double>& ranges);
+
 /// Takes scales out of the operands that are to be narrow, and makes them their products' sides:
 /// out of weights, and of activations if their scales are dynamic. `ranges` gets the new tensors'.
 void quantise(Schedule& schedule, const Precision& precision, std::vector<double>& ranges);

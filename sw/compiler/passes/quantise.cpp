@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include "sw/compiler/passes/passes.h"
@@ -148,13 +147,6 @@ class ProductQuantiser : Quantiser {
     });
     node.inputs[0] = broadcast(a.elements, node.inputs[0].shape);
     add_side(node, op::Side::row_scales, broadcast(a.scales.value(), node.output.shape));
-  }
-
-  View with_last_two_swapped(const View& view) {
-    std::vector<size_t> order(view.rank());
-    std::iota(order.begin(), order.end(), 0);
-    std::swap(order[order.size() - 2], order.back());
-    return transpose(view, order);
   }
 
   void scale_b(Node& node, bool scales_cols) {

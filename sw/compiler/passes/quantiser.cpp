@@ -1,6 +1,7 @@
 #include "sw/compiler/passes/quantiser.h"
 
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "sw/compiler/passes/uses.h"
@@ -85,6 +86,13 @@ View Quantiser::on_host(Function function, const std::vector<View>& inputs) {
   View result = apply(function, inputs, Kind::real);
   place_nodes(first, inputs.front());
   return result;
+}
+
+View Quantiser::with_last_two_swapped(const View& view) {
+  std::vector<size_t> order(view.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[order.size() - 2], order.back());
+  return transpose(view, order);
 }
 
 void Quantiser::place_nodes(size_t first, const View& source) {

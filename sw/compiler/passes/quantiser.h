@@ -36,6 +36,8 @@ class Quantiser : public GraphBuilder {
   /// In the place of apply(), for constants.
   View on_host(Function function, const std::vector<View>& inputs);
 
+  View with_last_two_swapped(const View& view);
+
  private:
   View largest_size(const View& x, size_t row_rank);
   /// Gives the host the nodes from `first` on, if `source` is a constant.
