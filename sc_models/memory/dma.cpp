@@ -84,6 +84,7 @@ Dma::Dma(const sc_core::sc_module_name& name, const DmaConfig& config, bool timi
       counters_(counters) {}
 
 void Dma::start(const Load& load) {
+  if (load.groups.rows != 0) counters_.scale_operations += uint64_t{load.rows} * load.cols;
   loads_.jobs.push_back({load, Cutter(load, config_.burst_bytes), load.on_chip,
                          look_up_.reserve(load.pattern, load.rows)});
 }
@@ -93,6 +94,8 @@ void Dma::start(const Gather& gather) {
 }
 
 void Dma::start(const Store& store) {
+  const uint64_t scales = (store.scale_cols ? 1U : 0U) + (store.row_run != 0 ? 1U : 0U);
+  counters_.scale_operations += scales * store.rows * store.cols;
   stores_.jobs.push_back({store, Cutter(store, config_.burst_bytes), store.on_chip,
                           look_up_.reserve(store.pattern, store.rows)});
 }

@@ -14,7 +14,7 @@ systole_library(passes
           schedule.cpp passes/copies.cpp passes/fold.cpp passes/formats.cpp passes/fuse_expressions.cpp
           passes/fuse_products.cpp passes/idioms.cpp passes/layout.cpp passes/legalise.cpp
           passes/mask_formula.cpp passes/masks.cpp passes/packing.cpp passes/recognise_attention.cpp
-          passes/caches.cpp passes/narrow_caches.cpp passes/quantise_attention.cpp
+          passes/caches.cpp passes/narrow_caches.cpp passes/prune.cpp passes/quantise_attention.cpp
           passes/quantise.cpp passes/quantiser.cpp passes/ranges.cpp passes/types.cpp
           passes/twins.cpp passes/uses.cpp passes/wide_tensors.cpp passes/written_attention.cpp
   PUBLIC systole::compiler)

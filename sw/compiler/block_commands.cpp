@@ -39,6 +39,10 @@ BlockCommands::Range BlockCommands::range(uint64_t index, uint64_t block, uint64
   return {index * block, field(std::min(block, whole - index * block))};
 }
 
+BlockCommands::Range BlockCommands::b_rows() const {
+  return {operation_.b_rows(k_.first), field(operation_.b_rows(k_.count))};
+}
+
 BlockCommands::Range BlockCommands::rows_of(const SideOperand& side, Range served) {
   const uint64_t first = served.first / side.run;
   return {first, field(ceil_div(served.first + served.count, side.run) - first)};
@@ -116,11 +120,11 @@ Gather BlockCommands::gather_from_copy(uint32_t image, uint64_t first_pixel, uin
 }
 
 uint32_t BlockCommands::address_of(op::Side side, uint32_t local) const {
-  uint64_t address = local + Matrix{k_.count, cols()}.bytes(operation_.dtype);
+  uint64_t address = local + Matrix{b_rows().count, cols()}.bytes(operation_.dtype);
   for (const SideOperand& earlier : operation_.sides) {
     if (earlier.side == side) break;
     if (goes_with_b(earlier.side))
-      address += side_bytes(earlier, {groups_.count, m_.count, n_.count, k_.count});
+      address += side_bytes(operation_, earlier, {groups_.count, m_.count, n_.count, k_.count});
   }
   return field(address);
 }
@@ -130,13 +134,13 @@ std::vector<Load> BlockCommands::load_sides_of_b(uint32_t local) const {
   for (const SideOperand& side : operation_.sides) {
     if (goes_with_b(side.side))
       loads.push_back(
-          load(side.matrix, rows_of(side, k_), n_, side.dtype, address_of(side.side, local)));
+          load(side.matrix, rows_of(side, b_rows()), n_, side.dtype, address_of(side.side, local)));
   }
   return loads;
 }
 
 Load BlockCommands::load_b(uint32_t local) const {
-  Load block = load(operation_.b, k_, n_, operation_.b_dtype(), local);
+  Load block = load(operation_.b, b_rows(), n_, operation_.b_dtype(), local);
   const SideOperand* scales = operation_.side(op::Side::group_scales);
   if (operation_.narrow_b || scales != nullptr) {
     block.widen_from = operation_.b_dtype();
@@ -145,7 +149,7 @@ Load BlockCommands::load_b(uint32_t local) const {
   if (scales == nullptr) return block;
   const bool has_zeros = operation_.side(op::Side::group_zeros) != nullptr;
   block.groups = {.rows = field(scales->run),
-                  .first_in_group = field(k_.first % scales->run),
+                  .first_in_group = field(b_rows().first % scales->run),
                   .scales = address_of(op::Side::group_scales, local),
                   .zeros = has_zeros ? address_of(op::Side::group_zeros, local) : 0,
                   .dtype = scales->dtype,
@@ -191,7 +195,9 @@ Matmul BlockCommands::matmul(uint32_t a, uint32_t b, uint32_t sums) const {
           .swap = swap_,
           .unit = operation_.unit,
           .float_sums = operation_.float_sums,
-          .tile_groups = tile_groups_};
+          .tile_groups = tile_groups_,
+          .is_sparse = operation_.is_sparse(),
+          .positions = operation_.is_sparse() ? address_of(op::Side::positions, b) : 0};
 }
 
 Store BlockCommands::store(uint32_t sums, uint32_t bias) const {

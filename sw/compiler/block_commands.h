@@ -49,6 +49,8 @@ class BlockCommands {
   };
 
   static Range range(uint64_t index, uint64_t block, uint64_t whole);
+  /// Of B, for the slice.
+  Range b_rows() const;
   /// Of a side, for those rows of B or of the output.
   static Range rows_of(const SideOperand& side, Range served);
   /// The block's groups land side by side.

@@ -210,6 +210,7 @@ std::vector<ConvolutionPieces> pieces_to_try(const VectorOperation& operation,
 std::optional<std::string_view> why_not_on_vector_unit(const Operation& product) {
   if (!std::holds_alternative<ConvShape>(product.shape) || product.c || product.tail)
     return "the vector unit takes only convolutions";
+  if (product.is_sparse()) return "the vector unit takes no sparse weights";
   if (product.unit == Unit::mma && product.arithmetic().sum_dtype() != DType::int32)
     return "the MMA unit adds floats in blocks, whose bits the vector unit cannot give";
   return std::nullopt;

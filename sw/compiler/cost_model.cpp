@@ -110,15 +110,15 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
   } else {
     a_ = block_of(operation.a, block_.m, block_.k, dtype);
   }
+  const uint64_t b_rows = operation.b_rows(block_.k);
   if (operation.b.place.on_chip) {
-    b_ = on_chip(real(block_.k), cols, operation.b_dtype());
+    b_ = on_chip(real(b_rows), cols, operation.b_dtype());
   } else {
-    b_ = block_of(operation.b, block_.k, block_.n, operation.b_dtype());
+    b_ = block_of(operation.b, b_rows, block_.n, operation.b_dtype());
   }
-  const uint64_t operand_bytes =
+  uint64_t operand_bytes =
       (operation.a.place.on_chip ? 0 : input_matrix(operation.shape).bytes(dtype)) +
-      (operation.b.place.on_chip ? 0 : weight_matrix(operation.shape).bytes(operation.b_dtype()));
-  read_once_cycles_ = real(operand_bytes) / real(device.dma_bytes_per_cycle);
+      (operation.b.place.on_chip ? 0 : operation.b_matrix().bytes(operation.b_dtype()));
   // Where each core has a strip of B that is narrower than a line, its neighbours have the rest.
   const double line_share =
       real(row_bytes(operation.b_dtype(), cols)) / real(device.memory_line_bytes);
@@ -126,9 +126,11 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
     b_.memory *= std::clamp(line_share, 1 / std::min(busy_cores_, real(counts_.n)), 1.0);
   }
   for (const SideOperand& side : operation.sides) {
-    if (goes_with_b(side.side))
-      b_ = b_ + block_of(side.matrix, ceil_div(block_.k, side.run), block_.n, side.dtype);
+    if (!goes_with_b(side.side)) continue;
+    b_ = b_ + block_of(side.matrix, ceil_div(b_rows, side.run), block_.n, side.dtype);
+    operand_bytes += side_bytes(operation, side, whole_);
   }
+  read_once_cycles_ = real(operand_bytes) / real(device.dma_bytes_per_cycle);
   a_share_ = share(&Dims::groups) * share(&Dims::m) * share(&Dims::k);
   a_ = a_ * a_share_;
   b_ = b_ * (share(&Dims::groups) * share(&Dims::n) * share(&Dims::k));

@@ -21,7 +21,8 @@ uint64_t slices_loaded_in(double cycles, const Operation& operation, const Plan&
                                real(device.memory_bytes_per_megacycle) / 1e6 / real(plan.cores()));
   }
   const double slice_bytes =
-      real(Matrix{plan.block.k, plan.block.groups * plan.block.n}.bytes(operation.b_dtype()));
+      real(Matrix{operation.b_rows(plan.block.k), plan.block.groups * plan.block.n}.bytes(
+          operation.b_dtype()));
   return static_cast<uint64_t>(
       std::clamp(cycles * bytes_per_cycle / slice_bytes, 1.0, real(kMostPrefetchedSlices)));
 }

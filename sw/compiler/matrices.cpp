@@ -112,6 +112,7 @@ std::vector<MatrixOperand> operands_of_ragged(const Node& node) {
 
 SideOperand lower_side(op::Side side, MatrixOperand matrix, DType dtype, const op::Finish& finish) {
   uint64_t run = goes_with_b(side) ? finish.group : 1;
+  if (side == op::Side::positions) run = sparse::kKept;
   if (side == op::Side::row_scales && !matrix.rows.empty() && matrix.rows.back().stride == 0) {
     run = matrix.rows.back().size;
     matrix.rows.pop_back();

@@ -55,7 +55,11 @@ Operation with_dense_operands(Operation operation) {
   };
   const DType sum = operation.arithmetic().sum_dtype();
   lay_out(operation.a, input_matrix(shape), operation.dtype);
-  lay_out(operation.b, weight_matrix(shape), operation.b_dtype());
+  lay_out(operation.b, operation.b_matrix(), operation.b_dtype());
+  for (SideOperand& side : operation.sides) {
+    const auto [rows, cols] = operation.b_matrix();
+    if (goes_with_b(side.side)) lay_out(side.matrix, {ceil_div(rows, side.run), cols}, side.dtype);
+  }
   lay_out(operation.d, output_matrix(shape), operation.output_dtype);
   if (operation.c) lay_out(*operation.c, output_matrix(shape), sum);
   if (operation.bias) lay_out(*operation.bias, {1, output_matrix(shape).cols}, sum);

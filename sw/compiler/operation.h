@@ -103,7 +103,12 @@ struct Operation {
   Sizes group_ends;
 
   bool is_ragged() const { return !group_ends.empty(); }
-  Arithmetic arithmetic() const { return {unit, dtype, float_sums}; }
+  bool is_sparse() const { return side(op::Side::positions) != nullptr; }
+  Arithmetic arithmetic() const { return {unit, dtype, float_sums, is_sparse()}; }
+  /// Those that B has for so much of K.
+  uint64_t b_rows(uint64_t depth) const { return is_sparse() ? sparse::kept_rows(depth) : depth; }
+  /// All groups, side by side.
+  Matrix b_matrix() const { return {b_rows(weight_matrix(shape).rows), weight_matrix(shape).cols}; }
   DType b_dtype() const { return narrow_b.value_or(dtype); }
   /// Null if it has none.
   const SideOperand* side(op::Side which) const;

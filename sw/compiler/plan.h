@@ -69,7 +69,8 @@ inline Dims tile_of(const Operation& operation, const Capabilities& device, bool
   }
   Dims tile{1, device.array_rows, device.array_cols, 1};
   if (operation.unit == Unit::mma)
-    tile = {1, fragment::kRows, fragment::kCols, fragment::depth(operation.dtype)};
+    tile = {1, fragment::kRows, fragment::kCols,
+            fragment::depth(operation.dtype, operation.is_sparse())};
   if (swap) std::swap(tile.m, tile.n);
   return tile;
 }
@@ -93,22 +94,23 @@ struct PerTensor {
 };
 
 /// In whole words.
-inline uint64_t side_bytes(const SideOperand& side, const Dims& block) {
+inline uint64_t side_bytes(const Operation& operation, const SideOperand& side, const Dims& block) {
   const bool is_for_rows = side.side == op::Side::row_scales;
-  const uint64_t rows =
-      side.side == op::Side::col_scales ? 1 : side.rows_for(is_for_rows ? block.m : block.k);
+  const uint64_t rows = side.side == op::Side::col_scales
+                            ? 1
+                            : side.rows_for(is_for_rows ? block.m : operation.b_rows(block.k));
   return round_up(Matrix{rows, is_for_rows ? 1 : block.groups * block.n}.bytes(side.dtype),
                   kSumBytes);
 }
 
 inline PerTensor block_bytes(const Operation& operation, const Dims& block) {
   PerTensor bytes{Matrix{block.m, block.groups * block.k}.bytes(operation.dtype),
-                  Matrix{block.k, block.groups * block.n}.bytes(operation.dtype),
+                  Matrix{operation.b_rows(block.k), block.groups * block.n}.bytes(operation.dtype),
                   Matrix{block.m, block.groups * block.n}.bytes(DType::int32),
                   operation.bias ? block.groups * block.n * kSumBytes : 0};
   for (const SideOperand& side : operation.sides) {
     uint64_t& slot = goes_with_b(side.side) ? bytes.b : bytes.bias;
-    slot = saturating_sum({slot, side_bytes(side, block)});
+    slot = saturating_sum({slot, side_bytes(operation, side, block)});
   }
   return bytes;
 }

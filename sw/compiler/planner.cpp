@@ -129,12 +129,16 @@ class Search {
  private:
   static double cost_of(const RatedPlan& rated) { return rated.estimate.cost; }
 
+  uint64_t fragment_depth() const {
+    return fragment::depth(operation_.dtype, operation_.is_sparse());
+  }
+
   /// With every MAC of so many cores at work.
   double least_cycles(uint64_t cores) const {
     const uint64_t macs_per_cycle =
         operation_.unit == Unit::array
             ? device_.array_rows * device_.array_cols
-            : ceil_div(device_.mma_macs_per_cycle * 16, info(operation_.dtype).bits);
+            : ceil_div(device_.mma_macs_per_cycle * fragment_depth(), fragment::depth(DType::fp16));
     return real(macs_of(operation_.shape)) / real(cores * macs_per_cycle);
   }
 
@@ -191,7 +195,7 @@ class Search {
   /// Slices that are too shallow to keep the engine busy: try them if nothing else fits.
   void try_depths(Dims block, const std::vector<uint64_t>& depths) {
     const uint64_t full_rate_depth =
-        operation_.unit == Unit::mma ? fragment::depth(operation_.dtype) : device_.array_rows;
+        operation_.unit == Unit::mma ? fragment_depth() : device_.array_rows;
     int tried = 0;
     for (const uint64_t depth : depths) {
       if (depth < full_rate_depth && tried >= 4) return;

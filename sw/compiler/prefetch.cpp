@@ -24,7 +24,7 @@ void prefetch_for(size_t product, std::vector<PlannedStep>& steps, const Capabil
   const Place& b = operation.b.place;
   const double bytes_per_cycle = real(device.memory_bytes_per_megacycle) / 1e6;
   const double weights_cycles =
-      real(weight_matrix(operation.shape).bytes(operation.b_dtype())) / bytes_per_cycle;
+      real(operation.b_matrix().bytes(operation.b_dtype())) / bytes_per_cycle;
   if (operation.is_ragged() || b.is_in_srams() || b.is_scratch ||
       weights_cycles < kLeastWeightsShare * steps[product].estimate.cycles) {
     return;
@@ -44,7 +44,8 @@ void prefetch_for(size_t product, std::vector<PlannedStep>& steps, const Capabil
     if (places_of(steps[step].mapping.operation).back()->overlaps(b)) return;
   }
   const double slice_cycles =
-      real(Matrix{plan.block.k, plan.block.groups * plan.block.n}.bytes(operation.b_dtype())) *
+      real(Matrix{operation.b_rows(plan.block.k), plan.block.groups * plan.block.n}.bytes(
+          operation.b_dtype())) *
       real(plan.cores()) / WeightsAhead::kParts / bytes_per_cycle;
   const auto slices = static_cast<uint64_t>(
       std::min(std::ceil(idle_cycles / slice_cycles), std::round(most_cycles / slice_cycles)));

@@ -64,6 +64,7 @@ std::vector<Layer> layers_of(const Graph& graph) {
       layer.bias =
           finish->third == op::Finish::Third::bias || finish->third == op::Finish::Third::shift;
       layer.relu = finish->relu;
+      layer.is_sparse = node.label.is_sparse;
     } else if (attention_of(node) != nullptr) {
       std::vector<TensorId> tensors;
       layer.shape = lower_attention(node, graph, tensors).shape;
@@ -95,6 +96,7 @@ Schedule simplify(Graph graph) {
     if (!nodes[i].label.type.empty()) ++schedule.fused[nodes[i].label.type];
   }
 
+  prune_weights(schedule);
   recognise_idioms(schedule);
   remove_dead_nodes(schedule);
   recognise_attention(schedule);

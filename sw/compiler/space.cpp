@@ -64,6 +64,8 @@ Plan least_plan(const Operation& operation, const Capabilities& device, bool swa
 
 void require_arithmetic(const Arithmetic& arithmetic, const Capabilities& device) {
   if (device.block_length(arithmetic) != 0) return;
+  if (arithmetic.is_sparse && arithmetic.unit == Unit::array)
+    throw InputError("only the MMA unit has 2:4 sparsity");
   throw InputError(fmt::format("this device has no {} that adds {} into {}",
                                arithmetic.unit == Unit::mma ? "MMA unit" : "array",
                                info(arithmetic.dtype).name, info(arithmetic.sum_dtype()).name));

@@ -90,7 +90,7 @@ Step Driver::checked(const Gemm& gemm) const {
                   .unit = gemm.unit,
                   .float_sums = gemm.float_sums,
                   .narrow_b = gemm.weights_dtype},
-                 gemm.a, gemm.b, gemm.c, gemm.d, gemm.output_stage, gemm.tiling);
+                 gemm.a, gemm.b, gemm.c, gemm.d, gemm.output_stage, gemm.tiling, gemm.positions);
 }
 
 Step Driver::checked(const Convolution& convolution) const {
@@ -122,7 +122,7 @@ Step Driver::checked(const VectorWork& work) const {
 
 Step Driver::checked(Operation operation, const Buffer& a, const Buffer& b,
                      const std::optional<Buffer>& c, const Buffer& d, const OutputStage& stage,
-                     const Tiling& tiling) const {
+                     const Tiling& tiling, const std::optional<Buffer>& positions) const {
   validate(operation.shape);
   if (operation.narrow_b == operation.dtype) operation.narrow_b.reset();
   operation.output_dtype = stage.dtype.value_or(operation.arithmetic().sum_dtype());
@@ -130,6 +130,10 @@ Step Driver::checked(Operation operation, const Buffer& a, const Buffer& b,
   operation.relu = stage.relu;
   if (c) operation.c.emplace();
   if (stage.bias) operation.bias.emplace();
+  if (positions) {
+    operation.sides = {
+        {op::Side::positions, {.transposed = operation.b.transposed}, DType::int4, sparse::kKept}};
+  }
   operation = with_dense_operands(std::move(operation));
   require_a_plan(operation, capabilities_, options_.may_swap, tiling);
 
@@ -144,6 +148,7 @@ Step Driver::checked(Operation operation, const Buffer& a, const Buffer& b,
   };
   read_from(a, operation.a, "the input (A)");
   read_from(b, operation.b, "the weights (B)");
+  if (positions) read_from(*positions, operation.sides.front().matrix, "the positions");
   if (c) read_from(*c, *operation.c, "the addend (C)", true);
   if (stage.bias) read_from(*stage.bias, *operation.bias, "the bias");
   return {operation, tiling};

@@ -35,6 +35,9 @@ struct Gemm {
   bool float_sums = false;             ///< The MMA unit adds integers into FP32.
   std::optional<DType> weights_dtype;  ///< Of the weights (B), if that is narrower than `dtype`.
   Tiling tiling;
+  /// With these B is 2:4 sparse, and `b` has only its kept weights: see sparsity.h. They are
+  /// transposed if B is.
+  std::optional<Buffer> positions;
 };
 
 /// A 2-D convolution, with the layouts that ConvShape gives.
@@ -154,7 +157,7 @@ class Driver {
   Step checked(const VectorWork& work) const;
   Step checked(Operation operation, const Buffer& a, const Buffer& b,
                const std::optional<Buffer>& c, const Buffer& d, const OutputStage& stage,
-               const Tiling& tiling) const;
+               const Tiling& tiling, const std::optional<Buffer>& positions = {}) const;
   Extent part_of(const Buffer& buffer, uint64_t offset, uint64_t bytes, const char* role) const;
   /// Throws InputError before anything is queued, if there is no room.
   void reserve_scratch(uint64_t bytes);

@@ -39,7 +39,8 @@ class LayerGraph : GraphBuilder {
       label = {.name = layer.name,
                .stands_alone = true,
                .tiling = layer.tiling,
-               .place = results_.size()};
+               .place = results_.size(),
+               .is_sparse = layer.is_sparse};
       results_.push_back(in_context("layer " + in_quotes(layer.name), [&] {
         return std::visit([&](const auto& shape) { return result_of(shape); }, layer.shape);
       }));

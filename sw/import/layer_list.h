@@ -29,6 +29,7 @@ struct ListedLayer {
   bool bias = false;
   bool relu = false;
   bool relu6 = false;
+  bool is_sparse = false;  ///< Its weights are 2:4.
   /// One for each of operand_matrices(), or fewer: see source().
   std::vector<ListedSource> sources;
   bool is_result = false;  ///< It is an output even if another layer reads it.

@@ -221,10 +221,14 @@ double taps_inside(const ConvAxis& axis) {
 }
 
 double terms_of(const Node& node) {
+  // Of four weights that are evenly spread, the two largest have this share of the squares.
+  const double share = node.label.is_sparse ? 0.8 : 1;
   const auto* convolution = std::get_if<op::Convolution>(&node.op);
-  if (convolution == nullptr) return static_cast<double>(node.inputs[0].shape.back());
-  return taps_inside(convolution->shape.height) * taps_inside(convolution->shape.width) *
-         static_cast<double>(node.inputs[1].shape[2]);
+  if (convolution == nullptr) return share * static_cast<double>(node.inputs[0].shape.back());
+  const ConvShape& shape = convolution->shape;
+  const uint64_t channels = shape.channels / shape.groups;
+  return share * taps_inside(shape.height) * taps_inside(shape.width) *
+         static_cast<double>(channels);
 }
 
 /// The mean, unless it may be an accident of sampling.

@@ -55,7 +55,8 @@ struct Switch {
 };
 
 constexpr std::array kUnmodelledSwitches{
-    Switch{"SparsitySupport", "to simulate every layer dense"},
+    Switch{"SparsitySupport",
+           "for a dense array; --engine mma runs a topology's 2:4 layers sparse"},
     Switch{"IfmapCustomLayout", "for an array that meets no bank conflicts"},
     Switch{"FilterCustomLayout", "for an array that meets no bank conflicts"},
     Switch{"UseRamulatorTrace", "and add --set memory.kind=hbm2 for DRAM timing"},

@@ -172,8 +172,8 @@ class SweepReader {
   /// A plan refers to no file, so weights are seeded. Cycles do not depend on them.
   void add_network(const std::string& source, ImportOptions network) {
     network.reads_weights = false;
-    PreparedWorkload prepared = journal_.read_workload(
-        {.workload = WorkloadFile{source, network}, .options = choices_.run});
+    PreparedWorkload prepared =
+        journal_.read_workload({WorkloadFile{source, network}, plan_.grid.base, choices_.run});
     const std::string note = note_on(prepared.workload, network);
     add(std::move(prepared)).note = note;
     has_a_network_ = true;

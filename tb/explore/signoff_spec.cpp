@@ -91,7 +91,7 @@ class SpecReader {
     if (rtl_names) choices.run.verify = true;
     choices.run.simulation.timing_only = !choices.run.verify;
     check.options = choices.run;
-    check.prepared = read_work(node, choices);
+    check.prepared = read_work(node, check.device, choices);
     in_context(line_label(node.line), [&] {
       arithmetic_on(check.device, check.options, check.prepared.workload.stated_dtype);
       require_effects(own_keys, {&check, 1});
@@ -163,7 +163,7 @@ class SpecReader {
     return {};
   }
 
-  PreparedWorkload read_work(const YamlNode& node, Choices choices) {
+  PreparedWorkload read_work(const YamlNode& node, const DeviceConfig& device, Choices choices) {
     const auto gemm = node.find("gemm");
     if (gemm.has_value() == node.find("workload").has_value()) {
       refuse_line(node.line, "a check must have exactly one of 'gemm' and 'workload'");
@@ -172,7 +172,7 @@ class SpecReader {
       for (InputFile& input : choices.network.inputs) input.path = path_.parent_path() / input.path;
       const WorkloadFile file{named_from(path_, node.at("workload").word()), choices.network};
       return in_context(line_label(node.at("workload").line), [&] {
-        return journal_.read_workload({.workload = file, .options = choices.run});
+        return journal_.read_workload({file, device, choices.run});
       });
     }
     if (choices.sizes_a_network()) {

@@ -84,8 +84,9 @@ std::vector<uint32_t> HeldProduct::bits(const RowsDone& rows_done) const {
     const Convolutions& one = term.one;
     problem.shape = one.each;
     problem.a = held_bytes(*this, 0, term.input, one.inputs(), one.each.channels);
-    problem.b = has_groups ? widened_bytes(*this, term, *a.format)
-                           : held_bytes(*this, 1, term.weights, one.weights(), filters);
+    problem.b = has_groups || node.label.is_sparse
+                    ? widened_bytes(*this, term, *problem.b_dtype)
+                    : held_bytes(*this, 1, term.weights, one.weights(), filters);
     if (finish.third != op::Finish::Third::none) {
       (finish.third == op::Finish::Third::addend ? problem.c : problem.bias) =
           held_bytes(*this, 2, term.third, one.outputs(), filters);

@@ -5,6 +5,7 @@
 
 #include "tb/metrics/ratio.h"
 #include "tb/reference/reference_formats.h"
+#include "tb/run/sparse_layers.h"
 
 namespace systole {
 namespace {
@@ -30,12 +31,12 @@ RowsDone in_half(uint64_t half, const Node& node, const Judge::Progress& progres
 
 AccuracyMeter::AccuracyMeter(const Graph& imported, const Executable& executable,
                              reference::Look look, Judge::Engine engine, bool generates)
-    : imported_(imported),
+    : imported_(unpruned(imported)),
       executable_(executable),
       look_(std::move(look)),
       engine_(std::move(engine)),
-      running_freely_(imported),
-      following_(imported) {
+      running_freely_(imported_),
+      following_(imported_) {
   for (const Node& node : imported.nodes) {
     if (generates && function_of(node) == Function::place_of_largest)
       token_scores_.insert(node.inputs.front().tensor);

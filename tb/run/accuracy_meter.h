@@ -15,13 +15,15 @@ namespace systole {
 class AccuracyMeter {
  public:
   /// Make it after both uploads and before the first layer runs, and measure each layer before the
-  /// next has ended. `imported` is the graph that make_schedule() was given, with its values. The
-  /// first two must outlive it.
+  /// next has ended. `imported` is the graph that make_schedule() was given, with its values.
+  /// `executable` must outlive it.
   ///
   /// In a generation the interpreter goes on from the device's tokens, since after one other token
   /// the two would have nothing left to compare.
   AccuracyMeter(const Graph& imported, const Executable& executable, reference::Look look,
                 Judge::Engine engine, bool generates);
+  AccuracyMeter(const AccuracyMeter&) = delete;
+  AccuracyMeter& operator=(const AccuracyMeter&) = delete;
 
   void measure(size_t layer, const Judge::Progress& progress = {});
   /// After the last layer.
@@ -32,7 +34,7 @@ class AccuracyMeter {
                                      const Judge::Progress& progress);
   void count_integers(const std::vector<double>& got, const std::vector<double>& exact);
 
-  const Graph& imported_;
+  const Graph imported_;  ///< Without pruning, whose error is to count too.
   const Executable& executable_;
   reference::Look look_;
   Judge::Engine engine_;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "sc_models/base/text.h"
+#include "sw/compiler/passes/prune.h"
 #include "sw/compiler/passes/uses.h"
 #include "sw/ir/seeding.h"
 #include "tb/reference/interleave.h"
@@ -98,6 +99,7 @@ Calibration calibrate(const WorkloadFile& file, const RunOptions& options) {
         throw InputError("no file gives the input " + in_quotes(tensor.name));
     }
     if (options.simulation.timing_only) return Calibration();
+    if (options.is_sparse == true) mark_sparse(workload.graph);
     seed_values(workload.graph, options.seed);
     return measure(simplify(std::move(workload.graph)), options);
   });

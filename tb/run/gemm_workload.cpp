@@ -65,7 +65,9 @@ Workload gemm_workload(const GemmRequest& request, const RunOptions& options) {
   const auto operand = [&](Tensor tensor, const std::string& path) {
     tensor.values = FullRange{*tensor.format, options.seed, stream++};
     if (!path.empty()) {
-      tensor.values = read_operand(path, tensor, options.interprets());
+      // Pruning goes by the file's own numbers.
+      const bool is_pruned = tensor.origin == Origin::weights && options.is_sparse == true;
+      tensor.values = read_operand(path, tensor, options.interprets() || is_pruned);
       workload.files.push_back(path);
     }
     return builder.add(std::move(tensor));

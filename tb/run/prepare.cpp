@@ -11,6 +11,7 @@
 #include "sw/ir/seeding.h"
 #include "tb/run/calibration.h"
 #include "tb/run/gemm_workload.h"
+#include "tb/run/sparse_layers.h"
 
 namespace systole {
 namespace {
@@ -181,6 +182,7 @@ PreparedWorkload prepare(const RunRequest& request) {
     workload.warnings.push_back(printable(workload.name) +
                                 ": it holds no weights, so the outputs come from seeded ones");
   }
+  choose_sparse_layers(workload, options, options.unit_on(request.device));
   seed_values(workload.graph, options.seed);
 
   const Calibration calibration = calibration_for(request, workload);

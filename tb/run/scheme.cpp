@@ -122,11 +122,18 @@ std::vector<std::string> scheme_warnings(const RunOptions& options, const Precis
            graph.tensor_of(node.inputs[0]).origin == Origin::weights &&
            graph.tensor_of(node.inputs[1]).origin != Origin::weights;
   };
-  if (const auto found = std::ranges::find_if(graph.nodes, has_weights_as_a);
-      precision.weights_dtype && found != graph.nodes.end()) {
+  const auto as_a = std::ranges::find_if(graph.nodes, has_weights_as_a);
+  if (precision.weights_dtype && as_a != graph.nodes.end()) {
     warnings.push_back(fmt::format(
         "the engines widen only B, so weights that are a product's A, as in layer {}, stay in {}",
-        in_quotes(found->label.name), info(precision.dtype).name));
+        in_quotes(as_a->label.name), info(precision.dtype).name));
+  }
+  if (precision.is_sparse && as_a != graph.nodes.end()) {
+    warnings.push_back(fmt::format(
+        "only B can be sparse, so weights that are a product's A, as in layer {}, stay dense",
+        in_quotes(as_a->label.name)));
+  } else if (precision.is_sparse && std::ranges::none_of(schedule.layers, &Layer::is_sparse)) {
+    warnings.emplace_back("--sparse has no effect, since no product has weights");
   }
   return warnings;
 }

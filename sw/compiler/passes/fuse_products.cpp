@@ -98,7 +98,8 @@ class ProductFuser {
         return is_constant(tensor_of(product.inputs[input]));
       };
       if (!is_moderate(finish.scale) || !(is_known(0) || is_known(1))) return false;
-      add_to_bias(product, row, (function == Function::add ? 1 : -1) / finish.scale);
+      add_to_bias(product, row, (function == Function::add ? 1 : -1) / finish.scale,
+                  op::Finish::Third::bias);
       return true;
     }
     if (function != Function::multiply && function != Function::divide) return false;
@@ -107,13 +108,14 @@ class ProductFuser {
     return true;
   }
 
-  void add_to_bias(Node& product, View row, double factor) {
+  void add_to_bias(Node& product, View row, double factor, op::Finish::Third third) {
     if (factor != 1) row = derive(Function::multiply, row, host_.number(factor));
-    if (product.inputs.size() == 3)
+    if (std::exchange(finish_of(product)->third, third) == op::Finish::Third::none) {
+      product.inputs.emplace(product.inputs.begin() + 2);
+    } else {
       row = derive(Function::add, without_repeats(product.inputs[2]), row);
-    product.inputs.resize(3);
+    }
     product.inputs[2] = host_.broadcast(row, product.output.shape);
-    finish_of(product)->third = op::Finish::Third::bias;
   }
 
   /// Weights that others read would lie in memory twice.
@@ -123,7 +125,7 @@ class ProductFuser {
         (weights < uses_.size() && uses_[weights].readers.size() > 1)) {
       return false;
     }
-    for (View& view : std::span(product.inputs).subspan(1))
+    for (View& view : std::span(product.inputs).first(finish_of(product)->first_side()).subspan(1))
       view = host_.broadcast(derive(function, without_repeats(view), row), view.shape);
     return true;
   }

@@ -6,6 +6,10 @@
 
 namespace systole {
 
+/// Gives each product that `is_sparse` only its kept weights as B, and their positions as a side.
+/// The nodes that make those read only weights, so the host will run them.
+void prune_weights(Schedule& schedule);
+
 /// Drops the nodes whose outputs nothing needs. Products, and rows that a file states, stay.
 void remove_dead_nodes(Schedule& schedule);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sw/compiler/passes/passes.h"
+#include "sw/compiler/passes/prune.h"
 #include "sw/compiler/passes/quantiser.h"
 #include "sw/compiler/passes/ranges.h"
 #include "sw/compiler/passes/uses.h"
@@ -15,13 +16,6 @@ namespace {
 constexpr uint64_t kPackedGroup = 32;
 
 bool is_convolution(const Node& node) { return std::holds_alternative<op::Convolution>(node.op); }
-
-void add_side(Node& node, op::Side side, const View& view) {
-  op::Finish& finish = *finish_of(node);
-  const auto place = static_cast<ptrdiff_t>(finish.first_side() + finish.sides.size());
-  node.inputs.insert(node.inputs.begin() + place, view);
-  finish.sides.push_back(side);
-}
 
 class ProductQuantiser : Quantiser {
  public:
@@ -151,7 +145,8 @@ class ProductQuantiser : Quantiser {
 
   void scale_b(Node& node, bool scales_cols) {
     const DType format = node.label.types.value().weights;
-    const uint64_t group = group_of(node);
+    uint64_t group = group_of(node);
+    if (node.label.is_sparse) group = kept_in_group(group, node);
     double top = scales_cols ? tops_of(node, group != 0).b : 1;
     // A column's scale is then a power of two, and what it leaves reaches almost 2.
     if (format == DType::mxfp4 && scales_cols) top = std::exp2(std::logb(top / 1.5));

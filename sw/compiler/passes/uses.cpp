@@ -96,6 +96,13 @@ void keep_nodes(std::vector<Node>& nodes, const std::vector<bool>& is_kept) {
   std::erase_if(nodes, [&](const Node& node) { return !is_kept[&node - nodes.data()]; });
 }
 
+void add_side(Node& node, op::Side side, const View& view) {
+  op::Finish& finish = *finish_of(node);
+  const auto place = static_cast<ptrdiff_t>(finish.first_side() + finish.sides.size());
+  node.inputs.insert(node.inputs.begin() + place, view);
+  finish.sides.push_back(side);
+}
+
 uint64_t row_length(const Node& node) {
   const size_t row_rank = std::get<op::Expression>(node.op).row_rank;
   return elements_in(std::span(node.inputs[0].shape).last(row_rank));

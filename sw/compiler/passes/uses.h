@@ -60,6 +60,9 @@ bool move_to_destination(const Node& copy, const std::vector<View*>& views);
 /// Keeps those for which `is_kept` holds.
 void keep_nodes(std::vector<Node>& nodes, const std::vector<bool>& is_kept);
 
+/// After those that the product has.
+void add_side(Node& node, op::Side side, const View& view);
+
 /// Of an expression.
 uint64_t row_length(const Node& node);
 

@@ -195,9 +195,9 @@ class TopologyReader {
       refuse_line(row.line, in_quotes(name) + " may be a layer or a sum; rename it or remove it");
     }
     check_division(row);
-    const ListedLayer layer{.name = name,
-                            .shape = columns_->is_conv ? conv_in(row, name) : gemm_in(row)};
+    ListedLayer layer{.name = name, .shape = columns_->is_conv ? conv_in(row, name) : gemm_in(row)};
     check_other_cells(row);
+    layer.is_sparse = has_two_of_four(row);
     watch_for_thousands(row, macs_of(layer.shape));
     watch_for_sums(row, name);
     // A blank batch could mean 1, or that of the row above.
@@ -355,13 +355,24 @@ class TopologyReader {
                               in_quotes(extra), columns_->past_end + 1,
                               columns_->is_conv ? "; else 'Padding', 'Groups' or the like" : ""));
     }
+  }
+
+  bool has_two_of_four(const CsvRow& row) {
+    const std::string_view extra = row.cell(columns_->past_end);
     std::string_view ratio = columns_->cell(row, Field::sparsity);
     if (ratio.empty() && is_ratio(extra)) ratio = extra;
-    if (ratio.empty()) return;
+    if (ratio.empty()) return false;
     if (!is_ratio(ratio)) refuse_line(row.line, "sparsity must be N:M, not " + in_quotes(ratio));
     const size_t colon = ratio.find(':');
-    if (parse_number(ratio.substr(0, colon)) == parse_number(ratio.substr(colon + 1))) return;
-    note(row, "sparsity is not modelled, so the layer is simulated dense");
+    const std::optional<double> kept = parse_number(ratio.substr(0, colon));
+    const std::optional<double> span = parse_number(ratio.substr(colon + 1));
+    if (kept == 2 && span == 4) return true;
+    if (kept != span) {
+      note(
+          row,
+          "sparsity is not modelled but for 2:4, so without --sparse the layer is simulated dense");
+    }
+    return false;
   }
 
   static bool is_ratio(std::string_view cell) {

@@ -226,8 +226,8 @@ TEST(Topology, TheBatchColumnCountsUnlessItIsReplaced) {
 
 TEST(Topology, WhatIsSkippedOrAssumedIsSaid) {
   for (const auto& [bytes, warning] : Cases{
-           {"Layer,M,N,K,Sparsity\na,1,2,3,2:4\nb,1,2,3,1:4", "line 2 and 1 more: sparsity is not"},
-           {"a,1,2,3,2:4", "simulated dense"},
+           {"Layer,M,N,K,Sparsity\na,1,2,3,3:4\nb,1,2,3,1:4", "line 2 and 1 more: sparsity is not"},
+           {"a,1,2,3,4:8", "simulated dense"},
            {"Layer,M,N,K\nEncoder,\na,1,2,3", "line 2: a row without sizes"},
            {"Schicht,Zeilen,Spalten,Tiefe\na,1,2,3", "line 1: taken for a header"},
            {"Revision,2\nLayer,M,N,K\na,1,2,3", "line 1: skipped as a title"},

@@ -8,6 +8,7 @@ systole_test(generation SOURCES generation_test.cpp LIBRARIES systole::run)
 systole_test(chip SOURCES a100_operators_test.cpp a100_test.cpp between_cores_test.cpp
                           k_split_test.cpp many_cores_test.cpp offload_test.cpp
              LIBRARIES systole::report test_protocol)
+systole_test(sparse SOURCES sparse_test.cpp LIBRARIES systole::report)
 systole_test(tuning SOURCES more_hardware_test.cpp LIBRARIES systole::run)
 systole_test(experts SOURCES mixtures_test.cpp ragged_test.cpp
              LIBRARIES systole::report test_protocol)

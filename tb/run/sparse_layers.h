@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tb/run/request.h"
+
+namespace systole {
+
+/// Settles each node's `is_sparse`: all that have weights with --sparse 2:4, and without it those
+/// that the file marks, if the engine is the MMA unit. If it is not, they get a warning.
+void choose_sparse_layers(Workload& workload, const RunOptions& options, Unit engine);
+
+/// With every product dense.
+Graph unpruned(Graph graph);
+
+}  // namespace systole
