@@ -16,6 +16,8 @@ void Convolver::run(const Convolve& convolve, SramPort& sram) {
          {convolve.pixels, convolve.pixel_bytes, convolve.first_channel,
           uint64_t{convolve.groups} * convolve.channels},
          dtype, pixels_);
+  const uint64_t channels = uint64_t{convolve.groups} * convolve.channels;
+  std::fill_n(&pixels_[convolve.pixels * channels], channels, static_cast<float>(convolve.padding));
   decode(sram, use.read[1], {convolve.depth(), row_bytes(dtype, cols), 0, cols}, dtype, weights_);
 
   const WindowFilters filters(weights_.data(), convolve.groups, convolve.channels, convolve.filters,
@@ -37,7 +39,6 @@ void Convolver::decode(SramPort& sram, const Extent& block, const Rows& rows, DT
     bytes = copy_.data();
   }
   values.resize((rows.count + 1) * rows.cols + kSpareLanes);
-  std::fill_n(&values[rows.count * rows.cols], rows.cols, 0.0F);
   unpacked_.resize(rows.cols);
   for (uint64_t row = 0; row < rows.count; ++row) {
     const uint8_t* elements =
@@ -58,14 +59,15 @@ void Convolver::find_window(const Convolve& convolve, uint64_t output) {
   // Places before the image, or before the first pixel, wrap to lie far beyond.
   const uint64_t top = output_row % height.output * height.stride - height.pad;
   const uint64_t left = output % width.output * width.stride - width.pad;
-  const uint64_t zeros = convolve.pixels;
+  const uint64_t padding = convolve.pixels;
   taps_.clear();
   for (uint64_t i = 0; i < height.filter; ++i) {
     for (uint64_t j = 0; j < width.filter; ++j) {
       const uint64_t y = top + i * height.dilation;
       const uint64_t x = left + j * width.dilation;
       const uint64_t pixel = (image * height.input + y) * width.input + x - convolve.first_pixel;
-      const uint64_t place = y < height.input && x < width.input ? std::min(pixel, zeros) : zeros;
+      const uint64_t place =
+          y < height.input && x < width.input ? std::min(pixel, padding) : padding;
       taps_.push_back(&pixels_[place * convolve.groups * convolve.channels]);
     }
   }

@@ -19,7 +19,7 @@ class Convolver {
     uint64_t count, pitch_bytes, first_col, cols;
   };
 
-  /// Makes `values` the rows as dense FP32, and then one more of zeros.
+  /// Makes `values` the rows as dense FP32, with room for one more.
   void decode(SramPort& sram, const Extent& block, const Rows& rows, DType dtype,
               std::vector<float>& values);
   /// Points `taps_` at the pixels of an output's window.

@@ -144,7 +144,8 @@ Cycle Dma::store_answer_at() const {
 void Dma::request_load(Cycle now) {
   Buffer& buffer = cut(loads_, tlm::TLM_READ_COMMAND);
   if (!timing_only_ && buffer.burst.bytes() < buffer.data.size()) {
-    std::ranges::fill(buffer.data, 0);
+    const auto* gather = std::get_if<Gather>(&buffer.transfer);
+    std::ranges::fill(buffer.data, static_cast<uint8_t>(gather != nullptr ? gather->padding : 0));
   }
   if (buffer.on_chip) {
     buffer.answered_at = now;

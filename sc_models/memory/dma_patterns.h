@@ -48,7 +48,7 @@ struct ElementRun {
 /// For a look-up, the row of its table that each index of a piece stands for.
 using TableRows = std::span<const uint32_t>;
 
-/// Appends the piece's runs. What they leave out of the buffer is zero fill.
+/// Appends the piece's runs. What they leave out of the buffer is padding.
 void add_runs(const Load& load, const Piece& piece, TableRows table, std::vector<ElementRun>& runs);
 void add_runs(const Gather& gather, const Piece& piece, TableRows table,
               std::vector<ElementRun>& runs);

@@ -63,8 +63,8 @@ uint64_t OutputStage::finish(const Store& store, const Piece& piece, uint8_t* re
     sides.row_scales = row_scales_.data();
   }
   return apply_epilogue(
-      {store.sum_dtype, store.output_dtype, store.scale, store.relu, store.ceiling}, sums_.data(),
-      sides, piece.rows, piece.cols, results);
+      {store.sum_dtype, store.output_dtype, store.scale, store.relu, store.ceiling, store.zero},
+      sums_.data(), sides, piece.rows, piece.cols, results);
 }
 
 }  // namespace systole

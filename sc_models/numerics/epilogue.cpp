@@ -87,6 +87,8 @@ HWY_INLINE Stored<Output> finish_one(const RowFinish& row, const uint32_t* sums,
   if (row.shift) value += row.shift[col];
   if (row.relu && value <= 0) value = 0;
   if (value > row.ceiling) value = row.ceiling;
+  if (Output == DType::int8 && row.zero != 0)
+    value = std::nearbyint(value) + static_cast<float>(row.zero);
   constexpr Clipping kClipping = clipping_of(Output);
   clipped += kClipping.clips(value) ? 1 : 0;
   constexpr auto kRound = info(Output).round;
@@ -201,6 +203,8 @@ HWY_INLINE hn::Vec<StoredTag<Output>> finish_vector(const RowFinish& row, const 
   if (row.relu) values = hn::IfThenZeroElse(values <= hn::Zero(kF32), values);
   const Floats ceiling = hn::Set(kF32, row.ceiling);
   values = hn::IfThenElse(values > ceiling, ceiling, values);
+  if (Output == DType::int8 && row.zero != 0)
+    values = hn::Round(values) + hn::Set(kF32, static_cast<float>(row.zero));
   clipped += count_clipped<Output>(values);
   return convert_vector<Output>(values);
 }

@@ -14,14 +14,15 @@ namespace systole {
 ///     column's shift. From INT32 to INT32 with none of those, this is skipped.
 ///  3. With `relu`, turns negative values and −0 into +0.
 ///  4. Lowers what is above `ceiling` to that, and leaves a NaN as it is.
-///  5. Converts to `output`, to nearest even. Integers saturate and take NaN as 0, and types of 4
-///     bits are left unpacked; floats narrow as formats.h says.
+///  5. Converts to `output`, to nearest even. Integers then get `zero` added, saturate and take NaN
+///     as 0. Types of 4 bits are left unpacked; floats narrow as formats.h says.
 struct Epilogue {
   DType sum = DType::int32;
   DType output = DType::int32;
   float scale = 1;
   bool relu = false;
   float ceiling = std::numeric_limits<float>::infinity();
+  int8_t zero = 0;  ///< Only for INT8.
 };
 
 /// Each has a value for every column of a block, or for every row, or is null.

@@ -102,6 +102,11 @@ constexpr bool works_on_rows(Function function) { return function >= Function::s
 /// It gives one result a row.
 constexpr bool reduces(Function function) { return function >= Function::sum; }
 
+/// The vector unit has it for integers too, beyond the 24 bits of FP32.
+constexpr bool keeps_integers_exact(Function function) {
+  return function >= Function::add && function <= Function::multiply;
+}
+
 /// A source below this is one of a program's inputs; from here on, an earlier instruction's result.
 inline constexpr uint8_t kFirstResult = 32;
 inline constexpr size_t kMostInstructions = 64;

@@ -1,6 +1,7 @@
 #include "sc_models/numerics/vector_kernel.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "sc_models/base/arithmetic.h"
@@ -26,6 +27,17 @@ constexpr uint64_t kConversionPoints = 8192;
 /// Rows that lie side by side are taken so many at a time, to use whole cache lines.
 constexpr uint64_t kRowsAbreast = 32;
 
+bool computes_integers(const VectorProgram& program) {
+  const auto is_plain = [](const VectorAccess& access) {
+    return (access.dtype == DType::int8 || access.dtype == DType::int32) && access.scale == 1 &&
+           access.zero == 0;
+  };
+  return program.result.dtype == DType::int32 && is_plain(program.result) &&
+         std::ranges::all_of(program.operands, is_plain) &&
+         std::ranges::all_of(program.constants, [](float x) { return x == std::trunc(x); }) &&
+         std::ranges::all_of(program.code, keeps_integers_exact, &Instruction::function);
+}
+
 void run_on_elements(const VectorProgram& program, const VectorArgs& args,
                      VectorRegisters& registers) {
   const LoopNest loop(program, args, 0, program.rank, /*in_result_order=*/true);
@@ -35,9 +47,12 @@ void run_on_elements(const VectorProgram& program, const VectorArgs& args,
   const size_t source = program.code.back().sources[0];
   const bool keeps_bits = function == Function::copy && source < program.operands.size() &&
                           program.operands[source].dtype == program.result.dtype &&
-                          program.operands[source].scale == program.result.scale;
+                          program.operands[source].scale == program.result.scale &&
+                          program.operands[source].zero == program.result.zero;
+  const bool is_exact = computes_integers(program);
   loop.for_each_tile(loop.compact_tiles(tile_points), [&](const LoopNest& tile) {
     if (keeps_bits) return registers.copy_bits(tile, source);
+    if (is_exact) return registers.compute_integers(tile);
     const LaneArguments arguments = registers.evaluate(tile);
     if (function == Function::copy) return registers.write(tile, arguments[0]);
     apply_function(function, arguments, tile.points(), registers.results());

@@ -15,17 +15,19 @@ inline constexpr size_t kMostVectorOperands = 6;
 /// The unit keeps the statistics of so many rows from one part of them to the next.
 inline constexpr uint64_t kMostOpenRows = 256;
 
-/// How a program reaches a tensor. An element stands for its own value times `scale`.
+/// How a program reaches a tensor. An element stands for (its own value − `zero`) · `scale`.
 struct VectorAccess {
   DType dtype = DType::fp32;
   float scale = 1;
   std::array<uint64_t, kMostVectorAxes> strides{};  ///< In elements, for each axis of the loop.
+  int8_t zero = 0;                                  ///< Only for INT8.
   bool operator==(const VectorAccess&) const = default;
 };
 
 /// Instructions that run in FP32 at each point of a loop nest, whose last `row_rank` axes make a
 /// row. Results round to nearest even; integers saturate, and take NaN as 0. A lone `copy` between
-/// equal types and scales keeps every bit.
+/// equal types, scales and zeros keeps every bit, and a program that only adds, subtracts and
+/// multiplies unscaled integers into INT32 is exact.
 struct VectorProgram {
   std::vector<VectorAccess> operands;  ///< The first inputs.
   std::vector<float> constants;        ///< The other inputs.

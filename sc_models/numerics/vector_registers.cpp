@@ -1,6 +1,8 @@
 #include "sc_models/numerics/vector_registers.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "sc_models/base/arithmetic.h"
@@ -48,11 +50,13 @@ void VectorRegisters::begin(const VectorProgram& program, const VectorArgs& args
     std::fill_n(array(operands + i), pitch_, program.constants[i]);
 }
 
-float* VectorRegisters::array(size_t source) {
+size_t VectorRegisters::place_of(size_t source) const {
   const size_t inputs = program_->operands.size() + program_->constants.size();
-  return aligned_ +
-         (kArraysBeforeInputs + (source < kFirstResult ? source : source - kFirstResult + inputs)) *
-             pitch_;
+  return source < kFirstResult ? source : source - kFirstResult + inputs;
+}
+
+float* VectorRegisters::array(size_t source) {
+  return aligned_ + (kArraysBeforeInputs + place_of(source)) * pitch_;
 }
 
 LaneArguments VectorRegisters::arguments_of(const Instruction& instruction) {
@@ -72,7 +76,11 @@ LaneArguments VectorRegisters::evaluate(const LoopNest& tile) {
     }
     if (std::exchange(held_[i], wanted) == wanted) continue;
     const VectorAccess& operand = program_->operands[i];
-    decode_elements(operand.dtype, operand.scale, gather(tile, i), count, array(i));
+    decode_elements(operand.dtype, operand.zero == 0 ? operand.scale : 1, gather(tile, i), count,
+                    array(i));
+    if (operand.zero == 0) continue;
+    for (float& value : std::span(array(i), count))
+      value = (value - static_cast<float>(operand.zero)) * operand.scale;
   }
   const std::vector<Instruction>& code = program_->code;
   for (size_t i = 0; i + 1 < code.size(); ++i)
@@ -88,8 +96,8 @@ void VectorRegisters::write(const LoopNest& tile, const float* values) {
     values = results();
   }
   const auto convert = [&](size_t length) {
-    return apply_epilogue({DType::fp32, result.dtype}, reinterpret_cast<const uint32_t*>(values),
-                          {}, 1, length, aligned_);
+    return apply_epilogue({.sum = DType::fp32, .output = result.dtype, .zero = result.zero},
+                          reinterpret_cast<const uint32_t*>(values), {}, 1, length, aligned_);
   };
   // Whole vectors are quickest, but what is clipped in the spare lanes must not count.
   if (convert(round_up(count, kSpareLanes)) > 0) clipped_ += convert(count);
@@ -98,6 +106,38 @@ void VectorRegisters::write(const LoopNest& tile, const float* values) {
 
 void VectorRegisters::copy_bits(const LoopNest& tile, size_t operand) {
   scatter(tile, gather(tile, operand));
+}
+
+void VectorRegisters::compute_integers(const LoopNest& tile) {
+  const size_t count = tile.points();
+  const std::vector<Instruction>& code = program_->code;
+  integers_.resize(place_of(kFirstResult + code.size()) * count);
+  double* next = integers_.data();
+  for (size_t operand = 0; operand < program_->operands.size(); ++operand) {
+    const DType dtype = program_->operands[operand].dtype;
+    const uint8_t* elements = gather(tile, operand);
+    for (size_t i = 0; i < count; ++i, elements += bytes_of(dtype)) {
+      uint32_t element = 0;
+      std::memcpy(&element, elements, bytes_of(dtype));
+      *next++ = info(dtype).decode(element);
+    }
+  }
+  for (const float constant : program_->constants) next = std::fill_n(next, count, constant);
+  for (const Instruction& step : code) {
+    const double* a = &integers_[place_of(step.sources[0]) * count];
+    const double* b = &integers_[place_of(step.sources[1]) * count];
+    next = std::transform(a, a + count, b, next, [&](double x, double y) {
+      if (step.function == Function::multiply) return x * y;
+      return step.function == Function::add ? x + y : x - y;
+    });
+  }
+  auto* results = reinterpret_cast<uint8_t*>(aligned_);
+  for (size_t i = 0; const double value : std::span(next - count, count)) {
+    const int32_t whole = to_integer<32>(value);
+    clipped_ += std::isfinite(value) && whole != value ? 1 : 0;
+    std::memcpy(results + i++ * sizeof whole, &whole, sizeof whole);
+  }
+  scatter(tile, results);
 }
 
 const uint8_t* VectorRegisters::gather(const LoopNest& tile, size_t operand) {

@@ -25,6 +25,8 @@ class VectorRegisters {
   void write(const LoopNest& tile, const float* values);
   /// Moves an operand's elements to the result as they are.
   void copy_bits(const LoopNest& tile, size_t operand);
+  /// Runs all of a program of integers without rounding, and writes its result.
+  void compute_integers(const LoopNest& tile);
   /// Of the values that this run has written.
   uint64_t clipped() const { return clipped_; }
 
@@ -36,6 +38,7 @@ class VectorRegisters {
     bool operator==(const Held&) const = default;
   };
 
+  size_t place_of(size_t source) const;
   float* array(size_t source);
   LaneArguments arguments_of(const Instruction& instruction);
   /// Returns the operand's elements, dense and unpacked.
@@ -48,6 +51,7 @@ class VectorRegisters {
   uint64_t clipped_ = 0;
   /// The elements that are on their way in or out, the result's scale, the inputs, the results.
   std::vector<float> storage_;
+  std::vector<double> integers_;  ///< Likewise the inputs and results of compute_integers().
   float* aligned_ = nullptr;
   std::array<std::optional<Held>, kMostVectorOperands> held_;
 };

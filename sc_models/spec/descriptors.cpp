@@ -82,7 +82,7 @@ void fields(const std::string& name, WindowAxis& axis, auto& field) {
   field(name + "filter", axis.filter, "Taps of the filter.");
   field(name + "stride", axis.stride, "Pixels from one window to the next.");
   field(name + "dilation", axis.dilation, "Pixels from one tap to the next.");
-  field(name + "pad", axis.pad, "Zeros before the image. Any tap outside it reads zero.");
+  field(name + "pad", axis.pad, "Pixels of padding before the image.");
 }
 
 void fields(Gather& gather, auto& field) {
@@ -99,6 +99,7 @@ void fields(Gather& gather, auto& field) {
   field("element_bits", gather.element_bits, "4, 8, 16 or 32.");
   field("first_channel", gather.first_channel, "Channels to skip in each pixel.");
   field("on_chip", gather.on_chip, "1: `address` is in the SRAM.");
+  field("padding", gather.padding, "What a tap outside the image reads. 0 but for 8-bit elements.");
   auto high = static_cast<uint32_t>(gather.first_pixel >> 32);
   auto low = static_cast<uint32_t>(gather.first_pixel);
   field("first_pixel_high", high, "The upper half of the next.");
@@ -164,6 +165,7 @@ void fields(Store& store, auto& field) {
   field("bias_is_shift", store.bias_is_shift,
         "1: the bias is FP32, and is added after all scales.");
   field("ahead", store.ahead, "Up to 2: what it clips counts so many samples later.");
+  field("zero", store.zero, "A zero point, added to `int8` results after they are rounded.");
 }
 
 void fields(Barrier& barrier, auto& field) {
@@ -196,7 +198,7 @@ void fields(Convolve& convolve, auto& field) {
         "Local address of the 32-bit sums: `rows` × (`groups` · `filters`).");
   field("pixel_bytes", convolve.pixel_bytes, "From one pixel to the next.");
   field("first_pixel", convolve.first_pixel, "The first pixel of the images that is there.");
-  field("pixels", convolve.pixels, "So many are. A tap on any other reads zero.");
+  field("pixels", convolve.pixels, "So many are. A tap on any other reads `padding`.");
   field("first_channel", convolve.first_channel, "Channels to skip in each pixel.");
   field("first_row", convolve.first_row, "The first output pixel.");
   field("rows", convolve.rows, "Output pixels.");
@@ -207,6 +209,7 @@ void fields(Convolve& convolve, auto& field) {
   fields("width_", convolve.width, field);
   field("dtype", convolve.dtype, "Type of the images and weights: the array's, or `int4`.");
   field("ahead", convolve.ahead, "As in a VECTOR.");
+  field("padding", convolve.padding, "What a tap outside the image reads. 0 but for `int8`.");
 }
 
 void fields(const std::string& name, Dim3& size, std::string_view help, auto& field) {
@@ -288,7 +291,8 @@ bool in_range(const Gather& gather) {
   const uint64_t depth =
       saturating_product({gather.height.filter, gather.width.filter, gather.channels});
   return is_block(gather.rows, gather.cols, gather.element_bits) && gather.height.output > 0 &&
-         gather.width.output > 0 && uint64_t{gather.first_col} + gather.cols <= depth;
+         gather.width.output > 0 && uint64_t{gather.first_col} + gather.cols <= depth &&
+         (gather.padding == 0 || gather.element_bits == 8);
 }
 
 bool in_range(const Matmul& matmul) {
@@ -304,7 +308,9 @@ bool in_range(const Store& store) {
          (store.sum_dtype == DType::int32 || store.sum_dtype == DType::fp32) &&
          !(store.raw && (store.add_bias || store.scale_cols || store.row_run != 0)) &&
          (store.add_bias || !store.bias_is_shift) && !std::isnan(store.ceiling) &&
-         store.ahead <= Vector::kMostAhead && !(store.on_chip && store.pattern.looks_up());
+         store.ahead <= Vector::kMostAhead &&
+         (store.zero == 0 || store.output_dtype == DType::int8) &&
+         !(store.on_chip && store.pattern.looks_up());
 }
 
 /// Only the vector unit can tell the rest, since that holds the program.
@@ -321,7 +327,8 @@ bool in_range(const Convolve& convolve) {
                    convolve.height.output, convolve.width.output}) > 0 &&
          convolve.depth() > 0 && is_known(convolve.dtype) &&
          (info(convolve.dtype).on_array || convolve.dtype == DType::int4) &&
-         convolve.pixel_bytes >= convolve.run_bytes() && convolve.ahead <= Vector::kMostAhead;
+         convolve.pixel_bytes >= convolve.run_bytes() && convolve.ahead <= Vector::kMostAhead &&
+         (convolve.padding == 0 || convolve.dtype == DType::int8);
 }
 
 bool in_range(const Launch& launch) {

@@ -125,6 +125,7 @@ struct Gather {
   uint32_t first_channel = 0;
   bool on_chip = false;
   uint64_t first_pixel = 0;
+  int8_t padding = 0;  ///< What taps outside the images read, if elements have 8 bits.
   bool operator==(const Gather&) const = default;
 };
 
@@ -180,6 +181,7 @@ struct Store {
   uint32_t row_run = 0;
   uint32_t first_in_run = 0;
   uint8_t ahead = 0;  ///< As in a VECTOR, for what it clips.
+  int8_t zero = 0;    ///< The zero point of INT8 results.
 
   uint32_t local_element_bits() const { return raw ? 8 : 8 * kSumBytes; }
   uint32_t element_bits() const { return raw ? 8 : info(output_dtype).bits; }
@@ -243,7 +245,8 @@ struct Convolve {
   WindowAxis height;
   WindowAxis width;
   DType dtype = DType::int8;
-  uint8_t ahead = 0;  ///< As in a VECTOR.
+  uint8_t ahead = 0;   ///< As in a VECTOR.
+  int8_t padding = 0;  ///< As in a GATHER.
 
   uint64_t cols() const { return uint64_t{groups} * filters; }
   /// The products in each sum. Saturates.

@@ -8,8 +8,8 @@
 // The words, each with its lowest byte first:
 //
 //     the counts        operands, constants, instructions, rank + 16 · row_rank
-//     each operand,     type, a bit for each axis whose stride is not 0, 1 if the scale is not 1;
-//     then the result   a word for that scale, and one for each of those strides
+//     each operand,     type, a bit for each axis whose stride is not 0, 1 if the scale is not 1,
+//     then the result   the zero point; a word for that scale, and one for each of those strides
 //     each constant     FP32
 //     each instruction  function, three sources; a word for the fourth, if the function has one
 
@@ -28,7 +28,8 @@ void append_access(const VectorAccess& access, std::vector<uint32_t>& words) {
     if (access.strides[axis] != 0) strided_axes |= size_t{1} << axis;
   }
   const bool is_scaled = access.scale != 1;
-  words.push_back(word_of(static_cast<size_t>(access.dtype), strided_axes, is_scaled ? 1 : 0, 0));
+  words.push_back(word_of(static_cast<size_t>(access.dtype), strided_axes, is_scaled ? 1 : 0,
+                          static_cast<uint8_t>(access.zero)));
   if (is_scaled) words.push_back(float_to_bits(access.scale));
   for (const uint64_t stride : access.strides) {
     if (stride != 0) words.push_back(static_cast<uint32_t>(stride));
@@ -72,9 +73,11 @@ class ProgramReader {
   WordBytes bytes() { return std::bit_cast<WordBytes>(word()); }
 
   VectorAccess access() {
-    const auto [dtype, strided_axes, is_scaled, spare] = bytes();
-    require(dtype < kDTypes.size() && is_scaled <= 1 && spare == 0);
+    const auto [dtype, strided_axes, is_scaled, zero] = bytes();
+    require(dtype < kDTypes.size() && is_scaled <= 1 &&
+            (zero == 0 || static_cast<DType>(dtype) == DType::int8));
     VectorAccess access{static_cast<DType>(dtype), is_scaled != 0 ? bits_to_float(word()) : 1};
+    access.zero = static_cast<int8_t>(zero);
     for (size_t axis = 0; axis < kMostVectorAxes; ++axis) {
       if ((strided_axes >> axis & 1) != 0) access.strides[axis] = word();
     }
