@@ -14,6 +14,7 @@ class LayersCommand final : public Subcommand {
     choices_.declare_network(flags);
     choices_.declare_dtype(flags);
     choices_.declare_weights(flags);
+    choices_.declare_quantisation(flags);
   }
 
   ExitStatus execute(Journal& journal) const override {

@@ -103,6 +103,10 @@ void ChoiceFlags::declare_seed(Flags& flags) {
 }
 
 Choices ChoiceFlags::read(Choices choices) const {
+  for (const auto& [flag, word] : typed) {
+    if (flag == "--input") choices.network.inputs.clear();
+    if (flag == "--calibrate") choices.run.calibration.clear();
+  }
   for (const auto& [flag, word] : typed) choices.set(flag, word);
   if (accuracy) choices.run.accuracy = true;
   if (!labels_path.empty()) choices.run.labels_path = labels_path;

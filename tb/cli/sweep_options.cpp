@@ -3,12 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "sc_models/base/split.h"
 #include "sc_models/spec/settings.h"
 #include "sw/io/input_file.h"
 #include "tb/explore/point.h"
+#include "tb/explore/sweep_notes.h"
+#include "tb/report/records.h"
+#include "tb/run/accuracy_meter.h"
 
 namespace systole {
 namespace {
@@ -38,22 +42,6 @@ void make_names_differ(std::vector<SweepWorkload>& workloads) {
   }
 }
 
-/// How a network was sized, and what was left out.
-std::string note_on(const Workload& workload, const ImportOptions& network) {
-  Words facts;
-  for (const auto& [name, size] : network.dims) facts.push_back(fmt::format("{}={}", name, size));
-  if (network.phase)
-    facts.push_back(fmt::format("phase {}", kPhaseNames.at(static_cast<size_t>(*network.phase))));
-  if (network.seq) facts.push_back(fmt::format("seq {}", *network.seq));
-  if (network.generate) facts.push_back(fmt::format("generate {}", *network.generate));
-  if (network.all_logits == true) facts.emplace_back("all logits");
-  if (network.batch) facts.push_back(fmt::format("batch {}", *network.batch));
-  if (!workload.skipped.empty()) {
-    facts.push_back(fmt::format("{} SKIPPED operators are in no figure", workload.skipped.size()));
-  }
-  return facts.empty() ? "" : fmt::format("{}.", fmt::join(facts, ", "));
-}
-
 class SweepReader {
  public:
   SweepReader(const SweepFlags& flags, Journal& journal) : flags_(flags), journal_(journal) {}
@@ -61,35 +49,60 @@ class SweepReader {
   Sweep read() {
     std::string device = flags_.device.name;
     if (!flags_.spec.empty()) in_context(flags_.spec, [&] { read_spec(device); });
-    choices_ = flags_.choices.read(choices_);
-    if (flags_.verify && flags_.timing_only)
-      throw InputError("a timing-only run computes no values to verify");
-    RunOptions& options = choices_.run;
-    options.verify = flags_.verify || (options.verify && !flags_.timing_only);
-    options.simulation.timing_only = !options.verify;
-    if (flags_.no_extrapolation) options.sample_bytes.reset();
+    if (flags_.timing_only &&
+        (flags_.verify || flags_.choices.accuracy || !flags_.choices.labels_path.empty()))
+      throw InputError("a timing-only run computes no values to verify or measure");
+    constraints_ = read_constraints();
+    choices_ = settled(spec_choices_);
 
     const DeviceConfig named = journal_.read_device(device);
     plan_.grid.base = named;
     read_settings();
     read_axes();
     read_workloads();
-    std::vector<Limit> constraints = read_constraints();
     validate(plan_);
+    require_constrained_fields();
     for (const std::string_view key : set_keys_) require_effect_on_some(key, false);
     for (const std::string& key : plan_.grid.keys()) require_effect_on_some(key, true);
-    return {device.empty() ? "npu" : device, plan_, std::move(constraints), notes(named)};
+    Words shared_notes = notes_.write(plan_, named);
+    return {device.empty() ? "npu" : device, std::move(plan_), constraints_,
+            std::move(shared_notes)};
   }
 
  private:
   void read_spec(std::string& device) {
     journal_.add_inputs({flags_.spec});
     spec_ = parse_yaml(read_text_file(flags_.spec));
-    spec_.expect_keys("a sweep", {"workloads", "device", "set", "vary", "min", "max", "dtype",
-                                  "weights", "engine", "accumulate", "verify"});
-    choices_.read(spec_);
+    spec_.expect_keys("a sweep", {"workloads",   "device", "set",       "vary",   "min",
+                                  "max",         "dtype",  "weights",   "engine", "accumulate",
+                                  "verify",      "scales", "calibrate", "group",  "kv",
+                                  "layer_dtype", "sparse", "accuracy",  "labels", "input"});
+    spec_choices_.read(spec_, spec_folder());
     if (const auto named = spec_.find("device"); named && device.empty())
       device = named_from(flags_.spec, named->word());
+  }
+
+  std::filesystem::path spec_folder() const {
+    return std::filesystem::path(flags_.spec).parent_path();
+  }
+
+  /// The spec's choices under the flags, and with what the constraints need.
+  Choices settled(const Choices& in_spec) const {
+    Choices choices = flags_.choices.read(in_spec);
+    RunOptions& options = choices.run;
+    options.verify = flags_.verify || options.verify;
+    if (flags_.timing_only) {
+      options.verify = options.accuracy = false;
+      options.labels_path.clear();
+    }
+    for (const Limit& limit : constraints_) {
+      choices.provide(limit.field);
+      if (flags_.timing_only && choices.needs_values())
+        throw InputError("a limit on " + limit.field + " needs values, so not --timing-only");
+    }
+    options.simulation.timing_only = !choices.needs_values();
+    if (flags_.no_extrapolation) options.sample_bytes.reset();
+    return choices;
   }
 
   void for_each_in_spec(std::string_view section, const KeyUser& use) const {
@@ -132,7 +145,7 @@ class SweepReader {
   }
 
   void read_workloads() {
-    for (const std::string& source : flags_.workloads) add_network(source, choices_.network);
+    for (const std::string& source : flags_.workloads) add_network(source, choices_);
     for (const std::string& sizes : flags_.gemms) add_product(sizes);
     if (const auto list = spec_.find("workloads"); list && plan_.workloads.empty()) {
       in_context(flags_.spec, [&] {
@@ -142,9 +155,11 @@ class SweepReader {
     }
     if (choices_.sizes_a_network() && !plan_.workloads.empty() && !has_a_network_) {
       throw InputError(
-          "--batch, --phase, --seq, --generate, --logits, --dim and --skip-op are for networks, "
-          "not --gemm");
+          "--batch, --phase, --seq, --generate, --logits, --input, --dim and --skip-op are for "
+          "networks, not --gemm");
     }
+    if (!choices_.network_key().empty() && !plan_.workloads.empty() && !has_a_network_)
+      throw InputError(fmt::format("{} is for networks, not --gemm", choices_.network_key()));
     make_names_differ(plan_.workloads);
   }
 
@@ -156,26 +171,31 @@ class SweepReader {
     }
     const bool is_map = entry.kind == YamlNode::Kind::map;
     if (is_map) {
-      entry.expect_keys("a workload", {"workload", "name", "batch", "phase", "seq", "generate",
-                                       "logits", "dim", "skip_op"});
+      entry.expect_keys("a workload", {"workload",    "name",   "batch",     "phase",   "seq",
+                                       "generate",    "logits", "dim",       "skip_op", "dtype",
+                                       "weights",     "scales", "calibrate", "group",   "kv",
+                                       "layer_dtype", "sparse", "accuracy",  "labels",  "input"});
     }
-    Choices own = choices_;
-    own.read(entry);
+    Choices own = spec_choices_;
+    if (entry.find("input")) own.network.inputs.clear();
+    if (entry.find("calibrate")) own.run.calibration.clear();
+    own.read(entry, spec_folder());
     const std::string name = (is_map ? entry.at("workload") : entry).word();
-    in_context(line_label(entry.line), [&] {
-      add_network(named_from(flags_.spec, name), flags_.choices.read(own).network);
-    });
+    in_context(line_label(entry.line),
+               [&] { add_network(named_from(flags_.spec, name), settled(own)); });
     if (const auto own_name = entry.find("name"); own_name && !own_name->word().empty())
       plan_.workloads.back().name = own_name->word();
   }
 
-  /// A plan refers to no file, so weights are seeded. Cycles do not depend on them.
-  void add_network(const std::string& source, ImportOptions network) {
-    network.reads_weights = false;
+  /// Cycles do not depend on weights, and seeded ones serve to verify, so a plan carries a file's
+  /// only where the values are to mean something.
+  void add_network(const std::string& source, Choices choices) {
+    ImportOptions& network = choices.network;
+    network.reads_weights = choices.run.measures_accuracy() || choices.counts_clipping ||
+                            !network.inputs.empty() || !choices.run.calibration.empty();
     PreparedWorkload prepared =
-        journal_.read_workload({WorkloadFile{source, network}, plan_.grid.base, choices_.run});
-    const std::string note = note_on(prepared.workload, network);
-    add(std::move(prepared)).note = note;
+        journal_.read_workload({WorkloadFile{source, network}, plan_.grid.base, choices.run});
+    add(std::move(prepared), choices);
     has_a_network_ = true;
   }
 
@@ -186,28 +206,36 @@ class SweepReader {
                        in_quotes(word));
     }
     const GemmShape shape = shape_from(sizes[0], sizes[1], sizes[2]);
-    add(prepare({.workload = GemmRequest{shape}, .options = choices_.run})).name =
+    const Choices choices{choices_.for_a_gemm()};
+    add(prepare({.workload = GemmRequest{shape}, .options = choices.run}), choices).name =
         fmt::format("gemm {}x{}x{}", shape.m, shape.n, shape.k);
   }
 
   /// Its types must suit one device at least; any other is merely infeasible.
-  SweepWorkload& add(PreparedWorkload prepared) {
+  SweepWorkload& add(PreparedWorkload prepared, const Choices& choices) {
+    const RunOptions& options = choices.run;
     for (uint64_t index = 0;; ++index) {
       try {
-        arithmetic_on(plan_.grid.device(index), choices_.run, prepared.workload.stated_dtype);
+        arithmetic_on(plan_.grid.device(index), options, prepared.workload.stated_dtype);
         break;
       } catch (const InputError&) {
         if (index + 1 == std::min(plan_.grid.size(), kMaxSweepPoints)) throw;
       }
     }
-    return plan_.workloads.emplace_back(sweep_workload(std::move(prepared), choices_.run));
+    if (options.measures_accuracy())
+      add_numbers(accuracy_record(blank_accuracy(prepared.workload.graph, prepared.answer_key)),
+                  accuracy_fields_);
+    notes_.add(prepared.workload, choices);
+    return plan_.workloads.emplace_back(sweep_workload(std::move(prepared), options));
   }
 
   std::vector<Limit> read_constraints() const {
+    const bool verifies = flags_.verify || (spec_choices_.run.verify && !flags_.timing_only);
     std::vector<Limit> all;
     const auto add = [&](bool is_most) {
       return [&, is_most](const std::string& field, const std::string& text) {
-        require_field(lower_case(trimmed(field)), possible_fields(choices_.run.verify), "a result");
+        if (std::ranges::count(kAccuracyFields, lower_case(trimmed(field))) == 0)
+          require_field(lower_case(trimmed(field)), possible_fields(verifies), "a result");
         const Limit added = parse_limit(field, is_most, text);
         std::erase_if(all, [&](const Limit& old) {
           return old.is_most == is_most && old.field == added.field;
@@ -222,6 +250,14 @@ class SweepReader {
     return all;
   }
 
+  /// Which figures of accuracy there will be, only the workloads tell.
+  void require_constrained_fields() const {
+    for (const Limit& limit : constraints_) {
+      if (std::ranges::count(kAccuracyFields, limit.field) > 0)
+        require_field(limit.field, accuracy_fields_, "this sweep");
+    }
+  }
+
   /// Refuses a setting that acts on none of the devices.
   void require_effect_on_some(std::string_view key, bool is_varied) const {
     require_effect(key, plan_.grid.size(), [&](uint64_t index) {
@@ -233,29 +269,14 @@ class SweepReader {
     });
   }
 
-  /// On what departs from the named device and the default options, and is not varied.
-  Words notes(const DeviceConfig& named) const {
-    const Words varied = plan_.grid.keys();
-    Words shared;
-    for (const Setting& setting : settings()) {
-      const SettingValue value = setting.get(plan_.grid.base);
-      if (value != setting.get(named) && std::ranges::count(varied, setting.key) == 0)
-        shared.push_back(fmt::format("{}={}", setting.key, to_text(value)));
-    }
-    const RunOptions& run = choices_.run;
-    if (run.unit)
-      shared.push_back(fmt::format("--engine {}", kUnitNames.at(static_cast<size_t>(*run.unit))));
-    if (run.weights_dtype)
-      shared.push_back(fmt::format("--weights {}", info(*run.weights_dtype).name));
-    if (run.float_sums == true) shared.emplace_back("--accumulate fp32");
-    if (shared.empty()) return {};
-    return {fmt::format("Every point has {}.", fmt::join(shared, ", "))};
-  }
-
   const SweepFlags& flags_;
   Journal& journal_;
   YamlNode spec_;  ///< Empty without --spec.
-  Choices choices_;
+  Choices spec_choices_;
+  Choices choices_;  ///< Of a workload that has none of its own.
+  std::vector<Limit> constraints_;
+  TotalFields accuracy_fields_;  ///< That some workload has.
+  SweepNotes notes_;
   std::vector<std::string_view> set_keys_;
   bool has_a_network_ = false;
   SweepPlan plan_;
@@ -272,13 +293,18 @@ void SweepFlags::declare(Flags& flags) {
   flags.list({"--min", "FIELD=LIMIT", "A constraint, such as tops=1"}, minima);
   flags.list({"--max", "FIELD=LIMIT", "A constraint, such as area_mm2=20"}, maxima);
   flags.path({"--spec", "FILE", "The same choices, as YAML"}, spec);
+  flags.choice({"--input", "[NAME=]FILE.npy", "An input, whose shape sets the sizes; repeatable"},
+               choices.typed);
   choices.declare_network(flags);
   device.declare(flags);
   choices.declare_engine(flags);
   choices.declare_weights(flags);
+  choices.declare_quantisation(flags);
   flags.toggle("--timing-only", "No values, which is the default", timing_only);
   flags.toggle("--no-extrapolation", "As for run", no_extrapolation);
-  flags.toggle("--verify", "Computes values from seeded weights, and checks them", verify);
+  flags.toggle("--verify", "Computes values, by default from seeded weights, and checks them",
+               verify);
+  choices.declare_accuracy(flags, /*takes_labels=*/true);
   choices.declare_seed(flags);
 }
 

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "sc_models/base/error.h"
 #include "sc_models/base/text.h"
+#include "tb/report/records.h"
 
 namespace systole {
 namespace {
@@ -17,6 +20,22 @@ double share_of(double difference, double limit) {
 
 /// A share that is only the rounding of a sum is none.
 double slack_of(double share) { return std::abs(share) < 1e-14 ? 0 : share; }
+
+bool is_a_share(std::string_view field) {
+  constexpr std::array kEndings{"utilisation", "_efficiency", "_rate",
+                                "top1",        "agreement",   "clipped"};
+  return std::ranges::any_of(kEndings, [&](const char* ending) { return field.ends_with(ending); });
+}
+
+/// Empty unless only some measurements of accuracy have the field.
+std::string_view condition_for(std::string_view field) {
+  if (std::ranges::count(kAccuracyFields, field) == 0) return "";
+  if (field.ends_with("top1")) return "it needs labels";
+  if (field.ends_with("perplexity"))
+    return "it is of a decoder that scores every position of two tokens or more, so not of "
+           "generate, phase decode or logits last";
+  return field == "agreement" ? "it is of outputs that are integers" : "it needs accuracy";
+}
 
 }  // namespace
 
@@ -32,14 +51,24 @@ void add_numbers(const Json& object, TotalFields& fields, const std::string& pre
 
 TotalFields result_fields(const Json& result) {
   TotalFields fields;
-  for (const char* part : {"total", "generation"}) {
+  for (const char* part : {"total", "generation", "accuracy"}) {
     if (result.contains(part)) add_numbers(result[part], fields);
   }
+  if (result.contains("clipped")) add_numbers({{"clipped", result["clipped"]}}, fields);
   return fields;
+}
+
+TotalFields fields_of(const RunResult& run) {
+  return result_fields({{"total", total_record(run)},
+                        {"generation", generation_record(run)},
+                        {"accuracy", run.accuracy ? accuracy_record(*run.accuracy) : Json()},
+                        {"clipped", clipped_record(run)}});
 }
 
 void require_field(std::string_view field, const TotalFields& fields, std::string_view whose) {
   if (fields.contains(field)) return;
+  if (const std::string_view condition = condition_for(field); !condition.empty())
+    throw InputError(fmt::format("{} has no {}: {}", whose, field, condition));
   std::vector<std::string_view> names;
   for (const auto& [name, value] : fields) names.emplace_back(name);
   throw InputError(fmt::format("{} has no numeric field {}; the nearest is {}", whose,
@@ -63,9 +92,9 @@ std::optional<double> parse_share(std::string_view text) {
 
 Limit parse_limit(std::string_view field, bool is_most, std::string_view text) {
   const std::string name = lower_case(trimmed(field));
-  const bool is_share =
-      name.ends_with("utilisation") || name.ends_with("_efficiency") || name.ends_with("_rate");
-  const std::optional<double> value = is_share ? parse_share(text) : parse_number(text);
+  const bool is_share = is_a_share(name);
+  const std::optional<double> value =
+      is_share || name == "relative_error" ? parse_share(text) : parse_number(text);
   const auto refusal = [&](std::string_view wanted) {
     return InputError(fmt::format("the {} of {} must be {}, not {}", is_most ? "max" : "min",
                                   printable(name), wanted, in_quotes(text)));
@@ -73,7 +102,9 @@ Limit parse_limit(std::string_view field, bool is_most, std::string_view text) {
   if (!value) throw refusal("a number");
   if (is_share && *value > 1) throw refusal("a share, such as 0.9 or 90%");
   if (is_share && is_most && *value == 1) throw refusal("below 1 if it is ever to fail");
-  if (!is_most && *value <= 0) throw refusal("above 0 if it is ever to fail");
+  const double least = name == "sqnr_db" ? -kExactDb : 0;
+  if (!is_most && *value <= least)
+    throw refusal(fmt::format("above {} if it is ever to fail", least));
   return {name, is_most, *value};
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "tb/report/json.h"
+#include "tb/run/result.h"
 
 // The figures of a run, and limits on them, for sweeps and sign-off alike.
 namespace systole {
@@ -14,10 +15,11 @@ namespace systole {
 using TotalFields = std::map<std::string, double, std::less<>>;
 
 void add_numbers(const Json& object, TotalFields& fields, const std::string& prefix = "");
-/// The numbers of a result's `total` and `generation`.
+/// The numbers of a result's `total`, `generation` and `accuracy`, and its `clipped`.
 TotalFields result_fields(const Json& result);
+TotalFields fields_of(const RunResult& run);
 
-/// Throws InputError, suggesting the nearest, unless `fields` has it.
+/// Throws InputError, suggesting the nearest or saying which runs have it, unless `fields` has it.
 void require_field(std::string_view field, const TotalFields& fields, std::string_view whose);
 
 /// A bound on one of those fields.

@@ -51,16 +51,32 @@ SYSTOLE_SERIALISE(Precision, dtype, weights_dtype, float_sums, scales, group, kv
 SYSTOLE_SERIALISE(Layer, name, shape, bias, relu, reads, step, types, is_sparse)
 SYSTOLE_SERIALISE(Schedule, graph, preparation, layers, fused)
 SYSTOLE_SERIALISE(Generation, phase, batch, seq, tokens)
+SYSTOLE_SERIALISE(Answers, output, classes, stride, right)
+SYSTOLE_SERIALISE(AnswerKey, labels, next_tokens)
 
-std::string pack(const PreparedWorkload& prepared) {
+std::string pack(PreparedWorkload prepared) {
+  // The imported graph and the compiled one share their weights, which need not travel twice.
+  std::vector<TensorId> shared;
+  for (TensorId id = 0; id < prepared.workload.graph.tensors.size(); ++id) {
+    Values& compiled = prepared.schedule.graph.tensors[id].values;
+    const auto* first = std::get_if<Stored>(&prepared.workload.graph.tensors[id].values);
+    const auto* second = std::get_if<Stored>(&compiled);
+    if (first == nullptr || second == nullptr || first->bytes.data() != second->bytes.data())
+      continue;
+    compiled = {};
+    shared.push_back(id);
+  }
   return packed(prepared.workload.graph, prepared.workload.generation, prepared.precision,
-                prepared.schedule, prepared.step_samples);
+                prepared.schedule, prepared.step_samples, prepared.answer_key, shared);
 }
 
 PreparedWorkload unpack_workload(const std::string& bytes, const std::string& name) {
   PreparedWorkload prepared{{.name = name}};
+  std::vector<TensorId> shared;
   unpack(bytes, prepared.workload.graph, prepared.workload.generation, prepared.precision,
-         prepared.schedule, prepared.step_samples);
+         prepared.schedule, prepared.step_samples, prepared.answer_key, shared);
+  for (const TensorId id : shared)
+    prepared.schedule.graph.tensors[id].values = prepared.workload.graph.tensors[id].values;
   return prepared;
 }
 

@@ -8,7 +8,7 @@
 namespace systole {
 
 /// All that decides its figures, and nothing else: neither its name nor its files.
-std::string pack(const PreparedWorkload& prepared);
+std::string pack(PreparedWorkload prepared);
 /// Only the program that packed a workload can unpack it.
 PreparedWorkload unpack_workload(const std::string& bytes, const std::string& name);
 

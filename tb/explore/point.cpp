@@ -29,9 +29,7 @@ PointResult result_of(const RunResult& run) {
   if (const std::string mismatch = mismatch_in(run); !mismatch.empty())
     return {"failed: " + mismatch};
   const Json total = total_record(run);
-  PointResult result{"ok", total.at("cycles"), total.at("bound")};
-  add_numbers(total, result.total);
-  add_numbers(generation_record(run), result.total);
+  PointResult result{"ok", total.at("cycles"), total.at("bound"), fields_of(run)};
   if (total.at("extrapolated").get<bool>()) result.total["extrapolated"] = 1;
   return result;
 }
@@ -83,7 +81,7 @@ TotalFields possible_fields(bool verify) {
   // A run of nothing, on a device with every part that has fields of its own.
   RunResult run;
   run.device = default_device();
-  run.layers.emplace_back();
+  run.layers.emplace_back().clipped_by_host = 0;
   run.workload.generation = Generation{.tokens = 2};
   run.stored_bytes = 1;
   apply_setting(run.device, "l2.kib", "1024");

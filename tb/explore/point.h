@@ -22,7 +22,7 @@ std::string plan_file_bytes(const SweepPlan& plan, const std::string& program_ha
 /// nothing, if the plan is another program's.
 void run_point(const std::filesystem::path& plan_file, uint64_t point);
 
-/// Every field that some point's `total` or `generation` may have.
+/// Every field that some point may have, but for those of its accuracy.
 TotalFields possible_fields(bool verify);
 
 }  // namespace systole

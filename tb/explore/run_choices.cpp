@@ -8,6 +8,7 @@
 
 #include "sc_models/spec/settings.h"
 #include "sw/io/input_file.h"
+#include "tb/report/records.h"
 #include "tb/run/step_samples.h"
 #include "tb/verilated/rtl_types.h"
 
@@ -65,14 +66,16 @@ void set_dim(std::string_view name, std::string_view word, ImportOptions& networ
                                 kMaxDimension, 0);
 }
 
-InputFile input_from(std::string_view name, const std::string& word) {
+InputFile input_from(std::string_view name, const std::string& word,
+                     const std::filesystem::path& folder) {
   // A path may have an `=` of its own.
   std::error_code absent;
-  const size_t equals = std::filesystem::exists(word, absent) ? std::string::npos : word.find('=');
+  const size_t equals =
+      std::filesystem::exists(folder / word, absent) ? std::string::npos : word.find('=');
   if (word.empty() || equals == 0 || equals == word.size() - 1)
     throw InputError(fmt::format("{} is written [NAME=]FILE.npy, not {}", name, in_quotes(word)));
-  if (equals == std::string::npos) return {"", word};
-  return {word.substr(0, equals), word.substr(equals + 1)};
+  if (equals == std::string::npos) return {"", folder / word};
+  return {word.substr(0, equals), folder / word.substr(equals + 1)};
 }
 
 }  // namespace
@@ -96,7 +99,8 @@ GemmShape shape_from(std::string_view m, std::string_view n, std::string_view k)
   return {size_from("M", m), size_from("N", n), size_from("K", k)};
 }
 
-void Choices::set(std::string_view name, const std::string& word) {
+void Choices::set(std::string_view name, const std::string& word,
+                  const std::filesystem::path& folder) {
   const std::string key = plain_spelling(name);
   if (key == "dtype") run.dtype = dtype_from(name, word);
   if (key == "weights") run.weights_dtype = stored_dtype_from(name, word);
@@ -104,7 +108,7 @@ void Choices::set(std::string_view name, const std::string& word) {
   if (key == "layerdtype") run.layer_types.push_back(layer_types_from(name, word));
   if (key == "group") run.group = size_from(name, word);
   if (key == "scales") run.scales = static_cast<Scales>(choose(name, word, kScalesNames));
-  if (key == "calibrate") run.calibration.push_back(input_from(name, word));
+  if (key == "calibrate") run.calibration.push_back(input_from(name, word, folder));
   if (key == "sparse") run.is_sparse = choose(name, word, kSparsityNames) == 1;
   if (key == "engine") run.unit = static_cast<Unit>(choose(name, word, kUnitNames));
   if (key == "accumulate") run.float_sums = choose(name, word, kSumNames) == 1;
@@ -116,24 +120,53 @@ void Choices::set(std::string_view name, const std::string& word) {
   if (key == "dim") set_dim(name, word, network);
   if (key == "skipop") network.skip.insert(word);
   if (key == "logits") network.all_logits = choose(name, word, kLogitsNames) == 1;
-  if (key == "input") network.inputs.push_back(input_from(name, word));
+  if (key == "input") network.inputs.push_back(input_from(name, word, folder));
 }
 
-void Choices::read(const YamlNode& map) {
+void Choices::read(const YamlNode& map, const std::filesystem::path& folder) {
   const auto take = [&](const YamlNode& entry, const std::vector<std::string>& words) {
     for (const std::string& word : words)
-      in_context(line_label(entry.line), [&] { set(entry.key, word); });
+      in_context(line_label(entry.line), [&] { set(entry.key, word, folder); });
   };
   for (const char* key : {"dtype", "weights", "engine", "accumulate", "seed", "batch", "phase",
-                          "seq", "generate", "logits"}) {
+                          "seq", "generate", "logits", "scales", "group", "kv", "sparse"}) {
     if (const auto entry = map.find(key)) take(*entry, {entry->word()});
   }
-  for (const char* key : {"dim", "skip_op", "input"}) {
+  for (const char* key : {"dim", "skip_op", "input", "calibrate", "layer_dtype"}) {
     if (const auto entry = map.find(key)) take(*entry, entry->words());
   }
   if (const auto entry = map.find("verify")) run.verify = entry->flag();
+  if (const auto entry = map.find("accuracy")) run.accuracy = entry->flag();
+  if (const auto entry = map.find("labels")) {
+    if (entry->word().empty()) entry->refuse("labels", "the path of a .npy file");
+    run.labels_path = folder / entry->word();
+  }
   if (const auto entry = map.find("extrapolate"))
     run.sample_bytes = entry->flag() ? RunOptions().sample_bytes : std::nullopt;
+}
+
+void Choices::provide(std::string_view field) {
+  if (std::ranges::count(kAccuracyFields, field) > 0) run.accuracy = true;
+  if (field == "clipped") counts_clipping = true;
+}
+
+std::string_view Choices::network_key() const {
+  if (run.scales) return "scales";
+  if (!run.calibration.empty()) return "calibrate";
+  if (run.kv_dtype) return "kv";
+  if (!run.layer_types.empty()) return "layer_dtype";
+  return run.labels_path.empty() ? "" : "labels";
+}
+
+RunOptions Choices::for_a_gemm() const {
+  RunOptions options = run;
+  options.accuracy = run.measures_accuracy();
+  options.scales.reset();
+  options.calibration.clear();
+  options.kv_dtype.reset();
+  options.layer_types.clear();
+  options.labels_path.clear();
+  return options;
 }
 
 bool Choices::sizes_a_network() const {

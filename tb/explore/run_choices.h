@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "sw/io/yaml_node.h"
 #include "tb/run/request.h"
 
@@ -19,11 +21,22 @@ struct Choices {
   RunOptions run;
   ImportOptions network;
 
-  /// `name` is a flag or a spec's key, such as `--skip-op` or `skip_op`.
-  void set(std::string_view name, const std::string& word);
-  /// Sets those that a spec's map has.
-  void read(const YamlNode& map);
+  bool counts_clipping = false;
+
+  /// `name` is a flag or a spec's key, such as `--skip-op` or `skip_op`. Paths start from `folder`.
+  void set(std::string_view name, const std::string& word,
+           const std::filesystem::path& folder = {});
+  /// Sets those that a map has, of the spec in that folder.
+  void read(const YamlNode& map, const std::filesystem::path& folder);
+  /// Turns on what a run needs to have this field of its results.
+  void provide(std::string_view field);
+
+  bool needs_values() const { return run.interprets() || counts_clipping; }
   bool sizes_a_network() const;
+  /// The key of one that only a network has use for, besides those that size it; or empty.
+  std::string_view network_key() const;
+  /// Without any of those.
+  RunOptions for_a_gemm() const;
 };
 
 using KeyUser = std::function<void(const std::string& key, const std::string& value)>;

@@ -10,8 +10,7 @@
 #include "sw/io/input_file.h"
 #include "tb/explore/earlier_results.h"
 #include "tb/explore/limits.h"
-#include "tb/report/json.h"
-#include "tb/report/records.h"
+#include "tb/run/accuracy_meter.h"
 
 namespace systole {
 namespace {
@@ -21,18 +20,21 @@ constexpr std::array kUsualFields{"macs",        "cycles",          "tops",
                                   "utilisation", "dram_read_bytes", "dram_write_bytes",
                                   "energy_pj",   "area_mm2"};
 
-TotalFields fields_of(const RunResult& run) {
-  return result_fields(Json{{"total", total_record(run)}, {"generation", generation_record(run)}});
-}
-
-/// A run's fields depend on its device and options and not on its layers, so the least run shows
-/// them.
+/// But for its accuracy, a run's fields depend on its device and options and not on its layers, so
+/// the least run shows them.
 TotalFields fields_to_expect(const Check& check) {
-  RunRequest least{GemmRequest(), check.device, check.options};
-  least.options.dtype = check.prepared.precision.dtype;
-  least.options.simulation.rtl_layers.clear();
-  RunResult result = run(least);
-  result.workload.generation = check.prepared.workload.generation;
+  const RunOptions& options = check.options;
+  const PreparedWorkload& prepared = check.prepared;
+  RunResult result = run({GemmRequest(),
+                          check.device,
+                          {.simulation = {.timing_only = options.simulation.timing_only},
+                           .dtype = prepared.precision.dtype,
+                           .verify = options.verify,
+                           .unit = options.unit,
+                           .float_sums = options.float_sums}});
+  result.workload.generation = prepared.workload.generation;
+  if (options.measures_accuracy())
+    result.accuracy = blank_accuracy(prepared.workload.graph, prepared.answer_key);
   return fields_of(result);
 }
 
@@ -110,6 +112,8 @@ CheckResult run_check(const Check& check, const TotalFields& earlier, const std:
   if (check.options.simulation.uses_rtl()) {
     options.simulation.rtl_layers = check.options.simulation.rtl_layers;
     options.simulation.rtl_folder = rtl_folder;
+    options.accuracy = false;
+    options.labels_path.clear();
     confirm_on_rtl(options, result);
   }
   result.wall_seconds =

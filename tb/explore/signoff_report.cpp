@@ -64,6 +64,8 @@ std::vector<std::string> caveats_of(const RunResult& run) {
         "This assumes a floating-point multiply-add of one cycle, whose path is several times the "
         "INT8 one.");
   }
+  if (run.accuracy && (run.weights_source != WeightsSource::file || !run.has_given_inputs))
+    caveats.emplace_back("The accuracy is of seeded weights or inputs, and not of a real task.");
   if (is_extrapolated(run)) {
     caveats.emplace_back("Some of the run is extrapolated, as the check allows.");
   }

@@ -77,19 +77,28 @@ class SpecReader {
   Check read_check(const YamlNode& node) {
     node.expect_keys(
         "a check",
-        {"name",       "gemm",     "workload",  "device",  "set",         "dtype", "engine",
-         "accumulate", "weights",  "seed",      "batch",   "phase",       "seq",   "logits",
-         "input",      "dim",      "skip_op",   "verify",  "extrapolate", "min",   "max",
-         "rtl",        "baseline", "tolerance", "compare", "generate"});
+        {"name",       "gemm",     "workload",    "device",  "set",         "dtype",  "engine",
+         "accumulate", "weights",  "seed",        "batch",   "phase",       "seq",    "logits",
+         "input",      "dim",      "skip_op",     "verify",  "extrapolate", "min",    "max",
+         "rtl",        "baseline", "tolerance",   "compare", "generate",    "scales", "calibrate",
+         "group",      "kv",       "layer_dtype", "sparse",  "accuracy",    "labels"});
     Check check{.line = node.line, .device = named_device(node)};
     const Keys own_keys = adjust(check.device, node);
     in_context(line_label(node.line), [&] { validate(check.device); });
     Choices choices{.run = {.sample_bytes = std::nullopt}};
-    choices.read(root_);
-    choices.read(node);
+    choices.read(root_, path_.parent_path());
+    choices.read(node, path_.parent_path());
+    if (const auto least = node.find("min")) add_limits(*least, check.limits);
+    if (const auto most = node.find("max")) add_limits(*most, check.limits);
+    check.baseline = read_baseline(node);
+    for (const Limit& limit : check.limits) choices.provide(limit.field);
+    if (check.baseline) {
+      for (const std::string& field : check.baseline->fields) choices.provide(field);
+      journal_.add_inputs({check.baseline->path});
+    }
     const auto rtl_names = names_for_rtl(node);
     if (rtl_names) choices.run.verify = true;
-    choices.run.simulation.timing_only = !choices.run.verify;
+    choices.run.simulation.timing_only = !choices.needs_values();
     check.options = choices.run;
     check.prepared = read_work(node, check.device, choices);
     in_context(line_label(node.line), [&] {
@@ -98,12 +107,8 @@ class SpecReader {
     });
     journal_.warn(idle_settings(check.device));
     check.name = node.find("name") ? node.at("name").word() : check.prepared.workload.name;
-    if (const auto least = node.find("min")) add_limits(*least, check.limits);
-    if (const auto most = node.find("max")) add_limits(*most, check.limits);
     if (rtl_names)
       in_context(line_label(node.at("rtl").line), [&] { choose_rtl_layers(*rtl_names, check); });
-    check.baseline = read_baseline(node);
-    if (check.baseline) journal_.add_inputs({check.baseline->path});
 
     if (!check.baseline && (inherited(node, "tolerance") || inherited(node, "compare"))) {
       journal_.warn({"tolerance and compare have no effect without a baseline"});
@@ -163,13 +168,13 @@ class SpecReader {
     return {};
   }
 
-  PreparedWorkload read_work(const YamlNode& node, const DeviceConfig& device, Choices choices) {
+  PreparedWorkload read_work(const YamlNode& node, const DeviceConfig& device,
+                             const Choices& choices) {
     const auto gemm = node.find("gemm");
     if (gemm.has_value() == node.find("workload").has_value()) {
       refuse_line(node.line, "a check must have exactly one of 'gemm' and 'workload'");
     }
     if (!gemm) {
-      for (InputFile& input : choices.network.inputs) input.path = path_.parent_path() / input.path;
       const WorkloadFile file{named_from(path_, node.at("workload").word()), choices.network};
       return in_context(line_label(node.at("workload").line), [&] {
         return journal_.read_workload({file, device, choices.run});
@@ -180,6 +185,8 @@ class SpecReader {
                   "batch, phase, seq, generate, logits, input, dim and skip_op are for a workload, "
                   "not a gemm");
     }
+    if (const std::string_view key = choices.network_key(); !key.empty())
+      refuse_line(node.line, fmt::format("{} is for a workload, not a gemm", key));
     if (gemm->kind != YamlNode::Kind::list || gemm->size() != 3) gemm->refuse("gemm", "[M, N, K]");
     const std::vector<std::string> sizes = gemm->words();
     return in_context(line_label(gemm->line), [&] {

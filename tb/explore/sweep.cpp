@@ -11,6 +11,7 @@
 #include "tb/explore/point.h"
 #include "tb/metrics/figures.h"
 #include "tb/os/process.h"
+#include "tb/report/records.h"
 
 namespace systole {
 namespace {
@@ -28,6 +29,13 @@ std::string status_under(const std::vector<Limit>& constraints, const TotalField
     }
   }
   return "ok";
+}
+
+/// Those that only a point with values has.
+std::vector<std::string_view> fields_of_values() {
+  std::vector<std::string_view> fields(kAccuracyFields.begin(), kAccuracyFields.end());
+  fields.emplace_back("clipped");
+  return fields;
 }
 
 /// For packing points into a cluster's tasks.
@@ -61,6 +69,10 @@ class SweepRun {
     if (!pending_.empty()) simulate_pending(executor);
     folder_.remove_plans();
     mark_pareto_front(summary.points);
+    for (const std::string_view field : fields_of_values()) {
+      const auto has_it = [&](const SweepPoint& point) { return point.accuracy.contains(field); };
+      if (std::ranges::any_of(summary.points, has_it)) summary.accuracy_fields.push_back(field);
+    }
     add_notes();
     return std::move(outcome_);
   }
@@ -174,6 +186,10 @@ class SweepRun {
     };
     point.first_token_seconds = if_any("time_to_first_token_seconds");
     point.later_token_seconds = if_any("seconds_per_token");
+    for (const std::string_view field : fields_of_values()) {
+      if (const auto found = result.total.find(field); found != result.total.end())
+        point.accuracy[field] = found->second;
+    }
   }
 
   const Sweep& sweep_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
 #include "tb/explore/packed_workload.h"
 #include "tb/explore/serialise.h"
@@ -26,18 +27,19 @@ struct nlohmann::adl_serializer<systole::DeviceConfig> {
 
 namespace systole {
 
-// A workload has its tilings pinned when it is packed, and no sweep has layers on the RTL, or
-// advice.
+// When it is packed, a workload has its tilings pinned, its precision and scales, and its labels.
+// No sweep has layers on the RTL, or advice.
 static void to_json(Json& json, const RunOptions& options) {
   const auto& [simulation, dtype, seed, verify, unit, float_sums, sample_bytes, weights_dtype,
                tilings, rtl_layers, advice, scales, calibration, group, kv_dtype, layer_types,
                is_sparse, accuracy, labels_path, on_progress, on_notice] = options;
-  json = Json::array(
-      {simulation.timing_only, dtype, seed, verify, unit, float_sums, sample_bytes, weights_dtype});
+  json = Json::array({simulation.timing_only, dtype, seed, verify, unit, float_sums, sample_bytes,
+                      weights_dtype, is_sparse, options.measures_accuracy()});
 }
 static void from_json(const Json& json, RunOptions& options) {
   read_in_order(json, options.simulation.timing_only, options.dtype, options.seed, options.verify,
-                options.unit, options.float_sums, options.sample_bytes, options.weights_dtype);
+                options.unit, options.float_sums, options.sample_bytes, options.weights_dtype,
+                options.is_sparse, options.accuracy);
 }
 
 SYSTOLE_SERIALISE(SweepWorkload, name, note, options, packed, guessed_seconds, layer_dtypes)
@@ -45,6 +47,7 @@ SYSTOLE_SERIALISE(SweepAxis, keys, steps)
 SYSTOLE_SERIALISE(Grid, base, axes)
 
 SweepWorkload sweep_workload(PreparedWorkload prepared, const RunOptions& options) {
+  constexpr uint64_t kMostCarriedBytes = uint64_t{1} << 30;
   constexpr double kStartSeconds = 0.02;
   constexpr double kTimedElementsPerSecond = 1e8;
   constexpr double kVerifiedMacsPerSecond = 1e9;
@@ -58,13 +61,24 @@ SweepWorkload sweep_workload(PreparedWorkload prepared, const RunOptions& option
   for (const Node& node : prepared.schedule.graph.nodes) {
     for (const View& input : node.inputs)
       workload.guessed_seconds += real(input.elements()) / kTimedElementsPerSecond;
-    if (options.verify) workload.guessed_seconds += real(macs_of(node)) / kVerifiedMacsPerSecond;
+    if (options.interprets())
+      workload.guessed_seconds += real(macs_of(node)) / kVerifiedMacsPerSecond;
   }
+  uint64_t stored_bytes = 0;
   for (Tensor& tensor : prepared.schedule.graph.tensors) {
     if (options.simulation.timing_only && std::holds_alternative<Stored>(tensor.values))
       tensor.values = Seeded();  // Masks and tables of angles can be large.
+    if (const auto* stored = std::get_if<Stored>(&tensor.values))
+      stored_bytes += stored->bytes.size();
   }
-  workload.packed = pack(prepared);
+  if (stored_bytes > kMostCarriedBytes) {
+    throw InputError(fmt::format(
+        "{} has {} of weights and inputs, and a sweep with values carries at most {} to its "
+        "points. "
+        "No bit depends on the device's sizes, so measure it once with `systole run`",
+        printable(workload.name), format_bytes(stored_bytes), format_bytes(kMostCarriedBytes)));
+  }
+  workload.packed = pack(std::move(prepared));
   return workload;
 }
 

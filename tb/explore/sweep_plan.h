@@ -29,7 +29,7 @@ struct SweepPlan {
   size_t workload_of(uint64_t point) const { return point % workloads.size(); }
 };
 
-/// `options` are those that it was prepared with.
+/// `options` are those that it was prepared with. Throws InputError if it has too many values.
 SweepWorkload sweep_workload(PreparedWorkload prepared, const RunOptions& options);
 
 /// Throws InputError if nothing is varied, a key is varied twice, or there are too many points.

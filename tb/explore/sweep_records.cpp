@@ -41,6 +41,11 @@ std::string front_table(const SweepSummary& summary, size_t workload) {
                                  "sparse peak", "utilisation", "est. mJ", "est. mm²", "bound"});
   const bool generates = front[0]->generates();
   if (generates) rows[0].insert(rows[0].end() - 1, {"first token", "a token"});
+  std::vector<std::string_view> measured = summary.accuracy_fields;
+  std::erase_if(measured, [&](std::string_view field) {
+    return field.starts_with("reference_") || !front[0]->accuracy.contains(field);
+  });
+  rows[0].insert(rows[0].end() - 1, measured.begin(), measured.end());
   const size_t shown = std::min(front.size(), kMostFrontRows);
   for (size_t i = 0; i < shown; ++i) {
     const SweepPoint& point = *front[i * (front.size() - 1) / std::max<size_t>(shown - 1, 1)];
@@ -54,6 +59,8 @@ std::string front_table(const SweepSummary& summary, size_t workload) {
       row.insert(row.end() - 1,
                  {duration(*point.first_token_seconds), duration(*point.later_token_seconds)});
     }
+    for (const std::string_view field : measured)
+      row.insert(row.end() - 1, fmt::format("{:.4g}", point.accuracy.at(field)));
   }
   return fmt::format(
       "{}: the Pareto front over time, area and energy{}\n{}\n", title,
@@ -86,9 +93,11 @@ std::string sweep_csv(const SweepSummary& summary) {
   const auto cell = [](std::optional<double> value) { return value ? fmt::to_string(*value) : ""; };
   std::string csv = fmt::format(
       "{},cycles,tops,utilisation,energy_pj,area_mm2,pareto,status,workload,seconds,dtype,"
-      "peak_tops,bound,sparse_peak_tops{}\n",
+      "peak_tops,bound,sparse_peak_tops{}",
       fmt::join(summary.keys, ","),
       generates ? ",time_to_first_token_seconds,seconds_per_token" : "");
+  for (const std::string_view field : summary.accuracy_fields) csv += fmt::format(",{}", field);
+  csv += '\n';
   for (const SweepPoint& point : summary.points) {
     const auto figure = [&](auto value) { return point.is_ok() ? fmt::to_string(value) : ""; };
     csv += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{}", fmt::join(point.values, ","),
@@ -101,6 +110,8 @@ std::string sweep_csv(const SweepSummary& summary) {
     if (generates)
       csv +=
           fmt::format(",{},{}", cell(point.first_token_seconds), cell(point.later_token_seconds));
+    for (const std::string_view field : summary.accuracy_fields)
+      csv += ',' + cell(point.accuracy_in(field));
     csv += '\n';
   }
   return csv;
@@ -132,6 +143,7 @@ Json sweep_json(const SweepOutcome& outcome, const std::string& out_folder) {
         front.back()["time_to_first_token_seconds"] = *point->first_token_seconds;
       if (point->later_token_seconds)
         front.back()["seconds_per_token"] = *point->later_token_seconds;
+      for (const auto& [field, value] : point->accuracy) front.back()[std::string(field)] = value;
     }
   }
   return {{"device", summary.device},

@@ -129,7 +129,7 @@ void Interpreter<Number>::run_until(size_t end, const RowsDone& rows_done) {
   while (next_ < end) {
     const Node& node = graph_.nodes.at(next_);
     skip();
-    hold_strided_inputs(node);
+    const std::vector<TensorId> held = hold_strided_inputs(node);
     if (const auto* expression = std::get_if<op::Expression>(&node.op)) {
       run(node, *expression);
     } else if (const auto* pool = std::get_if<op::Pool>(&node.op)) {
@@ -143,20 +143,27 @@ void Interpreter<Number>::run_until(size_t end, const RowsDone& rows_done) {
     } else {
       multiply(node, rows_done);
     }
+    for (const TensorId tensor : held) {
+      if (tensor != node.output.tensor) tensors_[tensor] = std::vector<Number>();
+    }
   }
 }
 
-/// Given values are quick to read in order, and slow to pick from.
+/// Given values are quick to read in order, and slow to pick from. They are held for one node
+/// alone, since a generation would otherwise hold all weights.
 template <typename Number>
-void Interpreter<Number>::hold_strided_inputs(const Node& node) {
-  if (std::holds_alternative<op::Gather>(node.op)) return;
+std::vector<TensorId> Interpreter<Number>::hold_strided_inputs(const Node& node) {
+  std::vector<TensorId> held;
+  if (std::holds_alternative<op::Gather>(node.op)) return held;
   for (const View& view : node.inputs) {
     const Tensor& tensor = graph_.tensor_of(view);
     if (tensors_[view.tensor].empty() && !view.axes.empty() && view.axes.back().stride > 1 &&
         view.elements() >= tensor.elements() / 4) {
       tensors_[view.tensor] = read(whole_view(view.tensor, tensor.shape));
+      held.push_back(view.tensor);
     }
   }
+  return held;
 }
 
 template <typename Number>

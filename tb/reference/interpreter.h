@@ -38,7 +38,7 @@ class Interpreter {
   void attend(const Node& node);
   void multiply(const Node& node, const RowsDone& rows_done);
 
-  void hold_strided_inputs(const Node& node);
+  std::vector<TensorId> hold_strided_inputs(const Node& node);
   void store(const View& view, std::vector<Number> numbers);
 
   const Graph& graph_;

@@ -13,10 +13,6 @@ namespace {
 constexpr size_t kMostNamed = 4;
 constexpr const char* kNotFinite = "not finite";
 
-double own_error_of(const LayerGroup& group) {
-  return group.error ? group.error->own.relative_error() : 0;
-}
-
 std::string describe_error(const RunResult& result, const Deviation& error) {
   const std::string what = result.workload.generates() ? "the tokens' scores" : "the outputs";
   if (error.relative_error() == 0) return what + " equal the FP64 interpreter's";
@@ -66,11 +62,14 @@ std::string perplexity_text(double perplexity) {
   return perplexity == kWorstFigure ? kNotFinite : fmt::format("{:.2f}", perplexity);
 }
 
+std::string fine_percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
+
+double own_error_of(const LayerGroup& group) {
+  return group.error && group.error->own.values > 0 ? group.error->own.relative_error() : 0;
+}
+
 std::vector<LayerGroup> noisiest(std::vector<LayerGroup> groups, size_t most) {
-  // What follows an overflow has nothing finite to be compared with, and is not at fault.
-  std::erase_if(groups, [](const LayerGroup& group) {
-    return own_error_of(group) == 0 || group.error.value().own.values == 0;
-  });
+  std::erase_if(groups, [](const LayerGroup& group) { return own_error_of(group) == 0; });
   std::ranges::stable_sort(groups, std::greater(), own_error_of);
   groups.resize(std::min(groups.size(), most));
   return groups;
@@ -88,8 +87,8 @@ std::vector<Row> accuracy_rows(const RunResult& result) {
                                 result.workload.generation ? "tokens" : "integers")});
   }
   if (const std::optional<Grades>& top1 = accuracy.top1) {
-    rows.push_back({"top-1", fmt::format("{:.2f}%, against {:.2f}% in FP64", 100 * top1->device,
-                                         100 * top1->reference)});
+    rows.push_back({"top-1", fmt::format("{}, against {} in FP64", fine_percent(top1->device),
+                                         fine_percent(top1->reference))});
   }
   if (const std::optional<Grades>& perplexity = accuracy.perplexity) {
     rows.push_back(

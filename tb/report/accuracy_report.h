@@ -16,6 +16,11 @@ std::string error_share(const Deviation& error);
 /// "15.71", or "not finite".
 std::string perplexity_text(double perplexity);
 
+/// "98.61%".
+std::string fine_percent(double share);
+
+/// The relative error that they add: 0 if that is not known, as after an overflow.
+double own_error_of(const LayerGroup& group);
 /// At most so many of those that add some error, the one that adds most first.
 std::vector<LayerGroup> noisiest(std::vector<LayerGroup> groups, size_t most);
 

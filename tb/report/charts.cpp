@@ -18,40 +18,6 @@ namespace {
 
 // In pixels.
 constexpr double kLeft = 62, kRight = 14, kTop = 10, kBottom = 44;
-constexpr double kLetterWidth = 6.8, kLineHeight = 13;
-
-std::string text_at(Point at, Anchor anchor, std::string_view text, std::string_view style = "",
-                    int degrees = 0) {
-  constexpr std::array kAnchors{"start", "middle", "end"};
-  return fmt::format(
-      R"svg(<text transform="translate({:.1f} {:.1f}) rotate({})" dy="4" text-anchor="{}" class="{}">{}</text>)svg",
-      at.x, at.y, degrees, kAnchors.at(static_cast<size_t>(anchor)), style, escaped(text));
-}
-
-std::string box(Point at, Point size, std::string_view fill) {
-  return fmt::format(R"(<rect x="{:.2f}" y="{:.2f}" width="{:.2f}" height="{:.2f}" fill="{}"/>)",
-                     at.x, at.y, size.x, size.y, fill);
-}
-
-std::string grid_line(Point from, Point to) {
-  return fmt::format(R"(<path class="grid" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)", from.x, from.y,
-                     to.x, to.y);
-}
-
-/// A tip may have several lines.
-std::string with_tip(std::string_view shapes, std::string_view tip, bool is_outlined = false) {
-  std::string lines;
-  for (size_t end = 0; (end = tip.find('\n')) != std::string_view::npos; tip.remove_prefix(end + 1))
-    lines += escaped(tip.substr(0, end)) + '\n';
-  return fmt::format("<g class=\"mark{}\"><title>{}</title>{}</g>\n", is_outlined ? " chosen" : "",
-                     lines + escaped(tip), shapes);
-}
-
-std::string picture(std::string_view description, Point size, std::string_view body) {
-  return fmt::format(
-      "<svg viewBox=\"0 0 {:.0f} {:.0f}\" role=\"img\" aria-label=\"{}\">\n{}</svg>\n", size.x,
-      size.y, escaped(description), body);
-}
 
 std::string axis_titles(std::string_view across, std::string_view down, Point size) {
   return text_at({(kLeft + size.x - kRight) / 2, size.y - 9}, Anchor::middle, across, "title") +
@@ -68,8 +34,6 @@ size_t label_stride(double pixels_needed, double pixels_each) {
   return std::bit_ceil(static_cast<size_t>(std::ceil(pixels_needed / pixels_each)));
 }
 
-double width_of(size_t letters) { return static_cast<double>(letters) * kLetterWidth; }
-
 double sum(const Stack& stack) {
   return std::accumulate(stack.parts.begin(), stack.parts.end(), 0.0);
 }
@@ -79,8 +43,8 @@ struct Tag {
   std::string text;
   double middle, column_width;
 
-  bool lies_flat() const { return width_of(text.size()) < column_width; }
-  double width() const { return lies_flat() ? width_of(text.size()) : kLineHeight; }
+  bool lies_flat() const { return letters_width(text.size()) < column_width; }
+  double width() const { return lies_flat() ? letters_width(text.size()) : kLineHeight; }
 };
 
 /// Where two would touch, the wider column keeps its name.
@@ -233,7 +197,7 @@ std::string HeatMap::svg(std::string_view description, double width, double heig
     std::string& layer = square.is_outlined ? outlined : body;
     layer += with_tip(box(at, {size.x - gap, size.y - gap}, shade(square.share)), square.tip,
                       square.is_outlined);
-    if (square.text.empty() || size.x < width_of(6) || size.y < 1.5 * kLineHeight) continue;
+    if (square.text.empty() || size.x < letters_width(6) || size.y < 1.5 * kLineHeight) continue;
     layer += text_at({at.x + size.x / 2, at.y + size.y / 2}, Anchor::middle, square.text,
                      square.share > 0.55 ? "light" : "dark");
   }
@@ -242,7 +206,8 @@ std::string HeatMap::svg(std::string_view description, double width, double heig
   constexpr size_t kMostLetters = 7;
   size_t longest = 0;
   for (const std::string& label : cols.labels) longest = std::max(longest, label.size());
-  const size_t col_stride = label_stride(width_of(std::min(longest, kMostLetters) + 2), size.x);
+  const size_t col_stride =
+      label_stride(letters_width(std::min(longest, kMostLetters) + 2), size.x);
   for (size_t col = 0; col < cols.labels.size(); col += col_stride) {
     body += text_at({corner(0, col).x + size.x / 2, height - kBottom + 13}, Anchor::middle,
                     shortened(cols.labels[col], kMostLetters));
@@ -293,7 +258,8 @@ std::string stacked_timeline(std::string_view description, const std::vector<Sta
       body += text_at({tag.middle, kTop + kHeight + 12}, Anchor::middle, tag.text);
     } else {
       body += text_at({tag.middle, kTop + kHeight + 6}, Anchor::end, tag.text, "", -90);
-      label_height = std::max(label_height, width_of(std::min(tag.text.size(), kMostLetters)) + 6);
+      label_height =
+          std::max(label_height, letters_width(std::min(tag.text.size(), kMostLetters)) + 6);
     }
   }
   return picture(description, {kWidth, kTop + kHeight + label_height}, body);

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tb/report/svg.h"
+
 // Charts as inline SVG. All words are plain text, which is escaped here.
 namespace systole {
 
@@ -42,12 +44,7 @@ struct LogAxis {
   std::vector<double> ticks() const;
 };
 
-struct Point {
-  double x, y;
-};
-
 enum class Stroke : uint8_t { bold, thin, dashed };
-enum class Anchor : uint8_t { start, middle, end };
 
 struct Mark {
   std::string colour;

@@ -21,7 +21,7 @@ std::string csv_table(const std::vector<std::string>& keys, const std::vector<Js
   std::string csv = fmt::format("{}\n", fmt::join(cells, ","));
   for (const Json& row : rows) {
     std::ranges::transform(keys, cells.begin(), [&](const std::string& key) {
-      if (!row.contains(key)) return std::string();
+      if (!row.contains(key) || row[key].is_null()) return std::string();
       return row[key].is_string() ? csv_cell(row[key]) : row[key].dump();
     });
     csv += fmt::format("{}\n", fmt::join(cells, ","));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <string_view>
 #include <utility>
@@ -37,6 +38,7 @@ std::vector<LayerGroup> grouped_by(const std::vector<size_t>& leaders, const Run
     group.times += result.layers[i].steps;
     group.counters += result.layers[i].counters;
     if (!result.verdicts.empty() && result.verdicts[i].mismatches > 0) group.is_wrong = true;
+    group.clipped = std::max(group.clipped, result.layers[i].clipped_share().value_or(0));
     if (const std::optional<LayerError> error = result.error_of(i)) {
       LayerError& sum = group.error ? *group.error : group.error.emplace();
       sum.built_up += error->built_up;
@@ -58,6 +60,15 @@ std::vector<LayerGroup> group_steps_and_repeats(const RunResult& result) {
     if (leaders[i] == i) leaders[i] = result.layers[i].repeats.value_or(i);
   }
   return grouped_by(leaders, result);
+}
+
+bool any_clips(const RunResult& result) {
+  return std::ranges::any_of(result.layers,
+                             [](const LayerProfile& layer) { return layer.clipped_share() > 0; });
+}
+
+std::string clipped_text(const LayerGroup& group) {
+  return group.clipped > 0 ? figure(100 * group.clipped) + '%' : "";
 }
 
 std::string label_of(const LayerGroup& group, const RunResult& result) {

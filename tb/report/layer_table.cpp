@@ -11,6 +11,7 @@
 #include "tb/metrics/figures.h"
 #include "tb/report/accuracy_report.h"
 #include "tb/report/layer_groups.h"
+#include "tb/report/scheme_words.h"
 
 namespace systole {
 namespace {
@@ -23,6 +24,7 @@ class LayerTable {
       add_column("SQNR", '>');
       add_column("own", '>');
     }
+    if (clips_) add_column("clipped", '>');
   }
 
   /// A row for each that was simulated, and one for each stretch that repeats those.
@@ -66,8 +68,8 @@ class LayerTable {
         is_product(layer.layer.shape)) {
       row.front() += " (rtl)";
     }
-    if (const auto& types = layer.layer.types; types && types->operands != result_.arithmetic.dtype)
-      row.front() += fmt::format(" ({})", info(types->operands).name);
+    if (const std::optional<OperandTypes> types = other_types_of(layer.layer, result_))
+      row.front() += " (" + types_word(*types) + ")";
     if (layer.layer.is_sparse) row.front() += " (2:4)";
     if (layer.counters.vector_macs > 0) row.front() += " (vector)";
     if (layer.extrapolated_macs > 0) row.front() += " (extrapolated)";
@@ -79,6 +81,7 @@ class LayerTable {
       cells.push_back(group.error ? decibels(group.error->built_up) : "");
       cells.push_back(group.error ? decibels(group.error->own) : "");
     }
+    if (clips_) cells.push_back(clipped_text(group));
   }
 
   void add(Row row, const Figures& figures, bool is_wrong) {
@@ -95,6 +98,7 @@ class LayerTable {
   }
 
   const RunResult& result_;
+  const bool clips_ = any_clips(result_);
   std::vector<Row> rows_{
       {"layer", "M", "N", "K", "cycles", "TOPS", "utilisation", "mapping", "vector", "bound"}};
   std::string alignments_ = "<>>>>>>>><";

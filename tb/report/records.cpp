@@ -11,6 +11,8 @@
 namespace systole {
 namespace {
 
+Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
+
 Json record(const Layer& layer) {
   if (const auto* vector = std::get_if<VectorShape>(&layer.shape)) {
     return {{"name", layer.name},
@@ -165,6 +167,7 @@ Json layer_records(const RunResult& result) {
     }
     if (result.workload.generates())
       fields.update({{"step", layer.layer.step}, {"steps", layer.steps}});
+    fields["clipped"] = or_null(layer.clipped_share());
     if (const std::optional<LayerError> error = result.error_of(index))
       fields.update(record(*error));
   }
@@ -210,6 +213,12 @@ Json generation_record(const RunResult& result) {
   return fields;
 }
 
+Json clipped_record(const RunResult& result) {
+  std::optional<double> most;
+  for (const LayerProfile& layer : result.layers) most = std::max(most, layer.clipped_share());
+  return or_null(most);
+}
+
 Json accuracy_record(const Accuracy& accuracy) {
   Json fields = record(accuracy.error);
   if (accuracy.agreement) fields["agreement"] = *accuracy.agreement;
@@ -225,6 +234,7 @@ Json accuracy_record(const Accuracy& accuracy) {
 Json run_json(const RunResult& result) {
   const RunOptions& options = result.options;
   const Arithmetic& arithmetic = result.arithmetic;
+  const Precision& precision = result.precision;
   const Trial* best = best_trial(result);
   const Peaks peaks = peaks_of(result);
   Json fields{{"workload", result.workload.name},
@@ -232,7 +242,9 @@ Json run_json(const RunResult& result) {
               {"dtype", info(arithmetic.dtype).name},
               {"weights", info(options.weights_dtype.value_or(arithmetic.dtype)).name},
               {"sparse", peaks.is_sparse},
-              {"scales", kScalesNames.at(static_cast<size_t>(result.precision.scales))},
+              {"scales", kScalesNames.at(static_cast<size_t>(precision.scales))},
+              {"group", precision.group != 0 ? Json(precision.group) : Json()},
+              {"kv", precision.kv_dtype ? Json(info(*precision.kv_dtype).name) : Json()},
               {"weights_source", name_of(result.weights_source)},
               {"accumulate", info(arithmetic.sum_dtype()).name},
               {"fidelity", name_of(options.simulation.fidelity)},
@@ -249,6 +261,7 @@ Json run_json(const RunResult& result) {
   for (const Trial& trial : result.trials) fields["trials"].push_back(record(trial, result));
   if (const Json generation = generation_record(result); !generation.is_null())
     fields["generation"] = generation;
+  fields["clipped"] = clipped_record(result);
   if (result.accuracy) fields["accuracy"] = accuracy_record(*result.accuracy);
   fields.update(operators_record(result.workload));
   if (!result.outputs.empty()) fields["outputs"] = output_records(result);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <string>
+#include <string_view>
 
 #include "tb/report/json.h"
 #include "tb/run/result.h"
@@ -14,7 +16,13 @@ Json run_json(const RunResult& result);
 /// Its `total`, and its `generation`, which is null unless it is of a language model.
 Json total_record(const RunResult& result);
 Json generation_record(const RunResult& result);
+/// All that it may have.
+inline constexpr auto kAccuracyFields =
+    std::to_array<std::string_view>({"relative_error", "sqnr_db", "agreement", "top1",
+                                     "reference_top1", "perplexity", "reference_perplexity"});
 Json accuracy_record(const Accuracy& accuracy);
+/// The largest share that a layer clipped; null without values.
+Json clipped_record(const RunResult& result);
 std::string layers_csv(const RunResult& result);
 /// The timeline in Chrome's trace-event JSON, which Perfetto opens.
 std::string trace_json(const RunResult& result);

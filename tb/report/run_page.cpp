@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <span>
 
@@ -11,11 +12,14 @@
 #include "tb/metrics/advice.h"
 #include "tb/metrics/figures.h"
 #include "tb/metrics/pe_use.h"
+#include "tb/report/accuracy_card.h"
+#include "tb/report/accuracy_report.h"
 #include "tb/report/columns.h"
 #include "tb/report/markup.h"
 #include "tb/report/page.h"
 #include "tb/report/page_parts.h"
 #include "tb/report/roofline_card.h"
+#include "tb/report/scheme_words.h"
 
 namespace systole {
 namespace {
@@ -44,10 +48,8 @@ std::string subtitle(const RunResult& result) {
       fmt::format("{} core{} at {} MHz", device.cores, device.cores > 1 ? "s" : "",
                   device.clock_mhz),
       fmt::format("{} of SRAM a core", format_bytes(uint64_t{device.sram.kib} * 1024)),
-      fmt::format("{} memory", setting_text(device, "memory.kind")),
-      std::string(info(result.arithmetic.dtype).name)};
-  if (options.weights_dtype)
-    facts.back() += fmt::format(" with {} weights", info(*options.weights_dtype).name);
+      fmt::format("{} memory", setting_text(device, "memory.kind")), describe_types(result)};
+  std::ranges::move(scheme_facts(result), std::back_inserter(facts));
   facts.push_back(fmt::format("{} fidelity{}", name_of(options.simulation.fidelity),
                               options.simulation.timing_only ? ", timing only" : ""));
   if (result.weights_source != WeightsSource::none)
@@ -94,6 +96,7 @@ std::string run_headlines(const RunResult& result, const Figures& total) {
     if (!has_two_times) items.erase(items.begin());  // Their one time is the run's.
     items.insert(items.begin(), first.begin(), first.end());
   }
+  std::ranges::move(accuracy_headlines(result), std::back_inserter(items));
   return headlines(items);
 }
 
@@ -298,36 +301,41 @@ std::vector<Cell> layer_row(const RunResult& result, const Figures& total,
                                                        : figures.bound)}};
 }
 
+std::vector<Cell> error_cells(const LayerGroup& group) {
+  const auto cell = [](const Deviation& error) {
+    return error.values > 0 ? Cell{decibels(error), error.sqnr_db()} : Cell();
+  };
+  const LayerError error = group.error.value_or(LayerError());
+  return {cell(error.built_up), cell(error.own)};
+}
+
 std::string layers_card(const RunResult& result, const Figures& total,
                         std::vector<LayerGroup> shown, size_t all) {
   std::ranges::sort(shown, {}, &LayerGroup::index);
+  std::vector<Heading> headings{
+      {"#"},       {"Layer", false}, {"Kind", false}, {"M"},           {"N"},       {"K"},
+      {"Cycles"},  {"Time"},         {"TOPS"},        {"Utilisation"}, {"Mapping"}, {"Vector unit"},
+      {"Traffic"}, {"Intensity"},    {"Energy"},      {"Bound", false}};
+  // They follow the name and the kind, since a wide table may show only its first columns.
+  constexpr std::ptrdiff_t kErrorColumn = 3;
+  const bool clips = any_clips(result);
+  if (clips) headings.insert(headings.begin() + kErrorColumn, {"Clipped"});
+  if (result.accuracy) headings.insert(headings.begin() + kErrorColumn, {{"SQNR"}, {"Own SQNR"}});
   std::vector<std::vector<Cell>> rows;
   rows.reserve(shown.size());
-  for (const LayerGroup& group : shown) rows.push_back(layer_row(result, total, group));
+  for (const LayerGroup& group : shown) {
+    std::vector<Cell>& row = rows.emplace_back(layer_row(result, total, group));
+    if (clips) row.insert(row.begin() + kErrorColumn, {clipped_text(group), group.clipped});
+    if (result.accuracy)
+      std::ranges::move(error_cells(group), std::inserter(row, row.begin() + kErrorColumn));
+  }
   std::string caption = "Click a heading to sort. Energy is estimated.";
   if (shown.size() < all) {
     caption += fmt::format(
         " This table and the roofline show the {} longest of {} layers; layers.csv has them all.",
         grouped(shown.size()), grouped(all));
   }
-  return card("Layers", caption,
-              sortable_table({{"#"},
-                              {"Layer", false},
-                              {"Kind", false},
-                              {"M"},
-                              {"N"},
-                              {"K"},
-                              {"Cycles"},
-                              {"Time"},
-                              {"TOPS"},
-                              {"Utilisation"},
-                              {"Mapping"},
-                              {"Vector unit"},
-                              {"Traffic"},
-                              {"Intensity"},
-                              {"Energy"},
-                              {"Bound", false}},
-                             rows));
+  return card("Layers", caption, sortable_table(headings, rows));
 }
 
 }  // namespace
@@ -339,7 +347,7 @@ std::string run_page(const RunResult& result, const std::vector<std::string>& wa
   return document(
       shortened(result.workload.name), subtitle(result),
       verdict_line(advice(result)) + run_headlines(result, total) + notes(warnings) +
-          run_notes(result) +
+          run_notes(result) + accuracy_card(result, groups) +
           beside(roofline_card(result, total, shown), pe_card(result) + energy_card(total)) +
           stalls_card(result, total, groups) + trials_card(result) +
           layers_card(result, total, shown, groups.size()) + device_card(result.device));

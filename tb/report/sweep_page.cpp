@@ -301,12 +301,18 @@ std::string figures_card(const SweepSummary& sweep, const PointList& points) {
                                 {"Area"},        {"Bound", false}, {"Pareto", false}};
   const bool generates = std::ranges::any_of(points, &SweepPoint::generates);
   if (generates) headings.insert(headings.end(), {{"First token"}, {"A later token"}});
+  for (const std::string_view field : sweep.accuracy_fields)
+    headings.push_back({std::string(field)});
   const auto cells_of = [&](const SweepPoint& point) {
     std::vector<Cell> cells = figure_cells(point);
-    if (!generates) return cells;
     for (const std::optional<double>& seconds :
-         {point.first_token_seconds, point.later_token_seconds})
-      cells.push_back({seconds ? with_unit(*seconds, "s") : "", seconds});
+         {point.first_token_seconds, point.later_token_seconds}) {
+      if (generates) cells.push_back({seconds ? with_unit(*seconds, "s") : "", seconds});
+    }
+    for (const std::string_view field : sweep.accuracy_fields) {
+      const std::optional<double> value = point.accuracy_in(field);
+      cells.push_back({value ? fmt::format("{:.4g}", *value) : "", value});
+    }
     return cells;
   };
   return points_card(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,8 +25,12 @@ struct SweepPoint {
   std::optional<double> first_token_seconds, later_token_seconds;  ///< Of a language model.
   double sparse_peak_tops = 0;
   bool is_sparse = false;
+  std::map<std::string_view, double> accuracy;  ///< With values: its fields, and `clipped`.
 
   Peaks peaks() const { return {peak_tops, sparse_peak_tops, dtype, is_sparse}; }
+  std::optional<double> accuracy_in(std::string_view field) const {
+    return accuracy.contains(field) ? std::optional(accuracy.at(field)) : std::nullopt;
+  }
   bool is_ok() const { return status == "ok"; }
   bool generates() const { return first_token_seconds && later_token_seconds; }
 };
@@ -36,6 +41,7 @@ struct SweepSummary {
   std::vector<std::string> workloads;
   std::vector<std::string> keys;
   std::vector<SweepPoint> points;
+  std::vector<std::string_view> accuracy_fields;  ///< That some point has, in order.
   /// What else a reader must know: the other settings, and what the figures leave out.
   std::vector<std::string> notes;
 };

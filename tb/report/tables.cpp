@@ -17,6 +17,7 @@
 #include "tb/report/columns.h"
 #include "tb/report/layer_table.h"
 #include "tb/report/outputs.h"
+#include "tb/report/scheme_words.h"
 
 namespace systole {
 namespace {
@@ -187,6 +188,14 @@ std::string describe(const Layer& layer, const std::vector<Layer>& layers) {
   return text;
 }
 
+bool has_several_types(const std::vector<Layer>& layers) {
+  const auto first =
+      std::ranges::find_if(layers, [](const Layer& layer) { return layer.types.has_value(); });
+  return std::any_of(first, layers.end(), [&](const Layer& layer) {
+    return layer.types && layer.types != first->types;
+  });
+}
+
 std::string describe_engine(const DeviceConfig& device, Unit unit) {
   if (unit == Unit::array)
     return fmt::format("the {}x{} {}array", device.array.rows, device.array.cols,
@@ -258,23 +267,24 @@ std::string run_table(const RunResult& result) {
                                 steps, result.workload.generation->tokens)});
   }
   std::ranges::move(operator_rows(result.workload), std::back_inserter(summary));
+  if (const std::vector<std::string> facts = scheme_facts(result); !facts.empty())
+    summary.push_back({"scheme", fmt::format("{}", fmt::join(facts, ", "))});
   std::ranges::move(value_rows(result), std::back_inserter(summary));
   std::ranges::move(accuracy_rows(result), std::back_inserter(summary));
 
-  const std::optional<DType> weights = result.options.weights_dtype;
-  return fmt::format("{} in {}{} on {}, {} fidelity{}\n\n{}\n{}", printable(result.workload.name),
-                     info(result.arithmetic.dtype).name,
-                     weights ? fmt::format(" with {} weights", info(*weights).name) : "",
-                     describe(device, result.arithmetic.unit), name_of(simulation.fidelity),
-                     simulation.timing_only ? ", timing only" : "", layer_table(result),
-                     columns(summary, "<<"));
+  return fmt::format("{} in {} on {}, {} fidelity{}\n\n{}\n{}", printable(result.workload.name),
+                     describe_types(result), describe(device, result.arithmetic.unit),
+                     name_of(simulation.fidelity), simulation.timing_only ? ", timing only" : "",
+                     layer_table(result), columns(summary, "<<"));
 }
 
 std::string workload_table(const Workload& workload, const std::vector<Layer>& layers) {
   std::vector<Row> rows{{"layer", "M", "N", "K", "MACs", "operation"}};
   uint64_t macs = 0;
+  const bool shows_types = has_several_types(layers);
   for (const Layer& layer : layers) {
     Row& row = rows.emplace_back(name_and_sizes(layer));
+    if (shows_types && layer.types) row.front() += " (" + types_word(*layer.types) + ")";
     if (layer.step > 0) row.front().insert(0, fmt::format("step {}: ", layer.step));
     row.push_back(is_product(layer.shape) ? grouped(macs_of(layer.shape)) : "");
     row.push_back(describe(layer, layers));

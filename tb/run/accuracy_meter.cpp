@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tb/metrics/ratio.h"
+#include "tb/reference/held_product.h"
 #include "tb/reference/reference_formats.h"
 #include "tb/run/sparse_layers.h"
 
@@ -14,6 +15,15 @@ bool has_output(const Graph& graph, bool is_real) {
   return std::ranges::any_of(graph.outputs, [&](const Output& output) {
     return (graph.tensor_of(output.view).kind == Kind::real) == is_real;
   });
+}
+
+std::vector<double> numbers_in(const Tensor& holder, const reference::Bits& elements) {
+  const DType format = holder.format.value();
+  std::vector<double> numbers(elements.size());
+  std::ranges::transform(elements, numbers.begin(), [&](uint32_t bits) {
+    return reference::decode(format, bits) * holder.scale;
+  });
+  return numbers;
 }
 
 /// Each of the two interpreters goes through a product once.
@@ -32,7 +42,8 @@ RowsDone in_half(uint64_t half, const Node& node, const Judge::Progress& progres
 AccuracyMeter::AccuracyMeter(const Graph& imported, const Executable& executable,
                              reference::Look look, Judge::Engine engine, bool generates)
     : imported_(unpruned(imported)),
-      executable_(executable),
+      compiled_(executable.schedule.graph),
+      mappings_(executable.mappings),
       look_(std::move(look)),
       engine_(std::move(engine)),
       running_freely_(imported_),
@@ -41,19 +52,44 @@ AccuracyMeter::AccuracyMeter(const Graph& imported, const Executable& executable
     if (generates && function_of(node) == Function::place_of_largest)
       token_scores_.insert(node.inputs.front().tensor);
   }
+  foresee(0);
 }
 
 void AccuracyMeter::measure(size_t layer, const Judge::Progress& progress) {
-  const Graph& compiled = executable_.schedule.graph;
-  const Node& node = compiled.nodes[layer];
+  const Node& node = compiled_.nodes[layer];
   std::optional<LayerError>& error = accuracy_.layers.emplace_back();
-  if (!node.source || executable_.mappings[layer].keeping == Keeping::in_tail) return;
-  const Tensor& holder = compiled.tensor_of(node.output);
-  std::vector<double> got(node.output.elements());
-  std::ranges::transform(
-      reference::look_at(compiled, node.output, 0, got.size(), look_), got.begin(),
-      [&](uint32_t bits) { return reference::decode(*holder.format, bits) * holder.scale; });
-  error = error_of(node, got, progress);
+  if (node.source) {
+    const std::vector<double> got =
+        is_unseen(layer) ? std::move(foreseen_) : held(node.output, 0, node.output.elements());
+    error = error_of(node, got, progress);
+  }
+  foresee(layer + 1);
+}
+
+bool AccuracyMeter::is_unseen(size_t layer) const {
+  return layer < mappings_.size() && mappings_[layer].keeping == Keeping::in_tail;
+}
+
+std::vector<double> AccuracyMeter::held(const View& view, uint64_t first, uint64_t count) const {
+  return numbers_in(compiled_.tensor_of(view),
+                    reference::look_at(compiled_, view, first, count, look_));
+}
+
+/// Its operands may be gone when it has ended, so this is done as it begins. Floats are summed as
+/// on the array, since the reference for the MMA unit's blocks would take longer than all the rest;
+/// what those cut off then counts as the tail's own error.
+void AccuracyMeter::foresee(size_t layer) {
+  if (!is_unseen(layer)) return;
+  Node node = compiled_.nodes[layer];
+  node.label.tiling.split = 1;
+  const DType format = compiled_.tensor_of(node.inputs[0]).format.value();
+  const reference::HeldProduct product{node, compiled_,
+                                       [&](size_t input, uint64_t first, uint64_t count) {
+                                         return held(node.inputs[input], first, count);
+                                       },
+                                       engine_.sum_format(format),
+                                       info(format).is_float ? std::nullopt : engine_.mma};
+  foreseen_ = numbers_in(compiled_.tensor_of(node.output), product.bits({}));
 }
 
 std::optional<LayerError> AccuracyMeter::error_of(const Node& node, const std::vector<double>& got,

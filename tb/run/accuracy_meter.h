@@ -30,18 +30,25 @@ class AccuracyMeter {
   Accuracy finish(const std::vector<OutputValues>& outputs, const AnswerKey& key) &&;
 
  private:
+  /// Its output goes straight into its tail, and so is worked out from its operands.
+  bool is_unseen(size_t layer) const;
+  void foresee(size_t layer);
+  std::vector<double> held(const View& view, uint64_t first, uint64_t count) const;
+
   std::optional<LayerError> error_of(const Node& node, const std::vector<double>& got,
                                      const Judge::Progress& progress);
   void count_integers(const std::vector<double>& got, const std::vector<double>& exact);
 
   const Graph imported_;  ///< Without pruning, whose error is to count too.
-  const Executable& executable_;
+  const Graph& compiled_;
+  const std::vector<Mapping>& mappings_;
   reference::Look look_;
   Judge::Engine engine_;
   std::set<TensorId> token_scores_;  ///< Those of `imported_` from which a generation picks.
 
   Interpreter<double> running_freely_;
   Interpreter<double> following_;  ///< It goes on from the device's values of each layer.
+  std::vector<double> foreseen_;   ///< The output of the next layer, if that is unseen.
   Accuracy accuracy_;
   uint64_t integers_ = 0;
   uint64_t right_integers_ = 0;

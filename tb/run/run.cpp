@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
@@ -11,6 +10,7 @@
 #include "tb/run/accuracy_meter.h"
 #include "tb/run/extrapolation.h"
 #include "tb/run/memory_limits.h"
+#include "tb/run/range_checks.h"
 #include "tb/run/repeats.h"
 #include "tb/run/rtl_layers.h"
 #include "tb/run/trials.h"
@@ -28,6 +28,14 @@ uint64_t effort_of(const Counters& simulated) {
          kADescriptorByte * simulated.descriptor_bytes;
 }
 
+uint64_t largest_group_in(const Graph& graph) {
+  uint64_t group = 0;
+  for (const Node& node : graph.nodes) {
+    if (const op::Finish* finish = finish_of(node)) group = std::max(group, finish->group);
+  }
+  return group;
+}
+
 /// Settles what the options leave open, and refuses those that do not suit the device.
 RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& device,
                        const RunOptions& options) {
@@ -36,6 +44,7 @@ RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& dev
   require_layer_types(device, result.arithmetic, prepared.schedule.layers);
   result.options.weights_dtype = prepared.precision.weights_dtype;
   result.precision = prepared.precision;
+  result.precision.group = largest_group_in(prepared.schedule.graph);
 
   SimulationOptions& simulation = result.options.simulation;
   const std::vector<Layer>& layers = prepared.schedule.layers;
@@ -64,35 +73,6 @@ void warn_of_idle_rtl(RunResult& result) {
         "no layer runs on the RTL, since the convolutions are quicker on the vector unit; "
         "mapper.vector_convolutions=false keeps them on the array");
   }
-}
-
-/// Warns of values that are not finite. A NaN is refused where it answers the user's own inputs,
-/// in a type that is narrower than the model's and that the user did not choose.
-void check_finite(const OutputValues& output, RunResult& result) {
-  // A generated token is −1 where its scores were not finite.
-  const bool is_tokens = result.workload.generation && output.kind == Kind::integer;
-  if (!info(output.format).is_float && !is_tokens) return;
-  const auto is_nan = [&](double number) { return is_tokens ? number < 0 : std::isnan(number); };
-  uint64_t count = 0;
-  bool has_nan = false;
-  output.for_each_piece([&](std::span<const double> piece) {
-    count += std::ranges::count_if(
-        piece, [&](double number) { return is_nan(number) || std::isinf(number); });
-    has_nan = has_nan || std::ranges::any_of(piece, is_nan);
-  });
-  if (count == 0) return;
-  const std::string text = fmt::format(
-      "output {} has {} of {} values {} NaN or infinite in {}{}", in_quotes(output.name), count,
-      elements_in(output.shape), is_tokens ? "that are -1, since their scores are" : "that are",
-      info(is_tokens ? result.arithmetic.dtype : output.format).name,
-      result.arithmetic.dtype == DType::fp16
-          ? "; where a layer passes 65504, --dtype bf16 has the range of FP32"
-          : "");
-  if (has_nan && result.has_given_inputs && result.weights_source == WeightsSource::file &&
-      !result.options.dtype && result.workload.stated_dtype == DType::fp32) {
-    throw InputError(text + ", and --dtype fp16 gives these values as they are");
-  }
-  result.workload.warnings.push_back(text);
 }
 
 void count_every_step(LayerProfile& layer) {
@@ -136,7 +116,7 @@ class Run {
       layer.extrapolated_macs = result_.layers[*layer.repeats].extrapolated_macs;
     }
     for (LayerProfile& layer : result_.layers) count_every_step(layer);
-    for (const OutputValues& output : result_.outputs) check_finite(output, result_);
+    check_ranges(result_, executable_.schedule.graph);
     return std::move(result_);
   }
 

@@ -16,3 +16,4 @@ systole_test(attention SOURCES attention_test.cpp LIBRARIES systole::report test
 systole_test(verify SOURCES overlap_test.cpp random_graph.cpp random_graphs_test.cpp rare_graphs_test.cpp
                             verifier_test.cpp
              LIBRARIES systole::run test_protocol)
+systole_test(accuracy SOURCES accuracy_test.cpp LIBRARIES systole::run)
