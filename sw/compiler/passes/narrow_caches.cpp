@@ -77,7 +77,8 @@ std::optional<DType> narrow_format(const Cache& cache, const Precision& precisio
 struct NarrowCache {
   Cache cache;
   uint64_t group = 0;
-  TensorId elements = 0, scales = 0;
+  TensorId elements = 0;
+  View scales;  ///< In the order of their groups.
 
   /// New rows that some nodes have yet to write their parts of.
   struct Part {
@@ -101,7 +102,7 @@ struct NarrowCache {
   View scales_of(View view) const {
     for (Axis& axis : view.axes) (axis.stride == 1 ? axis.size : axis.stride) /= group;
     view.shape.back() /= group;
-    return {scales, view.offset / group, merged(view.axes), view.shape};
+    return compose({0, view.offset / group, merged(view.axes), view.shape}, scales).value();
   }
 };
 
@@ -127,8 +128,11 @@ class CacheNarrower : Quantiser {
     };
     NarrowCache& narrow = caches_[cache.tensor] = {cache, group};
     narrow.elements = state(wide.name, wide.elements(), *format, 1);
-    narrow.scales = state(wide.name + "/scales", wide.elements() / group,
-                          scale_format_for(*format, cache.operands), unit_of(cache));
+    const TensorId scales = state(wide.name + "/scales", wide.elements() / group,
+                                  scale_format_for(*format, cache.operands), unit_of(cache));
+    // A row's groups lie furthest apart, so that a scatter finds its rows evenly spaced.
+    const uint64_t rows = wide.elements() / cache.depth;
+    narrow.scales = with_last_two_swapped(whole_view(scales, {cache.depth / group, rows}));
   }
 
   /// The host fills the caches that have values.
@@ -180,7 +184,7 @@ class CacheNarrower : Quantiser {
   /// One node. What it does to each element keeps their order, so it does that to the largest.
   View find_scales(const NarrowCache& narrow, const View& x, bool on_host = false) {
     const DType format = graph.tensors[narrow.elements].format.value();
-    const bool in_binades = graph.tensors[narrow.scales].format == DType::e8m0;
+    const bool in_binades = graph.tensor_of(narrow.scales).format == DType::e8m0;
     // MXFP4 may clip, as the OCP specification has it. FP8 has a binade to spare.
     const double binade = std::exp2(std::logb(info(format).largest)) / (is_packed(format) ? 1 : 2);
     const double top = in_binades ? binade : info(format).largest;
@@ -197,7 +201,7 @@ class CacheNarrower : Quantiser {
 
   /// The host computes in FP32, and must give a token the bits that the device would.
   View as_the_device_rounds(const View& scales, const NarrowCache& narrow) {
-    if (graph.tensors[narrow.scales].format != DType::bf16) return scales;
+    if (graph.tensor_of(narrow.scales).format != DType::bf16) return scales;
     const View rounded = apply(Function::multiply, {scales, number(0x1p-7)});
     std::get<op::Expression>(graph.nodes.back().op).code = {
         {Function::binade, {0}},
@@ -246,7 +250,10 @@ class CacheNarrower : Quantiser {
   }
 
   void add_scatter(const NarrowCache& narrow, const Node& node) {
-    if (narrow.cache.is_output) graph.nodes.push_back(node);
+    if (narrow.cache.is_output) {
+      // Its output is the whole table, which is no longer what attention reads.
+      graph.nodes.emplace_back(node).source.reset();
+    }
     const auto like = [&](TensorId id, const Sizes& shape) {
       Tensor tensor = graph.tensors[id];
       tensor.shape = shape;
@@ -256,7 +263,7 @@ class CacheNarrower : Quantiser {
     Sizes shape = node.inputs[0].shape;
     const View elements = like(narrow.elements, shape);
     shape.back() /= narrow.group;
-    const View scales = like(narrow.scales, shape);
+    const View scales = like(narrow.scales.tensor, shape);
     quantise_into(narrow, node.inputs[0], elements, scales, node.label.step);
     name_row(narrow, "/scatter", node.label.step);
     scatter(elements, node.inputs[1], narrow.elements_of(node.output));
