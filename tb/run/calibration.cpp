@@ -91,7 +91,9 @@ Calibration measure(const Schedule& schedule, const RunOptions& options) {
 }  // namespace
 
 Calibration calibrate(const WorkloadFile& file, const RunOptions& options) {
-  return in_context("--calibrate", [&] {
+  std::string context = "--calibrate";
+  for (const InputFile& sample : options.calibration) context += ' ' + printable(sample.path);
+  return in_context(context, [&] {
     Workload workload = sample_workload(file, options);
     for (const Tensor& tensor : workload.graph.tensors) {
       if (tensor.origin == Origin::input && tensor.elements() > 0 &&

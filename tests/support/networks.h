@@ -45,9 +45,15 @@ inline View add_layer(GraphBuilder& builder, const ProductLayer& layer,
   return builder.convolve(images, filters, conv, {.relu = layer.relu}, bias);
 }
 
+/// As a SCALE-Sim topology: all its tensors lie in the run's type, and no scales move.
+inline Workload bare_workload(Graph graph) {
+  for (Output& output : graph.outputs) output.is_cut = true;
+  return {.name = "network", .graph = std::move(graph), .is_bare = true};
+}
+
 inline Workload ending_in(GraphBuilder& builder, const View& output) {
   builder.output("y", output);
-  return {.name = "network", .graph = builder.graph};
+  return bare_workload(builder.graph);
 }
 
 /// No layer reads another.
@@ -55,7 +61,7 @@ inline Workload side_by_side(const std::vector<ProductLayer>& layers) {
   GraphBuilder builder;
   for (const ProductLayer& layer : layers)
     builder.output("y" + std::to_string(builder.graph.nodes.size()), add_layer(builder, layer));
-  return {.name = "network", .graph = builder.graph};
+  return bare_workload(builder.graph);
 }
 
 /// Each layer reads the one before.

@@ -34,8 +34,12 @@ void Quantiser::serve(const Label& reader, std::string suffix) {
 }
 
 View Quantiser::largest_size(const View& x, size_t row_rank) {
-  if (row_rank > 1 && elements_in(std::span(x.shape).last(row_rank)) > kLongestRow)
-    return apply_to_rows(Function::largest, 1, {largest_size(x, row_rank - 1)});
+  if (row_rank > 1 && elements_in(std::span(x.shape).last(row_rank)) > kLongestRow) {
+    const std::string name = std::exchange(label.name, name_ + "/sizes");
+    const View parts = largest_size(x, row_rank - 1);
+    label.name = name;
+    return apply_to_rows(Function::largest, 1, {parts});
+  }
   View sizes = apply_to_rows(Function::largest, row_rank, {x, number(kLeastScale)});
   std::get<op::Expression>(graph.nodes.back().op).code = {{Function::absolute, {0}},
                                                           {Function::maximum, {kFirstResult, 1}},

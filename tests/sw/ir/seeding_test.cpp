@@ -131,15 +131,12 @@ TEST_F(Seeding, AMaskDoesNotHideTheSizeOfScores) {
   EXPECT_THAT(expected_ranges(graph)[scores.tensor], lies_between(10, 30));
 }
 
-TEST_F(Seeding, StoredValuesAreDroppedButForConstants) {
+TEST_F(Seeding, GivenValuesHaveTheirOwnRange) {
   const std::vector<double> numbers{1, -50};
-  const View weights = add({.shape = {2}, .origin = Origin::weights, .values = store(numbers)});
+  const View input = add({.shape = {2}, .origin = Origin::input, .values = store(numbers)});
   const View fixed = constant({2}, numbers);
-  EXPECT_TRUE(has_stored_weights(graph));
-  drop_stored_values(graph);
   EXPECT_FALSE(has_stored_weights(graph));
-  EXPECT_NE(values_of(weights), numbers);
-  EXPECT_EQ(values_of(fixed), numbers);
+  EXPECT_EQ(expected_ranges(graph)[input.tensor], 50);
   EXPECT_EQ(expected_ranges(graph)[fixed.tensor], 50);
 }
 

@@ -82,15 +82,49 @@ TEST_F(OwnValues, WithoutValuesAnInputOnlySetsTheSizes) {
   EXPECT_FALSE(std::filesystem::exists(folder.path() / "out"));
 }
 
-TEST_F(OwnValues, ANarrowTypeRunsOnSeededWeightsAndSaysSo) {
-  for (const char* type : {"--dtype int8", "--weights int4", "--engine mma --dtype e4m3"}) {
-    const json result = json_of("run m.onnx --batch 2 --verify "s + type);
-    EXPECT_EQ(result["weights_source"], "seeded");
-    EXPECT_THAT(result["warnings"], ElementsAre(HasSubstr("seeded ones stand in")));
-    expect_failure(2, "run m.onnx --input x.npy "s + type, "--dtype fp16");
+TEST_F(OwnValues, AreQuantisedWithNoFurtherFlag) {
+  for (const char* type : {"--dtype int8", "--weights int8", "--engine mma --dtype e4m3"}) {
+    const std::string line = "run m.onnx --input x.npy "s + type;
+    const json result = json_of(line + " --verify --save-outputs out");
+    EXPECT_EQ(result["weights_source"], "file");
+    EXPECT_EQ(result["scales"], "dynamic");
+    EXPECT_EQ(result["warnings"], json::array());
+    EXPECT_NEAR(numbers_in("out/y.npy")[2], 1203, 2) << type;
+    EXPECT_EQ(json_of(line + " --timing-only")["total"]["cycles"], result["total"]["cycles"]);
   }
-  folder.write("bare.onnx", Net().input("x", "2 2").op("y = Relu x").output("y").bytes());
-  expect_failure(2, "run bare.onnx --input x.npy --dtype int8", "--dtype fp16");
+}
+
+TEST_F(OwnValues, CalibrationFixesTheRangeAndWhatIsBeyondItIsClipped) {
+  const std::string line = "run m.onnx --input x.npy --dtype int8 --verify --save-outputs out ";
+  write_array<float>("wide.npy", {3, 2}, {0, 0, 1, -3.175, 0, 0});
+  const json result = json_of(line + "--calibrate wide.npy");
+  EXPECT_EQ(result["scales"], "static");
+  EXPECT_EQ(result["layers"][0]["clipped"], 0);
+  EXPECT_NEAR(numbers_in("out/y.npy")[0], 9, 0.02);
+  EXPECT_EQ(
+      json_of("run m.onnx --batch 2 --dtype int8 --scales static --timing-only")["total"]["cycles"],
+      result["total"]["cycles"]);
+
+  write_array<float>("narrow.npy", {1, 2}, {1, 0});
+  EXPECT_GT(json_of(line + "--dim batch=2 --calibrate x=narrow.npy")["layers"][0]["clipped"], 0);
+  EXPECT_NEAR(numbers_in("out/y.npy")[0], 5, 0.02);
+
+  write_array<float>("zeros.npy", {1, 2}, {0, 0});
+  json_of(line + "--calibrate zeros.npy");
+  EXPECT_NEAR(numbers_in("out/y.npy")[0], 9, 0.02);
+}
+
+TEST_F(OwnValues, BadCalibrationIsRefusedByName) {
+  const std::string line = "run m.onnx --input x.npy --dtype int8 --calibrate ";
+  write_array<float>("long.npy", {2, 3}, {1, 2, 3, 4, 5, 6});
+  write_array<float>("nan.npy", {1, 2}, {1, NAN});
+  write_array<float>("empty.npy", {0, 2}, {});
+  for (const char* file : {"long.npy", "nan.npy", "empty.npy", "absent.npy"})
+    expect_failure(2, line + file, file);
+  expect_failure(2, line + "long.npy --timing-only", "long.npy");
+  expect_failure(2, line + "z=x.npy", "'z'");
+  expect_failure(2, line + "x.npy --scales dynamic", "--scales dynamic");
+  expect_failure(2, "run resnet18 --calibrate x.npy", "--calibrate");
 }
 
 TEST_F(OwnValues, AnOverflowIsToldWithTheWayOut) {

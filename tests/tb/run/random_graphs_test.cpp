@@ -16,7 +16,8 @@ namespace systole {
 namespace {
 
 RunOptions random_types(Random& random) {
-  RunOptions options{.dtype = random.among({DType::int8, DType::fp16, DType::fp16, DType::bf16}),
+  RunOptions options{.dtype = random.among({DType::int8, DType::int8, DType::int16, DType::fp16,
+                                            DType::fp16, DType::bf16, DType::fp32}),
                      .seed = random.bits(),
                      .unit = Unit::array};
   if (random.one_in(3)) {
@@ -25,8 +26,12 @@ RunOptions random_types(Random& random) {
                                   DType::fp16, DType::tf32});
     if (random.one_in(3)) options.float_sums = true;
   }
-  const DType weights = random.among({DType::int4, DType::int8, DType::e5m2, DType::e4m3});
+  const DType weights =
+      random.among({DType::int4, DType::int8, DType::e5m2, DType::e4m3, DType::mxfp4});
   if (random.one_in(3) && can_widen(weights, *options.dtype)) options.weights_dtype = weights;
+  if (random.one_in(2)) options.scales = Scales::dynamic;
+  if (random.one_in(3) && options.weights_dtype != DType::mxfp4)
+    options.group = random.between(1, 9);
   return options;
 }
 
@@ -40,10 +45,10 @@ std::string random_device(Random& random, Unit unit) {
 }
 
 std::string describe(const RunOptions& options) {
-  return fmt::format("{} on {}, weights {}{}", info(*options.dtype).name,
+  return fmt::format("{} on {}, weights {} in groups of {}{}{}", info(*options.dtype).name,
                      kUnitNames[static_cast<size_t>(*options.unit)],
-                     info(options.weights_dtype.value_or(*options.dtype)).name,
-                     options.float_sums ? ", float sums" : "");
+                     info(options.weights_dtype.value_or(*options.dtype)).name, options.group,
+                     options.scales ? ", dynamic" : "", options.float_sums ? ", float sums" : "");
 }
 
 class AnyGraph : public testing::TestWithParam<int> {
@@ -108,6 +113,24 @@ class AnyGraph : public testing::TestWithParam<int> {
     }
   }
 
+  void expect_near_the_interpreter(const std::string& settings, double most_error) {
+    const RunResult result = run_on(settings);
+    Graph graph = workload_.graph;
+    seed_values(graph, options_.seed);
+    const std::vector<std::vector<double>> exact = interpret(graph);
+    ASSERT_EQ(result.outputs.size(), exact.size());
+    for (size_t i = 0; i < exact.size(); ++i) {
+      const std::vector<double> got = result.outputs[i].numbers();
+      double squared_errors = 0;
+      double squares = 0;
+      for (size_t j = 0; j < exact[i].size(); ++j) {
+        squared_errors += std::pow(got.at(j) - exact[i][j], 2);
+        squares += 1 + std::pow(exact[i][j], 2);
+      }
+      EXPECT_LT(std::sqrt(squared_errors / squares), most_error) << context(settings);
+    }
+  }
+
   Workload workload_;
   RunOptions options_;
   int kept_ = 0;
@@ -144,22 +167,19 @@ TEST_P(AnyGraph, EndsNearTheInterpreter) {
   for_each_seed(40, [&](Random& random) {
     workload_.graph = test::random_graph(random, /*smooth=*/true);
     options_ = {.dtype = DType::fp16, .unit = random.among({Unit::array, Unit::mma})};
-    const std::string settings = random_device(random, *options_.unit);
-    const RunResult result = run_on(settings);
-    Graph graph = workload_.graph;
-    seed_values(graph, options_.seed);
-    const std::vector<std::vector<double>> exact = interpret(graph);
-    ASSERT_EQ(result.outputs.size(), exact.size());
-    for (size_t i = 0; i < exact.size(); ++i) {
-      const std::vector<double> got = result.outputs[i].numbers();
-      double squared_errors = 0;
-      double squares = 0;
-      for (size_t j = 0; j < exact[i].size(); ++j) {
-        squared_errors += std::pow(got.at(j) - exact[i][j], 2);
-        squares += 1 + std::pow(exact[i][j], 2);
-      }
-      EXPECT_LT(std::sqrt(squared_errors / squares), 0.01) << context(settings);
-    }
+    expect_near_the_interpreter(random_device(random, *options_.unit), 0.01);
+  });
+}
+
+TEST_P(AnyGraph, EndsNearTheInterpreterWhenQuantised) {
+  for_each_seed(20, [&](Random& random) {
+    workload_.graph = test::random_graph(random, /*smooth=*/true);
+    options_ = {.dtype = random.among({DType::int8, DType::fp16}),
+                .unit = Unit::array,
+                .weights_dtype = DType::int8,
+                .scales = Scales::dynamic,
+                .group = random.between(0, 9)};
+    expect_near_the_interpreter(random_device(random, Unit::array), 0.05);
   });
 }
 
