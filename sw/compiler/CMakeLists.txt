@@ -10,7 +10,7 @@ systole_library(compiler
 
 # A program that only drives the device needs none of this.
 systole_library(passes
-  SOURCES attention_operands.cpp compile.cpp layer_names.cpp loops.cpp matrices.cpp memory_plan.cpp
+  SOURCES attention_operands.cpp compile.cpp conversions.cpp layer_names.cpp loops.cpp matrices.cpp memory_plan.cpp
           schedule.cpp passes/copies.cpp passes/fold.cpp passes/formats.cpp passes/fuse_expressions.cpp
           passes/fuse_products.cpp passes/idioms.cpp passes/layout.cpp passes/legalise.cpp
           passes/mask_formula.cpp passes/masks.cpp passes/packing.cpp passes/recognise_attention.cpp

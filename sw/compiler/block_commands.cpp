@@ -90,7 +90,8 @@ Gather BlockCommands::gather(uint32_t local) const {
           .width = window(conv.width),
           .element_bits = static_cast<uint8_t>(info(operation_.dtype).bits),
           .first_channel = field(groups_.first * group_channels),
-          .on_chip = operation_.a.place.on_chip};
+          .on_chip = operation_.a.place.on_chip,
+          .padding = operation_.padding};
 }
 
 Action BlockCommands::load_a(uint32_t local) const {
@@ -222,7 +223,8 @@ Store BlockCommands::store(uint32_t sums, uint32_t bias) const {
           .scale_cols = operation_.side(op::Side::col_scales) != nullptr,
           .row_run = rows != nullptr ? field(rows->run) : 0,
           .first_in_run =
-              rows != nullptr ? field((m_.first - rows_before_) % rows->run + rows_before_) : 0};
+              rows != nullptr ? field((m_.first - rows_before_) % rows->run + rows_before_) : 0,
+          .zero = operation_.zero};
 }
 
 Store BlockCommands::store_partial_sums(uint32_t sums, uint64_t address) const {

@@ -93,7 +93,8 @@ Convolve ConvolutionCommands::convolve(uint32_t images, uint32_t weights, uint32
           .filters = block_.cols() / groups,
           .height = windows_.height,
           .width = windows_.width,
-          .dtype = product_.dtype};
+          .dtype = product_.dtype,
+          .padding = product_.padding};
 }
 
 }  // namespace systole

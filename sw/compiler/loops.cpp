@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sw/compiler/conversions.h"
+
 namespace systole {
 namespace {
 
@@ -233,6 +235,7 @@ VectorOperation lower_vector(const Node& node, const Graph& graph, std::vector<T
                         scatter != nullptr && scatter->is_permutation};
   }
   operation.result = operand(node.output, node.inputs.size());
+  convert_in_accesses(operation);
   return operation;
 }
 

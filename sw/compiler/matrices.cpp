@@ -183,6 +183,7 @@ Operation lower_product(const Node& product, const Graph& graph, std::vector<Ten
   std::vector<MatrixOperand> operands;
   if (const auto* convolution = std::get_if<op::Convolution>(&product.op)) {
     operation.shape = convolution->shape;
+    operation.padding = convolution->padding;
     operands = operands_of_convolution(product, convolution->shape);
   } else if (const op::RaggedProduct* ragged = ragged_of(product)) {
     const Sizes& sizes = product.output.shape;
@@ -221,6 +222,7 @@ Operation lower_product(const Node& product, const Graph& graph, std::vector<Ten
   operation.output_dtype = format_of(d);
   operation.scale = static_cast<float>(finish.scale * a.scale * b.scale / d.scale);
   operation.relu = finish.relu;
+  operation.zero = finish.zero.value_or(0);
   operation.ceiling = static_cast<float>(finish.ceiling / d.scale);
   return operation;
 }

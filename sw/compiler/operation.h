@@ -72,12 +72,14 @@ struct Tail {
     DType dtype = DType::fp32;
     float scale = 1;
     bool has_rows = true, has_cols = true;  ///< Or else one stands for all.
+    int8_t zero = 0;
   };
   std::vector<Operand> operands;
   size_t own = 0;  ///< The operand that is the product's results, and lies nowhere.
   std::vector<float> constants;
   std::vector<Instruction> code;
   float result_scale = 1;
+  int8_t result_zero = 0;
 };
 
 /// D = A · B + C for each group. For a convolution A is the im2col view of images, whose pixels are
@@ -91,6 +93,8 @@ struct Operation {
   float scale = 1;
   bool relu = false;
   float ceiling = std::numeric_limits<float>::infinity();
+  int8_t zero = 0;     ///< Of INT8 results, before any tail.
+  int8_t padding = 0;  ///< Around a convolution's images.
   Unit unit = Unit::array;
   bool float_sums = false;
   std::optional<DType> narrow_b;  ///< B lies in this type, and is widened as it is loaded.
@@ -127,6 +131,7 @@ struct VectorOperand {
   DType dtype = DType::fp32;
   float scale = 1;
   Sizes strides;  ///< In elements, for each axis of the loop.
+  int8_t zero = 0;
 };
 
 /// The nest of loops that a layer on the vector unit goes through.

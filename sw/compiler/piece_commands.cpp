@@ -215,7 +215,7 @@ PieceCommands::Work PieceCommands::work_on(const std::vector<Stretch>& region) c
 LocalRange PieceCommands::reach(const Block& block, const std::vector<Stretch>& region,
                                 VectorAccess& access) const {
   const VectorOperand& tensor = *block.tensor;
-  access = {tensor.dtype, tensor.scale};
+  access = {tensor.dtype, tensor.scale, {}, tensor.zero};
   const auto window_of = [&](size_t axis) {
     return &tensor == &operation_.result ? nullptr : loop_.window(axis);
   };

@@ -39,8 +39,12 @@ std::optional<Tail::Operand> as_matrix(const VectorOperand& tensor, const Loop& 
   const bool is_run = cols.empty() || (cols.size() == 1 && cols[0].stride <= 1);
   if (!is_run || rows.size() > kMostRowAxes) return std::nullopt;
   if (!groups.empty() && (repeats(rows) || repeats(cols))) return std::nullopt;
-  return Tail::Operand{
-      {tensor.place, rows, groups}, tensor.dtype, tensor.scale, !repeats(rows), !repeats(cols)};
+  return Tail::Operand{{tensor.place, rows, groups},
+                       tensor.dtype,
+                       tensor.scale,
+                       !repeats(rows),
+                       !repeats(cols),
+                       tensor.zero};
 }
 
 uint64_t widest_bytes(const Operation& operation) {
@@ -71,7 +75,8 @@ std::optional<Operation> with_tail(Operation product, const VectorOperation& rea
   Tail tail{.own = own,
             .constants = reader.constants,
             .code = reader.code,
-            .result_scale = result->scale};
+            .result_scale = result->scale,
+            .result_zero = result->zero};
   for (const VectorOperand& tensor : reader.operands) {
     const std::optional<Tail::Operand> operand = as_matrix(tensor, loop, *order);
     if (!operand) return std::nullopt;

@@ -13,10 +13,10 @@ TailWriter::TailWriter(CoreStream& core, Workspace& workspace, const Operation& 
       strip_rows_(strip_rows(operation, block)),
       program_{.constants = tail_.constants,
                .code = tail_.code,
-               .result = {operation.output_dtype, tail_.result_scale},
+               .result = {operation.output_dtype, tail_.result_scale, {}, tail_.result_zero},
                .rank = 2} {
   for (const Tail::Operand& operand : tail_.operands)
-    program_.operands.push_back({operand.dtype, operand.scale});
+    program_.operands.push_back({operand.dtype, operand.scale, {}, operand.zero});
   for (const uint64_t bytes : strip_bytes(operation, block))
     rings_.push_back(&workspace.take(kStripSlots, bytes));
 }

@@ -24,7 +24,8 @@ struct OpText {
   static std::string of(const op::Finish& finish) {
     return (finish.scale == 1 ? "" : fmt::format(" times {}", finish.scale)) +
            (finish.relu ? " relu" : "") +
-           (std::isinf(finish.ceiling) ? "" : fmt::format(" up to {}", finish.ceiling));
+           (std::isinf(finish.ceiling) ? "" : fmt::format(" up to {}", finish.ceiling)) +
+           (finish.zero ? fmt::format(" quantised about {}", int{*finish.zero}) : "");
   }
   std::string operator()(const op::Product& op) const { return call("product") + of(op.finish); }
   std::string operator()(const op::RaggedProduct& op) const {

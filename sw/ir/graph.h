@@ -72,6 +72,8 @@ struct Finish {
   double ceiling = std::numeric_limits<double>::infinity();
   std::vector<Side> sides;  ///< The inputs that follow B and any third.
   uint64_t group = 0;
+  /// With this the result is quantised: rounded to even, raised by it, and held to INT8's range.
+  std::optional<int8_t> zero;
 
   size_t first_side() const { return third == Third::none ? 2 : 3; }
   /// Its place among the node's inputs.
@@ -95,6 +97,7 @@ struct RaggedProduct {
 struct Convolution {
   ConvShape shape;
   Finish finish;
+  int8_t padding = 0;  ///< What lies around images of integers: their zero point.
 };
 
 /// A program over inputs of one shape, whose last `row_rank` dimensions make a row. The output has

@@ -111,7 +111,7 @@ void HostNodes::run_box(const VectorOperation& operation, const std::vector<Tens
                         const Sizes& offsets, const Sizes& sizes) {
   const size_t rank = std::min(sizes.size(), kMostVectorAxes);
   const auto access = [&](const VectorOperand& operand, DType dtype) {
-    VectorAccess made{dtype, operand.scale};
+    VectorAccess made{dtype, operand.scale, {}, operand.zero};
     std::ranges::copy(std::span(operand.strides).last(rank), made.strides.begin());
     return made;
   };

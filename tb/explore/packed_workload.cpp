@@ -22,11 +22,11 @@ SYSTOLE_SERIALISE(Tiling, m, n, k, groups, n_outer, swap, windows, split, on_vec
 SYSTOLE_SERIALISE(Instruction, function, sources)
 
 namespace op {
-SYSTOLE_SERIALISE(Finish, third, scale, relu, ceiling, sides, group)
+SYSTOLE_SERIALISE(Finish, third, scale, relu, ceiling, sides, group, zero)
 SYSTOLE_SERIALISE(Product, finish)
 SYSTOLE_SERIALISE(RaggedProduct, finish, assumed_ends)
 SYSTOLE_SERIALISE(Scatter, is_permutation)
-SYSTOLE_SERIALISE(Convolution, shape, finish)
+SYSTOLE_SERIALISE(Convolution, shape, finish, padding)
 SYSTOLE_SERIALISE(Expression, code, row_rank)
 SYSTOLE_SERIALISE(Pool, reduction, windows)
 SYSTOLE_SERIALISE(Attention, scale, visibility, cap, has_keep, has_bias, has_sinks, has_key_scales,

@@ -72,7 +72,8 @@ std::vector<uint32_t> HeldProduct::bits(const RowsDone& rows_done) const {
                            .ceiling = static_cast<float>(finish.ceiling / d.scale),
                            .b_dtype = has_groups ? a.format : b.format,
                            .parts = node.label.tiling.split.value_or(1),
-                           .bias_is_shift = finish.third == op::Finish::Third::shift};
+                           .bias_is_shift = finish.third == op::Finish::Third::shift,
+                           .zero = finish.zero.value_or(0)};
   if (mma) problem.datapath = mma_datapath(*mma, *a.format, sum_format).value();
 
   std::vector<double> ends;
@@ -83,6 +84,7 @@ std::vector<uint32_t> HeldProduct::bits(const RowsDone& rows_done) const {
   for (const Term& term : terms_of(node, ends)) {
     const Convolutions& one = term.one;
     problem.shape = one.each;
+    problem.padding = one.padding;
     problem.a = held_bytes(*this, 0, term.input, one.inputs(), one.each.channels);
     problem.b = has_groups || node.label.is_sparse
                     ? widened_bytes(*this, term, *problem.b_dtype)

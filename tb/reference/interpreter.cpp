@@ -60,6 +60,28 @@ std::vector<Number> results_of(Function function, const reference::Rows<Number>&
   return results;
 }
 
+/// It only adds, subtracts and multiplies integers, which the vector unit does without rounding.
+bool is_exact_in_integers(const Node& node, const op::Expression& expression, const Graph& graph) {
+  const auto is_whole = [&](const View& view) { return graph.tensor_of(view).kind != Kind::real; };
+  return is_whole(node.output) && std::ranges::all_of(node.inputs, is_whole) &&
+         std::ranges::all_of(expression.code, keeps_integers_exact, &Instruction::function);
+}
+
+/// Nothing rounds them in FP64 either.
+std::vector<double> integer_results_of(Function function, const reference::Rows<double>& block) {
+  return results_of(function, block, 1);
+}
+
+std::vector<reference::Interval> integer_results_of(
+    Function function, const reference::Rows<reference::Interval>& block) {
+  std::vector<reference::Interval> results = results_of(function, block, 1);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (block[0][i].is_exact() && block[1][i].is_exact())
+      results[i] = reference::Interval(value_of(function, block[0][i].low, block[1][i].low, 0));
+  }
+  return results;
+}
+
 /// For each output of one plane, the places of its window's elements, padding left out.
 std::vector<uint64_t> window_places(const op::Pool& pool, uint64_t output) {
   std::vector<uint64_t> places{0};
@@ -102,6 +124,8 @@ void finish_sums(const Node& node, const reference::Term& term, const reference:
   if (finish.third == op::Finish::Third::shift)
     std::ranges::transform(read(2, term.third, sums.size()), sums, sums.begin(), std::plus());
   for (double& sum : sums) sum = std::min(finish.relu && sum < 0 ? 0 : sum, finish.ceiling);
+  if (!finish.zero) return;
+  for (double& sum : sums) sum = std::clamp(std::nearbyint(sum) + *finish.zero, -128.0, 127.0);
 }
 
 }  // namespace
@@ -214,6 +238,7 @@ void Interpreter<Number>::run(const Node& node, const op::Expression& expression
   const uint64_t row_length =
       works_on_rows(last) ? elements_in(std::span(domain.shape).last(expression.row_rank)) : 1;
   const uint64_t block = std::max<uint64_t>(kBlockElements / row_length, 1) * row_length;
+  const bool is_exact = is_exact_in_integers(node, expression, graph_);
 
   std::vector<Number> output(node.output.elements());
   const unsigned threads = reference::threads_for(elements * kStepsPerElement);
@@ -228,7 +253,8 @@ void Interpreter<Number>::run(const Node& node, const op::Expression& expression
         const bool is_taken = i < info(instruction.function).arguments;
         arguments[i] = sources.at(instruction.sources[is_taken ? i : 0]);
       }
-      sources.push_back(results_of(instruction.function, arguments, row_length));
+      sources.push_back(is_exact ? integer_results_of(instruction.function, arguments)
+                                 : results_of(instruction.function, arguments, row_length));
     }
     std::ranges::copy(sources.back(), &output[reduces(last) ? first / row_length : first]);
   });

@@ -59,16 +59,16 @@ bool has_gelu(const Node& node) {
 }
 
 /// Where the imported graph gives NaN it says nothing, so the compiler is free. A GELU may
-/// stand for nodes whose constants the file has rounded.
+/// stand for nodes whose constants the file has rounded, which can tip a quantised result.
 Verdict compare_rewritten(std::span<const double> compiled, std::span<const double> imported,
-                          uint64_t cols, bool allow_for_gelu = false) {
+                          uint64_t cols, bool allow_for_gelu = false, double step = 0) {
   double largest = 0;
   for (const double value : imported) {
     if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
   }
   // A mask's huge numbers must not loosen the bound on the others.
-  const double least_bound =
-      allow_for_gelu ? 0x1p-9 * largest : 0x1p-20 * std::clamp(largest, 0x1p-20, 1.0);
+  const double least_bound = allow_for_gelu ? std::max(0x1p-9 * largest, step)
+                                            : 0x1p-20 * std::clamp(largest, 0x1p-20, 1.0);
   Verdict verdict{.outputs = imported.size()};
   for (uint64_t i = 0; i < imported.size(); ++i) {
     const double want = imported[i];
@@ -225,7 +225,8 @@ Verdict Judge::check_compiler(const Node& node, const Bits& got, const Progress&
   } else {
     as_compiled_.run_until(next_step_ + 1, in_pass(2, node, progress));
     verdict = compare_rewritten(as_compiled_.read(node.output), as_imported_.read(output),
-                                columns_of(node.output), has_gelu(node));
+                                columns_of(node.output), has_gelu(node),
+                                holder.kind == Kind::integer ? 1 : 0);
   }
   if (has_error)
     verdict.error = error_against(as_imported_.read(output), got, *holder.format, holder.scale);
@@ -239,9 +240,10 @@ bool Judge::is_same_product(const Node& compiled, const Node& imported) const {
   if (finish_of(compiled) == nullptr || finish_of(imported) == nullptr) return false;
   if (ragged_of(compiled) != nullptr) return false;  // Most of its weights play no part.
   const auto form_of = [](const Node& node) {
-    const auto& [third, scale, relu, ceiling, sides, group] = *finish_of(node);
+    const auto& [third, scale, relu, ceiling, sides, group, zero] = *finish_of(node);
     const reference::Convolutions all(node);
-    return std::tuple(third, scale, relu, ceiling, sides, group, all.each, all.count);
+    return std::tuple(third, scale, relu, ceiling, sides, group, zero, all.each, all.padding,
+                      all.count);
   };
   if (form_of(compiled) != form_of(imported) || compiled.source->output != imported.output)
     return false;

@@ -105,7 +105,9 @@ uint32_t stored(uint32_t sum, uint64_t place, const uint32_t* bias,
                           shift == nullptr;
   const auto clipped = [&](double value) {
     const double rectified = problem.relu && value <= 0 ? 0 : value;
-    return encode(problem.output_dtype, std::min<double>(rectified, problem.ceiling));
+    const double held = std::min<double>(rectified, problem.ceiling);
+    return encode(problem.output_dtype,
+                  problem.zero == 0 ? held : std::nearbyint(held) + problem.zero);
   };
   if (keeps_type && bias == nullptr && !problem.relu && problem.ceiling == INFINITY) return sum;
   auto value = std::bit_cast<float>(sum);
@@ -127,7 +129,7 @@ uint32_t stored(uint32_t sum, uint64_t place, const uint32_t* bias,
 
 std::vector<uint8_t> reference_output(const ReferenceProblem& problem, const RowsDone& rows_done) {
   const ConvShape conv = as_convolution(problem.shape);
-  const Convolutions product(conv);
+  const Convolutions product(conv, problem.padding);
   const DType dtype = problem.dtype;
   const DType b_dtype = problem.b_dtype.value_or(dtype);
   std::vector<uint32_t> sums = elements_of(problem.c, DType::int32, conv.filters);

@@ -55,6 +55,7 @@ void add_all(const Convolutions& all, std::span<const Value> input, std::span<co
 Convolutions::Convolutions(const Node& node) {
   if (const auto* convolution = std::get_if<op::Convolution>(&node.op)) {
     each = convolution->shape;
+    padding = convolution->padding;
     return;
   }
   const Sizes& a = node.inputs[0].shape;
@@ -68,8 +69,8 @@ std::vector<Term> terms_of(const Node& node, std::span<const double> ends) {
   if (ends.empty()) {
     for (uint64_t i = 0; i < all.count; ++i) {
       const uint64_t output = i * all.outputs();
-      terms.push_back(
-          {Convolutions(all.each), i * all.inputs(), i * all.weights(), output, output});
+      terms.push_back({Convolutions(all.each, all.padding), i * all.inputs(), i * all.weights(),
+                       output, output});
     }
     return terms;
   }

@@ -21,7 +21,7 @@ namespace reference {
 /// in the node's views. A matrix product is a 1 × 1 convolution of one-pixel images.
 struct Convolutions {
   explicit Convolutions(const Node& node);
-  explicit Convolutions(const ConvShape& one) : each(one) {}
+  explicit Convolutions(const ConvShape& one, int8_t around = 0) : each(one), padding(around) {}
 
   uint64_t rows() const { return each.batch * each.height.output() * each.width.output(); }
   uint64_t depth() const {
@@ -34,6 +34,7 @@ struct Convolutions {
   uint64_t outputs() const { return rows() * each.filters; }
 
   ConvShape each;
+  int8_t padding = 0;
   uint64_t count = 1;
 };
 
@@ -52,10 +53,11 @@ std::vector<Term> terms_of(const Node& node, std::span<const double> ends);
 /// One, unless there is enough to do.
 unsigned threads_for(uint64_t steps);
 
-/// Appends what one output pixel's filters of one group see. Padding is +0 and takes part.
+/// Appends what one output pixel's filters of one group see. Padding takes part.
 template <typename Value>
-void append_window(const ConvShape& conv, std::span<const Value> input, uint64_t row,
+void append_window(const Convolutions& all, std::span<const Value> input, uint64_t row,
                    uint64_t group, std::vector<Value>& windows) {
+  const ConvShape& conv = all.each;
   const ConvAxis& h = conv.height;
   const ConvAxis& w = conv.width;
   const uint64_t channels = conv.channels / conv.groups;
@@ -63,7 +65,7 @@ void append_window(const ConvShape& conv, std::span<const Value> input, uint64_t
   const uint64_t top = row / w.output() % h.output() * h.stride;
   const uint64_t left = row % w.output() * w.stride;
   const uint64_t start = windows.size();
-  windows.resize(start + h.filter * w.filter * channels);
+  windows.resize(start + h.filter * w.filter * channels, all.padding);
   for (uint64_t tap = 0; tap < h.filter * w.filter; ++tap) {
     const uint64_t y = top + tap / w.filter * h.dilation;
     const uint64_t x = left + tap % w.filter * w.dilation;
@@ -96,7 +98,7 @@ void for_each_band(const Convolutions& all, std::span<const Value> input, const 
     for (uint64_t group = 0; group < all.each.groups; ++group) {
       windows.clear();
       for (uint64_t row = first; row < first + rows; ++row)
-        append_window(all.each, input, row, group, windows);
+        append_window(all, input, row, group, windows);
       add(Band{first, rows, group * filters, filters}, windows);
     }
   });

@@ -61,7 +61,7 @@ class CopyRemover {
     const TensorId to = copy.output.tensor;
     const Tensor& source = graph_.tensors[from];
     Tensor& target = graph_.tensors[to];
-    if (from == to || is_constant(source) || source.format || target.format ||
+    if (from == to || is_constant(source) || source.format != target.format ||
         source.kind != target.kind || !copy.inputs[0].covers(source.elements()) ||
         !may_share(index, from, to)) {
       return false;

@@ -115,7 +115,9 @@ class ExpressionFuser {
     if (writer.code.empty()) writer.code = {{Function::copy, {result}}};
     if (!writer.fits()) return false;
 
-    if (!works_on_rows(code.back().function) && function_of(maker) != Function::copy)
+    const bool only_serves = maker.label.type.empty() && maker.label.name == reader.label.name;
+    if (!works_on_rows(code.back().function) && function_of(maker) != Function::copy &&
+        !only_serves)
       reader.label = maker.label;
     count_reads(maker, -1);
     count_reads(reader, -1);

@@ -92,6 +92,7 @@ class ProductFuser {
         !finish.relu && std::isinf(finish.ceiling) && finish.third != op::Finish::Third::addend;
     const bool commutes = function == Function::add || function == Function::multiply;
     if (!is_linear || (side == 1 && !commutes)) return false;
+    if (product.label.types) return take_into_quantised(product, function, row);
     if (function == Function::add || function == Function::subtract) {
       // What is added to a product of activations may be a mask, which its format could not hold.
       const auto is_known = [&](size_t input) {
@@ -105,6 +106,20 @@ class ProductFuser {
     if (function != Function::multiply && function != Function::divide) return false;
     if (!number) return scale_weights(product, function, row);
     finish.scale = function == Function::multiply ? finish.scale * *number : finish.scale / *number;
+    return true;
+  }
+
+  /// A file's own narrow weights and bias of integers stay as they are.
+  bool take_into_quantised(Node& product, Function function, const View& row) {
+    using enum op::Finish::Third;
+    op::Finish& finish = *finish_of(product);
+    if (function == Function::add && finish.third != bias) {
+      add_to_bias(product, row, 1, shift);
+      return true;
+    }
+    const std::optional<double> number = host_.graph.number_in(row);
+    if (function != Function::multiply || !number || finish.third == shift) return false;
+    finish.scale *= *number;
     return true;
   }
 

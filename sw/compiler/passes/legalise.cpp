@@ -108,8 +108,10 @@ class Legaliser {
   /// size, so they stay wide.
   Holding vector_holding_of(const View& view) const {
     const Tensor& tensor = graph_.tensor_of(view);
-    if (tensor.kind != Kind::real)
-      return {tensor.kind == Kind::integer ? DType::int32 : DType::int8};
+    if (tensor.kind != Kind::real) {
+      const bool has_bytes = tensor.kind == Kind::boolean || tensor.format == DType::int8;
+      return {has_bytes ? DType::int8 : DType::int32};
+    }
     if (tensor.origin == Origin::constant) return {DType::fp32};
     return {tensor.format.value_or(precision_.stream_dtype()), tensor.scale};
   }

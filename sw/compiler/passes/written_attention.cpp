@@ -21,7 +21,8 @@ bool has_same_order(const View& one, const View& other) {
 bool is_plain_product(const Node& node) {
   const auto* product = std::get_if<op::Product>(&node.op);
   return product != nullptr && !node.label.stands_alone && node.inputs.size() == 2 &&
-         product->finish.scale > 0 && !product->finish.relu && std::isinf(product->finish.ceiling);
+         !node.label.types && product->finish.scale > 0 && !product->finish.relu &&
+         std::isinf(product->finish.ceiling);
 }
 
 /// The same elements, with other dimensions before the last two.
