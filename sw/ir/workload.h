@@ -38,6 +38,10 @@ struct Workload {
   std::optional<Generation> generation;
   /// The type that the file gives its products' operands, which may be FP32.
   std::optional<DType> stated_dtype;
+  /// The narrower type in which the file has the weights of most MACs, and in which they stay.
+  std::optional<DType> stated_weights;
+  /// It has quantised activations itself, by scales that it holds, and leaves none to the compiler.
+  bool holds_scales = false;
   /// A run with values would seed no weights. A timing-only run says the same.
   bool holds_weights = false;
   /// It stands for numbers that are in the run's types already, as `gemm` and SCALE-Sim's layers

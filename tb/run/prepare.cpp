@@ -190,7 +190,7 @@ PreparedWorkload prepare(const RunRequest& request) {
     return make_schedule(options.interprets() ? workload.graph : std::exchange(workload.graph, {}),
                          prepared.precision, calibration);
   });
-  if (has_values && workload.holds_weights && options.scales == Scales::fixed &&
+  if (has_values && needs_calibration(options, workload) && options.scales == Scales::fixed &&
       calibration.empty())
     require_calibration(prepared);
   for (const auto& [type, count] : prepared.schedule.fused) workload.fused[type] += count;

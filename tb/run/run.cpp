@@ -43,6 +43,7 @@ RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& dev
   result.arithmetic = arithmetic_on(device, options, prepared.workload.stated_dtype);
   require_layer_types(device, result.arithmetic, prepared.schedule.layers);
   result.options.weights_dtype = prepared.precision.weights_dtype;
+  if (!options.weights_dtype) result.options.weights_dtype = prepared.workload.stated_weights;
   result.precision = prepared.precision;
   result.precision.group = largest_group_in(prepared.schedule.graph);
 

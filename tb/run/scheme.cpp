@@ -49,9 +49,13 @@ Precision precision_for(const RunOptions& options, std::optional<DType> stated) 
   return precision;
 }
 
+bool needs_calibration(const RunOptions& options, const Workload& workload) {
+  return workload.holds_weights && !(workload.holds_scales && options.layer_types.empty());
+}
+
 Precision precision_for(const RunOptions& options, const Workload& workload) {
   Precision precision = precision_for(options, workload.stated_dtype);
-  const bool lacks_ranges = workload.holds_weights && options.calibration.empty();
+  const bool lacks_ranges = needs_calibration(options, workload) && options.calibration.empty();
   precision.scales = options.scales.value_or(lacks_ranges ? Scales::dynamic : Scales::fixed);
   if (workload.stated_dtype == DType::bf16) precision.wide_dtype = DType::bf16;
   precision.is_bare = workload.is_bare;

@@ -14,6 +14,8 @@ namespace systole {
 Precision precision_for(const RunOptions& options, std::optional<DType> stated = {});
 /// Likewise, with what follows from the workload.
 Precision precision_for(const RunOptions& options, const Workload& workload);
+/// Static scales would take calibration: the network is trained, and its file lacks some.
+bool needs_calibration(const RunOptions& options, const Workload& workload);
 
 /// Groups of weights are to have scales, even where the workload is bare.
 bool asks_for_groups(const RunOptions& options);

@@ -119,8 +119,7 @@ Value take(const Value& x, size_t axis, const Value& indices) {
   }
   Emitter& emitter = *x.emitter;
   const Value table = x.moved(axis, 0);
-  Value rows = emitter.made(emitter.builder.gather(table.view, indices.view), *x.type);
-  rows.quantised = x.quantised;
+  const Value rows = emitter.made(emitter.builder.gather(table.view, indices.view), *x.type);
   Order order = in_order(rows.rank());
   const auto rest = order.begin() + std::ssize(indices.shape());
   std::rotate(order.begin(), rest, rest + static_cast<ptrdiff_t>(axis));

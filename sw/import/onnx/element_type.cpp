@@ -50,5 +50,6 @@ const ElementType& usual_type(Kind kind) {
 }
 
 const ElementType& uint8_type() { return element_type(2); }
+const ElementType& uint4_type() { return element_type(21); }
 
 }  // namespace systole::onnx_reader

@@ -30,5 +30,6 @@ const ElementType& element_type(int64_t code);
 /// `float`, `int64` or `bool`.
 const ElementType& usual_type(Kind kind);
 const ElementType& uint8_type();
+const ElementType& uint4_type();
 
 }  // namespace systole::onnx_reader

@@ -163,19 +163,29 @@ std::optional<Numbers> Emitter::evaluate(const Value& value) {
   return read_numbers(values_of(value.view.tensor), value.view);
 }
 
+std::optional<Numbers> Emitter::read(const Value& value) {
+  if (tensor_of(value).origin == Origin::node || !value.is_constant() ||
+      !is_known(value.view.tensor))
+    return std::nullopt;
+  check_count(value.elements(), kMaxFoldedInAll, "scales or zero points");
+  return read_numbers(values_of(value.view.tensor), value.view);
+}
+
 void Emitter::stand_in(const Value& value, const Seeded& seeded) {
   Tensor& tensor = tensor_of(value);
   if (std::holds_alternative<Seeded>(tensor.values)) tensor.values = seeded;
 }
 
-void Emitter::widen_ancestors(const Value& value) {
+void Emitter::widen_ancestors(const Value& value, uint64_t most_elements) {
   Graph& graph = builder.graph;
   for (std::vector open{value.view.tensor}; !open.empty();) {
     const TensorId id = open.back();
     open.pop_back();
-    if (graph.tensors[id].kind != Kind::real || std::exchange(facts_[id].is_widened, true))
+    if (graph.tensors[id].kind != Kind::real || graph.tensors[id].elements() > most_elements ||
+        std::exchange(facts_[id].is_widened, true)) {
       continue;
-    graph.tensors[id].format = DType::fp32;
+    }
+    if (!graph.tensors[id].format) graph.tensors[id].format = DType::fp32;
     for (const size_t writer : facts_[id].writers) {
       for (const View& input : graph.nodes[writer].inputs) open.push_back(input.tensor);
     }

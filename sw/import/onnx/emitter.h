@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "sw/import/onnx/value.h"
+#include "sw/import/onnx/quantised_form.h"
 #include "sw/ir/builder.h"
 
 namespace systole::onnx_reader {
@@ -29,12 +29,16 @@ class Emitter {
 
   /// Whoever adds nodes through it hands the result to made().
   GraphBuilder builder;
-  /// The run's type has 8 bits or fewer, so quantising is no work of its own.
-  bool is_narrow = false;
+  /// What the user has asked for. A file's own narrow numbers are multiplied unless these differ.
+  std::optional<DType> dtype, weights_dtype;
+  /// Of whole tensors. Nothing for one that is known to have none.
+  std::map<TensorId, std::optional<Quantised>> forms;
   /// By the type of the products' operands.
   std::map<DType, uint64_t> macs;
+  /// Only the run knows the scale or zero point of some narrow product.
+  bool has_dynamic_scales = false;
 
-  /// A tensor that the graph's form must not depend on. Only evaluate() calls `load`.
+  /// A tensor that the graph's form must not depend on. Only evaluate() and read() call `load`.
   Value add(Tensor tensor, const ElementType& type, Loader load = {});
   /// One that is part of the graph's form.
   Value constant(const Sizes& shape, const Stored& values, const ElementType& type);
@@ -50,10 +54,14 @@ class Emitter {
   /// that the user gave.
   std::optional<Numbers> evaluate(const Value& value);
 
+  /// Of any number of constants that the file holds, whether or not this run reads weights.
+  std::optional<Numbers> read(const Value& value);
+  const std::vector<size_t>& writers_of(TensorId tensor) const { return facts_[tensor].writers; }
+
   /// Says what suits a tensor, if it is seeded.
   void stand_in(const Value& value, const Seeded& seeded);
-  /// Keeps in FP32 all the real tensors that a value follows from.
-  void widen_ancestors(const Value& value);
+  /// Keeps in FP32 all the real tensors that a value follows from, as far back as none is larger.
+  void widen_ancestors(const Value& value, uint64_t most_elements = kMostElements);
   /// Throws InputError if the graph has no room for so many more nodes.
   void reserve(uint64_t operations) const;
 

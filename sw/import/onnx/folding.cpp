@@ -51,6 +51,7 @@ std::optional<Number> result_of(Function function, Number a, Number b, Number c)
     case Function::ceil: return std::ceil(a);
     case Function::round: return std::nearbyint(a);
     case Function::truncate: return std::trunc(a);
+    case Function::binade: return std::abs(a) < 0x1p-126 ? 0 : std::exp2(std::logb(a));
     case Function::equal: return truth(a == b);
     case Function::less: return truth(a < b);
     case Function::less_equal: return truth(a <= b);

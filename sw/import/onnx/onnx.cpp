@@ -41,14 +41,7 @@ void check_scaling(const Graph& as_filed, const Graph& rebatched, const Rebatch&
 }
 
 Workload checked_trace(const Model& model, const ImportOptions& options, const GivenInputs& given) {
-  const auto is_narrow = [](DType type) { return info(type).bits <= 8; };
-  bool narrow = options.dtype && is_narrow(*options.dtype);
-  Trace trace = trace_model(model, options, given, narrow);
-  // Only the whole model tells which type it states.
-  if (!options.dtype && trace.has_narrow_types && is_narrow(trace.workload.stated_dtype.value())) {
-    narrow = true;
-    trace = trace_model(model, options, given, narrow);
-  }
+  Trace trace = trace_model(model, options, given);
   if (!trace.rebatch) return std::move(trace.workload);
 
   ImportOptions own_batch = options;
@@ -57,7 +50,7 @@ Workload checked_trace(const Model& model, const ImportOptions& options, const G
   own_batch.seq.reset();
   for (const auto& [symbol, size] : trace.symbols) own_batch.dims[symbol] = size;
   in_context(rebatch_context(*trace.rebatch, given), [&] {
-    check_scaling(trace_model(model, own_batch, {}, narrow).workload.graph, trace.workload.graph,
+    check_scaling(trace_model(model, own_batch, {}).workload.graph, trace.workload.graph,
                   *trace.rebatch, !given.empty());
   });
   return std::move(trace.workload);

@@ -7,6 +7,7 @@
 
 #include "sw/import/onnx/initializers.h"
 #include "sw/import/onnx/operators.h"
+#include "sw/import/onnx/requantisation.h"
 #include "sw/import/onnx/tally.h"
 #include "sw/io/input_file.h"
 
@@ -42,16 +43,22 @@ std::vector<std::string> output_names(const FileGraph& graph) {
   return unread;
 }
 
+std::optional<DType> type_of_most(const std::map<DType, uint64_t>& macs) {
+  const auto most = std::ranges::max_element(macs, {}, [](auto type) { return type.second; });
+  return most == macs.end() ? std::nullopt : std::optional(most->first);
+}
+
 class Tracer {
  public:
-  Tracer(const Model& model, const ImportOptions& options, const GivenInputs& given, bool is_narrow)
+  Tracer(const Model& model, const ImportOptions& options, const GivenInputs& given)
       : model_(model),
         options_(options),
         given_(given),
         initializers_(model, options, emitter_),
         inputs_(bind_inputs(model.graph, options, given, emitter_)),
         parameters_(parameter_uses(model.graph)) {
-    emitter_.is_narrow = is_narrow;
+    emitter_.dtype = options.dtype;
+    emitter_.weights_dtype = options.weights_dtype;
   }
 
   Trace run() {
@@ -72,16 +79,21 @@ class Tracer {
     workload_.graph = std::move(emitter_.builder.graph);
     prune_and_count(traced_, workload_);
     require(!workload_.graph.nodes.empty(), "the model has no operator that computes anything");
+    requantise_in_stores(workload_);
+    widen_before_rounding(workload_.graph);
     workload_.stated_dtype = stated_dtype();
+    if (!options_.dtype && needs_scale(stated_dtype())) keep_floats_wide();
+    note_quantisation();
     workload_.holds_weights = initializers_.has_all_values() && inputs_.weights.empty();
     warn();
-    return {std::move(workload_), inputs_.rebatch, inputs_.symbols, has_narrow_types_};
+    return {std::move(workload_), inputs_.rebatch, inputs_.symbols};
   }
 
   void add_output(const std::string& name, const Value& value) {
     GraphBuilder& builder = emitter_.builder;
     if (!output_names_.insert(name).second) return;
     builder.label.name = valid_utf8(name);
+    if (quantised_form(value)) value.wide();
     builder.output(builder.label.name, value.view);
     if (!is_cache(name, value.rank())) return;
     builder.graph.tensors[builder.graph.outputs.back().view.tensor].origin = Origin::state;
@@ -101,10 +113,27 @@ class Tracer {
   }
 
   /// That of most MACs. Without any, a model is one of floats.
-  DType stated_dtype() const {
-    const auto most =
-        std::ranges::max_element(emitter_.macs, {}, [](auto type) { return type.second; });
-    return most == emitter_.macs.end() ? DType::fp32 : most->first;
+  DType stated_dtype() const { return type_of_most(emitter_.macs).value_or(DType::fp32); }
+
+  /// The file has chosen which of its products bear narrow types.
+  void keep_floats_wide() {
+    for (Node& node : workload_.graph.nodes) {
+      if (uses_matrix_unit(node) && !node.label.types) node.label.width = Width::wide;
+    }
+  }
+
+  void note_quantisation() {
+    std::map<DType, uint64_t> narrow_weights;
+    bool leaves_none = true;
+    for (const Node& node : workload_.graph.nodes) {
+      const std::optional<OperandTypes>& types = node.label.types;
+      if (types && types->weights != types->operands)
+        narrow_weights[types->weights] += macs_of(node);
+      leaves_none &= !uses_matrix_unit(node) || types || node.label.width == Width::wide;
+    }
+    workload_.stated_weights = type_of_most(narrow_weights);
+    workload_.holds_scales =
+        needs_scale(stated_dtype()) && leaves_none && !emitter_.has_dynamic_scales;
   }
 
   void warn() {
@@ -163,7 +192,6 @@ class Tracer {
         throw InputError(fmt::format("its output {} is not supported", in_quotes(node.outputs[i])));
       }
       check_shape(outputs[i]->shape());
-      has_narrow_types_ = has_narrow_types_ || outputs[i]->type->is_narrow();
       scope.values.insert_or_assign(node.outputs[i], outputs[i]);
     }
   }
@@ -183,10 +211,9 @@ class Tracer {
         call.attributes[key] = scope.arguments->at(attribute.reference);
       }
     }
-    for (const std::string& name : node.inputs) {
-      const auto& input = call.inputs.emplace_back(name.empty() ? std::nullopt : find(name, scope));
-      has_narrow_types_ = has_narrow_types_ || (input && input->type->is_narrow());
-    }
+    call.inputs.reserve(node.inputs.size());
+    for (const std::string& name : node.inputs)
+      call.inputs.push_back(name.empty() ? std::nullopt : find(name, scope));
     return call;
   }
 
@@ -207,9 +234,13 @@ class Tracer {
 
     const Rule* rule = rule_for(node);
     require(rule != nullptr, "the operator is not understood");
+    for (std::optional<Value>& input : call.inputs) {
+      if (input) input = read_afresh(*input);
+    }
     const std::vector<Node>& nodes = emitter_.builder.graph.nodes;
     const size_t first = nodes.size();
     const Value result = (*rule)(call);
+    quantised_form(result);  // So that moving the numbers alike counts as this node's work.
     traced_.push_back({node.op, first, nodes.size(), result.is_constant(), call.is_conversion});
     call.outputs[0] = result;
     Slots outputs(node.outputs.size());
@@ -297,7 +328,6 @@ class Tracer {
   std::vector<TracedNode> traced_;
   std::vector<std::pair<std::string, Value>> skipped_inputs_;
   Names output_names_;
-  bool has_narrow_types_ = false;
   uint64_t nodes_ = 0, uses_ = 0;
 };
 
@@ -315,9 +345,8 @@ std::string rebatch_context(const Rebatch& rebatch, const GivenInputs& given) {
                      rebatch.from);
 }
 
-Trace trace_model(const Model& model, const ImportOptions& options, const GivenInputs& given,
-                  bool is_narrow) {
-  return Tracer(model, options, given, is_narrow).run();
+Trace trace_model(const Model& model, const ImportOptions& options, const GivenInputs& given) {
+  return Tracer(model, options, given).run();
 }
 
 }  // namespace systole::onnx_reader

@@ -8,13 +8,11 @@ struct Trace {
   Workload workload;
   std::optional<Rebatch> rebatch;
   std::map<std::string, uint64_t> symbols;
-  bool has_narrow_types = false;  ///< So `is_narrow` has made a difference.
 };
 
-/// Runs a model on shapes instead of data, expanding functions and taking branches. `is_narrow`
-/// says that the run's type has 8 bits or fewer. Throws InputError.
-Trace trace_model(const Model& model, const ImportOptions& options, const GivenInputs& given,
-                  bool is_narrow);
+/// Runs a model on shapes instead of data, expanding functions and taking branches. Throws
+/// InputError.
+Trace trace_model(const Model& model, const ImportOptions& options, const GivenInputs& given);
 
 /// What goes before the message of anything that a new batch makes go wrong.
 std::string rebatch_context(const Rebatch& rebatch, const GivenInputs& given);

@@ -14,9 +14,7 @@ namespace {
 
 /// Another view of the same elements.
 Value viewed(const Value& value, View view) {
-  Value result = value.emitter->made(std::move(view), *value.type);
-  result.quantised = value.quantised;
-  return result;
+  return value.emitter->made(std::move(view), *value.type);
 }
 
 bool is_plain(Operand operand, double number) {
@@ -129,12 +127,7 @@ Value Value::restrided(const Sizes& to, const Sizes& strides) const {
   return viewed(*this, emitter->builder.restride(view, 0, to, strides));
 }
 
-Value Value::as(Kind to) const {
-  if (kind() == to) return *this;
-  Value result = apply(Function::copy, {*this}, to);
-  result.quantised = quantised;
-  return result;
-}
+Value Value::as(Kind to) const { return kind() == to ? *this : apply(Function::copy, {*this}, to); }
 
 Value Value::typed(const ElementType& to) const {
   Value result = *this;

@@ -22,7 +22,6 @@ struct Value {
   Emitter* emitter = nullptr;
   View view;
   const ElementType* type = nullptr;
-  std::optional<DType> quantised;          ///< Its type before it was dequantised.
   std::shared_ptr<const Padding> padding;  ///< Set if this is another value with zeros around it.
 
   const Sizes& shape() const { return view.shape; }

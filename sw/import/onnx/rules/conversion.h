@@ -10,12 +10,12 @@ Value cast(const Value& x, const ElementType& to, bool saturates = true);
 /// Integers of 16 bits or fewer wrap around into the range of their type.
 Value wrapped(const Value& x);
 
-/// Scales and zero points broadcast to `x`. In a narrow run, where tensors have scales of the
-/// compiler's choosing, these two are no work.
+/// Scales and zero points broadcast to `x`. Types of 8 bits or fewer then lie in a byte.
 Value quantise(const Value& x, const Value& scale, const std::optional<Value>& zero,
                const ElementType& to);
+/// `block` is that of Quantised.
 Value dequantise(const Value& x, const std::optional<Value>& scale,
-                 const std::optional<Value>& zero);
+                 const std::optional<Value>& zero, uint64_t block = 0);
 
 /// Bytes that hold numbers of `bits` each, the lowest bits first, with a longer last axis.
 Value unpacked(const Value& bytes, uint32_t bits);

@@ -4,6 +4,7 @@
 
 #include "sw/import/onnx/rules/activations.h"
 #include "sw/import/onnx/rules/products.h"
+#include "sw/import/onnx/rules/quantised_products.h"
 #include "sw/import/onnx/rules/rules.h"
 #include "sw/import/onnx/rules/window.h"
 
@@ -49,6 +50,16 @@ Value planes_of(const Value& volume, const ConvAxis& depth, uint64_t groups) {
       .reshaped({x.size(0) * depth.output(), x.size(1) * depth.filter, x.size(3), x.size(4)});
 }
 
+Value convolved(const Value& images, const Value& taps, const ConvShape& shape,
+                const std::optional<Value>& bias) {
+  if (const std::optional<Value> result = quantised_product({images, taps, bias, 1, shape}))
+    return *result;
+  const View sums = images.emitter->builder.convolve(
+      images.view, taps.view, shape, {}, bias ? std::optional(bias->view) : std::nullopt);
+  count_macs(images, taps);
+  return images.emitter->made(sums, *images.type);
+}
+
 Value conv(Call& call) {
   std::vector<ConvAxis> axes = filter_axes(call);
   Value w = call.in(1).as(Kind::real);
@@ -79,10 +90,7 @@ Value conv(Call& call) {
   const bool takes_bias = bias && is_bias(*bias, filters);
 
   call.begin("");
-  const View sums = call.emitter.builder.convolve(
-      images.view, taps.view, shape, {}, takes_bias ? std::optional(bias->view) : std::nullopt);
-  count_macs(call.in(0), call.in(1));
-  Value result = call.emitter.made(sums, *x.type);
+  Value result = convolved(images, taps, shape, takes_bias ? bias : std::nullopt);
   if (bias && !takes_bias) result = result + *bias;
   result = result.regrouped(0, 3, pixels).moved(pixels.size(), 1);
   call.begin("add");

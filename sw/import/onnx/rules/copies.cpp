@@ -59,7 +59,6 @@ Value pad(Call& call) {
     result = mode == PadMode::constant ? padded(result, axes[i], before, after, fill)
                                        : continued(result, axes[i], before, after, mode);
   }
-  result.quantised = x.quantised;
   if (mode == PadMode::constant && fill.number() == 0 && !pads.empty() &&
       std::ranges::min(pads) >= 0) {
     Padding padding{x, pads};

@@ -15,6 +15,14 @@ Value pooled(Function reduction, const Value& x, const Windows& windows) {
   return x.emitter->made(x.emitter->builder.pool(x.view, {reduction, windows}), *x.type);
 }
 
+/// A pool takes in no other work, so it reads quantised numbers as they are.
+Value averaged(const Value& x, const Windows& windows) {
+  std::optional<Quantised> form = quantised_form(x);
+  if (!form || !form->is_uniform()) return pooled(Function::mean, x, windows);
+  form->numbers = pooled(Function::mean, form->numbers, windows).wide();
+  return form->value().typed(*x.type);
+}
+
 Windows stated_windows(const Call& call) {
   return window_axes(call, call.in(0).shape(), to_sizes(call.list("kernel_shape")));
 }
@@ -51,7 +59,7 @@ Value taps_within(Emitter& emitter, const ConvAxis& window, uint64_t first, uint
 
 Value average_pool(Call& call) {
   const Windows windows = windows_of(call);
-  Value mean = pooled(Function::mean, call.in(0), windows);
+  Value mean = averaged(call.in(0), windows);
   if (!call.flag("count_include_pad")) return mean;
   std::optional<Value> share;
   for (size_t i = 0; const ConvAxis& stated : stated_windows(call)) {

@@ -6,6 +6,7 @@
 
 #include "sc_models/base/error.h"
 #include "sw/import/onnx/rules/activations.h"
+#include "sw/import/onnx/rules/quantised_products.h"
 #include "sw/import/onnx/rules/rules.h"
 
 namespace systole::onnx_reader {
@@ -15,11 +16,12 @@ namespace {
 Value matrix_product(const Value& a, const Value& b, const std::optional<Value>& bias,
                      double scale) {
   Emitter& emitter = *a.emitter;
-  const Value left = a.as(Kind::real);
-  const Value right = b.as(Kind::real);
   if (std::max({a.size(-2), a.size(-1), b.size(-1)}) > kMaxDimension) {
     throw InputError(fmt::format("a product's sizes must be at most {}", kMaxDimension));
   }
+  if (const std::optional<Value> result = quantised_product({a, b, bias, scale})) return *result;
+  const Value left = a.as(Kind::real);
+  const Value right = b.as(Kind::real);
   const View sums = emitter.builder.product(left.view, right.view, {.scale = scale},
                                             bias ? std::optional(bias->view) : std::nullopt);
   if (sums.elements() > 0) count_macs(a, b);
@@ -64,15 +66,14 @@ void refuse_pair(const Value& a, const Value& b) {
       fmt::format("{} and {} cannot be multiplied", shape_text(a.shape()), shape_text(b.shape())));
 }
 
+void count_macs(Emitter& emitter, DType operands) {
+  uint64_t& macs = emitter.macs[operands];
+  macs = saturating_sum({macs, macs_of(emitter.builder.graph.nodes.back())});
+}
+
 void count_macs(const Value& a, const Value& b) {
-  // Where only the weights are quantised, the product runs in the type of the activations.
-  std::optional<DType> type = a.type->dtype ? a.type->dtype : b.type->dtype;
-  if (a.quantised && b.quantised) {
-    type = info(*a.quantised).bits < info(*b.quantised).bits ? b.quantised : a.quantised;
-  }
-  if (!type) return;
-  uint64_t& macs = a.emitter->macs[*type];
-  macs = saturating_sum({macs, macs_of(a.emitter->builder.graph.nodes.back())});
+  if (const std::optional<DType> type = a.type->dtype ? a.type->dtype : b.type->dtype)
+    count_macs(*a.emitter, *type);
 }
 
 bool is_bias(const Value& term, uint64_t columns) {

@@ -6,7 +6,9 @@ namespace systole::onnx_reader {
 
 [[noreturn]] void refuse_pair(const Value& a, const Value& b);
 
-/// Counts the graph's last node, a product of these, towards the type that the model states.
+/// Counts the graph's last node, a product of such operands, towards the type that the model
+/// states.
+void count_macs(Emitter& emitter, DType operands);
 void count_macs(const Value& a, const Value& b);
 
 /// It is a constant with a value for each of `columns`, which a product's store can add.

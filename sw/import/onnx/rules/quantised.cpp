@@ -1,4 +1,4 @@
-// Quantised operators, which compute with the real numbers that their operands stand for.
+// Quantised operators, each as the plain one between conversions. A product sees through those.
 
 #include <algorithm>
 #include <array>
@@ -10,12 +10,28 @@
 namespace systole::onnx_reader {
 namespace {
 
+/// Zero points are mostly all the same, which spares the device work. Those that the file lacks are
+/// taken to be in the middle.
+Value as_one_number_if_alike(const Value& zeros) {
+  Emitter& emitter = *zeros.emitter;
+  const Origin origin = emitter.tensor_of(zeros).origin;
+  if (!zeros.is_constant() || origin == Origin::node || zeros.elements() == 0) return zeros;
+  const Numbers all = emitter.read(zeros).value_or(Numbers{shift_of(*zeros.type)});
+  if (std::ranges::count(all, all[0]) != std::ssize(all)) return zeros;
+  return emitter.number(static_cast<double>(all[0]), zeros.kind()).typed(*zeros.type);
+}
+
 /// A scale or zero point: one number, or one for each index along `axis` of `x`.
 std::optional<Value> along_axis(const Call& call, size_t input, const Value& x, int64_t axis) {
   if (!call.has(input)) return std::nullopt;
   const Value& given = call.in(input);
   if (given.elements() == 1) return given.reshaped({});
   return given.rank() == 1 ? given.extended(x.rank() - axis_index(axis, x.rank())) : given;
+}
+
+std::optional<Value> zero_along_axis(const Call& call, size_t input, const Value& x, int64_t axis) {
+  const std::optional<Value> zeros = along_axis(call, input, x, axis);
+  return zeros ? as_one_number_if_alike(*zeros) : zeros;
 }
 
 /// One for each block along `axis` becomes one for each of `size` elements.
@@ -26,7 +42,7 @@ Value spread_over_blocks(const Value& x, size_t axis, uint64_t block, uint64_t s
 std::optional<Value> linear_parameter(const Call& call, size_t input) {
   const Value& x = call.in(0);
   if (call.integer("block_size", 0) == 0 || !call.has(input)) {
-    return along_axis(call, input, x, call.integer("axis", 1));
+    return (input == 2 ? zero_along_axis : along_axis)(call, input, x, call.integer("axis", 1));
   }
   const size_t axis = call.axis(1);
   return spread_over_blocks(call.in(input), axis, call.positive("block_size"), x.shape()[axis]);
@@ -45,18 +61,18 @@ Value quantize_linear(Call& call) {
 Value dequantize_linear(Call& call) {
   call.is_conversion = true;
   const std::optional<Value> scale = linear_parameter(call, 1);
-  return dequantise(call.in(0), scale, linear_parameter(call, 2));
+  const bool has_blocks_of_rows =
+      call.integer("block_size", 0) != 0 && call.in(0).rank() == 2 && call.axis(1) == 0;
+  return dequantise(call.in(0), scale, linear_parameter(call, 2),
+                    has_blocks_of_rows ? call.positive("block_size") : 0);
 }
 
-struct Quantised {
+struct DynamicOutputs {
   Value numbers, scale, zero;
 };
 
-Quantised dynamically_quantised(const Value& x) {
-  Emitter& emitter = *x.emitter;
+DynamicOutputs dynamically_quantised(const Value& x) {
   const ElementType& type = uint8_type();
-  if (emitter.is_narrow)
-    return {x.typed(type), filled(x, {}, 1), emitter.number(0, Kind::integer).typed(type)};
   const Order axes = in_order(x.rank());
   const Value least = minimum(reduce(Function::smallest, x, axes, false), 0).wide();
   const Value span = (maximum(reduce(Function::largest, x, axes, false), 0) - least).wide();
@@ -67,7 +83,7 @@ Quantised dynamically_quantised(const Value& x) {
 
 Value dynamic_quantize_linear(Call& call) {
   call.is_conversion = true;
-  const Quantised result = dynamically_quantised(call.in(0));
+  const DynamicOutputs result = dynamically_quantised(call.in(0));
   call.outputs[1] = result.scale;
   call.outputs[2] = result.zero;
   return result.numbers;
@@ -85,7 +101,7 @@ std::optional<Value> real_operand(const Call& call, const QuantisedInput& input)
   if (!call.has(input.numbers)) return std::nullopt;
   const Value& x = call.in(input.numbers);
   const std::optional<Value> scale = along_axis(call, input.scale, x, input.axis);
-  return dequantise(x, scale, along_axis(call, input.zero, x, input.axis));
+  return dequantise(x, scale, zero_along_axis(call, input.zero, x, input.axis));
 }
 
 /// Runs `rule` on `inputs` in place of the node's own.
@@ -100,7 +116,7 @@ Value run_on(const Rule& rule, Call& call, std::vector<std::optional<Value>> inp
 /// With the scale at that input, and the zero point after it.
 Value requantised(const Call& call, const Value& x, size_t scale, const ElementType& by_default) {
   if (!call.has(scale)) return x;
-  return quantise(x, call.in(scale).reshaped({}), along_axis(call, scale + 1, x, -1),
+  return quantise(x, call.in(scale).reshaped({}), zero_along_axis(call, scale + 1, x, -1),
                   call.has(scale + 1) ? *call.in(scale + 1).type : by_default);
 }
 
@@ -126,18 +142,19 @@ Value linear_product(const Rule& rule, Call& call, int64_t column_axis, size_t r
   std::vector inputs{real_operand(call, {0, 1, 2, -2}), real_operand(call, {3, 4, 5, column_axis})};
   if (call.has(bias)) {
     const Value scale = call.in(1).reshaped({}) * call.in(4) * call.real("alpha", 1);
-    inputs.emplace_back(dequantise(call.in(bias), scale, {}));
+    const Quantised form{call.in(bias), call.emitter.number(0, Kind::integer), scale.wide(), 0,
+                         /*counts_sums=*/true};
+    inputs.emplace_back(form.noted_value(Kind::real));
   }
   return requantised(call, run_on(rule, call, inputs), result, *call.in(0).type);
 }
 
-/// Sums of integers, which overflow FP16.
+/// Where floats stand in for the integers, their sums would overflow FP16.
 Rule integer_form(const Rule& rule, int64_t column_axis) {
   return [rule, column_axis](Call& call) {
-    Value sums = run_on(rule, call,
-                        {real_operand(call, {0, kNoInput, 2, -2}),
-                         real_operand(call, {1, kNoInput, 3, column_axis})});
-    if (call.emitter.is_narrow) return sums;
+    const Value sums = run_on(rule, call,
+                              {real_operand(call, {0, kNoInput, 2, -2}),
+                               real_operand(call, {1, kNoInput, 3, column_axis})});
     return sums.wide().as(Kind::integer);
   };
 }
@@ -151,7 +168,7 @@ Value integer_to_float_matmul(Call& call) {
 Value dynamic_matmul(Call& call) {
   require(call.has(1), "it lacks an operand");
   call.begin("quantise");
-  const Quantised input = dynamically_quantised(call.in(0));
+  const DynamicOutputs input = dynamically_quantised(call.in(0));
   const Value a = dequantise(input.numbers, input.scale, input.zero);
   call.begin("");
   return multiply(a, real_operand(call, {1, 2, 3}).value(), call.optional(4));
@@ -167,18 +184,22 @@ Value matmul_n_bits(Call& call) {
   const uint64_t n = call.positive("N");
   const uint64_t block = call.positive("block_size");
   const uint32_t bits = packed_bits(call);
-  const auto rows_of = [&](const Value& x) { return x.reshaped({n, x.elements() / n}); };
-  const auto spread = [&](const Value& x) {
-    return call.has(4) ? take(x, 1, call.in(4).sliced(0, 0, k))
-                       : spread_over_blocks(x, 1, block, k);
+  const auto columns_of = [&](const Value& x) {
+    return x.reshaped({n, x.elements() / n}).moved(0, 1);
   };
-  const Value numbers = rows_of(unpacked(call.in(1), bits)).sliced(1, 0, k);
+  const auto spread = [&](const Value& x) {
+    return call.has(4) ? take(x, 0, call.in(4).sliced(0, 0, k))
+                       : spread_over_blocks(x, 0, block, k);
+  };
+  const Value numbers = columns_of(unpacked(call.in(1), bits)).sliced(0, 0, k);
   Value zero = call.emitter.number(1U << (bits - 1), Kind::integer);
-  if (call.has(3))
-    zero =
-        spread(rows_of(call.in(3).kind() == Kind::real ? call.in(3) : unpacked(call.in(3), bits)));
-  const Value weights = dequantise(numbers, spread(rows_of(call.in(2))), zero);
-  return multiply(call.in(0), weights.moved(0, 1), call.optional(5));
+  if (call.has(3)) {
+    const Value& given = call.in(3);
+    zero = spread(columns_of(given.kind() == Kind::real ? given : unpacked(given, bits)));
+  }
+  const Value weights =
+      dequantise(numbers, spread(columns_of(call.in(2))), zero, call.has(4) ? 0 : block);
+  return multiply(call.in(0), weights, call.optional(5));
 }
 
 /// B is N × K codes of 4 bits, the high half of a byte first, which name numbers from −1 to 1.
@@ -215,8 +236,7 @@ Value gather_block_quantized(Call& call) {
   const Value zero = call.has(3)
                          ? spread(numbers_in(call.in(3)))
                          : call.emitter.number(is_packed ? 1U << (bits - 1) : 0, Kind::integer);
-  Value real = dequantise(table, spread(call.in(2)), zero);
-  real.quantised.reset();
+  const Value real = dequantise(table, spread(call.in(2)), zero);
   return take(real, axis_index(call.integer("gather_axis", 0), table.rank()), call.in(1));
 }
 
