@@ -33,6 +33,7 @@ struct ImportOptions {
   bool calibrates = false;  ///< Those are samples for calibration, and their sizes win over `dims`.
   /// The types that the user chose, if any, in place of the file's.
   std::optional<DType> dtype, weights_dtype;
+  bool prunes_weights = false;  ///< The compiler will, to 2:4.
   /// Without this, no weights are read, and all are seeded. The graph is the same.
   bool reads_weights = true;
 

@@ -44,6 +44,7 @@ PreparedWorkload imported(const WorkloadFile& file, const RunOptions& options) {
   ImportOptions import = file.options;
   if (options.dtype) import.dtype = options.dtype;
   if (options.weights_dtype) import.weights_dtype = options.weights_dtype;
+  import.prunes_weights = options.is_sparse.value_or(false);
   if (options.simulation.timing_only) import.reads_weights = false;
   import.prefers_all_logits = options.measures_accuracy();
   PreparedWorkload prepared;

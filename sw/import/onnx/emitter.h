@@ -31,6 +31,7 @@ class Emitter {
   GraphBuilder builder;
   /// What the user has asked for. A file's own narrow numbers are multiplied unless these differ.
   std::optional<DType> dtype, weights_dtype;
+  bool prunes_weights = false;
   /// Of whole tensors. Nothing for one that is known to have none.
   std::map<TensorId, std::optional<Quantised>> forms;
   /// By the type of the products' operands.

@@ -59,6 +59,7 @@ class Tracer {
         parameters_(parameter_uses(model.graph)) {
     emitter_.dtype = options.dtype;
     emitter_.weights_dtype = options.weights_dtype;
+    emitter_.prunes_weights = options.prunes_weights;
   }
 
   Trace run() {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "sc_models/numerics/sparsity.h"
 #include "sw/import/onnx/arrays.h"
 #include "sw/import/onnx/emitter.h"
 #include "sw/import/onnx/rules/products.h"
@@ -74,6 +75,19 @@ void scale_in_store(Node& node, const Value& factor) {
   } else {
     add_side(node, op::Side::col_scales, factor, node.output.shape);
   }
+}
+
+/// Of matrices [..., K, N], or of the weights that 2:4 sparsity will leave in them.
+Value column_sums(const Value& b, bool is_pruned) {
+  const size_t rows = b.rank() - 2;
+  if (!is_pruned) return reduce(Function::sum, b, {rows});
+  const uint64_t count = ceil_div(b.size(-2), sparse::kSpan);
+  const auto missing = static_cast<int64_t>(count * sparse::kSpan - b.size(-2));
+  const Value fours = padded(b, rows, 0, missing)
+                          .regrouped(rows, rows + 1, {count, sparse::kSpan})
+                          .moved(rows + 1, rows + 2);
+  const Value is_kept = apply_to_rows(Function::rank, 1, {absolute(fours)}) < sparse::kKept;
+  return reduce(Function::sum, fours * is_kept, {rows, rows + 2}).at(rows + 2, 0);
 }
 
 /// Of each window of images [N, H, W, C], for each filter.
@@ -183,11 +197,15 @@ class NarrowProduct {
 
   void make_up_for_zeros() {
     const PartName part(emitter(), "/zero_points");
+    const Value& b = b_.numbers;
+    const bool is_pruned =
+        emitter().prunes_weights && emitter().dependence_of(b) == Dependence::weights;
+    require(!is_pruned || b_.zero.number() == 0,
+            "--sparse 2:4 needs symmetric weights, and these have zero points");
     if (a_.zero.number() != 0) {
-      const Order depth = product_.convolution ? Order{0, 1, 2} : Order{b_.numbers.rank() - 2};
-      const Value sums = reduce(Function::sum, b_.numbers, depth);
-      const Value term = sums * a_.zero;
-      if (b_.numbers.is_constant() && a_.zero.is_constant() && a_.zero.elements() == 1) {
+      const Value matrices = product_.convolution ? b.regrouped(0, 3, {b.count(0, 3)}) : b;
+      const Value term = column_sums(matrices, is_pruned) * a_.zero;
+      if (b.is_constant() && a_.zero.is_constant() && a_.zero.elements() == 1) {
         in_sums_ = in_sums_ ? *in_sums_ - term : -term;
       } else {
         terms_.push_back(term);
