@@ -35,6 +35,8 @@ struct Precision {
   bool is_sparse = false;          ///< Weights keep two of every four along K.
   std::vector<LayerTypes> layers;  ///< The last that matches counts.
   DType wide_dtype = DType::fp16;  ///< Of what stays wide where `dtype` is narrow.
+  /// Of the products that should stay wide, if the engine lacks the type for that.
+  std::optional<DType> widest_operands;
   /// The workload's numbers are those of its types, so its weights have no scales of their own.
   bool is_bare = false;
 

@@ -47,7 +47,7 @@ SYSTOLE_SERIALISE(Output, name, view, is_cut)
 SYSTOLE_SERIALISE(Graph, tensors, nodes, outputs)
 SYSTOLE_SERIALISE(LayerTypes, name, dtype, weights_dtype)
 SYSTOLE_SERIALISE(Precision, dtype, weights_dtype, float_sums, scales, group, kv_dtype, is_sparse,
-                  layers, wide_dtype, is_bare)
+                  layers, wide_dtype, widest_operands, is_bare)
 SYSTOLE_SERIALISE(Layer, name, shape, bias, relu, reads, step, types, is_sparse)
 SYSTOLE_SERIALISE(Schedule, graph, preparation, layers, fused)
 SYSTOLE_SERIALISE(Generation, phase, batch, seq, tokens)

@@ -167,11 +167,7 @@ PreparedWorkload prepare(const RunRequest& request) {
   PreparedWorkload prepared = workload_of(request);
   Workload& workload = prepared.workload;
   if (workload.graph.nodes.empty()) throw InputError(printable(workload.name) + " has no layers");
-  prepared.precision = precision_for(options, workload);
-  // A list of bare layers gets scales where the user speaks of them, but `gemm` keeps its sums.
-  if (!std::holds_alternative<GemmRequest>(request.workload) &&
-      (asks_for_groups(options) || options.scales || !options.layer_types.empty()))
-    prepared.precision.is_bare = false;
+  prepared.precision = precision_for(request, workload);
   if (has_values) {
     const auto* file = std::get_if<WorkloadFile>(&request.workload);
     prepared.has_given_inputs = file != nullptr && !file->options.inputs.empty();

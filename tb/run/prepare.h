@@ -30,8 +30,8 @@ struct PreparedWorkload {
   }
 };
 
-/// Imports, seeds and schedules, and asks of the request's device only which engine it uses. Throws
-/// InputError.
+/// Imports, seeds and schedules. Of the request's device, only the engine and its types matter.
+/// Throws InputError.
 PreparedWorkload prepare(const RunRequest& request);
 
 /// The layers that have one of these names or, failing that, match it as a shell's pattern. Throws

@@ -16,6 +16,15 @@ bool has_narrow_operands(const Layer& layer) {
   return layer.types && needs_scale(layer.types->operands);
 }
 
+bool has_type(const DeviceConfig& device, Unit unit, DType dtype) {
+  try {
+    require_support(device, {unit, dtype});
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 bool has_groups(const Node& node) {
   return finish_of(node) != nullptr && finish_of(node)->group != 0;
 }
@@ -53,12 +62,22 @@ bool needs_calibration(const RunOptions& options, const Workload& workload) {
   return workload.holds_weights && !(workload.holds_scales && options.layer_types.empty());
 }
 
-Precision precision_for(const RunOptions& options, const Workload& workload) {
+Precision precision_for(const RunRequest& request, const Workload& workload) {
+  const RunOptions& options = request.options;
   Precision precision = precision_for(options, workload.stated_dtype);
   const bool lacks_ranges = needs_calibration(options, workload) && options.calibration.empty();
   precision.scales = options.scales.value_or(lacks_ranges ? Scales::dynamic : Scales::fixed);
   if (workload.stated_dtype == DType::bf16) precision.wide_dtype = DType::bf16;
-  precision.is_bare = workload.is_bare;
+  const auto has = [&](DType dtype) {
+    return has_type(request.device, options.unit_on(request.device), dtype);
+  };
+  if (!has(precision.stream_dtype()))
+    precision.widest_operands = has(DType::fp16) ? DType::fp16 : precision.dtype;
+  // A list of bare layers gets scales where the user speaks of them, but `gemm` keeps its sums.
+  const bool asks_for_scales =
+      asks_for_groups(options) || options.scales || !options.layer_types.empty();
+  precision.is_bare = workload.is_bare &&
+                      (!asks_for_scales || std::holds_alternative<GemmRequest>(request.workload));
   return precision;
 }
 

@@ -12,8 +12,8 @@ namespace systole {
 
 /// Throws InputError if the types do not suit each other. `stated` is the file's type, if any.
 Precision precision_for(const RunOptions& options, std::optional<DType> stated = {});
-/// Likewise, with what follows from the workload.
-Precision precision_for(const RunOptions& options, const Workload& workload);
+/// Likewise, with what follows from the workload and from the types that the engine has.
+Precision precision_for(const RunRequest& request, const Workload& workload);
 /// Static scales would take calibration: the network is trained, and its file lacks some.
 bool needs_calibration(const RunOptions& options, const Workload& workload);
 

@@ -21,8 +21,8 @@ void mark_head(Graph& graph) {
 
 OperandTypes usual_types(const Node& node, const Precision& precision) {
   const bool has_no_scales = attention_of(node) != nullptr && precision.scales == Scales::dynamic;
-  if (node.label.width == Width::wide || has_no_scales)
-    return {precision.stream_dtype(), precision.stream_dtype()};
+  const DType wide = precision.widest_operands.value_or(precision.stream_dtype());
+  if (node.label.width == Width::wide || has_no_scales) return {wide, wide};
   OperandTypes types{precision.dtype, precision.weights_dtype.value_or(precision.dtype)};
   if (node.label.width != Width::bytes) return types;
   if (is_packed(types.operands)) types.operands = DType::int8;

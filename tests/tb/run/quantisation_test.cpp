@@ -250,11 +250,11 @@ TEST_F(Quantisation, TrainedWeightsGetNoGuessedRanges) {
 
 class Schemes : public testing::Test {
  protected:
-  void schedule(const std::string& preset, RunOptions options) {
+  void schedule(const std::string& preset, RunOptions options, const std::string& settings = "") {
     options.simulation.timing_only = true;
     const ImportOptions import{.seq = preset == "resnet18" ? std::nullopt
                                                            : std::optional<uint64_t>(4)};
-    prepared_ = prepare({WorkloadFile{preset, import}, default_device(), options});
+    prepared_ = prepare({WorkloadFile{preset, import}, test::device_with(settings), options});
   }
 
   const Node& node(const std::string& name) const {
@@ -306,6 +306,11 @@ TEST_F(Schemes, DynamicScalesAreSharedAndLeaveAttentionWide) {
                             prepared_.schedule.layers);
       },
       refuses("block0.q", "--layer-dtype"));
+}
+
+TEST_F(Schemes, AnEngineWithoutAWideTypeTakesAttentionNarrow) {
+  schedule("gpt2", {.dtype = int8, .scales = Scales::dynamic}, "array.datapaths=int8");
+  EXPECT_EQ(types_of("block0.attention")[0], int8);
 }
 
 TEST_F(Schemes, TheHeadKeepsEightBitsUnlessTheUserSaysOtherwise) {
