@@ -159,7 +159,9 @@ AttentionShape random_attention(Random& random) {
 
 RunOptions random_arithmetic(Random& random) {
   if (random.one_in(2))
-    return {.dtype = random.among({DType::int8, DType::fp16, DType::bf16}), .unit = Unit::array};
+    return {
+        .dtype = random.among({DType::int8, DType::int16, DType::fp16, DType::bf16, DType::fp32}),
+        .unit = Unit::array};
   RunOptions options{.dtype = random.among({DType::int4, DType::int8, DType::e4m3, DType::e5m2,
                                             DType::fp16, DType::bf16, DType::tf32}),
                      .unit = Unit::mma};

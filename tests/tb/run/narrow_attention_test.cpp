@@ -292,6 +292,16 @@ TEST(NarrowCache, CostsItsBytesAndThoseOfItsScales) {
   }
 }
 
+TEST(NarrowCache, TakesOnlyItsOwnMemory) {
+  const auto prepared = [](DType type) {
+    return prepare({decoder_layer({4, 1, 1, 100'000, 64, 64}, CacheStyle::in_parts),
+                    default_device(), with_cache(type)});
+  };
+  EXPECT_NEAR(ratio(memory_bytes_of(prepared(DType::int4).schedule),
+                    memory_bytes_of(prepared(DType::fp16).schedule)),
+              36.0 / 128, 0.01);
+}
+
 TEST(NarrowCache, NeedsNoScalesInSixteenBits) {
   const Workload workload = decoder_layer({2, 2, 3, 140, 5, 7}, CacheStyle::in_parts);
   const DeviceConfig device = test::device_with("array.datapaths=fp32");
