@@ -58,10 +58,10 @@ constexpr Clipping clipping_of(DType type) {
 /// it.
 struct RowFinish : Epilogue, EpilogueSides {
   float row_scale = 1;
+  bool has_fp32_sides = col_scales || row_scales || shift;
 
   bool stays_integer() const {
-    return sum == DType::int32 && output == DType::int32 && scale == 1 && !col_scales &&
-           !row_scales && !shift;
+    return sum == DType::int32 && output == DType::int32 && scale == 1 && !has_fp32_sides;
   }
 };
 
@@ -197,15 +197,17 @@ HWY_INLINE hn::Vec<StoredTag<Output>> finish_vector(const RowFinish& row, const 
     values = values + hn::BitCast(kF32, hn::LoadU(kU32, row.bias + col));
   }
   values = values * hn::Set(kF32, row.scale);
-  if (row.col_scales) values = values * hn::LoadU(kF32, row.col_scales + col);
-  if (row.row_scales) values = values * hn::Set(kF32, row.row_scale);
-  if (row.shift) values = values + hn::LoadU(kF32, row.shift + col);
+  if (row.has_fp32_sides) {
+    if (row.col_scales) values = values * hn::LoadU(kF32, row.col_scales + col);
+    values = values * hn::Set(kF32, row.row_scale);
+    if (row.shift) values = values + hn::LoadU(kF32, row.shift + col);
+  }
   if (row.relu) values = hn::IfThenZeroElse(values <= hn::Zero(kF32), values);
   const Floats ceiling = hn::Set(kF32, row.ceiling);
   values = hn::IfThenElse(values > ceiling, ceiling, values);
   if (Output == DType::int8 && row.zero != 0)
     values = hn::Round(values) + hn::Set(kF32, static_cast<float>(row.zero));
-  clipped += count_clipped<Output>(values);
+  if constexpr (Output != DType::fp32) clipped += count_clipped<Output>(values);
   return convert_vector<Output>(values);
 }
 

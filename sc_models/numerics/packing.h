@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -11,20 +11,23 @@ namespace systole {
 
 /// Unpacks `count` values that begin at nibble `first` (0 or 1). `to` may be `from`.
 inline void unpack_nibbles(const uint8_t* from, size_t first, size_t count, uint8_t* to) {
-  constexpr size_t kChunk = 32;
-  const auto extended = [](unsigned nibble) { return static_cast<uint8_t>((nibble ^ 8) - 8); };
-  const size_t in_chunks = first == 0 ? count / kChunk * kChunk : 0;
-  for (size_t i = count; i-- > in_chunks;)
-    to[i] = extended(from[(first + i) / 2] >> 4 * ((first + i) % 2) & 0xF);
-  // With a copy of its source, the compiler vectorises a chunk.
-  for (size_t end = in_chunks; end > 0; end -= kChunk) {
-    std::array<uint8_t, kChunk / 2> packed;
-    std::memcpy(packed.data(), &from[(end - kChunk) / 2], packed.size());
-    uint8_t* chunk = &to[end - kChunk];
-    for (size_t i = 0; i < packed.size(); ++i) {
-      chunk[2 * i] = extended(packed[i] & 0xF);
-      chunk[2 * i + 1] = extended(packed[i] >> 4);
-    }
+  // Every SIMD unit has vectors of this size.
+  using ByteLanes [[gnu::vector_size(16)]] = uint8_t;
+  using WordLanes [[gnu::vector_size(16)]] = uint64_t;
+  const size_t in_vectors = first == 0 ? count - count % sizeof(ByteLanes) : 0;
+  for (size_t i = count; i-- > in_vectors;) {
+    const unsigned nibble = from[(first + i) / 2] >> 4 * ((first + i) % 2) & 0xF;
+    to[i] = static_cast<uint8_t>((nibble ^ 8) - 8);
+  }
+  for (size_t left = in_vectors; left > 0;) {
+    left -= sizeof(ByteLanes);
+    uint64_t word = 0;
+    std::memcpy(&word, &from[left / 2], sizeof word);
+    const auto packed = std::bit_cast<ByteLanes>(WordLanes{word, 0});
+    const ByteLanes nibbles = __builtin_shufflevector(packed & 0xF, packed >> 4, 0, 16, 1, 17, 2,
+                                                      18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const ByteLanes extended = (nibbles ^ 8) - 8;
+    std::memcpy(&to[left], &extended, sizeof extended);
   }
 }
 

@@ -59,6 +59,7 @@ Operation with_dense_operands(Operation operation) {
   for (SideOperand& side : operation.sides) {
     const auto [rows, cols] = operation.b_matrix();
     if (goes_with_b(side.side)) lay_out(side.matrix, {ceil_div(rows, side.run), cols}, side.dtype);
+    if (side.side == op::Side::col_scales) lay_out(side.matrix, {1, cols}, side.dtype);
   }
   lay_out(operation.d, output_matrix(shape), operation.output_dtype);
   if (operation.c) lay_out(*operation.c, output_matrix(shape), sum);

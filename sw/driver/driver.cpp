@@ -134,6 +134,7 @@ Step Driver::checked(Operation operation, const Buffer& a, const Buffer& b,
     operation.sides = {
         {op::Side::positions, {.transposed = operation.b.transposed}, DType::int4, sparse::kKept}};
   }
+  if (stage.col_scales) operation.sides.push_back({op::Side::col_scales});
   operation = with_dense_operands(std::move(operation));
   require_a_plan(operation, capabilities_, options_.may_swap, tiling);
 
@@ -151,6 +152,7 @@ Step Driver::checked(Operation operation, const Buffer& a, const Buffer& b,
   if (positions) read_from(*positions, operation.sides.front().matrix, "the positions");
   if (c) read_from(*c, *operation.c, "the addend (C)", true);
   if (stage.bias) read_from(*stage.bias, *operation.bias, "the bias");
+  if (stage.col_scales) read_from(*stage.col_scales, operation.sides.back().matrix, "the scales");
   return {operation, tiling};
 }
 

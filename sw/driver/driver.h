@@ -13,12 +13,13 @@
 
 namespace systole {
 
-/// What happens to finished sums on their way out: bias, scale, ReLU, conversion, in that order.
+/// What happens to finished sums on their way out: bias, scales, ReLU, conversion, in that order.
 struct OutputStage {
   std::optional<DType> dtype;  ///< The sums' own type if not given.
   std::optional<Buffer> bias;  ///< One value of the sums' type for each column or filter.
   float scale = 1;
   bool relu = false;
+  std::optional<Buffer> col_scales;  ///< An FP32 for each column or filter, after `scale`.
 };
 
 /// D = A · B + C. All are dense and row-major; C has the sums' type, `int32` or `fp32`.

@@ -29,6 +29,12 @@ inline std::string array_of(uint64_t rows, uint64_t cols) {
   return " array.rows=" + std::to_string(rows) + " array.cols=" + std::to_string(cols) + " ";
 }
 
+/// As a timing-only run has them.
+inline Counters without_values(Counters counters) {
+  counters.clipped_values = 0;
+  return counters;
+}
+
 inline uint64_t stall_cycles(const Counters& counters) {
   return counters.stall_launch + counters.stall_sram + counters.stall_drain + counters.stall_load +
          counters.stall_store + counters.stall_command + counters.stall_barrier;

@@ -32,7 +32,8 @@ std::vector<Command> random_program(Random& random, const Buffer& data) {
       matmul.n = random.between(1, 12);
       matmul.groups = random.between(1, 3);
       matmul.swap = random.one_in(3);
-      matmul.dtype = random.among({DType::int8, DType::fp16, DType::bf16});
+      matmul.dtype =
+          random.among({DType::int8, DType::fp16, DType::bf16, DType::int16, DType::fp32});
     }
     matmul.a = 2 * random.between(0, 500);
     matmul.b = 2 * random.between(0, 500);

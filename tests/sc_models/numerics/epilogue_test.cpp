@@ -42,8 +42,7 @@ uint32_t plain_finish(const Epilogue& e, uint32_t sum, const uint32_t* bias) {
   if (e.relu && std::signbit(value) && !std::isnan(value)) value = 0;
   if (value > e.ceiling) value = e.ceiling;
   if (!info(e.output).is_float) return plain_integer(value, e.output);
-  if (e.output == DType::fp32) return reference::fp32_bits(static_cast<float>(value));
-  return reference::format_of(e.output).encode(value);
+  return reference::encode_float(e.output, value);
 }
 
 /// The bits of each output. The block is as wide as `bias`, or one row if there is none.
@@ -179,6 +178,82 @@ TEST_P(StoreEpilogue, MatchesThePlainStepsInEveryCombination) {
       }
     }
   }
+}
+
+TEST_P(StoreEpilogue, RoundsMxfp4ToEvenAndSaturates) {
+  const Epilogue e{DType::fp32, DType::mxfp4};
+  const std::array ties{0.25F, 0.75F, 1.25F, 1.75F, 2.5F, 3.5F, 5.0F};
+  for (uint32_t below = 0; below < ties.size(); ++below) {
+    expect_output(e, bits(ties[below]) - 1, below);
+    expect_output(e, bits(ties[below]), below + below % 2);
+    expect_output(e, bits(-ties[below]) + 1, 8 + below + 1);
+  }
+  expect_output(e, bits(-INFINITY), 15);
+  expect_output(e, bits(NAN), 0);
+}
+
+TEST_P(StoreEpilogue, RoundsAfterEachScaleAndAfterTheShift) {
+  constexpr size_t kRows = 5;
+  constexpr size_t kCols = 37;
+  std::mt19937 random(1);
+  const auto floats = [&](size_t count) {
+    std::vector<float> values(count);
+    for (float& value : values) value = static_cast<float>(random() % 20'001) / 7001 - 1.4F;
+    return values;
+  };
+  const Bits sums = random_sums(DType::int32, kRows * kCols, random);
+  const std::vector<float> cols = floats(kCols);
+  const std::vector<float> rows = floats(kRows);
+  const std::vector<float> shift = floats(kCols);
+  Bits out(sums.size());
+  apply_epilogue({DType::int32, DType::fp32, 0.3F}, sums.data(),
+                 {nullptr, cols.data(), rows.data(), shift.data()}, kRows, kCols, out.data());
+  for (size_t i = 0; i < sums.size(); ++i) {
+    const auto sum = static_cast<float>(static_cast<int32_t>(sums[i]));
+    ASSERT_EQ(out[i], bits(sum * 0.3F * cols[i % kCols] * rows[i / kCols] + shift[i % kCols])) << i;
+  }
+}
+
+/// Of one value, which passes through both a whole vector and the rest of a row.
+bool clips(const Epilogue& e, float value) {
+  Bits out(17);
+  const uint64_t count = apply_epilogue(e, Bits(17, bits(value)).data(), {}, 1, 17, out.data());
+  EXPECT_EQ(count % 17, 0) << value;
+  return count > 0;
+}
+
+TEST_P(StoreEpilogue, ClipsFromWhereTheRoundedValueNoLongerFits) {
+  struct Limits {
+    DType type;
+    float above, below;  ///< The nearest that are clipped.
+  };
+  const auto past = [](float tie) { return std::nextafter(tie, 2 * tie); };
+  for (const auto& [type, above, below] : {Limits{DType::int4, 7.5F, past(-8.5F)},
+                                           {DType::int8, 127.5F, past(-128.5F)},
+                                           {DType::int16, 32767.5F, past(-32768.5F)},
+                                           {DType::int32, 0x1p31F, past(-0x1p31F)},
+                                           {DType::mxfp4, 7, -7},
+                                           {DType::e4m3, past(464), past(-464)},
+                                           {DType::e5m2, 61440, -61440},
+                                           {DType::fp16, 65520, -65520}}) {
+    SCOPED_TRACE(info(type).name);
+    const Epilogue e{DType::fp32, type};
+    for (const float value : {above, below, 3e38F}) EXPECT_TRUE(clips(e, value));
+    for (const float value :
+         {std::nextafter(above, 0.F), std::nextafter(below, 0.F), INFINITY, -INFINITY, NAN})
+      EXPECT_FALSE(clips(e, value)) << value;
+  }
+  EXPECT_TRUE(clips({DType::fp32, DType::bf16}, 0x1.FFp127F));
+  EXPECT_FALSE(clips({DType::fp32, DType::bf16}, 0x1.FEFFFEp127F));
+  EXPECT_FALSE(clips({DType::fp32, DType::fp32}, 0x1.FFFFFEp127F));
+}
+
+TEST_P(StoreEpilogue, DoesNotClipWhatAReluCeilingOrMaskAsksFor) {
+  EXPECT_FALSE(clips({DType::fp32, DType::int8, 1, true}, -1000));
+  EXPECT_FALSE(clips({DType::fp32, DType::int8, 1, false, 100}, 1000));
+  EXPECT_FALSE(clips({DType::fp32, DType::fp16}, -1e9));
+  EXPECT_FALSE(clips({DType::fp32, DType::bf16}, -0x1.FFFFFEp127F));
+  EXPECT_TRUE(clips({DType::fp32, DType::int8}, -1e9)) << "-128 hides nothing";
 }
 
 INSTANTIATE_TEST_SUITE_P(Simd, StoreEpilogue,

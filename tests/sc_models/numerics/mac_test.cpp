@@ -13,8 +13,9 @@ template <DType Operand>
 void expect_reference_bits() {
   std::mt19937 random(1);
   for (int i = 0; i < 500'000; ++i) {
-    const auto a = static_cast<uint16_t>(random());
-    const auto b = static_cast<uint16_t>(random());
+    constexpr uint32_t kMask = Operand == DType::fp32 ? ~0U : 0xFFFF;
+    const auto a = static_cast<uint32_t>(random() & kMask);
+    const auto b = static_cast<uint32_t>(random() & kMask);
     // Keeps a random number of the product's leading bits, so that terms overlap, tie and cancel.
     auto sum = static_cast<uint32_t>(random());
     sum >>= random() % 32;
@@ -25,6 +26,8 @@ void expect_reference_bits() {
 }
 
 TEST(Mac, Int8MatchesTheReference) { expect_reference_bits<DType::int8>(); }
+TEST(Mac, Int16MatchesTheReference) { expect_reference_bits<DType::int16>(); }
+TEST(Mac, Fp32MatchesFma) { expect_reference_bits<DType::fp32>(); }
 TEST(Mac, Fp16MatchesFma) { expect_reference_bits<DType::fp16>(); }
 TEST(Mac, Bf16MatchesFma) { expect_reference_bits<DType::bf16>(); }
 

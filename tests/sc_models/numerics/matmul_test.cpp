@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <random>
 #include <span>
 #include <vector>
@@ -15,21 +16,17 @@
 namespace systole {
 namespace {
 
-constexpr std::array kOperands{DType::int8, DType::fp16, DType::bf16};
+constexpr std::array kOperands{DType::int8, DType::fp16, DType::bf16, DType::int16, DType::fp32};
 
 /// A multiplication whose matrices have `gap` unused elements between rows, and none at the end.
 struct Problem {
   DType dtype;
   size_t m, n, k, gap = 0;
   bool accumulate = false;
-  std::vector<uint16_t> a = std::vector<uint16_t>(m * (k + gap) - gap);
-  std::vector<uint16_t> b = std::vector<uint16_t>(k * (n + gap) - gap);
+  std::vector<uint32_t> a = std::vector<uint32_t>(m * (k + gap) - gap);
+  std::vector<uint32_t> b = std::vector<uint32_t>(k * (n + gap) - gap);
   std::vector<uint32_t> sums = std::vector<uint32_t>(m * (n + gap) - gap);
 };
-
-uint16_t encode(DType dtype, double value) {
-  return static_cast<uint16_t>(reference::format_of(dtype).encode(value));
-}
 
 std::vector<uint32_t> plain_loop(const Problem& p) {
   std::vector<uint32_t> sums = p.sums;
@@ -46,10 +43,11 @@ std::vector<uint32_t> plain_loop(const Problem& p) {
   return sums;
 }
 
-FencedArray operand_in_memory(DType dtype, const std::vector<uint16_t>& values) {
-  if (dtype != DType::int8) return FencedArray(std::as_bytes(std::span(values)));
-  const std::vector<uint8_t> low_bytes(values.begin(), values.end());
-  return FencedArray(std::as_bytes(std::span(low_bytes)));
+FencedArray operand_in_memory(DType dtype, const std::vector<uint32_t>& values) {
+  const size_t size = bytes_of(dtype);
+  std::vector<std::byte> bytes(values.size() * size);
+  for (size_t i = 0; i < values.size(); ++i) std::memcpy(&bytes[i * size], &values[i], size);
+  return FencedArray(bytes);
 }
 
 class Matmul : public EveryTarget {
@@ -84,8 +82,9 @@ class Matmul : public EveryTarget {
 
   /// Any bits at all.
   Problem wild(Problem p) {
-    for (uint16_t& value : p.a) value = static_cast<uint16_t>(random_());
-    for (uint16_t& value : p.b) value = static_cast<uint16_t>(random_());
+    const uint32_t unused_bits = 32 - info(p.dtype).bits;
+    for (uint32_t& value : p.a) value = static_cast<uint32_t>(random_()) >> unused_bits;
+    for (uint32_t& value : p.b) value = static_cast<uint32_t>(random_()) >> unused_bits;
     for (uint32_t& value : p.sums) value = static_cast<uint32_t>(random_());
     return p;
   }
@@ -93,11 +92,12 @@ class Matmul : public EveryTarget {
   /// Floats of like size, so that no NaN or giant hides a term or the order of the additions.
   Problem tame(const Problem& shape) {
     Problem p = wild(shape);
-    if (p.dtype == DType::int8) return p;
-    const uint16_t keep = p.dtype == DType::fp16 ? 0x9FFF : 0x83FF;  // Sign and eight binades.
-    const uint16_t smallest = encode(p.dtype, 0x1p-7);
-    for (uint16_t& value : p.a) value = (value & keep) | smallest;
-    for (uint16_t& value : p.b) value = (value & keep) | smallest;
+    if (!info(p.dtype).is_float) return p;
+    uint32_t keep = p.dtype == DType::fp16 ? 0x9FFF : 0x83FF;  // Sign and eight binades.
+    if (p.dtype == DType::fp32) keep = 0x83FFFFFF;
+    const uint32_t smallest = reference::encode_float(p.dtype, 0x1p-7);
+    for (uint32_t& value : p.a) value = (value & keep) | smallest;
+    for (uint32_t& value : p.b) value = (value & keep) | smallest;
     for (uint32_t& value : p.sums) value = (value & 0x81FFFFFF) | 0x3E000000;
     return p;
   }
@@ -132,22 +132,22 @@ TEST_P(Matmul, HandlesShapesAroundEveryBlockSize) {
 
 TEST_P(Matmul, HandlesRandomShapes) {
   for (int i = 0; i < 90; ++i) {
-    expect_plain_bits(
-        tame({kOperands[i % 3], up_to(30), up_to(70), up_to(40), up_to(5) - 1, i % 2 == 0}));
+    expect_plain_bits(tame({kOperands[i % kOperands.size()], up_to(30), up_to(70), up_to(40),
+                            up_to(5) - 1, i % 2 == 0}));
   }
 }
 
 TEST_P(Matmul, HandlesAnyBitsInOperandsAndSums) {
   for (int i = 0; i < 60; ++i) {
-    expect_plain_bits(wild({kOperands[i % 3], 25, 40, up_to(6), 1, i % 2 == 0}));
+    expect_plain_bits(wild({kOperands[i % kOperands.size()], 25, 40, up_to(6), 1, i % 2 == 0}));
   }
 }
 
 TEST_P(Matmul, WidensEveryFloat) {
   for (const DType dtype : {DType::fp16, DType::bf16}) {
     Problem p{dtype, 1, 0x10000, 1};
-    p.a[0] = encode(dtype, 1);
-    for (size_t i = 0; i < p.n; ++i) p.b[i] = static_cast<uint16_t>(i);
+    p.a[0] = reference::encode_float(dtype, 1);
+    for (size_t i = 0; i < p.n; ++i) p.b[i] = static_cast<uint32_t>(i);
     expect_plain_bits(p);
   }
 }
@@ -155,10 +155,10 @@ TEST_P(Matmul, WidensEveryFloat) {
 TEST_P(Matmul, CombinesEverySpecialValue) {
   const std::vector<double> specials{0.0,     -0.0,  1,       -2,       0x1p-133,  0x1p-75,
                                      0x1p-24, 65504, 0x1p127, INFINITY, -INFINITY, NAN};
-  for (const DType dtype : {DType::fp16, DType::bf16}) {
+  for (const DType dtype : {DType::fp16, DType::bf16, DType::fp32}) {
     Problem p{dtype, specials.size(), specials.size(), 1, 0, true};
     for (size_t i = 0; i < specials.size(); ++i) {
-      p.a[i] = p.b[i] = encode(dtype, specials[i]);
+      p.a[i] = p.b[i] = reference::encode_float(dtype, specials[i]);
     }
     for (const uint32_t sum : {0x0U, 0x80000000U, 0x1U, 0xFF000000U, 0xFF800000U, 0xFF812345U}) {
       std::fill(p.sums.begin(), p.sums.end(), sum);
@@ -172,6 +172,10 @@ TEST_P(Matmul, WrapsOnTheMostNegativeOperands) {
   std::fill(p.a.begin(), p.a.end(), 0x80);
   std::fill(p.b.begin(), p.b.end(), 0x80);
   EXPECT_EQ(run(p), std::vector<uint32_t>(6, 0x80004000));
+  Problem wide{DType::int16, 2, 3, 7};
+  std::fill(wide.a.begin(), wide.a.end(), 0x8000);
+  std::fill(wide.b.begin(), wide.b.end(), 0x8000);
+  EXPECT_EQ(run(wide), std::vector<uint32_t>(6, 0xC0000000));
 }
 
 TEST_P(Matmul, GivesTheSameBitsHoweverKIsSplit) {

@@ -70,6 +70,7 @@ class MmaSimd : public EveryTarget {
   uint32_t draw_operand(DType type, Values values) {
     if (type == DType::int4) return below(16) - 8;
     if (type == DType::int8 || values == Values::any_bits) return below(1ULL << info(type).bits);
+    if (type == DType::fp32) return below(2) << 31 | draw_magnitude(kFp32, values, 2);
     const reference::Format& format = reference::format_of(type);
     return (below(2) * format.sign + draw_magnitude(format, values, 2)) << format.unused_bits;
   }
@@ -115,7 +116,7 @@ TEST_P(MmaSimd, EqualsScalarOnCustomDatapaths) {
   const auto up_to = [&](uint32_t most) { return std::array{1U, most, 1 + below(most)}[below(3)]; };
   for (int round = 0; round < 30; ++round) {
     for (const Format& operand : kDTypes) {
-      if (!operand.is_operand || !operand.is_float) continue;
+      if (!operand.is_operand || !operand.is_float || operand.type == DType::fp32) continue;
       const MmaArithmetic custom{below(2) ? ada : b200, up_to(kMostBlockLength),
                                  up_to(kMostKeptBits), up_to(23),
                                  below(2) ? MmaRounding::truncate : MmaRounding::nearest_even};

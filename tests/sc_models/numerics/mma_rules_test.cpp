@@ -214,7 +214,8 @@ TEST(MmaDatapath, RefusesWhatAProfileLacks) {
   }
   EXPECT_FALSE(mma_datapath({a100}, e4m3, fp32));
   EXPECT_FALSE(mma_datapath({a100}, e5m2, fp32));
-  EXPECT_FALSE(mma_datapath({ieee}, fp32, fp32));
+  EXPECT_FALSE(mma_datapath({h100}, fp32, fp32));
+  EXPECT_FALSE(mma_datapath({ieee}, int16, int32));
   EXPECT_FALSE(mma_datapath({ieee}, int32, int32));
   EXPECT_FALSE(mma_datapath({h100}, fp16, int32));
   EXPECT_FALSE(mma_datapath({h100}, int8, fp16));

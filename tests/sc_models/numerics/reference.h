@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -71,13 +72,40 @@ inline uint32_t fp32_bits(float value) {
   return std::isnan(value) ? 0x7FC00000 : std::bit_cast<uint32_t>(value);
 }
 
+inline constexpr std::array kE2m1{0.0F, 0.5F, 1.0F, 1.5F, 2.0F, 3.0F, 4.0F, 6.0F};
+
+/// Of any float type.
+inline float decode_float(DType type, uint32_t bits) {
+  if (type == DType::fp32) return std::bit_cast<float>(bits);
+  if (type == DType::mxfp4) return bits < 8 ? kE2m1[bits] : -kE2m1[bits - 8];
+  if (type == DType::e8m0)
+    return bits == 255 ? NAN : std::ldexp(1.0F, static_cast<int>(bits) - 127);
+  return format_of(type).decode(bits);
+}
+
+inline uint32_t encode_float(DType type, double value) {
+  if (type == DType::fp32) return fp32_bits(static_cast<float>(value));
+  if (type != DType::mxfp4 && type != DType::e8m0) return format_of(type).encode(value);
+  const double size = std::abs(value);
+  uint32_t code = 0;
+  if (type == DType::e8m0) {
+    while (code < 255 && !(size < std::ldexp(1, static_cast<int>(code) - 126))) ++code;
+    return code;
+  }
+  if (std::isnan(value)) return 0;
+  const auto middle = [](uint32_t below) { return (kE2m1[below] + kE2m1[below + 1]) / 2; };
+  while (code < 7 && (size > middle(code) || (size == middle(code) && code % 2 == 1))) ++code;
+  return std::signbit(value) ? code + 8 : code;
+}
+
 inline uint32_t mac(DType operand, uint32_t a, uint32_t b, uint32_t sum) {
   if (!info(operand).is_float) {
-    const auto decode = [](uint32_t bits) { return (bits & 127) - (bits & 128); };
+    const uint32_t sign = operand == DType::int16 ? 0x8000 : 0x80;
+    const auto decode = [&](uint32_t bits) { return (bits & (sign - 1)) - (bits & sign); };
     return sum + decode(a) * decode(b);
   }
-  const Format& format = format_of(operand);
-  return fp32_bits(std::fma(format.decode(a), format.decode(b), std::bit_cast<float>(sum)));
+  return fp32_bits(
+      std::fma(decode_float(operand, a), decode_float(operand, b), std::bit_cast<float>(sum)));
 }
 
 }  // namespace systole::reference

@@ -59,7 +59,7 @@ class Scattered {
 
   uint32_t bits(uint64_t point) const {
     const uint64_t offset = offset_of(point);
-    if (access.dtype == DType::int4) return data()[offset / 2] >> offset % 2 * 4 & 0xF;
+    if (is_packed(access.dtype)) return data()[offset / 2] >> offset % 2 * 4 & 0xF;
     uint32_t element = 0;
     std::memcpy(&element, data() + offset * bytes_of(access.dtype), bytes_of(access.dtype));
     return element;
@@ -67,7 +67,7 @@ class Scattered {
 
   void set_bits(uint8_t* tensor, uint64_t point, uint32_t element) const {
     const uint64_t offset = offset_of(point);
-    if (access.dtype == DType::int4) {
+    if (is_packed(access.dtype)) {
       tensor[offset / 2] &= offset % 2 == 0 ? 0xF0 : 0x0F;
       tensor[offset / 2] |= static_cast<uint8_t>((element & 0xF) << offset % 2 * 4);
     } else {
@@ -80,14 +80,12 @@ class Scattered {
     const int64_t sign = int64_t{1} << (info(access.dtype).bits - 1);
     if (!info(access.dtype).is_float)
       return static_cast<float>((element ^ sign) - sign) * access.scale;
-    if (access.dtype == DType::fp32) return std::bit_cast<float>(element) * access.scale;
-    return reference::format_of(access.dtype).decode(element) * access.scale;
+    return reference::decode_float(access.dtype, element) * access.scale;
   }
 
   uint32_t rounded(float value) const {
     value /= access.scale;
-    if (access.dtype == DType::fp32) return reference::fp32_bits(value);
-    if (info(access.dtype).is_float) return reference::format_of(access.dtype).encode(value);
+    if (info(access.dtype).is_float) return reference::encode_float(access.dtype, value);
     const double limit = std::ldexp(1, static_cast<int>(info(access.dtype).bits) - 1);
     return std::isnan(value)
                ? 0
@@ -204,6 +202,23 @@ TEST_P(VectorPrograms, ConvertScaleAndComputeInAnyTypesAndLayouts) {
     program.code = codes[trial % 3];
     run_into(to);
     ASSERT_TRUE(to.bytes() == expected) << "trial " << trial;
+  }
+}
+
+TEST_P(VectorPrograms, CountWhatTheyClipAndNothingFromEarlierRuns) {
+  const VectorAccess dense{.strides = {1}};
+  program = {.operands = {dense},
+             .code = {{Function::absolute, {0}}},
+             .result = {DType::int8, 0.5, {1}},
+             .rank = 1};
+  for (const uint64_t count : {20'000, 37, 33, 1}) {
+    Row values(count, -64);
+    for (size_t i = 0; i < count; i += 2) values[i] = 63.7F;
+    std::vector<uint8_t> results(count);
+    args = {.sizes = {count},
+            .operands = {reinterpret_cast<const uint8_t*>(values.data())},
+            .result = results.data()};
+    EXPECT_EQ(kernel.run(program, args), count / 2);
   }
 }
 

@@ -37,8 +37,19 @@ TEST(Descriptors, KeepEveryField) {
                   5},
            Store{1, 2, 3, 4, 5, 6, 0.25F, DType::fp32, DType::fp16, true, true, true},
            Store{.rows = 1, .cols = 1, .raw = true}, Barrier{true},
-           Load{.rows = 1, .cols = 1, .pattern = pattern},
-           Store{.rows = 1, .cols = 1, .ceiling = 0, .pattern = pattern},
+           Load{.rows = 1,
+           .cols = 1,
+           .pattern = pattern,
+           .groups = {1, 2, 3, 4, 5, DType::e8m0, true}},
+           Store{.rows = 1,
+           .cols = 1,
+           .add_bias = true,
+           .bias_is_shift = true,
+           .scale_cols = true,
+           .row_run = 3,
+           .first_in_run = 2,
+           .ahead = 1},
+           Vector{.is_tail = true}, Store{.rows = 1, .cols = 1, .ceiling = 0, .pattern = pattern},
            Vector{{1, 2, 3, 4, 5, 6, 7, 8},
                   {{{9, 10}, {}, {}, {}, {}, {11, 12}}},
                   {13, 14},
@@ -74,7 +85,7 @@ TEST(Descriptors, LayoutIsFixed) {
   const Matmul matmul{257, 2, 3, 4, 5, 6, 7, 3, DType::bf16, Start::addend, true};
   EXPECT_EQ(encode({matmul, {10, 11, 12}}), expected);
   for (const auto& fields : action_layouts()) {
-    EXPECT_LE(fields.back().offset + fields.back().bytes, kDescriptorBytes);
+    EXPECT_LE(fields.back().offset + fields.back().bytes, header_layout().back().offset);
   }
 }
 
@@ -93,7 +104,8 @@ TEST(Descriptors, BadOnesAreFaults) {
   EXPECT_EQ(fault_of(encode({Load{.rows = 0, .cols = 1}})), Fault::field);
   EXPECT_EQ(fault_of(encode({Load{.rows = 1, .cols = 1, .element_bits = 24}})), Fault::field);
   EXPECT_EQ(fault_of(encode({Gather{.rows = 1, .cols = 2}})), Fault::field);
-  EXPECT_EQ(fault_of(encode({Matmul{.m = 1, .n = 1, .k = 1, .dtype = DType::fp32}})), Fault::field);
+  EXPECT_EQ(fault_of(encode({Matmul{.m = 1, .n = 1, .k = 1, .dtype = DType::mxfp4}})),
+            Fault::field);
   EXPECT_EQ(fault_of(encode({Matmul{.m = 1, .n = 1, .k = 3, .group_run = 2}})), Fault::field);
   EXPECT_EQ(fault_of(encode({Store{.rows = 1, .cols = 1, .sum_dtype = DType::int8}})),
             Fault::field);
@@ -118,6 +130,59 @@ TEST(Descriptors, BadOnesAreFaults) {
   Descriptor barrier = encode({Barrier{}});
   barrier[16] = 2;
   EXPECT_EQ(fault_of(barrier), Fault::field);
+}
+
+TEST(Descriptors, BadScalesAreFaults) {
+  const auto load = [](DType from, DType to, GroupScales groups, Landing landing = Landing::copy) {
+    return fault_of(encode({Load{.rows = 1,
+                                 .cols = 1,
+                                 .element_bits = static_cast<uint8_t>(info(from).bits),
+                                 .widen_from = from,
+                                 .widen_to = to,
+                                 .landing = landing,
+                                 .groups = groups}}));
+  };
+  using enum DType;
+  EXPECT_EQ(load(mxfp4, int8, {1}), Fault::none);
+  EXPECT_EQ(load(int4, int4, {1}), Fault::field);
+  EXPECT_EQ(load(fp16, int8, {1}), Fault::field);
+  EXPECT_EQ(load(int8, int32, {1}), Fault::field);
+  EXPECT_EQ(load(int8, fp16, {.rows = 1, .cols = 0}), Fault::field);
+  EXPECT_EQ(load(int8, fp16, {.rows = 1, .dtype = int8}), Fault::field);
+  EXPECT_EQ(load(fp32, fp32, {1}, Landing::add_fp32), Fault::field);
+  for (const Store& store : {Store{.rows = 1, .cols = 1, .raw = true, .scale_cols = true},
+                             {.rows = 1, .cols = 1, .raw = true, .row_run = 1},
+                             {.rows = 1, .cols = 1, .bias_is_shift = true},
+                             {.rows = 1, .cols = 1, .ahead = 3}}) {
+    EXPECT_EQ(fault_of(encode({store})), Fault::field);
+  }
+  EXPECT_EQ(fault_of(encode({Vector{.ahead = 2, .is_tail = true}})), Fault::field);
+}
+
+TEST(Footprint, HasTheScales) {
+  const Load load{.rows = 5,
+                  .cols = 33,
+                  .element_bits = 4,
+                  .transpose = true,
+                  .widen_from = DType::int4,
+                  .groups = {.rows = 32,
+                             .first_in_group = 31,
+                             .scales = 200,
+                             .zeros = 300,
+                             .cols = 2,
+                             .has_zeros = true}};
+  EXPECT_EQ(footprint_of(load).read[0], (Extent{200, uint64_t{2} * 3 * 2}));
+  EXPECT_EQ(footprint_of(load).read[1], (Extent{300, uint64_t{2} * 2}));
+  EXPECT_TRUE(fits_local_memory(load, {.sram_bytes = 304}));
+  EXPECT_FALSE(fits_local_memory(load, {.sram_bytes = 303, .acc_bytes = 64}));
+  const Store store{.bias = 200,
+                    .rows = 4,
+                    .cols = 5,
+                    .add_bias = true,
+                    .scale_cols = true,
+                    .row_run = 2,
+                    .first_in_run = 1};
+  EXPECT_EQ(footprint_of(store).read[1], (Extent{200, uint64_t{5 + 5 + 3} * 4}));
 }
 
 TEST(Footprint, BlocksMustLieInTheirSpaces) {

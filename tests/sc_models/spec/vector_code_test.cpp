@@ -62,7 +62,7 @@ TEST(VectorCode, LayoutIsFixed) {
   const VectorProgram program{{{DType::fp16, 2, {0, 7}}}, {1}, {{Function::rms_norm, {0, 1, 1, 1}}},
                               {DType::bf16, 1, {5, 1}},   2,   1};
   const VectorCode expected{
-      0, {0x12010101, 0x010201, 0x40000000, 7, 0x0302, 5, 1, 0x3F800000, 0x01010025, 1}};
+      0, {0x12010101, 0x010201, 0x40000000, 7, 0x0302, 5, 1, 0x3F800000, 0x01010026, 1}};
   EXPECT_EQ(encode(program), std::vector{expected});
 }
 

@@ -116,13 +116,45 @@ Bytes transposed(const Bytes& matrix, uint64_t rows, uint64_t cols) {
   return result;
 }
 
+/// Gives each of its columns a scale, and returns those.
+std::vector<float> scale_columns(ReferenceProblem& problem, Random& random) {
+  const Matrix outputs = output_matrix(problem.shape);
+  std::vector<float> scales(outputs.cols);
+  for (float& scale : scales) scale = static_cast<float>(random.between(1, 1000)) / 777;
+  for (uint64_t row = 0; row < outputs.rows; ++row)
+    problem.col_scales.insert(problem.col_scales.end(), scales.begin(), scales.end());
+  return scales;
+}
+
+TEST(Driver, ScalesEachFilterOfAGroupedConvolution) {
+  Random random(3);
+  const ConvAxis axis{6, 3};
+  const ConvShape shape{2, axis, axis, 6, 15, 3};
+  ReferenceProblem problem{.shape = shape,
+                           .a = random.bytes(input_matrix(shape).elements()),
+                           .b = random.bytes(weight_matrix(shape).elements()),
+                           .output_dtype = DType::fp32};
+  Platform platform(test::device_with(test::array_of(7, 4) + "sram.kib=2"));
+  Driver& driver = platform.driver();
+  const Convolution convolution{
+      .shape = shape,
+      .input = upload(driver, problem.a),
+      .weights = upload(driver, problem.b),
+      .output = driver.allocate(output_matrix(shape).bytes(DType::fp32)),
+      .output_stage = {.dtype = DType::fp32,
+                       .col_scales = upload(driver, scale_columns(problem, random))}};
+  driver.enqueue(convolution);
+  EXPECT_TRUE(download(driver, convolution.output) == reference_output(problem));
+}
+
 TEST(Driver, AnyLayoutAndOutputStageGivesTheReferenceBits) {
   Random random(2);
   for (int round = 0; round < 120; ++round) {
     const GemmShape shape{random.between(1, 90), random.between(1, 90),
                           random.among({1U, 2U, 7U, 150U})};
-    const DType dtype = random.among({DType::int8, DType::fp16, DType::bf16});
-    const ReferenceProblem problem{
+    const DType dtype =
+        random.among({DType::int8, DType::fp16, DType::bf16, DType::int16, DType::fp32});
+    ReferenceProblem problem{
         // Any bit pattern, so infinities and NaN too.
         .shape = shape,
         .dtype = dtype,
@@ -147,6 +179,8 @@ TEST(Driver, AnyLayoutAndOutputStageGivesTheReferenceBits) {
     if (!problem.c.empty()) gemm.c = upload(driver, problem.c);
     if (gemm.c && gemm.c->bytes == gemm.d.bytes) gemm.d = *gemm.c;
     if (!problem.bias.empty()) gemm.output_stage.bias = upload(driver, problem.bias);
+    if (random.one_in(3))
+      gemm.output_stage.col_scales = upload(driver, scale_columns(problem, random));
     driver.enqueue(gemm);
     ASSERT_TRUE(download(driver, gemm.d) == reference_output(problem)) << round;
   }
@@ -170,7 +204,7 @@ TEST(Driver, RefusesWrongArgumentsAndQueuesNothing) {
   EXPECT_THAT(changed([](Gemm& g) { g.shape.k = 0; }), refuses("from 1 to"));
   EXPECT_THAT(changed([](Gemm& g) { g.d = g.a; }), refuses("overlaps the input"));
   EXPECT_THAT(changed([](Gemm& g) { g.d = {}; }), refuses("not allocated"));
-  EXPECT_THAT(changed([](Gemm& g) { g.dtype = DType::fp32; }), refuses("fp32"));
+  EXPECT_THAT(changed([](Gemm& g) { g.dtype = DType::tf32; }), refuses("tf32"));
   EXPECT_THAT([&] { driver.copy_to_device(good.b, Bytes(8), 9); }, refuses("needs 17 bytes"));
   driver.free(good.b);
   EXPECT_THAT(changed([](Gemm&) {}), refuses("not allocated"));

@@ -38,7 +38,10 @@ std::vector<Element> elements_as(DType dtype, const Values& values, uint64_t fir
 
 TEST(Values, DoNotDependOnHowTheyAreCut) {
   std::vector<Values> all{Seeded{1, 2, false, 3}, Seeded{50, 50, true, 4}, Ramp()};
-  for (const auto& type : kDTypes) all.emplace_back(FullRange{type.type});
+  for (const auto& type : kDTypes) {
+    if (is_multiplied(type.type) || type.type == DType::int32)
+      all.emplace_back(FullRange{type.type});
+  }
   for (const Values& values : all) {
     const std::vector<double> whole = numbers_of(values, 0, 20'000);
     for (const int first : {1, 7, 1023, 2050}) {

@@ -172,6 +172,7 @@ TEST_F(Cli, ABadSpecIsRefusedWithItsLine) {
            {"{gemm: [1, 1, 1], set: {array.rowz: 2}}", "array.rows"},
            {"{gemm: [1, 1, 1], dtype: int4, verify: true}", "--engine mma"},
            {"{gemm: [1, 1, 1], rtl: true, set: {array.dataflow: ws}}", "output-stationary"},
+           {"{gemm: [1, 1, 1], rtl: true, dtype: fp32}", "the RTL has no fp32"},
            {"{gemm: [99999, 99999, 99999], max: {cycles: 1}}", "device memory"},
            {"{workload: absent.csv, verify: true}", "absent.csv"},
            {"{workload: resnet18, rtl: [pool1]}", "names no product"}}) {

@@ -57,7 +57,7 @@ TEST(Roofline, HasItsRidgeWhereTheRoofsMeet) {
 TEST(Roofline, HasACeilingForEachTypeThatTheEngineHas) {
   const auto types = [](auto... names) { return Field(&Ceiling::dtypes, ElementsAre(names...)); };
   EXPECT_THAT(ceilings_of(default_device(), Unit::array),
-              ElementsAre(types("int8", "fp16", "bf16")));
+              ElementsAre(types("int8", "fp16", "bf16", "fp32", "int16")));
   EXPECT_THAT(ceilings_of(device_with("array.datapaths=int8"), Unit::array),
               ElementsAre(types("int8")));
   const std::vector<Ceiling> a100 = ceilings_of(load_device("a100"), Unit::mma);

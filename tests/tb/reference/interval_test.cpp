@@ -38,6 +38,11 @@ TEST(Interval, AStepAtATieMayGoEitherWay) {
   EXPECT_FALSE(of_elements(Function::sqrt, one).holds(NAN));
 }
 
+TEST(Interval, ABinadeAcrossZeroReachesDownToIt) {
+  const Interval binade = of_elements(Function::binade, {-9, 3});
+  EXPECT_EQ(std::pair(binade.low, binade.high), std::pair(0.0, 8.0));
+}
+
 /// One function of the vector unit on one row.
 Floats computed(Function function, const std::array<Floats, 4>& inputs) {
   const VectorAccess dense{.strides = {1}};

@@ -18,3 +18,4 @@ systole_test(verify SOURCES overlap_test.cpp quantisation_test.cpp random_graph.
                             verifier_test.cpp
              LIBRARIES systole::run test_protocol)
 systole_test(accuracy SOURCES accuracy_test.cpp LIBRARIES systole::run)
+systole_test(types SOURCES clipping_test.cpp wide_operands_test.cpp LIBRARIES systole::run)

@@ -213,7 +213,8 @@ TEST(AnyAttention, IsRightAndHasTheSameBitsOnEveryDevice) {
       return test::run_workload(test::device_with(device), workload, options);
     };
     EXPECT_TRUE(output_bytes(run_with(datapath, {})) == output_bytes(result));
-    EXPECT_EQ(total_of(run_with(settings, test::timing_only())), total_of(result));
+    EXPECT_EQ(total_of(run_with(settings, test::timing_only())),
+              test::without_values(total_of(result)));
     if (options.unit == Unit::array && result.device.array.dataflow == Dataflow::os &&
         seed % 4 == 0) {
       const RunResult clocked = run_with(settings, {Fidelity::cycle});

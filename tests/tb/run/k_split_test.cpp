@@ -80,7 +80,7 @@ TEST(SplitK, GivesRightBitsAndEqualCyclesOnAnyDevice) {
     options.simulation = test::timing_only();
     options.verify = false;
     EXPECT_EQ(total_of(test::run_workload(device_with(settings), workload, options)),
-              total_of(result));
+              test::without_values(total_of(result)));
   }
 }
 

@@ -185,7 +185,7 @@ TEST(MmaDevice, AnyNetworkHasRightBitsAndBooksThatBalance) {
     for (size_t i = 0; i < result.layers.size(); ++i) {
       const Layer& layer = result.layers[i].layer;
       const Counters& counters = result.layers[i].counters;
-      EXPECT_EQ(counters, timing.layers[i].counters);
+      EXPECT_EQ(test::without_values(counters), timing.layers[i].counters);
       EXPECT_EQ(counters.macs, macs_of(layer.shape));
       EXPECT_EQ(counters.compute_cycles + test::stall_cycles(counters), counters.cycles);
       EXPECT_LE(std::max(counters.compute_cycles, counters.stall_drain), counters.cycles);

@@ -186,9 +186,8 @@ TEST(AnyNarrowAttention, IsRightAndHasTheSameBitsOnEveryDevice) {
     const RunResult result = checked({workload, test::device_with(settings), options});
     EXPECT_TRUE(output_bytes(run({workload, default_device(), options})) == output_bytes(result));
     options.simulation = test::timing_only();
-    Counters counters = total_of(result);
-    counters.clipped_values = 0;
-    EXPECT_EQ(total_of(run({workload, test::device_with(settings), options})), counters);
+    EXPECT_EQ(total_of(run({workload, test::device_with(settings), options})),
+              test::without_values(total_of(result)));
   }
 }
 

@@ -59,7 +59,7 @@ class AnyRun : public testing::TestWithParam<int> {
       const Counters& counters = tile.layers.at(i).counters;
       EXPECT_EQ(tile.verdicts.at(i).outputs, output_matrix(shape).elements());
       EXPECT_EQ(counters, cycle.layers.at(i).counters);
-      EXPECT_EQ(counters, timing.layers.at(i).counters);
+      EXPECT_EQ(test::without_values(counters), timing.layers.at(i).counters);
       EXPECT_EQ(counters, direct.layers.at(i).counters);
       EXPECT_EQ(counters.macs, macs_of(shape));
       EXPECT_EQ(counters.compute_cycles + test::stall_cycles(counters), counters.cycles);

@@ -86,7 +86,8 @@ class AnyGraph : public testing::TestWithParam<int> {
   static std::vector<Counters> counters_in(const RunResult& result) {
     std::vector<Counters> counters;
     counters.reserve(result.layers.size());
-    for (const LayerProfile& layer : result.layers) counters.push_back(layer.counters);
+    for (const LayerProfile& layer : result.layers)
+      counters.push_back(test::without_values(layer.counters));
     return counters;
   }
 

@@ -56,6 +56,8 @@ RunOptions any_arithmetic(Random& random) {
   return random.among<RunOptions>({{.dtype = DType::int8},
                                    {.dtype = DType::fp16},
                                    {.dtype = DType::bf16},
+                                   {.dtype = DType::int16},
+                                   {.dtype = DType::fp32},
                                    {.dtype = DType::int8, .weights_dtype = DType::int4},
                                    {.dtype = DType::bf16, .weights_dtype = DType::int8},
                                    {.dtype = DType::int8, .unit = Unit::mma},
@@ -93,7 +95,7 @@ TEST(VectorConvolution, HasTheBitsOfTheEngine) {
     options.verify = false;
     options.simulation.timing_only = true;
     ASSERT_EQ(test::total_of(run_workload(device, bottleneck(conv, pinned, has_bias), options)),
-              test::total_of(lanes));
+              test::without_values(test::total_of(lanes)));
   }
 }
 
