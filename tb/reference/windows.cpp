@@ -1,5 +1,6 @@
 #include "tb/reference/windows.h"
 
+#include <array>
 #include <cmath>
 
 #include "sc_models/base/error.h"
@@ -18,17 +19,49 @@ namespace {
 constexpr uint64_t kLeastSharedSteps = 4'000'000;
 /// So many columns of a band's sums stay in the nearest cache.
 constexpr uint64_t kStripFilters = 256;
+/// A sum takes so many products between its load and its store.
+constexpr uint64_t kStepsAtOnce = 4;
 
-WITH_FMA_IF_PRESENT void add_products(int16_t a, const int16_t* b, uint32_t* sums, uint64_t count) {
-  for (uint64_t j = 0; j < count; ++j) sums[j] += static_cast<uint32_t>(a * b[j]);
+uint32_t plus_product(uint32_t sum, int16_t a, int16_t b) {
+  return sum + static_cast<uint32_t>(a * b);
+}
+[[gnu::always_inline]] inline float plus_product(float sum, float a, float b) {
+  return std::fma(a, b, sum);
+}
+double plus_product(double sum, double a, double b) { return sum + a * b; }
+
+/// Each of `a` multiplies a row of `b`, in order.
+template <typename Value, typename Sum>
+[[gnu::always_inline]] inline void add_rows(std::span<const Value> a, const Value* b,
+                                            uint64_t pitch, std::span<Sum> sums) {
+  if (a.size() == kStepsAtOnce) {
+    const std::array<Value, kStepsAtOnce> factors{a[0], a[1], a[2], a[3]};
+    for (uint64_t j = 0; j < sums.size(); ++j) {
+      Sum sum = sums[j];
+      for (uint64_t k = 0; k < kStepsAtOnce; ++k)
+        sum = plus_product(sum, factors[k], b[k * pitch + j]);
+      sums[j] = sum;
+    }
+    return;
+  }
+  for (uint64_t k = 0; k < a.size(); ++k) {
+    for (uint64_t j = 0; j < sums.size(); ++j)
+      sums[j] = plus_product(sums[j], a[k], b[k * pitch + j]);
+  }
 }
 
-WITH_FMA_IF_PRESENT void add_products(float a, const float* b, float* sums, uint64_t count) {
-  for (uint64_t j = 0; j < count; ++j) sums[j] = std::fma(a, b[j], sums[j]);
+// A template cannot have clones.
+WITH_FMA_IF_PRESENT void add_products(std::span<const int16_t> a, const int16_t* b, uint64_t pitch,
+                                      std::span<uint32_t> sums) {
+  add_rows(a, b, pitch, sums);
 }
-
-WITH_FMA_IF_PRESENT void add_products(double a, const double* b, double* sums, uint64_t count) {
-  for (uint64_t j = 0; j < count; ++j) sums[j] += a * b[j];
+WITH_FMA_IF_PRESENT void add_products(std::span<const float> a, const float* b, uint64_t pitch,
+                                      std::span<float> sums) {
+  add_rows(a, b, pitch, sums);
+}
+WITH_FMA_IF_PRESENT void add_products(std::span<const double> a, const double* b, uint64_t pitch,
+                                      std::span<double> sums) {
+  add_rows(a, b, pitch, sums);
 }
 
 template <typename Value, typename Sum>
@@ -39,11 +72,13 @@ void add_all(const Convolutions& all, std::span<const Value> input, std::span<co
   for_each_band(all, input, rows_done, [&](const Band& band, const std::vector<Value>& windows) {
     const uint64_t end = band.first_filter + band.filters;
     for (uint64_t first = band.first_filter; first < end; first += kStripFilters) {
-      for (uint64_t k = 0; k < depth; ++k) {
+      const uint64_t count = std::min(kStripFilters, end - first);
+      for (uint64_t k = 0; k < depth; k += kStepsAtOnce) {
         for (uint64_t row = 0; row < band.rows; ++row) {
-          add_products(windows[row * depth + k], &weights[k * pitch + first],
-                       &sums[(band.first_row + row) * pitch + first],
-                       std::min(kStripFilters, end - first));
+          add_products(
+              std::span(windows).subspan(row * depth + k, std::min(kStepsAtOnce, depth - k)),
+              &weights[k * pitch + first], pitch,
+              sums.subspan((band.first_row + row) * pitch + first, count));
         }
       }
     }
