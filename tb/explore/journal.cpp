@@ -38,7 +38,8 @@ RtlSources Journal::read_rtl(const std::string& folder) {
   return sources;
 }
 
-PreparedWorkload Journal::read_workload(const RunRequest& request) {
+PreparedWorkload Journal::read_workload(RunRequest request) {
+  follow(request.options);  // Calibration can take long.
   PreparedWorkload prepared = prepare(request);
   add_inputs(prepared.workload.files);
   warn(prepared.workload.warnings);

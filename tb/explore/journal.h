@@ -31,7 +31,7 @@ class Journal {
   // These note the files that they read, and their warnings. An empty name means the default.
   DeviceConfig read_device(const std::string& name_or_path);
   RtlSources read_rtl(const std::string& folder);
-  PreparedWorkload read_workload(const RunRequest& request);
+  PreparedWorkload read_workload(RunRequest request);
 
   ProgressBar& bar() { return bar_; }
   auto on_progress() { return std::bind_front(&ProgressBar::show, &bar_); }

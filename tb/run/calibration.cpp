@@ -20,19 +20,12 @@ namespace {
 ImportOptions sample_options(const WorkloadFile& file, const RunOptions& options) {
   return {.dims = file.options.dims,
           .skip = file.options.skip,
+          .prefers_all_logits = true,
           .inputs = options.calibration,
           .calibrates = true,
           .dtype = options.dtype,
           .weights_dtype = options.weights_dtype,
           .reads_weights = !options.simulation.timing_only};
-}
-
-Workload sample_workload(const WorkloadFile& file, const RunOptions& options) {
-  ImportOptions import = sample_options(file, options);
-  Workload workload = import_workload(file.name_or_path, import);
-  if (!workload.generation) return workload;
-  import.all_logits = true;
-  return import_workload(file.name_or_path, import);
 }
 
 void require_room(const Graph& graph) {
@@ -94,7 +87,7 @@ Calibration calibrate(const WorkloadFile& file, const RunOptions& options) {
   std::string context = "--calibrate";
   for (const InputFile& sample : options.calibration) context += ' ' + printable(sample.path);
   return in_context(context, [&] {
-    Workload workload = sample_workload(file, options);
+    Workload workload = import_workload(file.name_or_path, sample_options(file, options));
     for (const Tensor& tensor : workload.graph.tensors) {
       if (tensor.origin == Origin::input && tensor.elements() > 0 &&
           std::holds_alternative<Seeded>(tensor.values))

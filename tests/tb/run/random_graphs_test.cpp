@@ -184,6 +184,29 @@ TEST_P(AnyGraph, EndsNearTheInterpreterWhenQuantised) {
   });
 }
 
+// Devices differ in where outputs lie, and in which products have tails and so leave none.
+TEST_P(AnyGraph, HasTheSameErrorsOnEveryDevice) {
+  const auto errors_on = [&](const std::string& settings) {
+    const RunResult result = test::run_workload(test::device_with(settings), workload_, options_);
+    std::vector<double> errors;
+    for (const std::optional<LayerError>& layer : result.accuracy.value().layers) {
+      if (layer) errors.insert(errors.end(), {layer->built_up.sqnr_db(), layer->own.sqnr_db()});
+    }
+    return errors;
+  };
+  for_each_seed(12, [&](Random& random) {
+    workload_.graph = test::random_graph(random, /*smooth=*/true);
+    options_ = {.dtype = random.among({DType::int8, DType::fp16}),
+                .unit = Unit::array,
+                .scales = Scales::dynamic,
+                .accuracy = true};
+    const std::string settings = random_device(random, Unit::array);
+    const std::vector<double> errors = errors_on(settings);
+    EXPECT_THAT(errors, testing::Each(testing::Gt(10))) << context(settings);
+    EXPECT_EQ(errors_on(""), errors) << context(settings);
+  });
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, AnyGraph, testing::Range(0, 4));
 
 class AFewGraphs : public AnyGraph {};
