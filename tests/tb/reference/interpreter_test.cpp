@@ -62,6 +62,7 @@ TEST_F(Interpreting, KnowsEveryFunctionOfElements) {
                                                                 {ceil, -2.5, -2},
                                                                 {round, 2.5, 2},
                                                                 {truncate, -2.75, -2},
+                                                                {binade, -2.75, 2},
                                                                 {equal, 2, 1},
                                                                 {less, 2, 0},
                                                                 {less_equal, 2, 1},
