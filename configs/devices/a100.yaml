@@ -4,7 +4,7 @@
 # their GEMM times, and are the same for every shape: see docs/reference/validation.md.
 # Departures: a DMA moves blocks, where the real chip has warps that load through an L1. The memory
 # is a bandwidth and a latency, with no rows. The L2 is one partition, and starts
-# each launch empty. The clock never throttles, and there is no sparsity.
+# each launch empty. The clock never throttles.
 # `gemm` writes FP32 results, twice the bytes of the FP16 that the real chip usually writes.
 clock_mhz: 1410
 cores: 108

@@ -26,6 +26,9 @@ int32_t in_order(int32_t bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
 /// NaN is the greatest, and the zeros are equal.
 int32_t rank_key(float value) { return in_order(static_cast<int32_t>(to_fp32(value + 0))); }
 
+/// Rows such as the fours of 2:4 pruning are ranked far sooner without a sort.
+constexpr size_t kLongestCountedRow = 8;
+
 class Sweep {
  public:
   Sweep(const RowStretch& stretch, RowStatistics& row) : s_(stretch), row_(row) {}
@@ -171,10 +174,22 @@ class Sweep {
   }
 
   void rank() const {
+    if (s_.count <= kLongestCountedRow) return rank_by_counting();
     std::vector<std::pair<int32_t, size_t>> order(s_.count);
     for (size_t i = 0; i < s_.count; ++i) order[i] = {~rank_key(s_.arguments[0][i]), i};
     std::sort(order.begin(), order.end());
     for (size_t i = 0; i < s_.count; ++i) s_.results[order[i].second] = static_cast<float>(i);
+  }
+
+  void rank_by_counting() const {
+    std::array<int32_t, kLongestCountedRow> keys{};
+    std::transform(s_.arguments[0], s_.arguments[0] + s_.count, keys.begin(), rank_key);
+    for (size_t i = 0; i < s_.count; ++i) {
+      int ahead = 0;
+      for (size_t j = 0; j < i; ++j) ahead += keys[j] >= keys[i] ? 1 : 0;
+      for (size_t j = i + 1; j < s_.count; ++j) ahead += keys[j] > keys[i] ? 1 : 0;
+      s_.results[i] = static_cast<float>(ahead);
+    }
   }
 
   void place_of_largest() {

@@ -25,6 +25,7 @@ ImportOptions sample_options(const WorkloadFile& file, const RunOptions& options
           .calibrates = true,
           .dtype = options.dtype,
           .weights_dtype = options.weights_dtype,
+          .prunes_weights = options.is_sparse.value_or(false),
           .reads_weights = !options.simulation.timing_only};
 }
 

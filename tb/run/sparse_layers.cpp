@@ -34,6 +34,10 @@ void choose_sparse_layers(Workload& workload, const RunOptions& options, Unit en
 }
 
 Graph unpruned(Graph graph) {
+  for (Node& node : graph.nodes) {
+    if (node.label.is_sparse && function_of(node) == Function::rank)
+      node.op = op::Expression{{{Function::less, {0, 0}}}};
+  }
   clear_sparsity(graph);
   return graph;
 }

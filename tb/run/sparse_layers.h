@@ -8,7 +8,8 @@ namespace systole {
 /// that the file marks, if the engine is the MMA unit. If it is not, they get a warning.
 void choose_sparse_layers(Workload& workload, const RunOptions& options, Unit engine);
 
-/// With every product dense.
+/// With every product dense. An importer that makes up for what pruning will drop marks the `rank`
+/// by which it chooses as `is_sparse`, and that then puts every weight first.
 Graph unpruned(Graph graph);
 
 }  // namespace systole

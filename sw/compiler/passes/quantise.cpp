@@ -95,7 +95,7 @@ class ProductQuantiser : Quantiser {
              std::exchange(node.output, sums),
              std::exchange(node.source, std::nullopt)};
     node.inputs.erase(node.inputs.begin() + 2);
-    finish = {.scale = finish.scale};
+    finish = {.scale = finish.scale, .sides = finish.sides, .group = finish.group};
     return sum;
   }
 

@@ -32,6 +32,8 @@ RunOptions random_types(Random& random) {
   if (random.one_in(2)) options.scales = Scales::dynamic;
   if (random.one_in(3) && options.weights_dtype != DType::mxfp4)
     options.group = random.between(1, 9);
+  if (options.unit == Unit::mma && options.group % 4 == 0)
+    options.is_sparse = options.seed % 2 == 0;
   return options;
 }
 
@@ -45,10 +47,11 @@ std::string random_device(Random& random, Unit unit) {
 }
 
 std::string describe(const RunOptions& options) {
-  return fmt::format("{} on {}, weights {} in groups of {}{}{}", info(*options.dtype).name,
+  return fmt::format("{} on {}, weights {} in groups of {}{}{}{}", info(*options.dtype).name,
                      kUnitNames[static_cast<size_t>(*options.unit)],
                      info(options.weights_dtype.value_or(*options.dtype)).name, options.group,
-                     options.scales ? ", dynamic" : "", options.float_sums ? ", float sums" : "");
+                     options.scales ? ", dynamic" : "", options.float_sums ? ", float sums" : "",
+                     options.is_sparse == true ? ", sparse" : "");
 }
 
 class AnyGraph : public testing::TestWithParam<int> {

@@ -86,8 +86,9 @@ Value column_sums(const Value& b, bool is_pruned) {
   const Value fours = padded(b, rows, 0, missing)
                           .regrouped(rows, rows + 1, {count, sparse::kSpan})
                           .moved(rows + 1, rows + 2);
-  const Value is_kept = apply_to_rows(Function::rank, 1, {absolute(fours)}) < sparse::kKept;
-  return reduce(Function::sum, fours * is_kept, {rows, rows + 2}).at(rows + 2, 0);
+  const Value ranks = apply_to_rows(Function::rank, 1, {absolute(fours)});
+  b.emitter->builder.graph.nodes.back().label.is_sparse = true;  // See unpruned().
+  return reduce(Function::sum, fours * (ranks < sparse::kKept), {rows, rows + 2}).at(rows + 2, 0);
 }
 
 /// Of each window of images [N, H, W, C], for each filter.
@@ -201,7 +202,8 @@ class NarrowProduct {
     const bool is_pruned =
         emitter().prunes_weights && emitter().dependence_of(b) == Dependence::weights;
     require(!is_pruned || b_.zero.number() == 0,
-            "--sparse 2:4 needs symmetric weights, and these have zero points");
+            "--sparse 2:4 needs symmetric weights, and these have zero points; "
+            "--dtype fp16 prunes the real numbers that they stand for");
     if (a_.zero.number() != 0) {
       const Value matrices = product_.convolution ? b.regrouped(0, 3, {b.count(0, 3)}) : b;
       const Value term = column_sums(matrices, is_pruned) * a_.zero;
