@@ -89,16 +89,16 @@ class ConversionRemover {
         constant_in(end - 2, Function::maximum) != INT8_MIN) {
       return;
     }
-    const std::optional<float> zero = end > 4 ? constant_in(end - 3, Function::add) : std::nullopt;
-    const size_t first = end - (zero ? 5 : 4);
+    const bool has_zero = end > 4 && constant_in(end - 3, Function::add);
+    const float zero = has_zero ? constant_in(end - 3, Function::add).value_or(0) : 0;
+    const size_t first = end - (has_zero ? 5 : 4);
     const std::optional<float> scale = constant_in(first, Function::divide);
-    if (!scale || code_[first + 1].function != Function::round || !is_zero_point(zero.value_or(0)))
-      return;
+    if (!scale || code_[first + 1].function != Function::round || !is_zero_point(zero)) return;
     for (size_t place = first; place < end; ++place) {
       if (sole_reader(kFirstResult + place) != place + 1) return;
     }
     operation_.result.scale = *scale;
-    operation_.result.zero = static_cast<int8_t>(zero.value_or(0));
+    operation_.result.zero = static_cast<int8_t>(zero);
     for (size_t place = end; place-- > first;) take_out(place);
   }
 

@@ -68,6 +68,7 @@ Precision precision_for(const RunRequest& request, const Workload& workload) {
   const bool lacks_ranges = needs_calibration(options, workload) && options.calibration.empty();
   precision.scales = options.scales.value_or(lacks_ranges ? Scales::dynamic : Scales::fixed);
   if (workload.stated_dtype == DType::bf16) precision.wide_dtype = DType::bf16;
+  if (precision.dtype == DType::int16) precision.wide_dtype = DType::fp32;
   const auto has = [&](DType dtype) {
     return has_type(request.device, options.unit_on(request.device), dtype);
   };

@@ -4,6 +4,7 @@
 
 #include "sw/ir/builder.h"
 #include "tb/run/run.h"
+#include "tests/support/networks.h"
 
 namespace systole::test {
 
@@ -27,7 +28,7 @@ class LayerList {
     GraphBuilder whole = builder_;
     for (const View& result : unread_) whole.output("y", result);
     options.simulation.timing_only = true;
-    return run({Workload{.name = "net", .graph = whole.graph}, device, options});
+    return run({bare_workload(whole.graph), device, options});
   }
 
  private:
