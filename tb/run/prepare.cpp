@@ -187,8 +187,8 @@ PreparedWorkload prepare(const RunRequest& request) {
     return make_schedule(options.interprets() ? workload.graph : std::exchange(workload.graph, {}),
                          prepared.precision, calibration);
   });
-  if (has_values && needs_calibration(options, workload) && options.scales == Scales::fixed &&
-      calibration.empty())
+  if (has_values && workload.holds_weights && !has_only_own_scales(options, workload) &&
+      options.scales == Scales::fixed && calibration.empty())
     require_calibration(prepared);
   for (const auto& [type, count] : prepared.schedule.fused) workload.fused[type] += count;
   if (options.measures_accuracy())
@@ -196,7 +196,7 @@ PreparedWorkload prepare(const RunRequest& request) {
   if (!options.labels_path.empty()) workload.files.push_back(options.labels_path);
   pin_tilings(options.tilings, prepared.schedule);
   keep_on_array(options, prepared.schedule);
-  std::ranges::move(scheme_warnings(options, prepared.precision, prepared.schedule),
+  std::ranges::move(scheme_warnings(options, workload, prepared.precision, prepared.schedule),
                     std::back_inserter(workload.warnings));
   return prepared;
 }

@@ -58,15 +58,16 @@ Precision precision_for(const RunOptions& options, std::optional<DType> stated) 
   return precision;
 }
 
-bool needs_calibration(const RunOptions& options, const Workload& workload) {
-  return workload.holds_weights && !(workload.holds_scales && options.layer_types.empty());
+bool has_only_own_scales(const RunOptions& options, const Workload& workload) {
+  return workload.holds_scales && options.layer_types.empty();
 }
 
 Precision precision_for(const RunRequest& request, const Workload& workload) {
   const RunOptions& options = request.options;
   Precision precision = precision_for(options, workload.stated_dtype);
-  const bool lacks_ranges = needs_calibration(options, workload) && options.calibration.empty();
+  const bool lacks_ranges = workload.holds_weights && options.calibration.empty();
   precision.scales = options.scales.value_or(lacks_ranges ? Scales::dynamic : Scales::fixed);
+  if (has_only_own_scales(options, workload)) precision.scales = Scales::fixed;
   if (workload.stated_dtype == DType::bf16) precision.wide_dtype = DType::bf16;
   if (precision.dtype == DType::int16) precision.wide_dtype = DType::fp32;
   const auto has = [&](DType dtype) {
@@ -119,14 +120,17 @@ void require_layer_types(const DeviceConfig& device, Arithmetic arithmetic,
   }
 }
 
-std::vector<std::string> scheme_warnings(const RunOptions& options, const Precision& precision,
-                                         const Schedule& schedule) {
+std::vector<std::string> scheme_warnings(const RunOptions& options, const Workload& workload,
+                                         const Precision& precision, const Schedule& schedule) {
   const Graph& graph = schedule.graph;
   std::vector<std::string> warnings;
-  if ((options.scales || !options.calibration.empty()) &&
-      std::ranges::none_of(schedule.layers, has_narrow_operands)) {
-    warnings.push_back(fmt::format("{} has no effect, since no layer's activations are narrow",
-                                   options.calibration.empty() ? "--scales" : "--calibrate"));
+  if (options.scales || !options.calibration.empty()) {
+    const std::string flag = options.calibration.empty() ? "--scales" : "--calibrate";
+    if (std::ranges::none_of(schedule.layers, has_narrow_operands)) {
+      warnings.push_back(flag + " has no effect, since no layer's activations are narrow");
+    } else if (has_only_own_scales(options, workload)) {
+      warnings.push_back(flag + " has no effect, since the file has its own scales");
+    }
   }
   const bool groups_cache =
       precision.kv_dtype != DType::mxfp4 && std::ranges::any_of(graph.nodes, has_cache_scales);

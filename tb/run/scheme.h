@@ -14,8 +14,8 @@ namespace systole {
 Precision precision_for(const RunOptions& options, std::optional<DType> stated = {});
 /// Likewise, with what follows from the workload and from the types that the engine has.
 Precision precision_for(const RunRequest& request, const Workload& workload);
-/// Static scales would take calibration: the network is trained, and its file lacks some.
-bool needs_calibration(const RunOptions& options, const Workload& workload);
+/// The file holds the static scale of every narrow activation.
+bool has_only_own_scales(const RunOptions& options, const Workload& workload);
 
 /// Groups of weights are to have scales, even where the workload is bare.
 bool asks_for_groups(const RunOptions& options);
@@ -28,7 +28,7 @@ void require_layer_types(const DeviceConfig& device, Arithmetic arithmetic,
                          const std::vector<Layer>& layers);
 
 /// Of options that change nothing in this schedule, or less than the user may think.
-std::vector<std::string> scheme_warnings(const RunOptions& options, const Precision& precision,
-                                         const Schedule& schedule);
+std::vector<std::string> scheme_warnings(const RunOptions& options, const Workload& workload,
+                                         const Precision& precision, const Schedule& schedule);
 
 }  // namespace systole

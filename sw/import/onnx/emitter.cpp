@@ -30,6 +30,12 @@ Value Emitter::add(Tensor tensor, const ElementType& type, Loader load) {
   return value;
 }
 
+Value Emitter::add_input(Tensor tensor, const ElementType& type, Loader load) {
+  Value value = add(std::move(tensor), type, std::move(load));
+  facts_.back().is_input = true;
+  return value;
+}
+
 Value Emitter::constant(const Sizes& shape, const Stored& values, const ElementType& type) {
   Value value = made(builder.add({.shape = shape, .kind = type.kind}), type);
   define(value.view.tensor, values);
@@ -163,10 +169,13 @@ std::optional<Numbers> Emitter::evaluate(const Value& value) {
   return read_numbers(values_of(value.view.tensor), value.view);
 }
 
+bool Emitter::is_in_file(const Value& value) const {
+  const Facts& facts = facts_[value.view.tensor];
+  return value.is_constant() && facts.writers.empty() && !facts.is_input;
+}
+
 std::optional<Numbers> Emitter::read(const Value& value) {
-  if (tensor_of(value).origin == Origin::node || !value.is_constant() ||
-      !is_known(value.view.tensor))
-    return std::nullopt;
+  if (!is_in_file(value) || !is_known(value.view.tensor)) return std::nullopt;
   check_count(value.elements(), kMaxFoldedInAll, "scales or zero points");
   return read_numbers(values_of(value.view.tensor), value.view);
 }

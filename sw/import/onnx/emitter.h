@@ -41,6 +41,8 @@ class Emitter {
 
   /// A tensor that the graph's form must not depend on. Only evaluate() and read() call `load`.
   Value add(Tensor tensor, const ElementType& type, Loader load = {});
+  /// Likewise one of the model's inputs, even if it is taken for weights.
+  Value add_input(Tensor tensor, const ElementType& type, Loader load = {});
   /// One that is part of the graph's form.
   Value constant(const Sizes& shape, const Stored& values, const ElementType& type);
   Value constant(const Sizes& shape, const Numbers& numbers, Kind kind);
@@ -55,7 +57,9 @@ class Emitter {
   /// that the user gave.
   std::optional<Numbers> evaluate(const Value& value);
 
-  /// Of any number of constants that the file holds, whether or not this run reads weights.
+  /// It is a constant of the file, though that may lack its values.
+  bool is_in_file(const Value& value) const;
+  /// Of such a constant, however large, whether or not this run reads weights.
   std::optional<Numbers> read(const Value& value);
   const std::vector<size_t>& writers_of(TensorId tensor) const { return facts_[tensor].writers; }
 
@@ -73,6 +77,7 @@ class Emitter {
     Loader load;
     std::vector<size_t> writers;
     bool is_widened = false;
+    bool is_input = false;
   };
 
   const Values& values_of(TensorId tensor) const;

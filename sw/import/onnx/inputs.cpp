@@ -201,9 +201,9 @@ Value add_input(const Declaration& input, const Sizes& shape, Origin origin,
   }
   Tensor tensor{valid_utf8(input.name), shape, type.kind, origin, Seeded()};
   if (mentions(input.name, "mask")) tensor.values = Filled{1};
-  if (file == nullptr) return emitter.add(std::move(tensor), type);
+  if (file == nullptr) return emitter.add_input(std::move(tensor), type);
   tensor.values = file->array.values;
-  return emitter.add(std::move(tensor), type, [file] { return file->array.values; });
+  return emitter.add_input(std::move(tensor), type, [file] { return file->array.values; });
 }
 
 /// Where the model gives an input no shape, its file does.

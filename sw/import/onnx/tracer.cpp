@@ -8,6 +8,7 @@
 #include "sw/import/onnx/initializers.h"
 #include "sw/import/onnx/operators.h"
 #include "sw/import/onnx/requantisation.h"
+#include "sw/import/onnx/stated_types.h"
 #include "sw/import/onnx/tally.h"
 #include "sw/io/input_file.h"
 
@@ -41,11 +42,6 @@ std::vector<std::string> output_names(const FileGraph& graph) {
                          [&](const std::string& name) { return !read.contains(name); });
   }
   return unread;
-}
-
-std::optional<DType> type_of_most(const std::map<DType, uint64_t>& macs) {
-  const auto most = std::ranges::max_element(macs, {}, [](auto type) { return type.second; });
-  return most == macs.end() ? std::nullopt : std::optional(most->first);
 }
 
 class Tracer {
@@ -82,9 +78,7 @@ class Tracer {
     require(!workload_.graph.nodes.empty(), "the model has no operator that computes anything");
     requantise_in_stores(workload_);
     widen_before_rounding(workload_.graph);
-    workload_.stated_dtype = stated_dtype();
-    if (!options_.dtype && needs_scale(stated_dtype())) keep_floats_wide();
-    note_quantisation();
+    note_stated_types(emitter_, workload_);
     workload_.holds_weights = initializers_.has_all_values() && inputs_.weights.empty();
     warn();
     return {std::move(workload_), inputs_.rebatch, inputs_.symbols};
@@ -111,30 +105,6 @@ class Tracer {
       files[node.inputs[1].tensor]->check_range(node.inputs[1], -rows, rows - 1,
                                                 "the table of " + in_quotes(node.label.name));
     }
-  }
-
-  /// That of most MACs. Without any, a model is one of floats.
-  DType stated_dtype() const { return type_of_most(emitter_.macs).value_or(DType::fp32); }
-
-  /// The file has chosen which of its products bear narrow types.
-  void keep_floats_wide() {
-    for (Node& node : workload_.graph.nodes) {
-      if (uses_matrix_unit(node) && !node.label.types) node.label.width = Width::wide;
-    }
-  }
-
-  void note_quantisation() {
-    std::map<DType, uint64_t> narrow_weights;
-    bool leaves_none = true;
-    for (const Node& node : workload_.graph.nodes) {
-      const std::optional<OperandTypes>& types = node.label.types;
-      if (types && types->weights != types->operands)
-        narrow_weights[types->weights] += macs_of(node);
-      leaves_none &= !uses_matrix_unit(node) || types || node.label.width == Width::wide;
-    }
-    workload_.stated_weights = type_of_most(narrow_weights);
-    workload_.holds_scales =
-        needs_scale(stated_dtype()) && leaves_none && !emitter_.has_dynamic_scales;
   }
 
   void warn() {

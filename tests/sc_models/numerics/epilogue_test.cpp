@@ -121,6 +121,16 @@ TEST_P(StoreEpilogue, RoundsIntegersToEvenAndSaturates) {
   expect_output({DType::fp32, DType::int32}, bits(-INFINITY), 0x80000000);
 }
 
+TEST_P(StoreEpilogue, AddsAZeroPointAfterRoundingAndBeforeSaturating) {
+  const Epilogue halve{.output = DType::int8, .scale = 0.5F, .zero = -101};
+  expect_output(halve, 5, 256 - 99);
+  expect_output(halve, 7, 256 - 97);
+  expect_output(halve, 455, 127);
+  expect_output(halve, 453, 125);
+  expect_output(halve, -57U, 0x80);
+  expect_output({.output = DType::int8, .relu = true, .zero = 9}, -5U, 9);
+}
+
 TEST_P(StoreEpilogue, KeepsNegativeZeroUnlessRectified) {
   expect_output({DType::fp32, DType::fp32}, bits(-0.0F), 0x80000000);
   expect_output({DType::fp32, DType::fp32, 1, true}, bits(-0.0F), 0);

@@ -231,6 +231,36 @@ TEST_P(VectorPrograms, FillWithNoOperandAndNoAxis) {
   EXPECT_EQ(to.bits(0), 16777215);
 }
 
+TEST(VectorIntegers, AreAddedAndMultipliedExactlyAndThenSaturate) {
+  const std::array<int32_t, 3> sums{(1 << 30) + 1, -(1 << 30) - 3, INT32_MAX};
+  const std::array<int8_t, 3> factors{127, -128, -1};
+  const VectorAccess words{DType::int32, 1, {1}};
+  const VectorProgram program{
+      {words, {DType::int8, 1, {1}}},
+      {1000003},
+      {{Function::multiply, {1, 2}}, {Function::subtract, {0, kFirstResult}}},
+      words,
+      1};
+  std::array<int32_t, 3> results{};
+  const VectorArgs args{{3},
+                        {reinterpret_cast<const uint8_t*>(sums.data()),
+                         reinterpret_cast<const uint8_t*>(factors.data())},
+                        reinterpret_cast<uint8_t*>(results.data())};
+  EXPECT_EQ(VectorKernel().run(program, args), 1);
+  EXPECT_EQ(results, (std::array{sums[0] - 127 * 1000003, sums[1] + 128 * 1000003, INT32_MAX}));
+}
+
+TEST(VectorIntegers, ACopyChangesTheirZeroPointAndScale) {
+  const std::array<uint8_t, 4> from{0x80, 4, 6, 127};
+  std::array<uint8_t, 4> to{};
+  VectorProgram program{{{DType::int8, 1, {1}, 3}}, {}, {{}}, {DType::int8, 2, {1}, -7}, 1};
+  VectorKernel().run(program, {{4}, {from.data()}, to.data()});
+  EXPECT_EQ(to, (std::array<uint8_t, 4>{256 - 73, 256 - 7, 256 - 5, 55}));
+  program.result.scale = 1;
+  VectorKernel().run(program, {{4}, {from.data()}, to.data()});
+  EXPECT_EQ(to, (std::array<uint8_t, 4>{0x80, 256 - 6, 256 - 4, 117}));
+}
+
 float in_stated_order(const Row& row, float identity,
                       const std::function<float(float, float)>& join) {
   Row partials(16, identity);

@@ -55,7 +55,9 @@ TEST(Descriptors, KeepEveryField) {
                   {13, 14},
                   {uint64_t{1} << 40, 15, 2},
                   2},
-           VectorCode{230, {1, 2, 3}},
+           VectorCode{230, {1, 2, 3}}, Gather{.rows = 1, .cols = 1, .padding = -128},
+           Store{.rows = 1, .cols = 1, .output_dtype = DType::int8, .zero = -3},
+           Convolve{.pixel_bytes = 1, .pixels = 1, .rows = 1, .padding = 127},
            Convolve{1,
                     2,
                     3,
@@ -112,6 +114,9 @@ TEST(Descriptors, BadOnesAreFaults) {
   EXPECT_EQ(fault_of(encode({Load{.rows = 1, .cols = 1, .widen_to = DType::int4}})), Fault::field);
   EXPECT_EQ(fault_of(encode(
                 {Load{.rows = 1, .cols = 1, .widen_from = DType::int4, .widen_to = DType::fp16}})),
+            Fault::field);
+  EXPECT_EQ(fault_of(encode({Store{.rows = 1, .cols = 1, .zero = 1}})), Fault::field);
+  EXPECT_EQ(fault_of(encode({Gather{.rows = 1, .cols = 1, .element_bits = 16, .padding = 1}})),
             Fault::field);
   EXPECT_EQ(fault_of(encode({VectorCode{231}})), Fault::field);
   for (const Convolve& convolve :

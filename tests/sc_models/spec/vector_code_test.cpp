@@ -29,7 +29,7 @@ Code chain_of(const std::vector<Function>& functions) {
 }
 
 VectorProgram scaled_norm() {
-  const VectorAccess rows{DType::int8, 0.25F, {768, 1}};
+  const VectorAccess rows{DType::int8, 0.25F, {768, 1}, -3};
   const VectorAccess gains{DType::fp16, 1, {0, 1}};
   return {{rows, rows, gains, gains},
           {1e-5F},
@@ -77,6 +77,7 @@ TEST(VectorCode, BadProgramsAreRefused) {
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.code[1].sources[3] = kFirstResult + 1; }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.code[0].function = Function::sum; }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.result.dtype = DType{kDTypes.size()}; }));
+  EXPECT_TRUE(is_refused([](VectorProgram& p) { p.operands[2].zero = 1; }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.operands.resize(7); }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.constants.resize(29); }));
   EXPECT_TRUE(is_refused([](VectorProgram& p) { p.rank = 9; }));

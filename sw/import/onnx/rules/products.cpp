@@ -94,7 +94,7 @@ Value multiply(const Value& a, const Value& b, const std::optional<Value>& term,
   const Value left = a.rank() == 1 ? a.unsqueezed(0) : a;
   const Value right = b.extended(2);
   const auto counts = [](const Value& x) {
-    return x.emitter->dependence_of(x) <= Dependence::integers;
+    return x.emitter->dependence_of(x) <= Dependence::integers && !quantised_form(x);
   };
   const bool is_empty = a.size(-1) == 0;
   // Positions times frequencies make angles, which need more precision than the array has.

@@ -1,8 +1,11 @@
 // Quantised operators, each as the plain one between conversions. A product sees through those.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
+#include "sc_models/base/error.h"
 #include "sw/import/onnx/rules/conversion.h"
 #include "sw/import/onnx/rules/products.h"
 #include "sw/import/onnx/rules/rules.h"
@@ -14,8 +17,7 @@ namespace {
 /// taken to be in the middle.
 Value as_one_number_if_alike(const Value& zeros) {
   Emitter& emitter = *zeros.emitter;
-  const Origin origin = emitter.tensor_of(zeros).origin;
-  if (!zeros.is_constant() || origin == Origin::node || zeros.elements() == 0) return zeros;
+  if (!emitter.is_in_file(zeros) || zeros.elements() == 0) return zeros;
   const Numbers all = emitter.read(zeros).value_or(Numbers{shift_of(*zeros.type)});
   if (std::ranges::count(all, all[0]) != std::ssize(all)) return zeros;
   return emitter.number(static_cast<double>(all[0]), zeros.kind()).typed(*zeros.type);
@@ -58,7 +60,15 @@ Value quantize_linear(Call& call) {
   return quantise(call.in(0), scale, linear_parameter(call, 2), type);
 }
 
+void check_zero_type(const Call& call, size_t numbers, size_t zero) {
+  const ElementType& type = *call.in(numbers).type;
+  if (!call.has(zero) || !type.is_narrow() || call.in(zero).type == &type) return;
+  throw InputError(fmt::format("its zero point is {}, but must be {} as its numbers are",
+                               call.in(zero).type->name, type.name));
+}
+
 Value dequantize_linear(Call& call) {
+  check_zero_type(call, 0, 2);
   call.is_conversion = true;
   const std::optional<Value> scale = linear_parameter(call, 1);
   const bool has_blocks_of_rows =
@@ -99,6 +109,7 @@ struct QuantisedInput {
 
 std::optional<Value> real_operand(const Call& call, const QuantisedInput& input) {
   if (!call.has(input.numbers)) return std::nullopt;
+  check_zero_type(call, input.numbers, input.zero);
   const Value& x = call.in(input.numbers);
   const std::optional<Value> scale = along_axis(call, input.scale, x, input.axis);
   return dequantise(x, scale, zero_along_axis(call, input.zero, x, input.axis));

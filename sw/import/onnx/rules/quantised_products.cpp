@@ -132,7 +132,10 @@ class NarrowProduct {
   bool is_possible() const {
     const std::optional<DType> operands = a_.format();
     const std::optional<DType> weights = b_.format();
-    if (!operands || !weights || emitter().dtype.value_or(*operands) != operands) return false;
+    if (!operands || !weights || emitter().dtype.value_or(*operands) != operands ||
+        emitter().weights_dtype.value_or(*weights) != weights) {
+      return false;
+    }
     const bool has_no_zeros = a_.zero.number() == 0 && b_.zero.number() == 0;
     const bool types_agree = info(*operands).is_float
                                  ? weights == operands && has_no_zeros

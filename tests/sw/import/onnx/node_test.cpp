@@ -13,6 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kNodeTests = "/usr/share/libonnx-testdata/data/node";
 /// As the manual says. Those of ONNX 1.12 that are refused are mostly of unknown operators.
 constexpr size_t kLeastAccepted = 731;
 
@@ -95,7 +96,7 @@ void check_all(const std::function<std::vector<Reals>(Workload)>& compute,
   const ScratchFolder scratch;
   size_t accepted = 0;
   std::set<std::string> wrong;
-  for (const fs::path& folder : fs::directory_iterator("/usr/share/libonnx-testdata/data/node")) {
+  for (const fs::path& folder : fs::directory_iterator(kNodeTests)) {
     const std::optional<NodeTest> test = node_test_in(folder, scratch.path());
     if (!test) continue;
     SCOPED_TRACE(test->name);
@@ -139,11 +140,35 @@ TEST(NodeTests, AreRightOnTheDeviceInFp16) {
     return outputs;
   };
   check_all(on_device, {.relative = 1e-2, .of_largest = 2e-3},
-            {// An input's rounding to FP16 takes it across the middle between two steps.
-             "dynamicquantizelinear_min_adjusted", "dynamicquantizelinear_min_adjusted_expanded",
-             // 10000, 10001, 10002 and 10003 are one number in FP16.
+            {// 10000, 10001, 10002 and 10003 are one number in FP16.
              "logsoftmax_large_number", "logsoftmax_large_number_expanded", "softmax_large_number",
              "softmax_large_number_expanded"});
+}
+
+TEST(NodeTests, OfQuantisedOperatorsAreExactOnTheIntegerDatapath) {
+  const ScratchFolder scratch;
+  size_t tests = 0;
+  for (const fs::path& folder : fs::directory_iterator(kNodeTests)) {
+    const auto is_in_name = [&](const char* word) {
+      return folder.filename().string().find(word) != std::string::npos;
+    };
+    if (std::ranges::none_of(std::array{"quantize", "qlinear", "integer"}, is_in_name)) continue;
+    NodeTest test = node_test_in(folder, scratch.path()).value();
+    SCOPED_TRACE(test.name);
+    ++tests;
+    for (const std::optional<DType> dtype : {std::optional<DType>(), std::optional(DType::int8)}) {
+      test.options.dtype = dtype;
+      const RunResult result = run({WorkloadFile{test.model, test.options},
+                                    default_device(),
+                                    {.dtype = dtype, .verify = true}});
+      EXPECT_EQ(mismatch_in(result), "");
+      for (size_t i = 0; i < test.outputs.size(); ++i)
+        EXPECT_TRUE(agrees(result.outputs.at(i).numbers(), test.outputs[i], {.relative = 1e-7}));
+      for (const LayerProfile& row : result.layers)
+        EXPECT_EQ(row.layer.types.value_or(OperandTypes()).operands, DType::int8);
+    }
+  }
+  EXPECT_GE(tests, 17);
 }
 
 }  // namespace

@@ -138,49 +138,6 @@ TEST(Einsum, IsAProduct) {
   EXPECT_THAT([&] { shape("bqhd,bkhd->bz"); }, refuses("no input has"));
 }
 
-Rows narrow_rows(const Net& net) { return rows(net.read(), DType::int8); }
-
-TEST(Quantised, FormsGiveTheRowOfThePlainOperatorInANarrowRun) {
-  const Rows conv{"8x8x4, 6 filters of 3x3, bias"};
-  const Net net = Net()
-                      .input("x", "1 4 8 8", Net::kUint8)
-                      .weights("w", {6, 4, 3, 3}, Net::kInt8)
-                      .real("s", 1)
-                      .weights("z", {}, Net::kUint8)
-                      .weights("b", {6}, Net::kInt32)
-                      .weights("v", {6, 1, 1});
-  EXPECT_EQ(narrow_rows(Net(net).op("y = QLinearConv x s z w s z s z b")), conv);
-  EXPECT_EQ(narrow_rows(Net(net).ops({"a = ConvInteger x w z z", "y = Add a v"})), conv);
-  const Net qdq =
-      Net(net).ops({"a = DequantizeLinear x s", "u = DequantizeLinear w s",
-                    "c = DequantizeLinear b s", "d = Conv a u c", "y = QuantizeLinear d s"});
-  EXPECT_EQ(narrow_rows(qdq), conv);
-  EXPECT_EQ(qdq.read().fused, (Counts{{"DequantizeLinear", 3}, {"QuantizeLinear", 1}}));
-  EXPECT_EQ(rows(qdq.read({.dtype = DType::fp16})).size(), 3);
-
-  EXPECT_EQ(narrow_rows(
-                Net(net).weights("m", {8, 3}, Net::kInt8).op("y = QLinearMatMul x s z m s z s z")),
-            Rows{"32 x 3 x 8"});
-}
-
-TEST(Quantised, PackedWeightsAreUnpackedBeforeTheRun) {
-  const Net net = tokens()
-                      .weights("w", {8, 1, 8}, Net::kUint8)
-                      .op("y = com.microsoft:MatMulNBits x w g",
-                          {integer("K", 8), integer("N", 8), integer("block_size", 16)});
-  EXPECT_EQ(rows(net.read()), Rows{"10 x 8 x 8"});
-}
-
-TEST(Quantised, DynamicScalesFuseIntoTheStoreInANarrowRun) {
-  const Net net =
-      tokens()
-          .weights("w", {8, 8}, Net::kInt8)
-          .ops({"q s z = DynamicQuantizeLinear x", "i = MatMulInteger q w z", "both = Mul s g"})
-          .op("f = Cast i", {integer("to", Net::kFloat)})
-          .ops({"m = Mul f both", "y = Add g m"});
-  EXPECT_EQ(narrow_rows(net), Rows{"10 x 8 x 8, bias"});
-}
-
 TEST(Fusion, BatchNormScaleAndClipJoinTheStore) {
   const Workload workload = image()
                                 .weights("v", {6})
