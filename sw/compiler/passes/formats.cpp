@@ -59,7 +59,7 @@ class FormatChooser {
     for (TensorId id = 0; id < tensors_.size(); ++id) {
       Tensor& tensor = graph_.tensors[id];
       const Facts& facts = tensors_[id];
-      if (!facts.is_used || tensor.format) continue;
+      if (!(facts.is_used || is_wide_[id]) || tensor.format) continue;
       if (tensor.kind != Kind::real) {
         tensor.format = tensor.kind == Kind::integer ? DType::int32 : DType::int8;
         continue;
