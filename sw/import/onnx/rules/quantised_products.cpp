@@ -29,6 +29,10 @@ bool suits_b(const Value& parameter, const Multiplication& product) {
   return product.convolution ? parameter.count(0, 3) == 1 : parameter.size(-2) == 1;
 }
 
+uint64_t depth_of(const Multiplication& product) {
+  return product.convolution ? product.b.count(0, 3) : product.b.size(-2);
+}
+
 bool is_row(const Value& x) { return x.elements() == 1 || x.elements() == x.size(-1); }
 
 /// While it lasts, new nodes are named as a part of the product.
@@ -188,11 +192,18 @@ class NarrowProduct {
     return true;
   }
 
+  /// For a channel of tiny weights, a quantiser writes a bias at the very end of INT32.
+  bool may_overflow(const Value& bias) const {
+    const Number room = INT32_MAX - Number{UINT8_MAX * UINT8_MAX} * depth_of(product_);
+    return std::ranges::any_of(emitter().read(bias).value_or(Numbers()),
+                               [&](Number number) { return std::abs(number) > room; });
+  }
+
   void take_integer_bias() {
     if (!product_.bias || a_.format() != DType::int8) return;
     const std::optional<Quantised> bias = quantised_form(*product_.bias);
     if (!bias || bias->numbers.kind() != Kind::integer || bias->zero.number() != 0 ||
-        !has_scale_of_sums(*bias)) {
+        !has_scale_of_sums(*bias) || may_overflow(bias->numbers)) {
       return;
     }
     in_sums_ = bias->numbers;
@@ -258,8 +269,7 @@ class NarrowProduct {
 
 /// So many of B's rows in turn share a parameter.
 uint64_t group_of(const Value& parameter, const Multiplication& product) {
-  const uint64_t depth = product.convolution ? product.b.count(0, 3) : product.b.size(-2);
-  if (suits_b(parameter, product)) return depth;
+  if (suits_b(parameter, product)) return depth_of(product);
   if (product.convolution) return 1;
   const Axis last = dimensions_of(parameter.view).value()[parameter.rank() - 2].back();
   return last.stride == 0 ? last.size : 1;

@@ -195,6 +195,18 @@ TEST(Quantised, ConvolutionsGiveTheFilesIntegers) {
   }
 }
 
+TEST(Quantised, ABiasAtTheEndOfInt32DoesNotWrapAround) {
+  const QuantisedConv conv{
+      .w_scales = {1e-7F},
+      .bias = {INT32_MAX - 9, INT32_MIN + 9, 5, 1 << 30, INT32_MAX, INT32_MIN}};
+  const RunResult result = Files(conv.as_pairs()).input("x", {2, 6, 7, 5}, conv.x).result();
+  EXPECT_EQ(output_of(result), conv.results([&](double sum, int f) {
+    const double steps = (sum + conv.bias[f]) * conv.sum_scale(f) / conv.y_scale;
+    return requantised(static_cast<float>(steps), conv.y_zero, conv.x_type);
+  }));
+  EXPECT_EQ(result.layers.at(1).clipped_share(), 0);
+}
+
 TEST(Quantised, NoBitDependsOnTheDevice) {
   const QuantisedConv conv{.w_scales = kChannelScales, .groups = 2, .dilation = 2};
   Files files(conv.as_pairs());
