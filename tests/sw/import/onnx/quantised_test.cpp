@@ -65,6 +65,7 @@ class Files {
     RunResult with_values = run({file_, device, options});
     EXPECT_EQ(mismatch_in(with_values), "");
     options.verify = false;
+    options.accuracy = false;
     options.simulation.timing_only = true;
     EXPECT_EQ(total(run({WorkloadFile{file_.name_or_path}, device, options}), &Counters::cycles),
               total(with_values, &Counters::cycles));
@@ -282,6 +283,7 @@ TEST(Quantised, SparsityLeavesTheZeroPointRight) {
   Files files(conv.as_operator());
   files.input("x", {2, 6, 7, 5}, conv.x);
   const Wholes dense = conv.w;
+  const Reals unpruned = conv.quantised_results();
   for (int i = 0; i < std::ssize(dense); ++i) {
     // K runs over the 9 taps and then the 3 channels, and the file has them the other way round.
     const int k = i % 9 * 3 + i / 9 % 3;
@@ -292,8 +294,12 @@ TEST(Quantised, SparsityLeavesTheZeroPointRight) {
     }
     if (larger >= 2) conv.w[i] = 0;
   }
-  const RunOptions sparse{.unit = Unit::mma, .is_sparse = true};
-  EXPECT_EQ(output_of(files.result(sparse)), conv.quantised_results());
+  const RunOptions sparse{.unit = Unit::mma, .is_sparse = true, .accuracy = true};
+  const RunResult result = files.result(sparse);
+  EXPECT_EQ(output_of(result), conv.quantised_results());
+  // The reference makes up for the zero point with all the weights.
+  EXPECT_NEAR(result.accuracy.value().error.sqnr_db(),
+              Deviation::of(result.outputs.front().numbers(), unpruned).sqnr_db(), 1e-6);
   EXPECT_THAT([&] { Files(QuantisedConv{.w_zeros = {5}}.as_operator()).result(sparse); },
               refuses("QLinearConv", "--sparse 2:4 needs symmetric weights"));
 }
