@@ -120,8 +120,11 @@ void require_support(const DeviceConfig& device, const Arithmetic& arithmetic) {
   if (arithmetic.dtype == DType::int16 && arithmetic.float_sums)
     throw InputError("no engine adds int16 into fp32; use --accumulate int32");
   if (!info(arithmetic.dtype).on_array || arithmetic.sum_dtype() != sum_type(arithmetic.dtype)) {
-    throw InputError(fmt::format("the array does not add {} into {}; {}use --engine mma", name,
-                                 info(arithmetic.sum_dtype()).name,
+    const std::string lack =
+        info(arithmetic.dtype).on_array
+            ? fmt::format("does not add {} into {}", name, info(arithmetic.sum_dtype()).name)
+            : fmt::format("has no {}", name);
+    throw InputError(fmt::format("the array {}; {}use --engine mma", lack,
                                  device.mma.enabled ? "" : "set mma.enabled=true and "));
   }
   if (const std::string built = setting_text(device, "array.datapaths");

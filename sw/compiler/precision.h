@@ -15,6 +15,9 @@ namespace systole {
 enum class Scales : uint8_t { dynamic, fixed };
 inline constexpr std::array<std::string_view, 2> kScalesNames{"dynamic", "static"};
 
+/// So many elements of 4 bits share a scale: by default, and in MXFP4 always.
+inline constexpr uint64_t kPackedGroup = 32;
+
 /// For the layers that have this name or, failing that, match it as a shell's pattern.
 struct LayerTypes {
   std::string name;
@@ -40,6 +43,8 @@ struct Precision {
   /// The workload's numbers are those of its types, so its weights have no scales of their own.
   bool is_bare = false;
 
+  /// Activations may be larger than their scales were made for.
+  bool may_pass_ranges() const { return scales == Scales::fixed && !is_bare; }
   /// Of the real tensors that no engine needs in another type.
   DType stream_dtype() const { return needs_scale(dtype) ? wide_dtype : dtype; }
 };

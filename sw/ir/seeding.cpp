@@ -167,19 +167,6 @@ class WeightScaler {
   std::vector<std::vector<const Node*>> writers_;  ///< Of tensors that weights alone give.
 };
 
-/// Samples would miss the few large elements of a constant or a given input, which must not
-/// saturate.
-double largest_in(const Tensor& tensor) {
-  std::array<double, 1024> piece{};
-  double largest = 0;
-  for (uint64_t first = 0; first < tensor.elements(); first += piece.size()) {
-    const auto numbers = std::span(piece).first(std::min(piece.size(), tensor.elements() - first));
-    read_values(tensor.values, first, numbers);
-    for (const double number : numbers) largest = std::max(largest, std::abs(number));
-  }
-  return largest;
-}
-
 /// Products that read the same ends go on assuming the same.
 void seed_routing(Graph& graph, uint64_t seed) {
   for (Node& node : graph.nodes) {
@@ -218,6 +205,17 @@ void seed_values(Graph& graph, uint64_t seed) {
   for (const Node& node : graph.nodes) scaler.run(node);
 }
 
+double largest_in(const Tensor& tensor) {
+  std::array<double, 1024> piece{};
+  double largest = 0;
+  for (uint64_t first = 0; first < tensor.elements(); first += piece.size()) {
+    const auto numbers = std::span(piece).first(std::min(piece.size(), tensor.elements() - first));
+    read_values(tensor.values, first, numbers);
+    for (const double number : numbers) largest = std::max(largest, std::abs(number));
+  }
+  return largest;
+}
+
 std::vector<double> expected_ranges(const Graph& graph) {
   constexpr double kMostRange = 1e30;  // So that a scale times any element is finite.
   Estimator estimates(graph);
@@ -225,6 +223,7 @@ std::vector<double> expected_ranges(const Graph& graph) {
   std::vector<double> ranges;
   ranges.reserve(graph.tensors.size());
   for (const Tensor& tensor : graph.tensors) {
+    // Samples would miss the few large elements of a constant or a given input.
     const bool is_listed =
         tensor.origin != Origin::weights && std::holds_alternative<Stored>(tensor.values);
     const double range = is_listed ? largest_in(tensor) : estimates[ranges.size()].range;

@@ -11,6 +11,9 @@ bool has_stored_weights(const Graph& graph);
 /// readers: indices lie within their table, and every layer's output has a size of about 1.
 void seed_values(Graph& graph, uint64_t seed);
 
+/// The largest size among the values that it is given or seeded with.
+double largest_in(const Tensor& tensor);
+
 /// For each tensor, about the largest magnitude to expect, from shapes and seeded ranges alone.
 /// Narrow formats take their scales from this. Call it after seed_values().
 std::vector<double> expected_ranges(const Graph& graph);

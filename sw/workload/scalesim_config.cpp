@@ -56,7 +56,7 @@ struct Switch {
 
 constexpr std::array kUnmodelledSwitches{
     Switch{"SparsitySupport",
-           "for a dense array; --engine mma runs a topology's 2:4 layers sparse"},
+           "since the array is dense; --engine mma then runs a topology's 2:4 layers sparse"},
     Switch{"IfmapCustomLayout", "for an array that meets no bank conflicts"},
     Switch{"FilterCustomLayout", "for an array that meets no bank conflicts"},
     Switch{"UseRamulatorTrace", "and add --set memory.kind=hbm2 for DRAM timing"},

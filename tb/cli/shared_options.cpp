@@ -58,7 +58,7 @@ void ChoiceFlags::declare_network(Flags& flags) {
 void ChoiceFlags::declare_dtype(Flags& flags) {
   flags.choice(
       {"--dtype", "TYPE",
-       "int8, fp16, bf16; for mma also int4, tf32, e4m3, e5m2 (default: the model's, or int8)"},
+       "int8, int16, fp16, bf16, fp32; on mma int4, tf32, e4m3, e5m2 (default: the model's)"},
       typed);
 }
 
@@ -74,7 +74,7 @@ void ChoiceFlags::declare_weights(Flags& flags) {
   flags.choice(
       {"--group", "N", "Weights along K that share a scale (default: all, or 32 in 4 bits)"},
       typed);
-  flags.choice({"--sparse", "2:4", "Weights (B) keep the two largest of every four, on mma"},
+  flags.choice({"--sparse", "2:4|none", "Weights (B) keep the two largest of every four, on mma"},
                typed);
 }
 
@@ -82,13 +82,13 @@ void ChoiceFlags::declare_quantisation(Flags& flags) {
   flags.choice({"--scales", "HOW",
                 "Of narrow activations: dynamic, for each row, or static, for each tensor"},
                typed);
-  flags.choice(
-      {"--calibrate", "[NAME=]FILE.npy", "An input from which static scales are taken; repeatable"},
-      typed);
+  flags.choice({"--calibrate", "[NAME=]FILE.npy",
+                "Samples from which static scales are taken; one file for each input"},
+               typed);
   flags.choice({"--kv", "TYPE", "A narrower type in which the KV cache is stored"}, typed);
-  flags.choice(
-      {"--layer-dtype", "PATTERN=TYPE", "Another type for the layers that match; repeatable"},
-      typed);
+  flags.choice({"--layer-dtype", "PATTERN=TYPE",
+                "Another type, or TYPE/WEIGHTS, for the layers that match; repeatable"},
+               typed);
 }
 
 void ChoiceFlags::declare_accuracy(Flags& flags, bool takes_labels) {

@@ -69,10 +69,12 @@ void require_field(std::string_view field, const TotalFields& fields, std::strin
   if (fields.contains(field)) return;
   if (const std::string_view condition = condition_for(field); !condition.empty())
     throw InputError(fmt::format("{} has no {}: {}", whose, field, condition));
+  const std::string_view last_part = field.substr(field.rfind('.') + 1);
   std::vector<std::string_view> names;
   for (const auto& [name, value] : fields) names.emplace_back(name);
-  throw InputError(fmt::format("{} has no numeric field {}; the nearest is {}", whose,
-                               in_quotes(field), in_quotes(nearest(field, names))));
+  throw InputError(
+      fmt::format("{} has no numeric field {}; the nearest is {}", whose, in_quotes(field),
+                  in_quotes(nearest(fields.contains(last_part) ? last_part : field, names))));
 }
 
 double Limit::slack(double figure) const {

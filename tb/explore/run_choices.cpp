@@ -35,6 +35,9 @@ DType dtype_from(std::string_view name, const std::string& word, bool is_stored 
     if (is_multiplied(type.type) || (is_stored && type.type == DType::mxfp4))
       names.push_back(type.name);
   }
+  if (!is_stored && parse_dtype(word) == DType::mxfp4)
+    throw InputError(fmt::format(
+        "{} cannot be mxfp4, which no engine multiplies; it is for --weights and --kv", name));
   return *parse_dtype(names[choose(name, word, names)]);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "sc_models/base/text.h"
 #include "sw/compiler/passes/prune.h"
@@ -15,6 +16,9 @@
 
 namespace systole {
 namespace {
+
+/// Where decoding has layers that a prefill lacks, it is measured on so many tokens.
+constexpr uint64_t kSampleTokens = 16;
 
 /// The files set the sizes, and a decoder takes them as one prompt each.
 ImportOptions sample_options(const WorkloadFile& file, const RunOptions& options) {
@@ -59,13 +63,16 @@ double largest_size(const Interpreter<double>& interpreter, const View& view, co
   return largest;
 }
 
-Calibration measure(const Schedule& schedule, const RunOptions& options) {
+/// Widens the ranges that `calibration` has already.
+void measure(Graph imported, const RunOptions& options, Calibration& calibration) {
+  if (options.is_sparse == true) mark_sparse(imported);
+  seed_values(imported, options.seed);
+  const Schedule schedule = simplify(std::move(imported));
   std::vector<size_t> steps;
   const Graph graph = reference::interleaved(schedule.graph, schedule.preparation, steps);
   require_room(graph);
   const std::vector<std::string> keys = calibration_keys(schedule.graph);
   Interpreter<double> interpreter(graph);
-  Calibration calibration;
   for (size_t layer = 0; layer < steps.size(); ++layer) {
     const Node& node = graph.nodes[steps[layer]];
     if (options.on_progress) {
@@ -74,31 +81,53 @@ Calibration measure(const Schedule& schedule, const RunOptions& options) {
     }
     interpreter.run_until(steps[layer] + 1);
     std::vector<double>& ranges = calibration[keys[layer]];
-    for (const View& input : node.inputs) {
-      const bool is_known = is_constant(graph.tensor_of(input));
-      ranges.push_back(is_known ? 0 : largest_size(interpreter, without_repeats(input), node));
+    ranges.resize(std::max(ranges.size(), node.inputs.size()));
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (is_constant(graph.tensor_of(node.inputs[i]))) continue;
+      ranges[i] =
+          std::max(ranges[i], largest_size(interpreter, without_repeats(node.inputs[i]), node));
     }
   }
-  return calibration;
+}
+
+bool has_all_products_of(const Graph& wanted, const Graph& sample) {
+  std::set<std::string_view> names;
+  for (const Node& node : sample.nodes) names.insert(node.label.name);
+  return std::ranges::all_of(wanted.nodes, [&](const Node& node) {
+    return !uses_matrix_unit(node) || names.contains(node.label.name);
+  });
+}
+
+void require_every_input(const Graph& graph) {
+  for (const Tensor& tensor : graph.tensors) {
+    if (tensor.origin == Origin::input && tensor.elements() > 0 &&
+        std::holds_alternative<Seeded>(tensor.values))
+      throw InputError("no file gives the input " + in_quotes(tensor.name));
+  }
 }
 
 }  // namespace
 
-Calibration calibrate(const WorkloadFile& file, const RunOptions& options) {
+Calibration calibrate(const WorkloadFile& file, const RunOptions& options, const Graph& wanted) {
+  ImportOptions import = sample_options(file, options);
+  const auto sample = [&] {
+    return in_context("--calibrate", [&] { return import_workload(file.name_or_path, import); });
+  };
   std::string context = "--calibrate";
-  for (const InputFile& sample : options.calibration) context += ' ' + printable(sample.path);
-  return in_context(context, [&] {
-    Workload workload = import_workload(file.name_or_path, sample_options(file, options));
-    for (const Tensor& tensor : workload.graph.tensors) {
-      if (tensor.origin == Origin::input && tensor.elements() > 0 &&
-          std::holds_alternative<Seeded>(tensor.values))
-        throw InputError("no file gives the input " + in_quotes(tensor.name));
-    }
-    if (options.simulation.timing_only) return Calibration();
-    if (options.is_sparse == true) mark_sparse(workload.graph);
-    seed_values(workload.graph, options.seed);
-    return measure(simplify(std::move(workload.graph)), options);
-  });
+  for (const InputFile& input : options.calibration) context += ' ' + printable(input.path);
+
+  Workload prompts = sample();
+  in_context(context, [&] { require_every_input(prompts.graph); });
+  Calibration calibration;
+  if (options.simulation.timing_only) return calibration;
+  if (prompts.generation && !has_all_products_of(wanted, prompts.graph)) {
+    import.generate = kSampleTokens;
+    import.prefers_all_logits = false;
+    Workload steps = sample();
+    in_context(context, [&] { measure(std::move(steps.graph), options, calibration); });
+  }
+  in_context(context, [&] { measure(std::move(prompts.graph), options, calibration); });
+  return calibration;
 }
 
 }  // namespace systole

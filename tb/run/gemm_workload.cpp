@@ -5,6 +5,7 @@
 #include "sc_models/numerics/packing.h"
 #include "sw/io/npy.h"
 #include "sw/ir/builder.h"
+#include "sw/ir/seeding.h"
 #include "tb/run/result.h"
 #include "tb/run/scheme.h"
 
@@ -88,6 +89,14 @@ Workload gemm_workload(const GemmRequest& request, const RunOptions& options) {
     finish.third = op::Finish::Third::addend;
     c = operand({.name = "c", .shape = {m, n}, .origin = Origin::input, .format = sums},
                 request.c_path);
+  }
+  if (precision.dtype == DType::int16 && !options.simulation.timing_only &&
+      largest_in(builder.graph.tensor_of(a)) * largest_in(builder.graph.tensor_of(b)) *
+              static_cast<double>(k) >
+          info(sums).largest) {
+    workload.warnings.emplace_back(
+        "with operands so large, sums of int16 may pass 2^31, and then they wrap as the hardware's "
+        "do");
   }
   const View d = builder.product(a, b, finish, c);
   builder.graph.tensors[d.tensor].format = sums;

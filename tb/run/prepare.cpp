@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cfloat>
-#include <cmath>
 
 #include "sc_models/base/text.h"
 #include "sw/compiler/layer_names.h"
 #include "sw/ir/seeding.h"
 #include "tb/run/calibration.h"
 #include "tb/run/gemm_workload.h"
+#include "tb/run/sound_values.h"
 #include "tb/run/sparse_layers.h"
 
 namespace systole {
@@ -66,42 +65,13 @@ PreparedWorkload workload_of(const RunRequest& request) {
   return {std::get<Workload>(request.workload)};
 }
 
-/// A NaN would spoil every scale and sum that it meets, and so would an infinity in a product.
-void require_sound_weights(const Graph& graph) {
-  std::vector<bool> is_multiplied(graph.tensors.size());
-  for (const Node& node : graph.nodes) {
-    if (finish_of(node) != nullptr)
-      is_multiplied[node.inputs[0].tensor] = is_multiplied[node.inputs[1].tensor] = true;
-  }
-  for (TensorId id = 0; id < graph.tensors.size(); ++id) {
-    const Tensor& tensor = graph.tensors[id];
-    const auto* stored = std::get_if<Stored>(&tensor.values);
-    if (tensor.origin != Origin::weights || stored == nullptr || !is_float(stored->encoding))
-      continue;
-    const auto is_bad = [most = is_multiplied[id] ? DBL_MAX : HUGE_VAL](double number) {
-      return !(std::abs(number) <= most);
-    };
-    std::array<double, 1024> piece{};
-    for (uint64_t first = 0; first < tensor.elements(); first += piece.size()) {
-      const auto numbers =
-          std::span(piece).first(std::min(piece.size(), tensor.elements() - first));
-      decode(*stored, first, numbers);
-      const auto bad = std::ranges::find_if(numbers, is_bad);
-      if (bad == numbers.end()) continue;
-      throw InputError(fmt::format("the weights {} hold {}, at element {}", in_quotes(tensor.name),
-                                   std::isnan(*bad) ? "a NaN" : "an infinity",
-                                   first + static_cast<uint64_t>(bad - numbers.begin())));
-    }
-  }
-}
-
 Calibration calibration_for(const RunRequest& request, Workload& workload) {
   const RunOptions& options = request.options;
   if (options.calibration.empty()) return {};
   const auto* file = std::get_if<WorkloadFile>(&request.workload);
   if (file == nullptr) throw InputError("--calibrate is for a model that is read from a file");
   for (const InputFile& input : options.calibration) workload.files.push_back(input.path);
-  return calibrate(*file, options);
+  return calibrate(*file, options, workload.graph);
 }
 
 /// The ranges that suit seeded weights would clip a trained network's values.
@@ -171,7 +141,7 @@ PreparedWorkload prepare(const RunRequest& request) {
   if (has_values) {
     const auto* file = std::get_if<WorkloadFile>(&request.workload);
     prepared.has_given_inputs = file != nullptr && !file->options.inputs.empty();
-    if (!workload.is_bare)
+    if (!workload.is_bare || asks_for_groups(options))
       in_context(workload.name, [&] { require_sound_weights(workload.graph); });
     prepared.weights_source = weights_source_of(workload);
   }
@@ -187,6 +157,8 @@ PreparedWorkload prepare(const RunRequest& request) {
     return make_schedule(options.interprets() ? workload.graph : std::exchange(workload.graph, {}),
                          prepared.precision, calibration);
   });
+  if (has_values && !workload.is_bare)
+    in_context(workload.name, [&] { require_sound_inputs(prepared.schedule); });
   if (has_values && workload.holds_weights && !has_only_own_scales(options, workload) &&
       options.scales == Scales::fixed && calibration.empty())
     require_calibration(prepared);

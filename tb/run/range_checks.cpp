@@ -13,6 +13,14 @@ namespace {
 /// Static scales are meant to clip a rare value. Less than this goes into the results alone.
 constexpr double kLeastClippedToWarn = 1e-3;
 
+std::string way_out_of_overflow(const Precision& precision) {
+  if (precision.stream_dtype() != DType::fp16) return "";
+  const std::string narrow = needs_scale(precision.dtype)
+                                 ? fmt::format(" --layer-dtype '*={}'", info(precision.dtype).name)
+                                 : "";
+  return fmt::format("; where a layer passes 65504, --dtype bf16{} has the range of FP32", narrow);
+}
+
 void check_finite(const OutputValues& output, RunResult& result) {
   // A generated token is −1 where its scores were not finite.
   const bool is_tokens = result.workload.generation && output.kind == Kind::integer;
@@ -30,9 +38,7 @@ void check_finite(const OutputValues& output, RunResult& result) {
       "output {} has {} of {} values {} NaN or infinite in {}{}", in_quotes(output.name), count,
       elements_in(output.shape), is_tokens ? "that are -1, since their scores are" : "that are",
       info(is_tokens ? result.arithmetic.dtype : output.format).name,
-      result.arithmetic.dtype == DType::fp16
-          ? "; where a layer passes 65504, --dtype bf16 has the range of FP32"
-          : "");
+      way_out_of_overflow(result.precision));
   if (has_nan && result.has_given_inputs && result.weights_source == WeightsSource::file &&
       !result.options.dtype && result.workload.stated_dtype == DType::fp32) {
     throw InputError(text + ", and --dtype fp16 gives these values as they are");
@@ -50,9 +56,10 @@ bool touches(const Node& node, const Graph& graph, const auto& is_format) {
 
 /// Of a layer's clipping, the share that the user can do something about.
 double avoidable_clipping(const LayerProfile& layer, const Node& node, const Graph& graph) {
-  // MXFP4's scale is a power of two that leaves a group's largest weights above its range.
-  if (touches(node, graph, [](DType format) { return format == DType::mxfp4; }) &&
-      layer.counters.clipped_values == 0) {
+  // MXFP4's scale is a power of two that leaves a group's largest elements above its range.
+  if (graph.tensor_of(node.output).format == DType::mxfp4 ||
+      (touches(node, graph, [](DType format) { return format == DType::mxfp4; }) &&
+       layer.counters.clipped_values == 0)) {
     return 0;
   }
   const double share = layer.clipped_share().value_or(0);
@@ -61,7 +68,7 @@ double avoidable_clipping(const LayerProfile& layer, const Node& node, const Gra
 
 std::string_view way_out_of_clipping(const RunResult& result, bool has_scales) {
   if (!has_scales) return "FP16 ends at 65504, and bf16 has the range of FP32";
-  if (!result.options.calibration.empty())
+  if (!result.options.calibration.empty() && !result.workload.holds_scales)
     return "calibrate on inputs like these, or use --scales dynamic";
   return "its inputs lie outside the range that its scales were made for";
 }

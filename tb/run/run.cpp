@@ -28,10 +28,12 @@ uint64_t effort_of(const Counters& simulated) {
          kADescriptorByte * simulated.descriptor_bytes;
 }
 
+/// Counted before any pruning.
 uint64_t largest_group_in(const Graph& graph) {
   uint64_t group = 0;
   for (const Node& node : graph.nodes) {
-    if (const op::Finish* finish = finish_of(node)) group = std::max(group, finish->group);
+    if (finish_of(node) == nullptr) continue;
+    group = std::max(group, finish_of(node)->group * (node.label.is_sparse ? sparse::kGain : 1));
   }
   return group;
 }

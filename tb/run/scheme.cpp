@@ -10,8 +10,6 @@
 namespace systole {
 namespace {
 
-constexpr uint64_t kMxGroup = 32;
-
 bool has_narrow_operands(const Layer& layer) {
   return layer.types && needs_scale(layer.types->operands);
 }
@@ -25,8 +23,11 @@ bool has_type(const DeviceConfig& device, Unit unit, DType dtype) {
   }
 }
 
+/// Or would have them by default.
 bool has_groups(const Node& node) {
-  return finish_of(node) != nullptr && finish_of(node)->group != 0;
+  return finish_of(node) != nullptr && (finish_of(node)->group != 0 ||
+                                        (node.label.types && is_packed(node.label.types->weights) &&
+                                         !is_packed(node.label.types->operands)));
 }
 
 bool has_cache_scales(const Node& node) {
@@ -48,9 +49,10 @@ Precision precision_for(const RunOptions& options, std::optional<DType> stated) 
     throw InputError(fmt::format("--weights {} must be narrower than --dtype, which is {}",
                                  info(*precision.weights_dtype).name, type.name));
   }
-  if (precision.weights_dtype == DType::mxfp4 && options.group != 0 && options.group != kMxGroup)
+  if (precision.weights_dtype == DType::mxfp4 && options.group != 0 &&
+      options.group != kPackedGroup)
     throw InputError(
-        fmt::format("--group {}: the groups of mxfp4 are of {}", options.group, kMxGroup));
+        fmt::format("--group {}: the groups of mxfp4 are of {}", options.group, kPackedGroup));
   if (options.scales == Scales::dynamic && !options.calibration.empty())
     throw InputError("--calibrate is for static scales, so it cannot go with --scales dynamic");
   if (options.float_sums == false && type.is_float)

@@ -44,6 +44,7 @@ class FormatChooser {
  public:
   FormatChooser(Schedule& schedule, const Precision& precision)
       : graph_(schedule.graph),
+        may_pass_ranges_(precision.may_pass_ranges()),
         is_wide_(find_wide_tensors(schedule, precision.stream_dtype())),
         tensors_(graph_.tensors.size(), {.as_made = precision.stream_dtype()}) {
     for (const Node& node : schedule.preparation) use(node.output, true);
@@ -94,8 +95,10 @@ class FormatChooser {
   Wish wish_of(const Node& node, size_t input) const {
     if (uses_matrix_unit(node)) {
       if (input >= (attention_of(node) != nullptr ? op::Attention::keep_input() : 2)) return {};
+      const DType format = node.label.types.value().operands;
       const Tops tops = tops_of(node);
-      return {node.label.types.value().operands, input == 0 ? tops.a : tops.b};
+      const bool fills_type = may_pass_ranges_ && format == DType::int16;
+      return {format, fills_type ? top_of(format) : (input == 0 ? tops.a : tops.b)};
     }
     const Wish output = wish_for(node.output.tensor);
     return output.is_narrow() && !node.label.types && passes_on_rounding(node) ? output : Wish();
@@ -117,6 +120,7 @@ class FormatChooser {
   }
 
   Graph& graph_;
+  bool may_pass_ranges_;  ///< Then INT16 is filled, so that it saturates at its range.
   std::vector<bool> is_wide_;
   std::vector<Facts> tensors_;
 };

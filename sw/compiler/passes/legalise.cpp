@@ -104,6 +104,22 @@ class Legaliser {
     return {format, scale_for(ranges_.at(view.tensor), top)};
   }
 
+  /// Likewise for one of a node's inputs. Where its sums need elements below the type's own top,
+  /// and values may pass their range, they first saturate in the whole type and are then made
+  /// smaller.
+  Holding operand_holding(Node& node, size_t input, DType format, double top) {
+    View& view = node.inputs[input];
+    const Tensor& tensor = graph_.tensor_of(view);
+    if (!precision_.may_pass_ranges() || format != DType::int16 || is_constant(tensor))
+      return holding_in(format, view, top);
+    const Holding whole = holding_in(format, view, top_of(format));
+    const Holding smaller{format, scale_for(whole.scale * top_of(format), top)};
+    const size_t written_out = std::holds_alternative<op::Convolution>(node.op) ? view.rank() : 2;
+    if (tensor.format != format) copy_matrix(node, view, written_out, whole);
+    copy_matrix(node, view, written_out, smaller);
+    return smaller;
+  }
+
   /// Of weights or a constant that the vector unit reads. Constants are few and may be of any
   /// size, so they stay wide.
   Holding vector_holding_of(const View& view) const {
@@ -168,8 +184,8 @@ class Legaliser {
     const auto [operands, weights] = node.label.types.value();
     const op::Finish& finish = *finish_of(node);
     const Tops tops = tops_of(node);
-    const Holding a = holding_in(operands, node.inputs[0], tops.a);
-    const Holding b = holding_in(weights, node.inputs[1], tops.b);
+    const Holding a = operand_holding(node, 0, operands, tops.a);
+    const Holding b = operand_holding(node, 1, weights, tops.b);
     std::vector holdings{a, b};
     if (finish.third == op::Finish::Third::shift) {
       holdings.push_back({DType::fp32, graph_.tensor_of(node.output).scale});
@@ -197,7 +213,8 @@ class Legaliser {
       if (is_widened_by_load(node, holdings.size(), tensor)) {
         holdings.push_back({tensor.format, tensor.scale});
       } else if (role_of(node, holdings.size()) != Role::mask) {
-        holdings.push_back(holding_in(node.label.types.value().operands, input, tops_of(node).b));
+        holdings.push_back(operand_holding(node, holdings.size(), node.label.types.value().operands,
+                                           tops_of(node).b));
       } else if (is_constant(tensor)) {
         holdings.push_back(vector_holding_of(input));
       } else {

@@ -17,13 +17,12 @@
 namespace systole {
 namespace {
 
-constexpr uint64_t kPackedCacheGroup = 32;
 /// No group's largest size is taken to be less, so zeros divide to zeros.
 constexpr double kLeastSize = 0x1p-80;
 
 /// The divisor of a row that is nearest to the size wanted, and keeps to whole bytes.
 uint64_t cache_group(uint64_t depth, DType format, uint64_t asked) {
-  const uint64_t usual = is_packed(format) ? kPackedCacheGroup : depth;
+  const uint64_t usual = is_packed(format) ? kPackedGroup : depth;
   const uint64_t wanted = asked == 0 || format == DType::mxfp4 ? usual : asked;
   const auto distance = [&](uint64_t group) {
     return std::abs(std::log(static_cast<double>(group) / static_cast<double>(wanted)));

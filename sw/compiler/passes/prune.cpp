@@ -54,7 +54,7 @@ class Pruner : GraphBuilder {
     const std::optional<size_t> zeros = finish.input_of(op::Side::group_zeros);
     const std::string key = describe(b) + (zeros ? describe(node.inputs[*zeros]) : "");
     if (!made_.contains(key)) {
-      const View weights = distinct(b);
+      const View weights = without_repeats(b, 2);
       made_[key] = compress(
           weights, zeros ? less_zeros(weights, node.inputs[*zeros], finish.group) : weights);
     }
@@ -65,16 +65,8 @@ class Pruner : GraphBuilder {
     finish.group = kept_in_group(finish.group, node);
   }
 
-  /// Each of the matrices once.
-  View distinct(const View& matrices) {
-    const View once = without_repeats(matrices);
-    Sizes shape = with_rows(once.shape, rows_in(matrices));
-    shape.back() = matrices.shape.back();
-    return broadcast(once, shape);
-  }
-
   View less_zeros(const View& weights, const View& group_zeros, uint64_t group) {
-    const View zeros = distinct(group_zeros);
+    const View zeros = without_repeats(group_zeros, 2);
     const uint64_t cols = zeros.shape.back();
     const uint64_t all_groups = zeros.elements() / cols;
     const View spread = broadcast(reshape(zeros, {all_groups, 1, cols}), {all_groups, group, cols});

@@ -13,8 +13,6 @@
 namespace systole {
 namespace {
 
-constexpr uint64_t kPackedGroup = 32;
-
 bool is_convolution(const Node& node) { return std::holds_alternative<op::Convolution>(node.op); }
 
 class ProductQuantiser : Quantiser {
@@ -99,14 +97,6 @@ class ProductQuantiser : Quantiser {
     return sum;
   }
 
-  /// Without repeats, but in its last `kept` dimensions.
-  View distinct(const View& view, size_t kept) {
-    const View once = without_repeats(view);
-    Sizes shape = once.shape;
-    std::ranges::copy(std::span(view.shape).last(kept), shape.end() - static_cast<ptrdiff_t>(kept));
-    return broadcast(once, shape);
-  }
-
   /// Readers that ask alike share what is made, until its source is written again.
   Operand once(const View& source, const std::string& how, const auto& make) {
     std::map<std::string, Operand>& made = made_[source.tensor];
@@ -132,7 +122,7 @@ class ProductQuantiser : Quantiser {
     const DType format = node.label.types.value().operands;
     const double top = tops_of(node, group_of(node) != 0).a;
     const size_t row_rank = is_convolution(node) ? 3 : 1;
-    const View x = distinct(node.inputs[0], row_rank);
+    const View x = without_repeats(node.inputs[0], row_rank);
     serve(node.label);
     const Operand a = once(x, fmt::format("a {} {} {}", row_rank, info(format).name, top), [&] {
       const auto [elements, scales] = by_rows(x, row_rank);
@@ -151,7 +141,7 @@ class ProductQuantiser : Quantiser {
     // A column's scale is then a power of two, and what it leaves reaches almost 2.
     if (format == DType::mxfp4 && scales_cols) top = std::exp2(std::logb(top / 1.5));
 
-    const View b = distinct(node.inputs[1], is_convolution(node) ? 4 : 2);
+    const View b = without_repeats(node.inputs[1], is_convolution(node) ? 4 : 2);
     const uint64_t cols = b.shape.back();
     const View rows = with_last_two_swapped(
         is_convolution(node) ? reshape(b, {1, 1, b.elements() / cols, cols}) : b);

@@ -65,17 +65,24 @@ void apply_choice(const LayerTypes& choice, const Precision& precision,
     if (is_for_weights) return has_weights(node, graph);
     return uses_matrix_unit(node) || !needs_scale(types.operands);
   };
-  bool has_effect = false;
-  for (const size_t i : places_called("--layer-dtype", choice.name, names)) {
-    if (!is_open[i] || !takes_it(graph.nodes[i])) continue;
-    graph.nodes[i].label.types = types;
-    has_effect = true;
+  std::vector<size_t> chosen = places_called("--layer-dtype", choice.name, names);
+  const bool is_files = std::ranges::any_of(chosen, [&](size_t i) { return !is_open[i]; });
+  std::erase_if(chosen, [&](size_t i) { return !is_open[i] || !takes_it(graph.nodes[i]); });
+  // What should stay wide is narrowed only by a name that means nothing else.
+  const auto is_wide = [&](size_t i) { return graph.nodes[i].label.width == Width::wide; };
+  if (needs_scale(types.weights) && !std::ranges::all_of(chosen, is_wide))
+    std::erase_if(chosen, is_wide);
+  for (const size_t i : chosen) graph.nodes[i].label.types = types;
+  if (!chosen.empty()) return;
+  if (is_files) {
+    throw InputError(
+        fmt::format("--layer-dtype {} has no effect: the file has quantised those layers itself",
+                    in_quotes(choice.name)));
   }
-  if (has_effect) return;
-  throw InputError(fmt::format(
-      "--layer-dtype {} has no effect: {} is for {} that the file has not quantised itself",
-      in_quotes(choice.name), info(choice.dtype).name,
-      is_for_weights ? "layers with weights" : "products, convolutions and attention"));
+  throw InputError(
+      fmt::format("--layer-dtype {} has no effect: {} is for {}, and it names none",
+                  in_quotes(choice.name), info(choice.dtype).name,
+                  is_for_weights ? "layers with weights" : "products, convolutions and attention"));
 }
 
 }  // namespace

@@ -64,11 +64,11 @@ std::optional<std::vector<View>> inputs_behind(const View& view, const Node& nod
   return inputs;
 }
 
-View without_repeats(const View& view) {
+View without_repeats(const View& view, size_t kept) {
   View once{view.tensor, view.offset};
   const std::vector<Axes> dimensions = dimensions_of(view).value();
   for (size_t i = 0; i < view.rank(); ++i) {
-    const bool repeats = dimensions[i] == Axes{{view.shape[i], 0}};
+    const bool repeats = i + kept < view.rank() && dimensions[i] == Axes{{view.shape[i], 0}};
     once.shape.push_back(repeats ? 1 : view.shape[i]);
     if (!repeats) once.axes.insert(once.axes.end(), dimensions[i].begin(), dimensions[i].end());
   }

@@ -48,8 +48,9 @@ const Node* whole_writer(const Graph& graph, const std::vector<Uses>& uses, Tens
 /// them.
 std::optional<std::vector<View>> inputs_behind(const View& view, const Node& node);
 
-/// The view without the dimensions along which it only repeats, which become 1.
-View without_repeats(const View& view);
+/// The view without the dimensions along which it only repeats, which become 1. The last `kept`
+/// stay as they are.
+View without_repeats(const View& view, size_t kept = 0);
 
 /// Makes all `views` of a tensor views of its new `place`, if each can be.
 bool move_views(const std::vector<View*>& views, const View& place);

@@ -114,6 +114,22 @@ TEST_F(OwnValues, CalibrationFixesTheRangeAndWhatIsBeyondItIsClipped) {
   EXPECT_NEAR(numbers_in("out/y.npy")[0], 9, 0.02);
 }
 
+TEST_F(OwnValues, Int16SaturatesAtItsRangeBeforeASumCanWrap) {
+  folder.write("m.onnx", Net()
+                             .input("x", "1 4")
+                             .reals("w", {4, 1}, {1, 1, 1, 1})
+                             .op("y = MatMul x w")
+                             .output("y")
+                             .bytes());
+  write_array<float>("ones.npy", {1, 4}, {1, 1, 1, 1});
+  write_array<float>("x.npy", {1, 4}, {5, 5, 5, 5});
+  const json result = json_of(
+      "run m.onnx --input x.npy --dtype int16 --calibrate ones.npy --verify --save-outputs out");
+  EXPECT_NEAR(numbers_in("out/y.npy")[0], 4, 0.001);
+  EXPECT_THAT(result["warnings"], ElementsAre(HasSubstr("clips 100%")));
+  EXPECT_THAT(json_of("gemm 2 2 8 --dtype int16")["warnings"], ElementsAre(HasSubstr("wrap")));
+}
+
 TEST_F(OwnValues, BadCalibrationIsRefusedByName) {
   const std::string line = "run m.onnx --input x.npy --dtype int8 --calibrate ";
   write_array<float>("long.npy", {2, 3}, {1, 2, 3, 4, 5, 6});

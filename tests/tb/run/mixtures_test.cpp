@@ -408,6 +408,28 @@ TEST_F(Mixtures, RoutersStayWideInNarrowTypes) {
       DType::fp32);
 }
 
+TEST_F(Mixtures, APatternForABlockLeavesItsRouterWide) {
+  use_mixtral();
+  const auto router_weights = [&](const std::string& pattern) {
+    const RunResult result =
+        timed({.seq = 3}, "", {.dtype = DType::fp16, .layer_types = {{pattern, DType::int4}}});
+    return result.layers[row_of(result, "router")].layer.types->weights;
+  };
+  EXPECT_EQ(router_weights("block0.*"), DType::fp16);
+  EXPECT_EQ(router_weights("*router"), DType::int4);
+}
+
+TEST_F(Mixtures, CalibrationCoversTheLayersThatOnlyDecodingHas) {
+  use_deepseek();
+  logits(prompt_);
+  imported(prompt_, {});
+  const std::vector<InputFile> prompt{{"input_ids", folder_.path() / "ids.npy"}};
+  const RunResult result = run({WorkloadFile{folder_.path(), {.generate = 3, .inputs = prompt}},
+                                default_device(),
+                                {.dtype = DType::int8, .verify = true, .calibration = prompt}});
+  EXPECT_EQ(mismatch_in(result), "");
+}
+
 TEST_F(Mixtures, ATokenMeetsAndMovesOnlyItsExperts) {
   constexpr uint64_t kExpertMacs = 3 * kWidth * kInner;
   configure("model_type: mixtral, num_experts_per_tok: 1");

@@ -186,6 +186,14 @@ TEST_F(Quantisation, Int16SumsDoNotWrap) {
               {5000}, 0x1p-10);
 }
 
+TEST_F(Quantisation, AnInputWithANanIsRefusedWhereIntegersWouldHideIt) {
+  EXPECT_THAT(
+      [&] {
+        verified(dense({1, NAN}, {3, 4}, 2), {.dtype = DType::int8});
+      },
+      refuses("input 'x'", "NaN"));
+}
+
 TEST_F(Quantisation, EachImageOfAConvolutionHasItsOwnScale) {
   const ConvShape shape{2, {5, 3, 1, 1, 1, 1}, {4, 3, 1, 1, 1, 1}, 6, 6, 6};
   const Stepped x = stepped(2, 5 * 4 * 6, 5 * 4 * 6, 127, 6);
@@ -337,6 +345,11 @@ TEST_F(Schemes, TheLastLayerTypeThatMatchesCounts) {
   EXPECT_THAT(types_of("block1.up"), Each(int8));
   EXPECT_EQ(output_of("block1.mlp_add"), fp16);
   EXPECT_EQ(output_of("block4.down"), bf16);
+}
+
+TEST_F(Schemes, AGroupAsDeepAsKIsAChoiceToo) {
+  schedule("gpt2", {.dtype = fp16, .weights_dtype = int4, .group = 4096});
+  EXPECT_THAT(prepared_.workload.warnings, testing::IsEmpty());
 }
 
 TEST_F(Schemes, ChoicesThatCannotActAreNamed) {
