@@ -239,9 +239,9 @@ void Dma::pick_up_store(Cycle now) {
 }
 
 sc_time Dma::finish_sums(const Store& store, Buffer& buffer) {
-  const sc_time read_time = output_stage_.read(store, buffer.piece, sram);
+  const sc_time read_time = finisher_.read(store, buffer.piece, sram);
   if (timing_only_) return read_time;
-  buffer.clipped = output_stage_.finish(store, buffer.piece, buffer.data.data());
+  buffer.clipped = finisher_.finish(store, buffer.piece, buffer.data.data());
   if (!is_packed(store.output_dtype)) return read_time;
   for (const ElementRun& run : buffer.runs)
     pack_nibbles(&buffer.data[run.at], run.count, &buffer.data[run.at]);

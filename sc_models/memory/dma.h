@@ -9,8 +9,8 @@
 #include "sc_models/base/pool.h"
 #include "sc_models/memory/completion.h"
 #include "sc_models/memory/dma_patterns.h"
+#include "sc_models/memory/finisher.h"
 #include "sc_models/memory/look_up.h"
-#include "sc_models/memory/output_stage.h"
 #include "sc_models/memory/sram_port.h"
 #include "sc_models/memory/widener.h"
 #include "sc_models/spec/device_config.h"
@@ -129,7 +129,7 @@ class Dma : public sc_core::sc_module {
   bool stores_turn_ = false;
   LookUp look_up_;
   uint32_t unanswered_look_ups_ = 0;  ///< Store bursts, which no plain store may overtake.
-  OutputStage output_stage_;
+  Finisher finisher_;
   Widener widener_;
   std::vector<uint32_t> sums_;
   std::vector<uint8_t> reshaped_;

@@ -1,7 +1,8 @@
 systole_library(numerics
   SOURCES dtype.cpp encoding.cpp epilogue.cpp loop_nest.cpp matmul.cpp mma.cpp mma_datapath.cpp
-          mma_scalar.cpp sparsity.cpp splitmix.cpp strided_copy.cpp vector_kernel.cpp vector_lanes.cpp
-          vector_registers.cpp vector_rows.cpp wide_functions.cpp widen.cpp window_sums.cpp
+          mma_scalar.cpp sparsity.cpp splitmix.cpp strided_copy.cpp vector_kernel.cpp
+          vector_lanes.cpp vector_registers.cpp vector_rows.cpp wide_functions.cpp widen.cpp
+          window_sums.cpp
   PUBLIC systole::base
   PRIVATE hwy::hwy)
 

@@ -10,11 +10,12 @@ systole_library(compiler
 
 # A program that only drives the device needs none of this.
 systole_library(passes
-  SOURCES attention_operands.cpp compile.cpp conversions.cpp layer_names.cpp loops.cpp matrices.cpp memory_plan.cpp
-          schedule.cpp passes/copies.cpp passes/fold.cpp passes/formats.cpp passes/fuse_expressions.cpp
-          passes/fuse_products.cpp passes/idioms.cpp passes/layout.cpp passes/legalise.cpp
-          passes/mask_formula.cpp passes/masks.cpp passes/packing.cpp passes/recognise_attention.cpp
-          passes/caches.cpp passes/narrow_caches.cpp passes/prune.cpp passes/quantise_attention.cpp
-          passes/quantise.cpp passes/quantiser.cpp passes/ranges.cpp passes/types.cpp
-          passes/twins.cpp passes/uses.cpp passes/wide_tensors.cpp passes/written_attention.cpp
+  SOURCES attention_operands.cpp compile.cpp conversions.cpp layer_names.cpp loops.cpp matrices.cpp
+          memory_plan.cpp schedule.cpp passes/caches.cpp passes/copies.cpp passes/fold.cpp
+          passes/formats.cpp passes/fuse_expressions.cpp passes/fuse_products.cpp passes/idioms.cpp
+          passes/layout.cpp passes/legalise.cpp passes/mask_formula.cpp passes/masks.cpp
+          passes/narrow_caches.cpp passes/packing.cpp passes/prune.cpp passes/quantise.cpp
+          passes/quantise_attention.cpp passes/quantiser.cpp passes/ranges.cpp
+          passes/recognise_attention.cpp passes/twins.cpp passes/types.cpp passes/uses.cpp
+          passes/wide_tensors.cpp passes/written_attention.cpp
   PUBLIC systole::compiler)

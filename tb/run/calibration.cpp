@@ -9,6 +9,7 @@
 #include "sc_models/base/text.h"
 #include "sw/compiler/passes/prune.h"
 #include "sw/compiler/passes/uses.h"
+#include "sw/io/array.h"
 #include "sw/ir/seeding.h"
 #include "tb/reference/interleave.h"
 #include "tb/reference/interpreter.h"
@@ -31,18 +32,6 @@ ImportOptions sample_options(const WorkloadFile& file, const RunOptions& options
           .weights_dtype = options.weights_dtype,
           .prunes_weights = options.is_sparse.value_or(false),
           .reads_weights = !options.simulation.timing_only};
-}
-
-void require_room(const Graph& graph) {
-  uint64_t most_elements = 0;
-  for (const Node& node : graph.nodes) {
-    uint64_t elements = node.output.elements();
-    for (const View& input : node.inputs)
-      elements = saturating_sum({elements, std::min(input.elements(), input.span())});
-    most_elements = std::max(most_elements, elements);
-  }
-  require_host_memory("it", saturating_product({most_elements, 3 * sizeof(double)}),
-                      "; give fewer samples");
 }
 
 /// Infinities are a mask's, and no narrow tensor is to hold them.
@@ -70,7 +59,9 @@ void measure(Graph imported, const RunOptions& options, Calibration& calibration
   const Schedule schedule = simplify(std::move(imported));
   std::vector<size_t> steps;
   const Graph graph = reference::interleaved(schedule.graph, schedule.preparation, steps);
-  require_room(graph);
+  require_host_memory("it",
+                      saturating_product({most_elements_of_a_node(graph), 3 * sizeof(double)}),
+                      "; give fewer samples");
   const std::vector<std::string> keys = calibration_keys(schedule.graph);
   Interpreter<double> interpreter(graph);
   for (size_t layer = 0; layer < steps.size(); ++layer) {
@@ -114,7 +105,11 @@ Calibration calibrate(const WorkloadFile& file, const RunOptions& options, const
     return in_context("--calibrate", [&] { return import_workload(file.name_or_path, import); });
   };
   std::string context = "--calibrate";
-  for (const InputFile& input : options.calibration) context += ' ' + printable(input.path);
+  for (const InputFile& input : options.calibration) {
+    context += ' ' + printable(input.path);
+    if (elements_in(in_context("--calibrate", [&] { return read_array(input.path); }).shape) == 0)
+      throw InputError(fmt::format("--calibrate: {} holds no samples", printable(input.path)));
+  }
 
   Workload prompts = sample();
   in_context(context, [&] { require_every_input(prompts.graph); });

@@ -32,6 +32,15 @@ uint64_t copied_bytes(const Graph& graph, const RunOptions& options) {
         {output_bytes, saturating_product({output.view.elements(), bytes_of(format)})});
   }
   if (!options.interprets()) return output_bytes;
+  const uint64_t bytes_an_element = (options.verify ? kVerifiedBytesAnElement : 0) +
+                                    (options.measures_accuracy() ? kMeasuredBytesAnElement : 0);
+  return std::max(output_bytes,
+                  saturating_product({most_elements_of_a_node(graph), bytes_an_element}));
+}
+
+}  // namespace
+
+uint64_t most_elements_of_a_node(const Graph& graph) {
   uint64_t most_elements = 0;
   for (const Node& node : graph.nodes) {
     uint64_t elements = node.output.elements();
@@ -39,12 +48,8 @@ uint64_t copied_bytes(const Graph& graph, const RunOptions& options) {
       elements = saturating_sum({elements, std::min(input.elements(), input.span())});
     most_elements = std::max(most_elements, elements);
   }
-  const uint64_t bytes_an_element = (options.verify ? kVerifiedBytesAnElement : 0) +
-                                    (options.measures_accuracy() ? kMeasuredBytesAnElement : 0);
-  return std::max(output_bytes, saturating_product({most_elements, bytes_an_element}));
+  return most_elements;
 }
-
-}  // namespace
 
 void require_host_memory(std::string_view name, uint64_t bytes, std::string_view way_out) {
   uint64_t available = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);

@@ -9,6 +9,9 @@
 // For refusing a run at once, and not when it has filled a memory.
 namespace systole {
 
+/// That the interpreter holds for it: its output and its inputs. Saturates.
+uint64_t most_elements_of_a_node(const Graph& graph);
+
 /// Throws InputError, giving the sizes and then `way_out`, unless this computer has what `name`
 /// needs and lets the process take it.
 void require_host_memory(std::string_view name, uint64_t bytes, std::string_view way_out = "");

@@ -3,12 +3,12 @@ systole_library(onnx
   SOURCES arrays.cpp call.cpp element_type.cpp emitter.cpp folding.cpp given_inputs.cpp
           initializers.cpp input_roles.cpp inputs.cpp model.cpp model_file.cpp onnx.cpp
           operators.cpp quantised_form.cpp requantisation.cpp stated_types.cpp tally.cpp tracer.cpp
-          value.cpp wire.cpp rules/activations.cpp
-          rules/arithmetic.cpp rules/attention.cpp rules/conversion.cpp rules/convolutions.cpp
-          rules/copies.cpp rules/einsum.cpp rules/grid_sample.cpp rules/heads.cpp
-          rules/indexing.cpp rules/normalisations.cpp rules/pooling.cpp rules/products.cpp
-          rules/quantised.cpp rules/quantised_products.cpp rules/recurrent.cpp rules/reductions.cpp
-          rules/resize.cpp rules/shapes.cpp rules/window.cpp
+          value.cpp wire.cpp rules/activations.cpp rules/arithmetic.cpp rules/attention.cpp
+          rules/conversion.cpp rules/convolutions.cpp rules/copies.cpp rules/einsum.cpp
+          rules/grid_sample.cpp rules/heads.cpp rules/indexing.cpp rules/normalisations.cpp
+          rules/pooling.cpp rules/products.cpp rules/quantised.cpp rules/quantised_products.cpp
+          rules/recurrent.cpp rules/reductions.cpp rules/resize.cpp rules/shapes.cpp
+          rules/window.cpp
   PUBLIC systole::io systole::ir
   PRIVATE systole::numerics onnx_proto)
 

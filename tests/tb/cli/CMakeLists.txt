@@ -1,7 +1,7 @@
-systole_test(cli SOURCES cli_test.cpp defaults_test.cpp help_test.cpp kernel_test.cpp manual_test.cpp
-                         memtrace_test.cpp failures_test.cpp outputs_test.cpp released_test.cpp
-                         accuracy_cli_test.cpp generate_test.cpp
-                         rtl_cli_test.cpp signoff_test.cpp trace_test.cpp values_test.cpp
+systole_test(cli SOURCES accuracy_cli_test.cpp cli_test.cpp defaults_test.cpp failures_test.cpp
+                         generate_test.cpp help_test.cpp kernel_test.cpp manual_test.cpp
+                         memtrace_test.cpp outputs_test.cpp released_test.cpp rtl_cli_test.cpp
+                         signoff_test.cpp trace_test.cpp values_test.cpp
              LIBRARIES systole::import systole::verilated nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_test PRIVATE SYSTOLE_PROGRAM="$<TARGET_FILE:systole>")
 add_dependencies(cli_test systole)

@@ -39,15 +39,15 @@ TEST_F(Defaults, AModelRunsInTheTypeThatItStates) {
 }
 
 TEST_F(Defaults, AModelMustFitTheMemoryWithItsWholeEmbeddingTable) {
-  // The table and the head take 64 MiB each.
-  const std::string options = " --phase decode --timing-only --set memory.kind=simple";
+  // The table and the head take 128 MiB each.
+  const std::string options = " --dtype fp16 --phase decode --timing-only --set memory.kind=simple";
   write_llama("two.json", {{"vocab_size", 1 << 20}, {"tie_word_embeddings", false}});
   write_llama("one.json", {{"vocab_size", 1 << 20}, {"tie_word_embeddings", true}});
-  expect_failure(2, "run two.json --set memory.gib=0.1" + options, "memory.gib");
-  const json one = json_of("run one.json --set memory.gib=0.1" + options)["total"];
-  const json two = json_of("run two.json --set memory.gib=0.13" + options)["total"];
+  expect_failure(2, "run two.json --set memory.gib=0.2" + options, "memory.gib");
+  const json one = json_of("run one.json --set memory.gib=0.2" + options)["total"];
+  const json two = json_of("run two.json --set memory.gib=0.26" + options)["total"];
   EXPECT_NEAR(two["offload_seconds"].get<double>() - one["offload_seconds"].get<double>(),
-              (64 << 20) / 25e9, 2e-5);
+              (128 << 20) / 25e9, 2e-5);
 
   expect_failure(2, "run llama3-8b --device tpu-v1 --dtype fp16 --timing-only", "GiB is free");
 }

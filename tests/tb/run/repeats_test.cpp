@@ -73,6 +73,7 @@ TEST(Repeats, StandForBlocksThatFindTheL2AsWarm) {
   View x = test::seeded(builder, {512, 8}, Origin::input);
   for (int block = 0; block < 48; ++block) {
     const View scores = test::add_layer(builder, {"scores", GemmShape{512, 200, 8}}, x);
+    builder.graph.tensors[scores.tensor].format = DType::int8;
     builder.label.name = "shares";
     x = test::add_layer(builder, {"context", GemmShape{512, 8, 200}}, builder.softmax(scores));
   }

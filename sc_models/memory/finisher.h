@@ -9,8 +9,8 @@
 
 namespace systole {
 
-/// Turns a burst's worth of a STORE's sums into its results.
-class OutputStage {
+/// The output stage: turns a burst's worth of a STORE's sums into its results.
+class Finisher {
  public:
   /// Reads the sums of `piece`, and its share of the bias and scales. Returns how long that takes.
   sc_core::sc_time read(const Store& store, const Piece& piece, SramPort& sram);

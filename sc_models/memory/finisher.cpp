@@ -1,4 +1,4 @@
-#include "sc_models/memory/output_stage.h"
+#include "sc_models/memory/finisher.h"
 
 #include <algorithm>
 #include <cstring>
@@ -21,7 +21,7 @@ bool only_copies(const Store& store) {
 
 }  // namespace
 
-sc_core::sc_time OutputStage::read(const Store& store, const Piece& piece, SramPort& sram) {
+sc_core::sc_time Finisher::read(const Store& store, const Piece& piece, SramPort& sram) {
   const uint64_t pitch_bytes = uint64_t{store.cols} * kSumBytes;
   sums_.resize(size_t{piece.rows} * piece.cols);
   sc_core::sc_time time =
@@ -44,7 +44,7 @@ sc_core::sc_time OutputStage::read(const Store& store, const Piece& piece, SramP
   return time;
 }
 
-uint64_t OutputStage::finish(const Store& store, const Piece& piece, uint8_t* results) {
+uint64_t Finisher::finish(const Store& store, const Piece& piece, uint8_t* results) {
   if (only_copies(store)) {  // A NaN then keeps the bits that its engine gave it.
     std::memcpy(results, sums_.data(), sums_.size() * kSumBytes);
     return 0;
