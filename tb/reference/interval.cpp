@@ -40,6 +40,8 @@ class Extremes {
 };
 
 Interval at_extremes(Function function, Interval a, Interval b = {}, Interval c = {}) {
+  if (a.low == a.high && b.low == b.high && c.low == c.high)
+    return Interval(value_of(function, a.low, b.low, c.low));
   Interval result(HUGE_VAL, -HUGE_VAL);
   bool has_nan = false;
   for (const double x : Extremes(a)) {

@@ -27,9 +27,9 @@ struct ReferenceProblem {
   /// from `c`, and then they are added in order.
   uint64_t parts = 1;
   bool bias_is_shift = false;                  ///< It is FP32, and is added after the scales.
-  std::vector<double> col_scales, row_scales;  ///< None, or one for each output.
   int8_t zero = 0;                             ///< Of INT8 outputs.
   int8_t padding = 0;                          ///< Around a convolution's images.
+  std::vector<double> col_scales, row_scales;  ///< None, or one for each output.
 };
 
 /// The bytes that the device must produce, by plain loops over the definition. It shares no code

@@ -187,7 +187,7 @@ class CacheNarrower : Quantiser {
     // MXFP4 may clip, as the OCP specification has it. FP8 has a binade to spare.
     const double binade = std::exp2(std::logb(info(format).largest)) / (is_packed(format) ? 1 : 2);
     const double top = in_binades ? binade : info(format).largest;
-    const View scales =
+    View scales =
         apply_to_rows(Function::largest, 1, {narrow.grouped(x), number(kLeastSize), number(top)});
     auto& code = std::get<op::Expression>(graph.nodes.back().op).code;
     code = {{in_binades ? Function::binade : Function::absolute, {0}},
@@ -201,7 +201,7 @@ class CacheNarrower : Quantiser {
   /// The host computes in FP32, and must give a token the bits that the device would.
   View as_the_device_rounds(const View& scales, const NarrowCache& narrow) {
     if (graph.tensor_of(narrow.scales).format != DType::bf16) return scales;
-    const View rounded = apply(Function::multiply, {scales, number(0x1p-7)});
+    View rounded = apply(Function::multiply, {scales, number(0x1p-7)});
     std::get<op::Expression>(graph.nodes.back().op).code = {
         {Function::binade, {0}},
         {Function::multiply, {kFirstResult, 1}},

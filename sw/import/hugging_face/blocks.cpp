@@ -84,7 +84,8 @@ View Blocks::linear(std::string_view name, const View& x, const Dense& dense, op
   in_context("layer " + in_quotes(label.name), [&] { validate(gemm); });
   Sizes shape = x.shape;
   shape.back() = gemm.n;
-  return reshape(product(reshape(x, {gemm.m, gemm.k}), dense.weights, finish, dense.bias), shape);
+  return reshape(
+      product(reshape(x, {gemm.m, gemm.k}), dense.weights, std::move(finish), dense.bias), shape);
 }
 
 View Blocks::linear(std::string_view name, const View& x, std::string_view module, uint64_t outputs,

@@ -156,7 +156,7 @@ class Tracer {
     return outputs;
   }
 
-  void bind_outputs(const FileNode& node, const Slots& outputs, Scope& scope) {
+  static void bind_outputs(const FileNode& node, const Slots& outputs, Scope& scope) {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) continue;
       if (i >= outputs.size() || !outputs[i]) {

@@ -23,7 +23,7 @@ class Seeding : public testing::Test, public GraphBuilder {
     return add({.shape = shape, .kind = kind, .origin = origin, .values = Seeded()});
   }
   View input(uint64_t rows = 4) { return open({rows, kWidth}, Origin::input); }
-  View dense(const View& x, op::Finish finish = {}) {
+  View dense(const View& x, const op::Finish& finish = {}) {
     return product(x, open({kWidth, kWidth}), finish, open({kWidth}));
   }
 

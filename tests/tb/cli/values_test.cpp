@@ -96,7 +96,7 @@ TEST_F(OwnValues, AreQuantisedWithNoFurtherFlag) {
 
 TEST_F(OwnValues, CalibrationFixesTheRangeAndWhatIsBeyondItIsClipped) {
   const std::string line = "run m.onnx --input x.npy --dtype int8 --verify --save-outputs out ";
-  write_array<float>("wide.npy", {3, 2}, {0, 0, 1, -3.175, 0, 0});
+  write_array<float>("wide.npy", {3, 2}, {0, 0, 1, -3.175F, 0, 0});
   const json result = json_of(line + "--calibrate wide.npy");
   EXPECT_EQ(result["scales"], "static");
   EXPECT_EQ(result["layers"][0]["clipped"], 0);

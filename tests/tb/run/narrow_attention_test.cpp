@@ -42,7 +42,7 @@ enum class CacheStyle : uint8_t {
 class Decoder : public GraphBuilder {
  public:
   View tokens(const Sizes& shape, Origin origin, const std::vector<double>& numbers = {}) {
-    const View view = test::seeded(*this, shape, origin);
+    View view = test::seeded(*this, shape, origin);
     if (!numbers.empty()) graph.tensors.back().values = store(numbers);
     return view;
   }
@@ -62,7 +62,7 @@ class Decoder : public GraphBuilder {
       const View past = tokens({shape[order[0]], shape[1], 1, shape[order[3]]}, Origin::state);
       return transpose(present(past, transpose(added, order), order[0]), order);
     }
-    const View cache = tokens(shape, Origin::state);
+    View cache = tokens(shape, Origin::state);
     const View place = slice(cache, 0, positions - count, count);
     if (style == CacheStyle::scattered) {
       scatter(added, slice(ramp(positions), 0, positions - count, count), cache);
@@ -77,7 +77,7 @@ class Decoder : public GraphBuilder {
   }
 
   View present(const View& past, const View& added, size_t dimension = 0) {
-    const View all = concat({past, added}, dimension);
+    View all = concat({past, added}, dimension);
     graph.tensors[all.tensor].origin = Origin::state;
     output("present", all);
     return all;

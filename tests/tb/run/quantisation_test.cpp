@@ -228,6 +228,39 @@ TEST_F(Quantisation, ScalesAreBytesThatMove) {
   EXPECT_EQ(weight_bytes(DType::mxfp4, 0), 40 * (128 + 4 + 8));
 }
 
+TEST_F(Quantisation, VerifyFindsAScaleThatIsWrongOrInTheWrongPlace) {
+  const RunRequest request{
+      dense(stepped(4, 64, 64, 127).noisy, stepped(4, 64, 32, 7).noisy, 64, {1, 2, 3, 4}),
+      default_device(),
+      {.dtype = DType::int8, .verify = true, .weights_dtype = DType::int4}};
+  const auto verdict_with = [&](const std::function<void(Schedule&, Node&)>& plant) {
+    PreparedWorkload prepared = prepare(request);
+    plant(prepared.schedule, prepared.schedule.graph.nodes.back());
+    return mismatch_in(run(std::move(prepared), request.device, request.options));
+  };
+  const auto side_of = [](Node& product, op::Side side) -> View& {
+    return product.inputs[*finish_of(product)->input_of(side)];
+  };
+  EXPECT_EQ(verdict_with([](Schedule&, Node&) {}), "");
+  EXPECT_NE(verdict_with([&](Schedule&, Node& product) {
+              side_of(product, op::Side::row_scales).tensor =
+                  side_of(product, op::Side::col_scales).tensor;
+            }),
+            "");
+  EXPECT_NE(verdict_with([](Schedule&, Node& product) { finish_of(product)->group = 33; }), "");
+  for (const op::Side side : {op::Side::col_scales, op::Side::group_scales}) {
+    EXPECT_NE(verdict_with([&](Schedule& schedule, Node& product) {
+                const View& scales = side_of(product, side);
+                for (Node& node : schedule.preparation) {
+                  if (node.output.tensor == scales.tensor)
+                    node.op = op::Expression{{{Function::sqrt}}};
+                }
+              }),
+              "")
+        << static_cast<int>(side);
+  }
+}
+
 TEST_F(Quantisation, BadWeightsAreRefusedByName) {
   for (const DType dtype : {DType::int8, DType::fp16}) {
     EXPECT_THAT(

@@ -176,17 +176,17 @@ struct QuantisedConv {
   }
 };
 
-const std::vector<float> kChannelScales{0.004F, 0.0007F, 0.0031F, 0.009F, 0.002F, 0.0055F};
+const std::vector<float> channel_scales{0.004F, 0.0007F, 0.0031F, 0.009F, 0.002F, 0.0055F};
 
 TEST(Quantised, ConvolutionsGiveTheFilesIntegers) {
   const Wholes zeros{0, 255, 128, 3, 200, 131};
   for (const QuantisedConv& conv : std::vector<QuantisedConv>{
            {},
-           {.x_type = Net::kInt8, .x_zero = -128, .y_zero = -128, .w_scales = kChannelScales},
+           {.x_type = Net::kInt8, .x_zero = -128, .y_zero = -128, .w_scales = channel_scales},
            {.x_zero = 255, .y_zero = 0, .w_zeros = Wholes(6), .groups = 6},
            {.w_type = Net::kUint8, .w_zeros = {128}, .groups = 2, .dilation = 2},
            {.w_type = Net::kUint8, .w_zeros = {119}, .groups = 3},
-           {.w_type = Net::kUint8, .w_zeros = zeros, .w_scales = kChannelScales, .dilation = 2}}) {
+           {.w_type = Net::kUint8, .w_zeros = zeros, .w_scales = channel_scales, .dilation = 2}}) {
     for (const Net& net : {conv.as_operator(), conv.as_pairs()}) {
       const RunResult result = Files(net).input("x", {2, 6, 7, 5}, conv.x).result();
       EXPECT_EQ(output_of(result), conv.quantised_results());
@@ -209,7 +209,7 @@ TEST(Quantised, ABiasAtTheEndOfInt32DoesNotWrapAround) {
 }
 
 TEST(Quantised, NoBitDependsOnTheDevice) {
-  const QuantisedConv conv{.w_scales = kChannelScales, .groups = 2, .dilation = 2};
+  const QuantisedConv conv{.w_scales = channel_scales, .groups = 2, .dilation = 2};
   Files files(conv.as_pairs());
   files.input("x", {2, 6, 7, 5}, conv.x);
   DeviceConfig several = default_device();
@@ -340,12 +340,12 @@ TEST(Quantised, DynamicScalesAreFoundOnTheDevice) {
     for (size_t k = 0; k < 33; ++k)
       wanted[i] +=
           (requantised(x[i / 6 * 33 + k] / scale, zero, Net::kUint8) - zero) * w[k * 6 + i % 6];
-    wanted[i] *= scale * kChannelScales[i % 6];
+    wanted[i] *= scale * channel_scales[i % 6];
   }
   const Net net = Net()
                       .input("x", "7 33")
                       .raw("w", {33, 6}, Net::kInt8, as_bytes(w))
-                      .reals("g", {6}, kChannelScales);
+                      .reals("g", {6}, channel_scales);
   for (const Net& form :
        {Net(net).op("y = com.microsoft:DynamicQuantizeMatMul x w g"),
         Net(net).ops({"q s z = DynamicQuantizeLinear x",
@@ -537,21 +537,21 @@ TEST(Quantised, PackedWeightsSaveTheirBytes) {
 TEST(Quantised, WeightsAloneWithAScaleForEachChannel) {
   for (const Wholes& zeros : {Wholes(6), Wholes{-128, 127, 0, 3, -7, 31}}) {
     const QuantisedConv conv{
-        .x_zero = 0, .w_zeros = zeros, .w_scales = kChannelScales, .groups = 2};
+        .x_zero = 0, .w_zeros = zeros, .w_scales = channel_scales, .groups = 2};
     const Net net = conv.without_nodes()
                         .reals("c", {6}, {1, 2, 3, 4, 5, 6})
                         .op("a = Cast x", {integer("to", Net::kFloat)})
                         .op("u = DequantizeLinear w ws wz", {integer("axis", 0)})
                         .op("y = Conv a u c", conv.attributes());
     const RunResult result = Files(net).input("x", {2, 6, 7, 5}, conv.x).result();
-    const auto real = [](int sum, int f) { return sum * double{kChannelScales[f]} + f + 1; };
+    const auto real = [](int sum, int f) { return sum * double{channel_scales[f]} + f + 1; };
     EXPECT_THAT(output_of(result), is_near(conv.results(real), 1.5));  // Of up to 2,000.
     EXPECT_EQ(types_in(result), (std::vector{OperandTypes{DType::fp16, DType::int8}}));
   }
 }
 
 TEST(Quantised, ARealBiasAndAClipJoinTheStore) {
-  const QuantisedConv conv{.w_scales = kChannelScales};
+  const QuantisedConv conv{.w_scales = channel_scales};
   const Net net = conv.without_nodes()
                       .reals("c", {6}, {1, -2, 3, -4, 5, -6})
                       .real("lo", 0)
