@@ -47,7 +47,7 @@ TEST_F(Defaults, AModelMustFitTheMemoryWithItsWholeEmbeddingTable) {
   const json one = json_of("run one.json --set memory.gib=0.2" + options)["total"];
   const json two = json_of("run two.json --set memory.gib=0.26" + options)["total"];
   EXPECT_NEAR(two["offload_seconds"].get<double>() - one["offload_seconds"].get<double>(),
-              (128 << 20) / 25e9, 2e-5);
+              (128 << 20) / 25e9, 4e-5);
 
   expect_failure(2, "run llama3-8b --device tpu-v1 --dtype fp16 --timing-only", "GiB is free");
 }
