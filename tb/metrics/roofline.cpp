@@ -11,15 +11,6 @@
 namespace systole {
 namespace {
 
-bool supports(const DeviceConfig& device, const Arithmetic& arithmetic) {
-  try {
-    require_support(device, arithmetic);
-    return true;
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
 /// A burst is counted when it has arrived, and a prefetched one may straddle a barrier. So what a
 /// layer was too short to carry passed during the layer before. Bytes only change layers, and
 /// none can leave the first.
@@ -41,6 +32,15 @@ void backdate_straddling_bursts(const Profile& run, Level& level) {
 }
 
 }  // namespace
+
+bool supports(const DeviceConfig& device, const Arithmetic& arithmetic) {
+  try {
+    require_support(device, arithmetic);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
 
 std::vector<Ceiling> ceilings_of(const DeviceConfig& device, Unit unit) {
   std::vector<Ceiling> ceilings;

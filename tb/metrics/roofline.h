@@ -27,6 +27,9 @@ struct Ceiling {
   double sparse_gops;
 };
 
+/// Whether the device has a peak in these types: require_support() would not throw.
+bool supports(const DeviceConfig& device, const Arithmetic& arithmetic);
+
 /// The highest first.
 std::vector<Ceiling> ceilings_of(const DeviceConfig& device, Unit unit);
 

@@ -6,21 +6,13 @@
 #include <set>
 
 #include "sc_models/base/text.h"
+#include "tb/metrics/roofline.h"
 
 namespace systole {
 namespace {
 
 bool has_narrow_operands(const Layer& layer) {
   return layer.types && needs_scale(layer.types->operands);
-}
-
-bool has_type(const DeviceConfig& device, Unit unit, DType dtype) {
-  try {
-    require_support(device, {unit, dtype});
-    return true;
-  } catch (const InputError&) {
-    return false;
-  }
 }
 
 /// Or would have them by default.
@@ -73,7 +65,7 @@ Precision precision_for(const RunRequest& request, const Workload& workload) {
   if (workload.stated_dtype == DType::bf16) precision.wide_dtype = DType::bf16;
   if (precision.dtype == DType::int16) precision.wide_dtype = DType::fp32;
   const auto has = [&](DType dtype) {
-    return has_type(request.device, options.unit_on(request.device), dtype);
+    return supports(request.device, {options.unit_on(request.device), dtype});
   };
   if (!has(precision.stream_dtype()))
     precision.widest_operands = has(DType::fp16) ? DType::fp16 : precision.dtype;

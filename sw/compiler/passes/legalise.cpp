@@ -2,6 +2,7 @@
 
 #include "sw/compiler/loops.h"
 #include "sw/compiler/matrices.h"
+#include "sw/compiler/operation.h"
 #include "sw/compiler/passes/caches.h"
 #include "sw/compiler/passes/packing.h"
 #include "sw/compiler/passes/passes.h"
@@ -195,11 +196,10 @@ class Legaliser {
     }
     for (const op::Side side : finish.sides) {
       const Tensor& tensor = graph_.tensor_of(node.inputs[holdings.size()]);
-      const bool is_for_sums = side == op::Side::col_scales || side == op::Side::row_scales;
       if (side == op::Side::group_zeros) {
         holdings.push_back({weights});
       } else {
-        holdings.push_back({is_for_sums ? DType::fp32 : tensor.format.value_or(DType::fp32)});
+        holdings.push_back({goes_with_b(side) ? tensor.format.value_or(DType::fp32) : DType::fp32});
       }
     }
     add_with_matrices(std::move(node), holdings);

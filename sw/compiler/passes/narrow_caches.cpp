@@ -42,11 +42,6 @@ DType scale_format_for(DType format, DType operands) {
   return format == DType::int16 ? DType::fp32 : DType::bf16;
 }
 
-Sizes and_then(Sizes shape, uint64_t size) {
-  shape.push_back(size);
-  return shape;
-}
-
 /// The type in which it is to lie, unless it needs nothing of this pass. Attention with dynamic
 /// scales would otherwise have to quantise all of its cache for each token.
 std::optional<DType> narrow_format(const Cache& cache, const Precision& precision,
@@ -213,8 +208,8 @@ class CacheNarrower : Quantiser {
   }
 
   View over_groups(const NarrowCache& narrow, const View& scales) {
-    return broadcast(reshape(scales, and_then(scales.shape, 1)),
-                     and_then(scales.shape, narrow.group));
+    return broadcast(reshape(scales, with_last(scales.shape, 0, {1})),
+                     with_last(scales.shape, 0, {narrow.group}));
   }
 
   void divide(const NarrowCache& narrow, const View& x, const View& scales, const View& elements) {

@@ -46,7 +46,7 @@ class Pruner : GraphBuilder {
     label = {.name = node.label.name + "/prune", .step = node.label.step};
     op::Finish& finish = *finish_of(node);
     View& b = node.inputs[1];
-    const uint64_t depth = macs_of(node) / node.output.elements();
+    const uint64_t depth = sum_length(node);
     if (std::holds_alternative<op::Convolution>(node.op))
       b = reshape(b, {1, 1, depth, b.shape.back()});
 
@@ -148,8 +148,7 @@ void mark_sparse(Graph& graph) {
 }
 
 uint64_t kept_in_group(uint64_t group, const Node& product) {
-  if (group % sparse::kSpan == 0 || group >= macs_of(product) / product.output.elements())
-    return sparse::kept_rows(group);
+  if (group % sparse::kSpan == 0 || group >= sum_length(product)) return sparse::kept_rows(group);
   throw InputError(
       fmt::format("layer {} has a scale for every {} weights, and 2:4 sparsity needs a "
                   "--group that is a multiple of 4",

@@ -63,7 +63,7 @@ class ProductQuantiser : Quantiser {
       return 0;
     const uint64_t usual = is_packed(weights) && !precision_.is_bare ? kPackedGroup : 0;
     const uint64_t group = precision_.group != 0 ? precision_.group : usual;
-    return group < macs_of(node) / node.output.elements() || precision_.is_bare ? group : 0;
+    return group < sum_length(node) || precision_.is_bare ? group : 0;
   }
 
   /// The sums are no longer in the output's units, so a bias becomes a shift. An addend gets a node

@@ -14,13 +14,13 @@ constexpr double kLeastScale = 0x1p-100;
 /// A longer row of several dimensions is reduced in two steps, so that cores share the first.
 constexpr uint64_t kLongestRow = uint64_t{1} << 15;
 
+}  // namespace
+
 Sizes with_last(Sizes shape, size_t count, const Sizes& last) {
   shape.resize(shape.size() - count);
   shape.insert(shape.end(), last.begin(), last.end());
   return shape;
 }
-
-}  // namespace
 
 Quantiser::Quantiser(Schedule& schedule) : schedule_(schedule) {
   graph = {std::move(schedule.graph.tensors), {}, std::move(schedule.graph.outputs)};

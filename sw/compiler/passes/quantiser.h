@@ -12,6 +12,9 @@ struct Scaled {
   View elements, scales;
 };
 
+/// With `last` in the place of its last `count` sizes.
+Sizes with_last(Sizes shape, size_t count, const Sizes& last);
+
 /// Writes the nodes that take scales out of a tensor. They are exact in real arithmetic: all
 /// rounding is that of the formats which their outputs get. What reads only constants goes to the
 /// host, and the rest follows the nodes that were added so far.

@@ -7,6 +7,7 @@
 
 #include "sc_models/base/text.h"
 #include "sw/compiler/attention_plan.h"
+#include "sw/compiler/passes/uses.h"
 #include "sw/ir/seeding.h"
 
 namespace systole {
@@ -14,7 +15,7 @@ namespace {
 
 uint64_t products_in_a_sum(const Node& node) {
   if (attention_of(node) != nullptr) return std::max(node.inputs[0].shape.back(), kStepKeys);
-  return macs_of(node) / node.output.elements();
+  return sum_length(node);
 }
 
 std::vector<double> seeded_ranges(Schedule& schedule) {

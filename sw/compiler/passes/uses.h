@@ -64,6 +64,11 @@ void keep_nodes(std::vector<Node>& nodes, const std::vector<bool>& is_kept);
 /// After those that the product has.
 void add_side(Node& node, op::Side side, const View& view);
 
+/// A product's K: how many terms each of its sums has.
+inline uint64_t sum_length(const Node& product) {
+  return macs_of(product) / product.output.elements();
+}
+
 /// Of an expression.
 uint64_t row_length(const Node& node);
 
