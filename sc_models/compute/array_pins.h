@@ -13,9 +13,12 @@ namespace systole {
 /// high.
 ///  - in: a beat is one k of a tile, a column of A and a row of B.
 ///  - preload: R rows of starting sums for a tile that asks for them, the first with its first
-///  beat.
-///  - out: R rows of results for every tile.
-/// The whole array holds still while a result is not taken or a preload row is missing.
+///    beat.
+///  - out: R rows of results for every tile, in the order of the tiles' last beats.
+/// A tile is open from its first beat to its last. An array with S float stages has up to S tiles
+/// of one float type open, and they take turns: a beat that is not a first belongs to the open tile
+/// that has waited longest. While a tile is open, a first beat that is not taken must give way to
+/// that tile's. Any other offer stands until it is taken.
 struct ArrayInputs {
   ArrayInputs(uint32_t rows, uint32_t cols)
       : row_valid(rows),
@@ -27,7 +30,7 @@ struct ArrayInputs {
         preload(cols) {}
 
   bool reset = false;
-  bool overlap = true;  ///< Low: a tile waits until the wave of the one before has left.
+  bool overlap = true;  ///< Low: once a tile has ended, none begins until the wave has left.
 
   bool in_valid = false;
   bool first = false;
@@ -73,7 +76,7 @@ class PinArray {
   virtual const ArrayOutputs& settle(const ArrayInputs& in) = 0;
   /// The rising edge, with the inputs of the last settle().
   virtual void clock(const ArrayInputs& in) = 0;
-  /// Every PE's accumulator, row-major.
+  /// The sum that has last left each PE's multiply-add, row-major.
   virtual std::span<const uint32_t> sums() = 0;
 };
 

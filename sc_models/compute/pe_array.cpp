@@ -17,7 +17,7 @@ uint32_t mux(bool select, uint32_t if_set, uint32_t if_clear) {
 
 }  // namespace
 
-PeArray::PeArray(uint32_t rows, uint32_t cols)
+PeArray::PeArray(uint32_t rows, uint32_t cols, uint32_t /*float_stages*/)
     : rows_(rows),
       cols_(cols),
       preload_bus_(cols),

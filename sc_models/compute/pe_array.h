@@ -17,7 +17,7 @@ namespace systole {
 /// cycle later, and it multiplies only where both operands are valid.
 class PeArray : public PinArray {
  public:
-  PeArray(uint32_t rows, uint32_t cols);
+  PeArray(uint32_t rows, uint32_t cols, uint32_t float_stages = 1);
 
   const ArrayOutputs& settle(const ArrayInputs& in) override;
   void clock(const ArrayInputs& in) override;

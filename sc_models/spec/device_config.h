@@ -13,6 +13,7 @@ namespace systole {
 // Start from default_device().
 
 inline constexpr uint32_t kMostCores = 1024;
+inline constexpr uint32_t kMostFloatStages = 8;
 
 enum class Dataflow : uint8_t { os, ws, is };
 enum class MemoryKind : uint8_t { hbm2, hbm2_pc, hbm3, simple, ideal };
@@ -28,6 +29,7 @@ struct ArrayConfig {
   bool overlap;
   bool enabled;
   Datapaths datapaths;
+  uint32_t float_stages;  ///< As it was set. float_stages() gives what 0 comes to.
 };
 
 struct MmaConfig {
@@ -133,6 +135,7 @@ struct DeviceConfig {
   VectorConfig vector;
   EnergyTable energy;
   AreaTable area;
+  double gate_delay;  ///< As a multiple of that of the cells on which the RTL was timed.
   SimtConfig simt;
 
   /// Without one it runs kernels, and no layers.

@@ -23,6 +23,9 @@ std::vector<Setting> declare_settings() {
       choice("array.datapaths", SYSTOLE_FIELD(array.datapaths), "all",
              {"all", "int8", "fp16", "bf16", "int16", "fp32"},
              "The types that it is built for. `all` takes any, at the area of the RTL's three."),
+      whole("array.float_stages", SYSTOLE_FIELD(array.float_stages), "0", 0, kMostFloatStages,
+            "Cycles of a float multiply-add, and tiles that are interleaved to fill them. 0 means "
+            "the fewest that reach the clock."),
       flag("mma.enabled", SYSTOLE_FIELD(mma.enabled), "true", "The core has an MMA unit."),
       choice("mma.profile", SYSTOLE_FIELD(mma.arithmetic.profile), "h100",
              {"ieee", "v100", "a100", "ada", "h100", "b200"},

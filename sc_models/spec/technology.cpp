@@ -41,6 +41,8 @@ std::vector<Setting> declare_technology() {
             "Assumed: leakage and clocks, busy or not."),
       entry("area.pe_um2", SYSTOLE_FIELD(area.pe_um2), "670",
             "A PE with the RTL's three datapaths. Estimated from the floor plan of TPUv4i."),
+      entry("area.pe_stage_um2", SYSTOLE_FIELD(area.pe_stage_um2), "0",
+            "Added for each float stage after the first."),
       entry("area.int8_pe_share", SYSTOLE_FIELD(area.int8_pe_share), "0.28",
             "Of that, a PE for INT8 alone (`./dev synth`)."),
       entry("area.fp16_pe_share", SYSTOLE_FIELD(area.fp16_pe_share), "0.77", "Likewise for FP16."),
@@ -59,6 +61,9 @@ std::vector<Setting> declare_technology() {
             "Assumed: a core's DMA and command processor."),
       entry("area.channel_mm2", SYSTOLE_FIELD(area.channel_mm2), "1.25",
             "Assumed: controller and PHY, for each of `memory.channels`."),
+      real("timing.gate_delay", SYSTOLE_FIELD(gate_delay), "1", 0.01, 1000,
+           "Of your cells, as a multiple of ASAP7's. It decides the float stages that a clock "
+           "needs."),
   };
 }
 

@@ -18,7 +18,8 @@ struct EnergyTable {
 };
 
 struct AreaTable {
-  double pe_um2, int8_pe_share, fp16_pe_share, bf16_pe_share, int16_pe_share, fp32_pe_share;
+  double pe_um2, pe_stage_um2;
+  double int8_pe_share, fp16_pe_share, bf16_pe_share, int16_pe_share, fp32_pe_share;
   double mma_mac_um2, vector_lane_um2;
   double sram_mm2_per_mib, core_mm2, channel_mm2;
 };

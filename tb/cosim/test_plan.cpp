@@ -39,7 +39,7 @@ struct Constraints {
 Stimulus random_tiles(const RtlParameters& array, const Constraints& limits) {
   const auto next = [=, dtype = DType::int8](uint64_t index, Random& random) mutable {
     if (index == 0 || random.percent(limits.new_type_percent)) {
-      dtype = array.only.value_or(random.among({DType::int8, DType::fp16, DType::bf16}));
+      dtype = array.datapaths[random.bits() % array.datapaths.size()];
     }
     const uint32_t deepest =
         limits.shallow || random.one_in(2) ? array.rows : 2 * array.rows + array.cols;
@@ -73,8 +73,7 @@ Stimulus depth_pairs(const RtlParameters& array, Random& /*random*/) {
             const uint64_t pair = index / 2;
             const uint32_t depth =
                 depths[index % 2 == 0 ? pair / depths.size() : pair % depths.size()];
-            TileStimulus tile =
-                whole_tile(array.rows, array.cols, array.only.value_or(DType::int8), depth);
+            TileStimulus tile = whole_tile(array.rows, array.cols, array.datapaths.front(), depth);
             draw_preload(tile, random);
             return tile;
           }};
@@ -164,9 +163,9 @@ std::vector<RtlParameters> planned_arrays() {
           {6, 1},
           {7, 2},
           {8, 8},
-          {2, 2, DType::int8},
-          {2, 2, DType::fp16},
-          {2, 2, DType::bf16}};
+          {2, 2, 1, {DType::int8}},
+          {2, 2, 1, {DType::fp16}},
+          {2, 2, 1, {DType::bf16}}};
 }
 
 Stimulus gemm_stimulus(const RtlParameters& array, const GemmShape& shape, DType dtype,

@@ -160,7 +160,7 @@ class Testbench {
     coverage_.hit_if(cols_ > rows_ && rows_ > 1, Bin::wider_than_tall);
     coverage_.hit_if(!std::has_single_bit(rows_) && !std::has_single_bit(cols_),
                      Bin::not_a_power_of_two);
-    if (parameters.only) coverage_.hit_if(true, Bin::only_datapath, *parameters.only);
+    coverage_.hit_if(parameters.datapaths.size() == 1, Bin::only_datapath, parameters.datapaths[0]);
   }
 
   void cover_tile(const TileStimulus& tile) {

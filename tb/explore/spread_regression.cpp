@@ -12,7 +12,7 @@
 
 namespace systole {
 
-SYSTOLE_SERIALISE(RtlParameters, rows, cols, only)
+SYSTOLE_SERIALISE(RtlParameters, rows, cols, float_stages, datapaths)
 SYSTOLE_SERIALISE(RegressionPart, array, test, first_seed, seeds, library)
 SYSTOLE_SERIALISE(CaseResult, array, test, seed, failure, seconds)
 SYSTOLE_SERIALISE(FunctionalCoverage, hits)

@@ -1,7 +1,7 @@
 # shim/ is not compiled here: it is built into the program as text, for each Verilated array.
 systole_library(verilated
-  SOURCES build_cache.cpp code_coverage.cpp rtl_array.cpp rtl_ports.cpp rtl_sources.cpp
-          rtl_types.cpp vcd_recorder.cpp verilate.cpp
+  SOURCES build_cache.cpp code_coverage.cpp rtl_array.cpp rtl_parameters.cpp rtl_ports.cpp
+          rtl_sources.cpp rtl_types.cpp vcd_recorder.cpp verilate.cpp
   PUBLIC systole::io systole::os
   PRIVATE systole::compute ${CMAKE_DL_LIBS})
 # GCC allows private types of an unnamed namespace only in a main file.

@@ -139,31 +139,13 @@ class Build {
     // The DFG optimiser would assemble sums_o in time that is quadratic in its width. Registers
     // start with random bits, to test the reset. Of two modules of one name, only one would be
     // tested.
-    Words flags{"--cc",
-                "--assert",
-                "--no-timing",
-                "-O3",
-                "-fno-dfg",
-                "-Wno-fatal",
-                "-Werror-MODDUP",
-                "--top-module",
-                "systole_array",
-                "--timescale",
-                "1ns/1ps",
-                "--unroll-count",
-                "2048",
-                "--output-split",
-                "5000",
-                "--output-split-cfuncs",
-                "500",
-                "--x-initial",
-                "unique",
-                fmt::format("-GRows={}", parameters_.rows),
-                fmt::format("-GCols={}", parameters_.cols)};
-    for (const auto& [dtype, name] :
-         {std::pair(DType::int8, "HasInt8"), {DType::fp16, "HasFp16"}, {DType::bf16, "HasBf16"}}) {
-      if (!parameters_.has(dtype)) flags.push_back(fmt::format("-G{}=0", name));
-    }
+    Words flags{"--cc",          "--assert",       "--no-timing",    "-O3",
+                "-fno-dfg",      "-Wno-fatal",     "-Werror-MODDUP", "--top-module",
+                "systole_array", "--timescale",    "1ns/1ps",        "--unroll-count",
+                "2048",          "--output-split", "5000",           "--output-split-cfuncs",
+                "500",           "--x-initial",    "unique"};
+    for (const auto& [name, value] : parameters_.values())
+      flags.push_back(fmt::format("-G{}={}", name, value));
     if (options_.waves != WaveFormat::none) {
       flags = flags + Words{options_.waves == WaveFormat::fst ? "--trace-fst" : "--trace",
                             "--trace-max-width",
@@ -355,10 +337,6 @@ class Build {
 };
 
 }  // namespace
-
-std::string RtlParameters::name() const {
-  return fmt::format("{}x{}{}{}", rows, cols, only ? "-" : "", only ? info(*only).name : "");
-}
 
 fs::path verilate(const RtlSources& sources, const RtlParameters& parameters,
                   const BuildOptions& options) {

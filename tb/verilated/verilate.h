@@ -5,22 +5,11 @@
 #include <optional>
 #include <string>
 
-#include "sc_models/numerics/dtype.h"
 #include "tb/verilated/rtl_options.h"
+#include "tb/verilated/rtl_parameters.h"
 #include "tb/verilated/rtl_sources.h"
 
 namespace systole {
-
-/// The parameters of systole_array.
-struct RtlParameters {
-  uint32_t rows = 1;
-  uint32_t cols = 1;
-  std::optional<DType> only;  ///< Build this one datapath, not all.
-
-  bool has(DType dtype) const { return !only || only == dtype; }
-  /// For example "3x5" or "2x2-fp16".
-  std::string name() const;
-};
 
 struct BuildOptions {
   WaveFormat waves = WaveFormat::none;
