@@ -98,6 +98,7 @@ void ClockedEngine::drive_beat() {
   in_.in_valid = beats_left_ > 0 && pause_left_ == 0;
   if (beats_left_ == 0) {  // Ask whether a deep tile could begin.
     in_.first = true;
+    in_.last = false;
     in_.depth = config_.rows;
     in_.wants_preload = false;
     return;

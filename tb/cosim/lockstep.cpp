@@ -24,59 +24,75 @@ std::string show_sum(uint32_t bits, DType dtype) {
 
 }  // namespace
 
-Lockstep::Lockstep(PinArray& rtl, uint32_t rows, uint32_t cols)
-    : rtl_(rtl), reference_(rows, cols), rows_(rows), cols_(cols) {}
+Lockstep::Lockstep(PinArray& rtl, const RtlParameters& parameters, bool stalls_its_own_way)
+    : rtl_(rtl),
+      reference_(parameters.rows, parameters.cols, parameters.float_stages),
+      rows_(parameters.rows),
+      cols_(parameters.cols),
+      stalls_its_own_way_(stalls_its_own_way) {}
 
 const ArrayOutputs& Lockstep::settle(const ArrayInputs& in) {
-  const ArrayOutputs& want = reference_.settle(in);
   const ArrayOutputs& got = rtl_.settle(in);
-  if (got != want) throw ArrayError(describe_outputs(got, want));
+  if (!is_in_step_ || in.reset) return got;
+  const ArrayOutputs& want = reference_.settle(in);
+  const bool stalls =
+      (want.out_valid && !in.out_ready) || (want.preload_ready && !in.preload_valid);
+  is_in_step_ = !(stalls && stalls_its_own_way_);
+  if (is_in_step_) compare_outputs(in, got, want);
   if (got.out_valid && in.out_ready) result_row_ = (result_row_ + 1) % rows_;
-  if (in.reset) result_row_ = 0;
   return got;
 }
 
 void Lockstep::clock(const ArrayInputs& in) {
-  sums_before_.assign(reference_.sums().begin(), reference_.sums().end());
-  reference_.clock(in);
-  rtl_.clock(in);
-  const std::span<const uint32_t> got = rtl_.sums();
-  if (std::ranges::equal(got, reference_.sums())) return;
-  const size_t pe = std::ranges::mismatch(got, reference_.sums()).in1 - got.begin();
-  throw ArrayError(describe_sum(pe, in.reset));
-}
-
-std::string Lockstep::describe_outputs(const ArrayOutputs& got, const ArrayOutputs& want) const {
-  for (const auto& [name, pin] : {std::pair("in_ready_o", &ArrayOutputs::in_ready),
-                                  {"preload_ready_o", &ArrayOutputs::preload_ready},
-                                  {"out_valid_o", &ArrayOutputs::out_valid},
-                                  {"out_last_o", &ArrayOutputs::out_last},
-                                  {"busy_o", &ArrayOutputs::busy}}) {
-    if (got.*pin == want.*pin) continue;
-    return fmt::format("{} is {:d} in the RTL and {:d} in the reference", name, got.*pin,
-                       want.*pin);
+  if (in.reset) {
+    is_in_step_ = true;
+    result_row_ = 0;
   }
-  const size_t j = std::ranges::mismatch(got.out, want.out).in1 - got.out.begin();
-  return fmt::format("lane {} of out_o, {}, is {:#010x} in the RTL and {:#010x} in the reference",
-                     j,
-                     want.out_valid ? fmt::format("the result of PE({}, {})", result_row_, j)
-                                    : "while no result is valid",
-                     got.out[j], want.out[j]);
+  rtl_.clock(in);
+  if (!is_in_step_) return;
+  reference_.clock(in);
+  const std::span<const uint32_t> got = rtl_.sums();
+  const std::span<const uint32_t> want = reference_.sums();
+  for (size_t i = 0; i < rows_; ++i) {
+    for (size_t j = 0; j < cols_; ++j) {
+      if (got[i * cols_ + j] != want[i * cols_ + j] && reference_.has_stepped(i, j))
+        throw ArrayError(describe_sum(i, j));
+    }
+  }
 }
 
-std::string Lockstep::describe_sum(size_t pe, bool in_reset) {
+void Lockstep::compare_outputs(const ArrayInputs& in, const ArrayOutputs& got,
+                               const ArrayOutputs& want) const {
+  const auto compare = [&](std::string_view name, bool ArrayOutputs::*pin) {
+    if (got.*pin == want.*pin) return;
+    throw ArrayError(
+        fmt::format("{} is {:d} in the RTL and {:d} in the reference", name, got.*pin, want.*pin));
+  };
+  if (in.in_valid) compare("in_ready_o", &ArrayOutputs::in_ready);
+  compare("preload_ready_o", &ArrayOutputs::preload_ready);
+  compare("out_valid_o", &ArrayOutputs::out_valid);
+  if (want.out_valid) compare("out_last_o", &ArrayOutputs::out_last);
+  compare("busy_o", &ArrayOutputs::busy);
+  if (!want.out_valid || got.out == want.out) return;
+  const size_t j = std::ranges::mismatch(got.out, want.out).in1 - got.out.begin();
+  throw ArrayError(
+      fmt::format("lane {0} of out_o, the result of PE({1}, {0}), is {2:#010x} in the RTL and "
+                  "{3:#010x} in the reference",
+                  j, result_row_, got.out[j], want.out[j]));
+}
+
+std::string Lockstep::describe_sum(size_t i, size_t j) {
   const DType dtype = reference_.dtype();
-  const PeArray::Step step = reference_.latest_step(pe / cols_, pe % cols_);
-  const std::string start = (step.preload ? "preload " : "sum ") +
-                            show_sum(step.preload.value_or(sums_before_[pe]), dtype);
-  std::string action = in_reset ? "is reset" : "does not multiply, and has " + start;
+  const PeArray::Step step = reference_.latest_step(i, j);
+  const std::string start = (step.is_first ? "preload " : "sum ") + show_sum(step.start, dtype);
+  std::string action = "does not multiply, and has " + start;
   if (step.multiplied) {
     action = fmt::format("adds {} a = {} times b = {} to {}", info(dtype).name,
                          show_operand(step.a, dtype), show_operand(step.b, dtype), start);
   }
-  return fmt::format("PE({}, {}) {}; the RTL gives {} and the reference {}", pe / cols_, pe % cols_,
-                     action, show_sum(rtl_.sums()[pe], dtype),
-                     show_sum(reference_.sums()[pe], dtype));
+  return fmt::format("PE({}, {}) {}; the RTL gives {} and the reference {}", i, j, action,
+                     show_sum(rtl_.sums()[i * cols_ + j], dtype),
+                     show_sum(reference_.sums()[i * cols_ + j], dtype));
 }
 
 }  // namespace systole

@@ -1,30 +1,34 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "sc_models/compute/pe_array.h"
+#include "tb/verilated/rtl_parameters.h"
 
 namespace systole {
 
-/// Drives an array and the PeArray reference with the same pins, and compares every output and
-/// every accumulator on every cycle. The first difference throws ArrayError.
+/// Drives an array and the PeArray reference with the same pins. In every cycle it compares each
+/// output that has a meaning, and the sum of each PE that has taken a step. The first difference
+/// throws ArrayError.
 class Lockstep : public PinArray {
  public:
-  Lockstep(PinArray& rtl, uint32_t rows, uint32_t cols);
+  /// An array that `stalls_its_own_way` is let go at its first stall, until the next reset.
+  Lockstep(PinArray& rtl, const RtlParameters& parameters, bool stalls_its_own_way = false);
 
   const ArrayOutputs& settle(const ArrayInputs& in) override;
   void clock(const ArrayInputs& in) override;
   std::span<const uint32_t> sums() override { return rtl_.sums(); }
 
  private:
-  std::string describe_outputs(const ArrayOutputs& got, const ArrayOutputs& want) const;
-  std::string describe_sum(size_t pe, bool in_reset);
+  void compare_outputs(const ArrayInputs& in, const ArrayOutputs& got,
+                       const ArrayOutputs& want) const;
+  std::string describe_sum(size_t i, size_t j);
 
   PinArray& rtl_;
   PeArray reference_;
   size_t rows_, cols_;
-  std::vector<uint32_t> sums_before_;
+  bool stalls_its_own_way_;
+  bool is_in_step_ = true;
   size_t result_row_ = 0;
 };
 

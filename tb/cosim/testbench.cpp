@@ -25,7 +25,7 @@ class Testbench {
         stimulus_(stimulus),
         traffic_(stimulus.traffic),
         random_(seed),
-        array_(rtl, rows_, cols_),
+        array_(rtl, parameters),
         outcome_(outcome),
         coverage_(outcome.coverage),
         scoreboard_(rows_, cols_, coverage_),

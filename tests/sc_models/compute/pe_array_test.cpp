@@ -7,6 +7,7 @@
 namespace systole {
 namespace {
 
+using testing::_;
 using testing::ElementsAre;
 using Row = std::vector<uint32_t>;
 
@@ -28,20 +29,20 @@ void check_worked_example(PinArray& array, const std::function<void()>& after_cy
     in.a = columns_of_a[cycle % 3];
     in.b = rows_of_b[cycle % 3];
     const ArrayOutputs& out = array.settle(in);
-    EXPECT_TRUE(out.in_ready);
+    EXPECT_EQ(out.in_ready, in.in_valid);
     busy_cycles += out.busy ? 1 : 0;
     if (out.out_valid) results.emplace_back(cycle, out.out);
-    EXPECT_EQ(out.out_last, cycle == 8);
+    EXPECT_EQ(out.out_valid && out.out_last, cycle == 8);
     array.clock(in);
     after_cycle();
     sums.emplace_back(array.sums().begin(), array.sums().end());
   }
 
   EXPECT_EQ(busy_cycles, 7);  // 27 MACs in 63 PE-cycles.
-  EXPECT_THAT(sums[0], ElementsAre(9, 0, 0, 0, 0, 0, 0, 0, 0));
-  EXPECT_THAT(sums[1], ElementsAre(21, 8, 0, 36, 0, 0, 0, 0, 0));
-  EXPECT_THAT(sums[2], ElementsAre(30, 18, 7, 66, 32, 0, 63, 0, 0));
-  EXPECT_THAT(sums[3], ElementsAre(30, 24, 15, 84, 57, 28, 111, 56, 0));
+  EXPECT_THAT(sums[0], ElementsAre(9, _, _, _, _, _, _, _, _));
+  EXPECT_THAT(sums[1], ElementsAre(21, 8, _, 36, _, _, _, _, _));
+  EXPECT_THAT(sums[2], ElementsAre(30, 18, 7, 66, 32, _, 63, _, _));
+  EXPECT_THAT(sums[3], ElementsAre(30, 24, 15, 84, 57, 28, 111, 56, _));
   EXPECT_THAT(sums[4], ElementsAre(30, 24, 18, 84, 69, 48, 138, 96, 49));
   EXPECT_THAT(sums[5], ElementsAre(30, 24, 18, 84, 69, 54, 138, 114, 81));
   EXPECT_THAT(sums[6], ElementsAre(30, 24, 18, 84, 69, 54, 138, 114, 90));
@@ -61,8 +62,9 @@ TEST(PeArray, WorkedExampleCycleByCycle) {
 
 TEST(RtlArray, WorkedExampleCycleByCycle) {
   RtlArray array(verilate(load_rtl(), {3, 3}), {3, 3});
+  array.settle(ArrayInputs(3, 3));
   // No product here is zero, so a PE was busy if its sum changed.
-  Row before(9);
+  Row before(array.sums().begin(), array.sums().end());
   std::vector<size_t> active;
   check_worked_example(array, [&] {
     size_t& changed = active.emplace_back();
@@ -98,7 +100,41 @@ TEST(PeArray, SpacesTilesSoThatNoTwoResultsMeet) {
   EXPECT_THAT(starts({9, 1, 9}, false), ElementsAre(0, 14, 20));
 }
 
-TEST(PeArray, HoldsStillForBackPressureAndForALatePreload) {
+TEST(PeArray, OpenTilesTakeTurnsAndAMissedTurnCostsAWholeOne) {
+  PeArray array(1, 1, 3);
+  ArrayInputs in(1, 1);
+  in.dtype = DType::bf16;
+  in.row_valid = in.col_valid = {1};
+  in.b = {0x3F80};  // 1
+  struct Beat {
+    size_t offered_at;
+    bool first, last;
+    uint16_t a;
+  };
+  // 1 + 4 + 16 and 2 + 8. The fourth beat comes a cycle after its turn.
+  const std::vector<Beat> beats{{0, true, false, 0x3F80},
+                                {0, true, false, 0x4000},
+                                {0, false, false, 0x4080},
+                                {5, false, true, 0x4100},
+                                {0, false, true, 0x4180}};
+  std::vector<size_t> taken_at;
+  std::vector<std::pair<size_t, uint32_t>> results;
+  for (size_t cycle = 0; cycle < 20; ++cycle) {
+    const Beat& beat = beats[taken_at.size() % beats.size()];
+    in.in_valid = taken_at.size() < beats.size() && cycle >= beat.offered_at;
+    in.first = beat.first;
+    in.last = beat.last;
+    in.a = {beat.a};
+    const ArrayOutputs& out = array.settle(in);
+    if (in.in_valid && out.in_ready) taken_at.push_back(cycle);
+    if (out.out_valid) results.emplace_back(cycle, out.out[0]);
+    array.clock(in);
+  }
+  EXPECT_THAT(taken_at, ElementsAre(0, 1, 3, 7, 9));
+  EXPECT_THAT(results, ElementsAre(std::pair(11, 0x41200000), std::pair(13, 0x41A80000)));
+}
+
+TEST(PeArray, LosesNothingToBackPressureOrALatePreload) {
   PeArray array(2, 1);
   ArrayInputs in(2, 1);
   in.row_valid = {1, 1};
@@ -109,14 +145,16 @@ TEST(PeArray, HoldsStillForBackPressureAndForALatePreload) {
   std::vector<uint32_t> preloads{200, 100};
   Row results;
   for (size_t cycle = 0; cycle < 40; ++cycle) {
-    in.preload_valid = !preloads.empty() && cycle % 4 == 3;
+    in.preload_valid |= !preloads.empty() && cycle % 4 == 3;
     in.preload = {in.preload_valid ? preloads.back() : 999};
     in.out_ready = cycle % 7 == 0;
     const ArrayOutputs out = array.settle(in);
-    if (in.preload_valid && out.preload_ready) preloads.pop_back();
     if (out.out_valid && in.out_ready) results.push_back(out.out[0]);
     array.clock(in);
     if (out.in_ready) in.in_valid = false;
+    if (!in.preload_valid || !out.preload_ready) continue;
+    in.preload_valid = false;
+    preloads.pop_back();
   }
   EXPECT_THAT(results, ElementsAre(110, 215));
 }
