@@ -4,20 +4,10 @@
 #include <memory>
 
 #include "sc_models/compute/array_pins.h"
-#include "tb/verilated/code_coverage.h"
 #include "tb/verilated/verilate.h"
+#include "tb/verilated/verilated_model.h"
 
 namespace systole {
-
-struct RtlRun {
-  Waves waves;
-  uint64_t seed = 1;      ///< Of the bits that registers start with.
-  std::string name;       ///< For the message, should the RTL loop for ever.
-  bool coverage = false;  ///< The library must have been built with it.
-  /// Told the first 100 different warnings of the RTL, and errors that do not stop it, without
-  /// their time. Whatever else it prints goes to standard error.
-  WarningListener on_warning;
-};
 
 /// The Verilated array. It is reset before its first cycle, and throws ArrayError when an assertion
 /// fails. Instances are independent; each must stay on the thread that made it.
@@ -38,13 +28,10 @@ class RtlArray : public PinArray {
 
  private:
   void power_up();
-  std::string coverage_text() const;
 
   struct Model;
   std::unique_ptr<Model> model_;
   ArrayOutputs out_;
-  bool counts_coverage_;
-  std::string coverage_at_reset_;
   bool was_reset_ = false;
 };
 

@@ -2,11 +2,38 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
+#include "sc_models/base/arithmetic.h"
 #include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/settings.h"
 #include "tb/verilated/rtl_types.h"
 
 namespace systole {
+namespace {
+
+/// What Verilator needs at its peak, from measurement.
+constexpr uint64_t kBuildBytesPerPe = 110 * kKiB;
+
+std::map<std::string, size_t> array_port_bits(size_t rows, size_t cols) {
+  std::map<std::string, size_t> bits{{"dtype_i", 2},
+                                     {"depth_i", std::bit_width(rows)},
+                                     {"row_valid_i", rows},
+                                     {"a_i", rows * 16},
+                                     {"col_valid_i", cols},
+                                     {"b_i", cols * 16},
+                                     {"preload_i", cols * 32},
+                                     {"out_o", cols * 32},
+                                     {"sums_o", rows * cols * 32}};
+  for (const char* name : {"clk_i", "rst_ni", "overlap_i", "in_valid_i", "in_ready_o", "first_i",
+                           "last_i", "wants_preload_i", "preload_valid_i", "preload_ready_o",
+                           "out_valid_o", "out_ready_i", "out_last_o", "busy_o"}) {
+    bits[name] = 1;
+  }
+  return bits;
+}
+
+}  // namespace
 
 std::string RtlParameters::name() const {
   std::string name = fmt::format("{}x{}", rows, cols);
@@ -24,6 +51,15 @@ std::vector<std::pair<std::string, uint32_t>> RtlParameters::values() const {
   }
   if (float_stages > 1) values.emplace_back("FloatStages", float_stages);
   return values;
+}
+
+RtlTop RtlParameters::top() const {
+  return {.module = "systole_array",
+          .name = name(),
+          .parameters = values(),
+          .port_bits = array_port_bits(rows, cols),
+          .traced_bits = size_t{32} * std::max(rows, cols),
+          .build_bytes = uint64_t{rows} * cols * kBuildBytesPerPe};
 }
 
 RtlParameters rtl_parameters(const DeviceConfig& device) {

@@ -8,6 +8,7 @@
 
 #include "sc_models/numerics/dtype.h"
 #include "tb/verilated/rtl_sources.h"
+#include "tb/verilated/rtl_top.h"
 
 namespace systole {
 
@@ -25,6 +26,7 @@ struct RtlParameters {
   std::string name() const;
   /// Those that differ from the module's defaults, and always the size, by their names in the RTL.
   std::vector<std::pair<std::string, uint32_t>> values() const;
+  RtlTop top() const;
 };
 
 /// Of the device's array. Throws InputError if `array.datapaths` names a type that the RTL lacks.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <sstream>
 
 #include "sw/io/builtin_files.h"
 #include "sw/io/input_file.h"
@@ -92,12 +93,27 @@ std::vector<std::string> RtlSources::units() const {
   return paths;
 }
 
-RtlSources load_rtl(const std::string& folder) {
+bool RtlSources::has_module(std::string_view name) const {
+  return std::ranges::any_of(files, [&](const auto& file) {
+    std::istringstream lines(file.second);
+    for (std::string line; std::getline(lines, line);) {
+      std::ranges::replace_if(
+          line, [](char letter) { return letter == '#' || letter == '(' || letter == ';'; }, ' ');
+      std::string keyword;
+      std::string declared;
+      std::istringstream(line) >> keyword >> declared;
+      if (keyword == "module" && declared == name) return true;
+    }
+    return false;
+  });
+}
+
+RtlSources load_rtl(const std::string& folder, std::string_view part) {
   RtlSources sources{folder};
   if (folder.empty()) {
-    constexpr std::string_view kPrefix = "rtl/array/";
+    const std::string prefix = fmt::format("rtl/{}/", part);
     for (const auto& [path, content] : builtin_files()) {
-      if (path.starts_with(kPrefix)) sources.files.emplace(path.substr(kPrefix.size()), content);
+      if (path.starts_with(prefix)) sources.files.emplace(path.substr(prefix.size()), content);
     }
     return sources;
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace systole {
@@ -13,10 +14,11 @@ struct RtlSources {
 
   /// The files to compile, packages first. The others are only included.
   std::vector<std::string> units() const;
+  bool has_module(std::string_view name) const;
 };
 
-/// Reads the .sv, .v, .svh, .svi and .vh files under `folder`, or the built-in RTL if it is empty.
-/// Throws InputError.
-RtlSources load_rtl(const std::string& folder = {});
+/// Reads the .sv, .v, .svh, .svi and .vh files under `folder`, or if it is empty those that are
+/// built in under rtl/`part`. Throws InputError.
+RtlSources load_rtl(const std::string& folder = {}, std::string_view part = "array");
 
 }  // namespace systole

@@ -16,7 +16,6 @@
 #include "tb/os/fingerprint.h"
 #include "tb/os/process.h"
 #include "tb/verilated/build_cache.h"
-#include "tb/verilated/rtl_ports.h"
 
 // Verilator and the compiler run in the build's own folder, on relative names, so no path of the
 // user's is ever parsed by a shell. Verilator's makefile is not run: it refuses a folder with a
@@ -30,8 +29,6 @@ using Words = std::vector<std::string>;
 /// Generated files are joined, since each unit costs a second for Verilator's headers. One unit
 /// takes a small model whole; a large one is cut so that no compiler needs much memory.
 constexpr uint64_t kUnitBytes = 1500 * kKiB;
-/// What Verilator needs at its peak, from measurement.
-constexpr uint64_t kBuildBytesPerPe = 110 * kKiB;
 constexpr size_t kLongestLog = 4000;
 
 Words operator+(Words words, const Words& more) {
@@ -74,11 +71,11 @@ Words lines_with(std::string_view start, const std::string& text) {
   return found;
 }
 
-std::string shim_text() {
+std::string shim_text(const RtlTop& top) {
   std::string text = "#define PORTS";
-  for (const auto& [name, bits] : port_bits({})) text += fmt::format(" PORT({})", name);
+  for (const auto& [name, bits] : top.port_bits) text += fmt::format(" PORT({})", name);
   const auto shim =
-      std::ranges::find(builtin_files(), "tb/verilated/shim/array_shim.cpp", &BuiltinFile::path);
+      std::ranges::find(builtin_files(), "tb/verilated/shim/model_shim.cpp", &BuiltinFile::path);
   return fmt::format("{}\n{}", text, shim->content);
 }
 
@@ -100,15 +97,15 @@ std::string staged_name(const std::string& path) {
 
 class Build {
  public:
-  Build(const RtlSources& sources, const RtlParameters& parameters, const BuildOptions& options)
-      : sources_(sources), parameters_(parameters), options_(options) {}
+  Build(const RtlSources& sources, const RtlTop& top, const BuildOptions& options)
+      : sources_(sources), top_(top), options_(options) {}
 
   fs::path library() {
     Fingerprint print = common_fingerprint();
-    print.add(shim_text());
+    print.add(shim_text(top_));
     for (const std::string& word : verilator_flags()) print.add(word);
     for (const auto& [path, text] : sources_.files) print.add(path).add(text);
-    const std::string name = fmt::format("array-{}-{}", parameters_.name(), print.hex());
+    const std::string name = fmt::format("{}-{}-{}", top_.module, top_.name, print.hex());
     fs::path library =
         cache_.get(name + ".so", [this](const ScratchFolder& folder) { return build(folder); });
     if (sources_.folder.empty()) return library;
@@ -139,17 +136,29 @@ class Build {
     // The DFG optimiser would assemble sums_o in time that is quadratic in its width. Registers
     // start with random bits, to test the reset. Of two modules of one name, only one would be
     // tested.
-    Words flags{"--cc",          "--assert",       "--no-timing",    "-O3",
-                "-fno-dfg",      "-Wno-fatal",     "-Werror-MODDUP", "--top-module",
-                "systole_array", "--timescale",    "1ns/1ps",        "--unroll-count",
-                "2048",          "--output-split", "5000",           "--output-split-cfuncs",
-                "500",           "--x-initial",    "unique"};
-    for (const auto& [name, value] : parameters_.values())
+    Words flags{"--cc",
+                "--assert",
+                "--no-timing",
+                "-O3",
+                "-fno-dfg",
+                "-Wno-fatal",
+                "-Werror-MODDUP",
+                "--timescale",
+                "1ns/1ps",
+                "--unroll-count",
+                "2048",
+                "--output-split",
+                "5000",
+                "--output-split-cfuncs",
+                "500",
+                "--x-initial",
+                "unique"};
+    flags = flags + Words{"--top-module", top_.module, "--prefix", "Vtop"};
+    for (const auto& [name, value] : top_.parameters)
       flags.push_back(fmt::format("-G{}={}", name, value));
     if (options_.waves != WaveFormat::none) {
       flags = flags + Words{options_.waves == WaveFormat::fst ? "--trace-fst" : "--trace",
-                            "--trace-max-width",
-                            std::to_string(32 * std::max(parameters_.rows, parameters_.cols))};
+                            "--trace-max-width", std::to_string(top_.traced_bits)};
     }
     if (options_.coverage) {
       // Version 5.052 takes a temporary of its own in a counted function for an outer variable.
@@ -161,8 +170,7 @@ class Build {
 
   /// The files of Verilator's own library that the model's make fragment lists.
   static Words runtime_files(const ScratchFolder& folder) {
-    Words names =
-        lines_with("verilated", read_bytes(folder.path() / "model/Vsystole_array_classes.mk"));
+    Words names = lines_with("verilated", read_bytes(folder.path() / "model/Vtop_classes.mk"));
     for (std::string& name : names) name = name.substr(0, name.find(' '));
     return names;
   }
@@ -189,18 +197,18 @@ class Build {
                   const std::scoped_lock lock(reporting);
                   report(static_cast<double>(++done) / static_cast<double>(objects.size() + 2));
                 });
-    const Words link{"g++", "-shared", "-pthread", "-Wl,-Bsymbolic,-z,defs", "-o", "array.so"};
+    const Words link{"g++", "-shared", "-pthread", "-Wl,-Bsymbolic,-z,defs", "-o", "model.so"};
     run(link + objects + libraries(), folder, "does not link");
-    return folder.path() / "array.so";
+    return folder.path() / "model.so";
   }
 
   void require_host_memory() const {
-    const uint64_t needed = uint64_t{parameters_.rows} * parameters_.cols * kBuildBytesPerPe;
+    const uint64_t needed = top_.build_bytes;
     const uint64_t present = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
     if (needed <= present) return;
     throw InputError(
-        fmt::format("Verilating a {} array needs about {} of memory, and this computer has {}",
-                    parameters_.name(), format_bytes(needed), format_bytes(present)));
+        fmt::format("Verilating the RTL at {} needs about {} of memory, and this computer has {}",
+                    top_.name, format_bytes(needed), format_bytes(present)));
   }
 
   void generate(const ScratchFolder& folder) {
@@ -213,8 +221,7 @@ class Build {
     words.insert(words.end(), folders.begin(), folders.end());
     for (const std::string& path : sources_.units()) words.push_back(staged_name(path));
     log_ = run(words + Words{"--Mdir", "model"}, folder, "does not compile").err;
-    const std::string ports =
-        port_errors(read_bytes(folder.path() / "model/Vsystole_array.h"), parameters_);
+    const std::string ports = port_errors(read_bytes(folder.path() / "model/Vtop.h"), top_);
     if (!ports.empty()) refuse("has the wrong ports", ports);
     if (!sources_.folder.empty())
       require_no_other_files(run(words + Words{"-E"}, folder, "does not compile").out);
@@ -232,7 +239,7 @@ class Build {
   }
 
   /// Code that runs only at start-up is compiled apart, without optimisation, if there is much.
-  static std::vector<Unit> join_into_units(const ScratchFolder& folder) {
+  std::vector<Unit> join_into_units(const ScratchFolder& folder) const {
     std::set<fs::path> files;
     uint64_t total_bytes = 0;
     for (const fs::directory_entry& file : fs::directory_iterator(folder.path() / "model")) {
@@ -240,7 +247,7 @@ class Build {
       files.insert(file.path());
       total_bytes += file.file_size();
     }
-    std::vector<Unit> units{{shim_text()}};
+    std::vector<Unit> units{{shim_text(top_)}};
     for (const bool hot : {true, false}) {
       for (const fs::path& file : files) {
         const std::string name = file.filename();
@@ -275,7 +282,7 @@ class Build {
     return name + ".o";
   }
 
-  /// Verilator's own library is the same for every array, so its objects are entries too.
+  /// Verilator's own library is the same for every model, so its objects are entries too.
   std::string runtime_object(const std::string& name) const {
     const auto build = [&](const ScratchFolder& folder) {
       folder.write("runtime.cpp",
@@ -326,11 +333,11 @@ class Build {
   }
 
   void report(double share) const {
-    if (options_.on_progress) options_.on_progress(parameters_.name(), share);
+    if (options_.on_progress) options_.on_progress(top_.name, share);
   }
 
   const RtlSources& sources_;
-  const RtlParameters& parameters_;
+  const RtlTop& top_;
   const BuildOptions& options_;
   BuildCache cache_;
   std::optional<std::string> log_;  ///< Verilator's, once it has run.
@@ -338,9 +345,8 @@ class Build {
 
 }  // namespace
 
-fs::path verilate(const RtlSources& sources, const RtlParameters& parameters,
-                  const BuildOptions& options) {
-  return Build(sources, parameters, options).library();
+fs::path verilate(const RtlSources& sources, const RtlTop& top, const BuildOptions& options) {
+  return Build(sources, top, options).library();
 }
 
 }  // namespace systole

@@ -1,6 +1,6 @@
-// A C interface to the Verilated systole_array. The program holds this text, compiles it with each
-// model, and loads the result; tb/verilated/rtl_array.cpp is the other side. It puts a definition
-// of PORTS in front: PORT(name) for each.
+// A C interface to a Verilated module. The program holds this text, compiles it with each model,
+// and loads the result; tb/verilated/verilated_model.cpp is the other side. It puts a definition of
+// PORTS in front: PORT(name) for each.
 
 #include <array>
 #include <cstdarg>
@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "Vsystole_array.h"
+#include "Vtop.h"
 #include "verilated_cov.h"
 
 #if VM_TRACE_FST
@@ -34,11 +34,11 @@ struct Model {
     context.randReset(2);
     context.randSeed(seed);
     context.traceEverOn(VM_TRACE != 0);
-    top = std::make_unique<Vsystole_array>(&context, "");
+    top = std::make_unique<Vtop>(&context, "");
   }
 
   VerilatedContext context;
-  std::unique_ptr<Vsystole_array> top;
+  std::unique_ptr<Vtop> top;
 #if VM_TRACE
   Trace trace;
 #endif
@@ -109,7 +109,7 @@ EXPORTED void systole_close(void* handle) {
 
 /// Verilator keeps a port in the smallest integer that holds it, or in 32-bit words.
 EXPORTED void* systole_port(void* handle, const char* name) {
-  Vsystole_array& top = *static_cast<Model*>(handle)->top;
+  Vtop& top = *static_cast<Model*>(handle)->top;
 #define PORT(port) \
   if (std::strcmp(name, #port) == 0) return &top.port;
   PORTS

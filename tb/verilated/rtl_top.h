@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace systole {
+
+/// A module to Verilate, with all that a build and a run need to know of it. Its clock is clk_i.
+struct RtlTop {
+  std::string module;
+  std::string name;  ///< Of this instance, for people and for the cache, such as "3x5".
+  std::vector<std::pair<std::string, uint32_t>> parameters;
+  std::map<std::string, size_t> port_bits;  ///< The ports that it must have. Inputs end in "i".
+  size_t traced_bits = 0;                   ///< Waves leave out signals that are wider.
+  uint64_t build_bytes = 0;                 ///< The memory that Verilator needs at its peak.
+};
+
+/// What is wrong with the ports that a Verilated model's header declares; empty if nothing is.
+/// Further outputs do no harm, but nothing would drive a further input.
+std::string port_errors(const std::string& header, const RtlTop& top);
+
+}  // namespace systole
