@@ -1,19 +1,21 @@
 // An output-stationary systolic array of Rows x Cols PEs.
 //
 // A flows right and B flows down. Row i and column j are fed i and j cycles late, so PE(i, j) meets
-// element k of a tile i + j + k cycles after its first beat. A tile's results leave a row a cycle
-// while the next tile computes. Everything holds still while a result is not taken or a preload row
-// is missing. Lane 0 of a vector port is in its lowest bits. The reset is synchronous.
+// a beat i + j cycles after it entered. A tile's results leave a row a cycle while the next tile
+// computes. Up to FloatStages tiles of one float type are open at once, and take turns: a beat that
+// is not a first belongs to the open tile that has waited longest.
+// Lane 0 of a vector port is in its lowest bits. The reset is synchronous.
 module systole_array #(
-    parameter int Rows    = 4,
-    parameter int Cols    = 4,
+    parameter int Rows = 4,
+    parameter int Cols = 4,
     parameter bit HasInt8 = 1,
     parameter bit HasFp16 = 1,
-    parameter bit HasBf16 = 1
+    parameter bit HasBf16 = 1,
+    parameter int FloatStages = 1  // The cycles of a float multiply-add, from 1 to 8.
 ) (
     input logic clk_i,
     input logic rst_ni,
-    input logic overlap_i, // Low: a tile waits until the wave of the one before has left.
+    input logic overlap_i, // Low: once a tile has ended, none begins until the wave has left.
 
     // A beat is one k of a tile: a column of A and a row of B.
     input  logic                      in_valid_i,
@@ -33,32 +35,37 @@ module systole_array #(
     output logic               preload_ready_o,
     input  logic [Cols*32-1:0] preload_i,
 
-    // Rows rows of results for every tile.
+    // Rows rows of results for every tile, in the order of their last beats.
     output logic               out_valid_o,
     input  logic               out_ready_i,
     output logic               out_last_o,
     output logic [Cols*32-1:0] out_o,
 
     output logic                    busy_o,  // A beat is entering, or on its way through the PEs.
-    output logic [Rows*Cols*32-1:0] sums_o   // Every accumulator, row-major. For verification.
+    output logic [Rows*Cols*32-1:0] sums_o   // Each PE's newest sum, row-major. For verification.
 );
 
-  logic advance, takes_beat, takes_preload;
-  logic [1:0] dtype;
-  logic [Rows-1:0] row_done;  // In the last column, where no deskew is left to wait for.
-  logic [Cols*32-1:0] out_d, out_q;
-  logic out_valid_q, out_last_q;
+  localparam bit HasFloat = HasFp16 || HasBf16;
+  // Long enough for every beat in the skew, and whole turns, so that each finds its sum again.
+  localparam int Lap = (Rows + FloatStages - 1) / FloatStages * FloatStages;
+  // A tile's rows, and those that are still on their way when the next tile ends.
+  localparam int ResultRows = Rows + Cols + FloatStages;
 
-  // What enters PE(i, j) from the left and from above; the last of each leaves the array.
-  wire [18:0] a[Rows][Cols+1]  /*verilator split_var*/;
-  wire [16:0] b[Rows+1][Cols]  /*verilator split_var*/;
-  // Each column's buses. A result passes from its PE down through those below.
-  wire [31:0] result[Rows][Cols]  /*verilator split_var*/;
-  wire [31:0] preload[Cols]  /*verilator split_var*/;
+  logic is_float, is_bf16, takes_beat, has_credit, mutes, replays;
+  logic [Rows*32-1:0] a;
+  logic [Cols*32-1:0] b, preload, result;
+  logic [Cols-1:0] result_valid;
+
+  // Where a datapath is left out these are constants, and synthesis drops its logic.
+  assign is_float = HasFloat && (!HasInt8 || dtype_i != systole_pkg::Int8);
+  assign is_bf16 = HasBf16 && (!HasFp16 || dtype_i == systole_pkg::Bf16);
+  assign takes_beat = in_valid_i && in_ready_o;
 
   systole_pacer #(
       .Rows(Rows),
-      .Cols(Cols)
+      .Cols(Cols),
+      .FloatStages(FloatStages),
+      .Lap(Lap)
   ) u_pacer (
       .clk_i,
       .rst_ni,
@@ -67,132 +74,73 @@ module systole_array #(
       .in_ready_o,
       .first_i,
       .last_i,
-      .dtype_i,
+      .is_float_i(is_float),
+      .is_bf16_i(is_bf16),
       .depth_i,
       .wants_preload_i,
       .preload_valid_i,
       .preload_ready_o,
-      .result_waits_i(out_valid_q && !out_ready_i),
-      .advance_o(advance),
-      .dtype_o(dtype),
+      .has_credit_i(has_credit),
+      .mutes_o(mutes),
+      .replays_o(replays),
       .busy_o
   );
 
-  assign takes_beat = in_valid_i && in_ready_o;
-  assign takes_preload = preload_valid_i && preload_ready_o;
+  systole_skew #(
+      .Rows(Rows),
+      .Cols(Cols),
+      .Lap (Lap)
+  ) u_skew (
+      .clk_i,
+      .rst_ni,
+      .mutes_i(mutes),
+      .replays_i(replays),
+      .takes_beat_i(takes_beat),
+      .flags_i({last_i, wants_preload_i, is_float, is_bf16}),
+      .row_valid_i,
+      .a_i,
+      .col_valid_i,
+      .b_i,
+      .preload_i,
+      .a_o(a),
+      .b_o(b),
+      .preload_o(preload)
+  );
 
-  // Lanes that take no part carry zeros, so that nothing toggles behind them.
-  for (genvar i = 0; i < Rows; i++) begin : g_row_ends
-    logic [16:0] operand;
-    logic [18:0] unused_a;
-    assign operand  = row_valid_i[i] ? {1'b1, a_i[i*16+:16]} : '0;
-    assign unused_a = a[i][Cols];
+  systole_grid #(
+      .Rows(Rows),
+      .Cols(Cols),
+      .HasInt8(HasInt8),
+      .HasFp16(HasFp16),
+      .HasBf16(HasBf16),
+      .FloatStages(FloatStages)
+  ) u_grid (
+      .clk_i,
+      .rst_ni,
+      .a_i(a),
+      .b_i(b),
+      .preload_i(preload),
+      .result_valid_o(result_valid),
+      .result_o(result),
+      .sums_o
+  );
 
-    systole_delay #(
-        .Width (19),
-        .Cycles(i)
-    ) u_skew (
-        .clk_i,
-        .rst_ni,
-        .advance_i(advance),
-        .data_i(takes_beat ? {last_i, first_i, operand} : 19'd0),
-        .data_o(a[i][0])
-    );
-  end
-
-  for (genvar j = 0; j < Cols; j++) begin : g_col_ends
-    logic [16:0] unused_b;
-    assign unused_b = b[Rows][j];
-
-    systole_delay #(
-        .Width (17),
-        .Cycles(j)
-    ) u_skew (
-        .clk_i,
-        .rst_ni,
-        .advance_i(advance),
-        .data_i(takes_beat && col_valid_i[j] ? {1'b1, b_i[j*16+:16]} : 17'd0),
-        .data_o(b[0][j])
-    );
-
-    systole_delay #(
-        .Width (32),
-        .Cycles(j)
-    ) u_preload_skew (
-        .clk_i,
-        .rst_ni,
-        .advance_i(advance),
-        .data_i(takes_preload ? preload_i[j*32+:32] : 32'd0),
-        .data_o(preload[j])
-    );
-
-    systole_delay #(
-        .Width (32),
-        .Cycles(Cols - 1 - j)
-    ) u_deskew (
-        .clk_i,
-        .rst_ni,
-        .advance_i(advance),
-        .data_i(result[Rows-1][j]),
-        .data_o(out_d[j*32+:32])
-    );
-  end
-
-  for (genvar i = 0; i < Rows; i++) begin : g_row
-    for (genvar j = 0; j < Cols; j++) begin : g_col
-      // The corner works on a beat as it enters, before the pacer has latched its type.
-      localparam bit IsCorner = i == 0 && j == 0;
-      logic [31:0] sum;
-      logic done;
-
-      systole_pe #(
-          .HasInt8(HasInt8),
-          .HasFp16(HasFp16),
-          .HasBf16(HasBf16)
-      ) u_pe (
-          .clk_i,
-          .rst_ni,
-          .advance_i(advance),
-          .dtype_i(IsCorner ? dtype_i : dtype),
-          .a_i(a[i][j]),
-          .b_i(b[i][j]),
-          .preload_i(preload[j]),
-          .a_o(a[i][j+1]),
-          .b_o(b[i+1][j]),
-          .sum_o(sum),
-          .done_o(done)
-      );
-
-      // The column's mux: at most one of its PEs is done in any cycle.
-      if (i == 0) begin : g_top
-        assign result[i][j] = done ? sum : '0;
-      end else begin : g_below
-        assign result[i][j] = result[i-1][j] | (done ? sum : '0);
-      end
-      assign sums_o[(i*Cols+j)*32+:32] = sum;
-      if (j == Cols - 1) begin : g_last
-        assign row_done[i] = done;
-      end
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (!rst_ni) begin
-      out_valid_q <= 1'b0;
-      out_last_q <= 1'b0;
-      out_q <= '0;
-    end else if (advance) begin
-      out_valid_q <= row_done != '0;
-      out_last_q <= row_done[Rows-1];
-      out_q <= out_d;
-    end else if (out_ready_i) begin
-      out_valid_q <= 1'b0;  // Taken while the array waits for a preload row.
-    end
-  end
-
-  assign out_valid_o = out_valid_q;
-  assign out_last_o = out_last_q;
-  assign out_o = out_q;
+  systole_results #(
+      .Rows (Rows),
+      .Cols (Cols),
+      .Depth(ResultRows)
+  ) u_results (
+      .clk_i,
+      .rst_ni,
+      .has_credit_o(has_credit),
+      .ends_tile_i(takes_beat && last_i),
+      .result_valid_i(result_valid),
+      .result_i(result),
+      .out_valid_o,
+      .out_ready_i,
+      .out_last_o,
+      .out_o
+  );
 
 `ifndef SYNTHESIS
   systole_checker #(
@@ -200,7 +148,8 @@ module systole_array #(
       .Cols(Cols),
       .HasInt8(HasInt8),
       .HasFp16(HasFp16),
-      .HasBf16(HasBf16)
+      .HasBf16(HasBf16),
+      .FloatStages(FloatStages)
   ) u_checker (
       .clk_i,
       .rst_ni,
@@ -209,7 +158,6 @@ module systole_array #(
       .last_i,
       .dtype_i,
       .depth_i,
-      .row_done_i(row_done),
       .out_valid_i(out_valid_o),
       .out_ready_i,
       .out_i(out_o)
