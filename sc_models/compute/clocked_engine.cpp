@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "sc_models/spec/float_stages.h"
+
 namespace systole {
 namespace {
 
@@ -43,6 +45,7 @@ ClockedEngine::ClockedEngine(const sc_core::sc_module_name& name, const EngineCo
       config_(context.device.array),
       counters_(context.counters),
       sequencer_(context.device, context.counters),
+      feeder_(config_.rows, float_stages(context.device)),
       make_array_(std::move(make_array)),
       in_(config_.rows, config_.cols),
       results_(size_t{config_.rows} * config_.cols) {
@@ -56,31 +59,39 @@ void ClockedEngine::start(const Matmul& matmul, Cycle /*now*/) {
 
 Cycle ClockedEngine::tick(Cycle now) {
   if (idle()) return kNever;
-  if (beats_left_ == 0) offer_next_tile();
-  drive_beat();
+  if (feeder_.has_room()) queue_next_tile();
+  const bool has_no_tile = feeder_.has_room() && !feeder_.has_open_tile();
+  drive_beat(feeder_.offer());
   drive_preload();
 
   const ArrayOutputs& out = array_->settle(in_);
-  watch_for_a_hang(out, now);
-  count_cycle(out);
-  if (in_.in_valid && out.in_ready) --beats_left_;
-  if (in_.preload_valid && out.preload_ready) {
-    preloads_.erase(preloads_.begin(), preloads_.begin() + config_.cols);
-  }
+  const bool takes_beat = in_.in_valid && out.in_ready;
+  const bool takes_preload = in_.preload_valid && out.preload_ready;
+  // An empty array could begin a tile, even one that is never ready before a beat is valid.
+  const bool is_empty =
+      feeder_.ended_tiles() == sequencer_.retired_tiles() && !feeder_.has_open_tile();
+  const Feeder::Wait wait = feeder_.clock(out.in_ready || (is_empty && !in_.in_valid));
+  watch_for_a_hang(takes_beat || takes_preload || out.out_valid || wait == Feeder::Wait::ports,
+                   now);
+  count_cycle(out, has_no_tile && out.in_ready, wait);
+  if (takes_preload) preloads_.erase(preloads_.begin(), preloads_.begin() + config_.cols);
   if (out.out_valid) collect(out, now);
   array_->clock(in_);
   return idle() ? kNever : now + 1;
 }
 
-void ClockedEngine::offer_next_tile() {
+void ClockedEngine::queue_next_tile() {
   if (!waiting_ && !sequencer_.empty()) waiting_ = sequencer_.next();
   if (!waiting_ || waiting_->after_tiles > sequencer_.retired_tiles()) return;
-  const Tile& tile = in_flight_.emplace_back(*waiting_);
+  const Tile tile = *waiting_;
   waiting_.reset();
-  if (tile.begins_matmul) read_operands(tile.matmul, operands_);
+  if (tile.begins_matmul) {
+    latest_operands_ = std::make_shared<Operands>();
+    read_operands(tile.matmul, *latest_operands_);
+  }
   if (tile.matmul.start != Start::zero) queue_preload(tile);
-  beats_left_ = tile.depth();
-  pause_left_ = tile.pause_cycles;
+  in_flight_.push_back({tile, latest_operands_});
+  feeder_.queue(tile);
 }
 
 void ClockedEngine::queue_preload(const Tile& tile) {
@@ -94,20 +105,20 @@ void ClockedEngine::queue_preload(const Tile& tile) {
   }
 }
 
-void ClockedEngine::drive_beat() {
-  in_.in_valid = beats_left_ > 0 && pause_left_ == 0;
-  if (beats_left_ == 0) {  // Ask whether a deep tile could begin.
+void ClockedEngine::drive_beat(const std::optional<Feeder::Offer>& offer) {
+  in_.in_valid = offer && offer->is_valid;
+  if (!offer) {  // Ask whether a deep tile could begin.
     in_.first = true;
     in_.last = false;
     in_.depth = config_.rows;
     in_.wants_preload = false;
     return;
   }
-  const Tile& tile = in_flight_.back();
+  const auto& [tile, operands] = in_flight_[offer->tile - sequencer_.retired_tiles()];
   const Matmul& matmul = tile.matmul;
-  const size_t beat = tile.depth() - beats_left_;
+  const size_t beat = offer->beat;
   in_.first = beat == 0;
-  in_.last = beats_left_ == 1;
+  in_.last = beat + 1 == tile.depth();
   in_.dtype = matmul.dtype;
   in_.depth = std::min(tile.depth(), config_.rows);
   in_.wants_preload = matmul.start != Start::zero;
@@ -119,9 +130,9 @@ void ClockedEngine::drive_beat() {
   const size_t cols = tile.cols / tile.groups;
   const EdgePins left{in_.row_valid, in_.a, in_.a_high};
   const EdgePins top{in_.col_valid, in_.b, in_.b_high};
-  drive_edge(operands_.a, matmul.dtype, (tile.row * groups + group) * matmul.k + k,
+  drive_edge(operands->a, matmul.dtype, (tile.row * groups + group) * matmul.k + k,
              groups * matmul.k, 0, tile.rows, matmul.swap ? top : left);
-  drive_edge(operands_.b, matmul.dtype, (k * groups + group) * matmul.n + tile.col, 1, place * cols,
+  drive_edge(operands->b, matmul.dtype, (k * groups + group) * matmul.n + tile.col, 1, place * cols,
              cols, matmul.swap ? left : top);
 }
 
@@ -130,37 +141,35 @@ void ClockedEngine::drive_preload() {
   if (in_.preload_valid) std::copy_n(preloads_.begin(), config_.cols, in_.preload.begin());
 }
 
-void ClockedEngine::count_cycle(const ArrayOutputs& out) {
-  const bool has_no_tile = beats_left_ == 0 && out.in_ready;
-  starved_ = out.busy && has_no_tile && !waiting_;
-  if (pause_left_ > 0 && out.in_ready) {  // A bubble is a beat that the array would have taken.
-    --pause_left_;
+/// The array `is_unfed` if it has no open tile, could begin one, and is offered none.
+void ClockedEngine::count_cycle(const ArrayOutputs& out, bool is_unfed, Feeder::Wait wait) {
+  starved_ = out.busy && is_unfed && !waiting_;
+  if (wait == Feeder::Wait::tile) ++counters_.bubble_cycles;
+  if (wait == Feeder::Wait::ports) {
     ++counters_.stall_sram;
-  } else if (out.busy && !(has_no_tile && waiting_)) {
+  } else if (feeder_.has_open_tile() || (out.busy && !(is_unfed && waiting_))) {
     ++counters_.compute_cycles;
   } else {
     ++counters_.stall_drain;
   }
 }
 
-void ClockedEngine::watch_for_a_hang(const ArrayOutputs& out, Cycle now) {
-  const bool moves = out.out_valid || (beats_left_ > 0 && out.in_ready);
+void ClockedEngine::watch_for_a_hang(bool moves, Cycle now) {
   quiet_cycles_ = moves ? 0 : quiet_cycles_ + 1;
-  // A sound array is never quiet for longer than R + C cycles. Leave room for deeper pipelines.
-  if (quiet_cycles_ < 1000 + 8 * (config_.rows + config_.cols)) return;
+  if (quiet_cycles_ < kMostQuietCycles) return;
   throw ArrayError(
       fmt::format("time-out in cycle {}: for {} cycles the array has given no result{}", now,
-                  quiet_cycles_, beats_left_ > 0 ? " and taken no beat" : ""));
+                  quiet_cycles_, in_.in_valid ? " and taken no beat" : ""));
 }
 
 void ClockedEngine::collect(const ArrayOutputs& out, Cycle now) {
-  const bool is_fed = in_flight_.size() > (beats_left_ > 0 ? 1 : 0);
+  const bool is_fed = feeder_.ended_tiles() > sequencer_.retired_tiles();
   if (!is_fed || out.out_last != (result_row_ + 1 == config_.rows)) {
     throw ArrayError(fmt::format(
         "in cycle {} the array gave {}", now,
         is_fed ? "a tile with the wrong number of rows" : "a result before its tile's last beat"));
   }
-  const Tile& tile = in_flight_.front();
+  const Tile& tile = in_flight_.front().tile;
   for (size_t j = 0; j < config_.cols; ++j) {
     if (const std::optional<size_t> index = sum_index(tile, result_row_, j)) {
       results_[*index] = out.out[j];

@@ -4,6 +4,7 @@
 
 #include "sc_models/base/arithmetic.h"
 #include "sc_models/compute/tile_timing.h"
+#include "sc_models/spec/float_stages.h"
 
 namespace systole {
 
@@ -11,6 +12,7 @@ StationaryEngine::StationaryEngine(const sc_core::sc_module_name& name,
                                    const EngineContext& context)
     : Engine(name, context),
       array_(context.device.array),
+      float_stages_(float_stages(context.device)),
       port_bytes_per_cycle_(context.device.sram.engine_bytes_per_cycle),
       counters_(context.counters) {}
 
@@ -73,17 +75,18 @@ Cycle StationaryEngine::schedule(const HeldTile& tile, Cycle now, Cycle sums_at)
   const Cycle pause = count(tile);
   const Cycle loaded_at = std::max(now, ready_at(tile.dtype)) + pause + array_.rows;
   const Cycle counted_until = std::max(now, wave_end_);
+  const Cycle column_cycles = Cycle{array_.rows} * stages_of(tile.dtype, float_stages_);
 
   dtype_ = tile.dtype;
   first_beat_ = array_.overlap ? std::max(loaded_at, sums_at) : loaded_at;
   feed_end_ = first_beat_ + tile.streamed;
-  wave_end_ = feed_end_ + array_.rows + array_.cols - 2;
+  wave_end_ = feed_end_ + column_cycles + array_.cols - 2;
 
   const Cycle waits_for_sums = first_beat_ - loaded_at;
   counters_.stall_sram += pause;
   counters_.stall_drain += waits_for_sums;
   counters_.compute_cycles += wave_end_ - counted_until - pause - waits_for_sums;
-  return first_beat_ + array_.rows + kDrainCycles;
+  return first_beat_ + column_cycles + kDrainCycles;
 }
 
 }  // namespace systole

@@ -11,7 +11,8 @@ namespace systole {
 /// the top of each column, so they grow with k ascending, to the bits that `os` gives.
 ///
 /// The held operand takes R cycles to enter. With overlap each PE has a second register for it,
-/// which is filled behind the first beat of the tile before.
+/// which is filled behind the first beat of the tile before. A float sum takes each PE of its
+/// column as many cycles as that has stages, so tiles take longer to leave but follow as closely.
 class StationaryEngine : public Engine {
  public:
   StationaryEngine(const sc_core::sc_module_name& name, const EngineContext& context);
@@ -36,6 +37,7 @@ class StationaryEngine : public Engine {
   Cycle schedule(const HeldTile& tile, Cycle now, Cycle sums_at);
 
   ArrayConfig array_;
+  uint32_t float_stages_;
   uint32_t port_bytes_per_cycle_;
   Counters& counters_;
   std::vector<Cycle> sums_at_;  ///< For each column of tiles in the latest MATMUL.

@@ -9,7 +9,7 @@ namespace systole {
 TileEngine::TileEngine(const sc_core::sc_module_name& name, const EngineContext& context)
     : Engine(name, context),
       sequencer_(context.device, context.counters),
-      timing_(context.device.array, context.counters) {}
+      timing_(context.device, context.counters) {}
 
 void TileEngine::start(const Matmul& matmul, Cycle now) {
   compute_at_once(matmul, {.operand = matmul.dtype});
@@ -22,7 +22,7 @@ void TileEngine::start(const Matmul& matmul, Cycle now) {
     const Cycle sums_at =
         tile.after_tiles > retired ? written_back_at_[tile.after_tiles - retired - 1] : 0;
     written_back_at_.push_back(timing_.schedule(tile, offered_at_, sums_at));
-    offered_at_ = timing_.feed_end();
+    offered_at_ = timing_.latest_start();
     retire_until(offered_at_);
   }
   finished().push_back({written_back_at_.back()});

@@ -1,22 +1,56 @@
 #include "sc_models/compute/tile_timing.h"
 
 #include <algorithm>
+#include <span>
+
+#include "sc_models/base/arithmetic.h"
+#include "sc_models/spec/float_stages.h"
 
 namespace systole {
+namespace {
 
-Cycle TileTiming::ready_at(DType dtype, uint32_t depth) const {
-  const bool is_first_tile = feed_end_ == 0;
-  if (is_first_tile || !array_.overlap || dtype != dtype_) return wave_end_;
+Cycle cycles_between(Cycle from, Cycle to) { return to - std::min(from, to); }
+
+}  // namespace
+
+TileTiming::TileTiming(const DeviceConfig& device, Counters& counters)
+    : array_(device.array), float_stages_(float_stages(device)), counters_(counters) {}
+
+Cycle TileTiming::free_slot(Cycle from) const {
+  from = std::max(from, *std::min_element(slot_ends_.begin(), slot_ends_.begin() + stages_));
+  for (size_t slot = from % stages_; slot_ends_[slot] > from; ++from) {
+    if (++slot == stages_) slot = 0;
+  }
+  return from;
+}
+
+Cycle TileTiming::ready_at(const Tile& tile, Cycle from) const {
+  const Cycle alone = std::max(from, wave_end_);
+  if (from == alone || tile.matmul.dtype != dtype_) return alone;
   // A column takes in one preload and lets out one result a cycle, so first beats must be R cycles
-  // apart, and so must last beats: max(K, R, K + R − K′) from start to start.
-  const Cycle too_shallow = array_.rows - std::min(array_.rows, depth);
-  return std::max(preload_end_, feed_end_ + too_shallow);
+  // apart, and so must last beats.
+  const Cycle span = Cycle{stages_} * (tile.depth() - 1);
+  const Cycle joined = free_slot(
+      std::max({from, start_ + array_.rows, cycles_between(span, feed_end_ - 1 + array_.rows)}));
+  return array_.overlap || joined < joining_end_ ? joined : alone;
 }
 
 Cycle TileTiming::starved_cycles(Cycle from, Cycle to) const {
-  from = std::max(from, ready_at(dtype_, array_.rows));
-  to = std::min(to, wave_end_);
-  return to - std::min(from, to);
+  if (!array_.overlap) return 0;
+  return cycles_between(std::max({from, start_ + array_.rows, feed_end_}), std::min(to, wave_end_));
+}
+
+Cycle TileTiming::bubbles(Cycle from, Cycle to) const {
+  from = std::max(from, start_ + array_.rows);
+  to = std::min(to, feed_end_);
+  if (stages_ == 1 || from >= to) return 0;
+  const auto beats_from = [&](Cycle cycle, Cycle end) {
+    return ceil_div(cycles_between(cycle, end), stages_);
+  };
+  Cycle cycles = to - from;
+  for (const Cycle end : std::span(slot_ends_).first(stages_))
+    cycles -= beats_from(from, end) - beats_from(to, end);
+  return cycles;
 }
 
 Cycle TileTiming::schedule(const Tile& tile, Cycle offered_at, Cycle sums_at) {
@@ -24,25 +58,46 @@ Cycle TileTiming::schedule(const Tile& tile, Cycle offered_at, Cycle sums_at) {
   counters_.compute_cycles -= waits_for_sums;
   counters_.stall_drain += waits_for_sums;
 
-  const Cycle pause_at = std::max({offered_at, sums_at, ready_at(tile.matmul.dtype, tile.depth())});
-  const Cycle start = pause_at + tile.pause_cycles;
+  Cycle from = std::max(offered_at, sums_at);
+  if (tile.pause_cycles > 0) {
+    const Cycle pause_at = ready_at(tile, std::max(from, ports_end_));
+    from = pause_at + tile.pause_cycles;
+    count_pause(pause_at, from);
+  }
+  const Cycle start = ready_at(tile, from);
 
-  // Until this tile pauses or starts, the previous one's cycles stand as counted; then they are
-  // taken back.
-  const auto beyond_pause = [&](Cycle end) { return end - std::min(end, pause_at); };
-  counters_.compute_cycles -= beyond_pause(wave_end_);
-  counters_.stall_drain -= beyond_pause(drain_end_) - beyond_pause(wave_end_);
-
-  dtype_ = tile.matmul.dtype;
-  preload_end_ = start + array_.rows;
-  feed_end_ = start + tile.depth();
-  wave_end_ = feed_end_ + array_.rows + array_.cols - 2;
-  drain_end_ = wave_end_ + kDrainCycles;
-
-  counters_.stall_sram += tile.pause_cycles;
-  counters_.compute_cycles += wave_end_ - start;
-  counters_.stall_drain += kDrainCycles;
+  // Of the cycles that it adds, those with a wave in flight are compute.
+  const Cycle adds_from = std::max(offered_at, drain_end_);
+  const Cycle wave_adds_from = std::max(start, wave_end_);
+  counters_.bubble_cycles -= bubbles(start, kNever);
+  begin(tile, start);
+  counters_.bubble_cycles += bubbles(start, kNever);
+  counters_.compute_cycles += wave_end_ - wave_adds_from;
+  counters_.stall_drain += (drain_end_ - adds_from) - (wave_end_ - wave_adds_from);
   return drain_end_;
+}
+
+/// Takes its cycles from what they would be otherwise.
+void TileTiming::count_pause(Cycle from, Cycle to) {
+  const Cycle in_wave = cycles_between(from, std::min(to, wave_end_));
+  counters_.stall_sram += to - from;
+  counters_.compute_cycles -= in_wave;
+  counters_.bubble_cycles -= bubbles(from, to);
+  counters_.stall_drain -= to - from - in_wave;
+}
+
+void TileTiming::begin(const Tile& tile, Cycle start) {
+  dtype_ = tile.matmul.dtype;
+  stages_ = stages_of(dtype_, float_stages_);
+  start_ = start;
+  feed_end_ = start + Cycle{stages_} * (tile.depth() - 1) + 1;
+  slot_ends_[start % stages_] = feed_end_;
+  if (start >= wave_end_) joining_end_ = feed_end_;
+  // Each tile has the ports for as long as it would take the array alone, with one stage.
+  ports_end_ =
+      std::min(std::max(ports_end_, start) + std::max(tile.depth(), array_.rows), feed_end_);
+  wave_end_ = feed_end_ + array_.rows + array_.cols - 2 + (stages_ - 1);
+  drain_end_ = wave_end_ + kDrainCycles;
 }
 
 }  // namespace systole

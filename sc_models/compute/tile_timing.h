@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "sc_models/compute/sequencer.h"
 #include "sc_models/tlm/clock.h"
 
@@ -8,31 +10,48 @@ namespace systole {
 /// After the last PE's last MAC: the column mux, then the output register.
 inline constexpr Cycle kDrainCycles = 2;
 
-/// When tiles enter and leave the array, in closed form. PeArray comes to the same cycles from
-/// its registers and pins, with no code in common; the tests hold the two together.
+/// When tiles enter and leave the array, in closed form. Feeder and PeArray come to the same cycles
+/// from their registers and pins, with no code in common; the tests hold the two together.
+///
+/// With S stages, cycle t belongs to slot t mod S, and a tile has one slot from its first beat to
+/// its last. Tiles end in the order in which they began, so none delays an earlier one.
 class TileTiming {
  public:
-  TileTiming(const ArrayConfig& array, Counters& counters) : array_(array), counters_(counters) {}
+  TileTiming(const DeviceConfig& device, Counters& counters);
 
   /// Schedules the next tile and counts its cycles. Its turn comes in cycle `offered_at`, and the
   /// sums that it goes on from are there by `sums_at`. Returns when its own are back in the SRAM.
   Cycle schedule(const Tile& tile, Cycle offered_at, Cycle sums_at);
-  /// Cycles in the range in which the latest wave is in flight and a deep tile could follow it.
+  /// Cycles in the range in which the latest wave is in flight, no tile is open, and a deep one
+  /// could begin.
   Cycle starved_cycles(Cycle from, Cycle to) const;
-  /// The cycle after the latest tile's last beat.
-  Cycle feed_end() const { return feed_end_; }
+  /// The cycle of the latest tile's first beat.
+  Cycle latest_start() const { return start_; }
 
  private:
-  Cycle ready_at(DType dtype, uint32_t depth) const;
+  /// The first cycle, `from` or later, in which the array would take the tile.
+  Cycle ready_at(const Tile& tile, Cycle from) const;
+  Cycle free_slot(Cycle from) const;
+  /// Cycles in the range in which a tile is open, R have passed since the latest began, and the
+  /// slot is free.
+  Cycle bubbles(Cycle from, Cycle to) const;
+  void count_pause(Cycle from, Cycle to);
+  void begin(const Tile& tile, Cycle start);
 
   ArrayConfig array_;
+  uint32_t float_stages_;
   Counters& counters_;
   // The previous tile. Each end is the cycle after.
   DType dtype_ = DType::int8;
-  Cycle preload_end_ = 0;
+  uint32_t stages_ = 1;
+  Cycle start_ = 0;
   Cycle feed_end_ = 0;
   Cycle wave_end_ = 0;
   Cycle drain_end_ = 0;
+  // All tiles so far.
+  std::array<Cycle, kMostFloatStages> slot_ends_{};
+  Cycle joining_end_ = 0;  ///< Of the feed of the tile that began the wave.
+  Cycle ports_end_ = 0;
 };
 
 }  // namespace systole

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "sc_models/base/arithmetic.h"
+#include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/memory_traits.h"
 
 namespace systole {
@@ -92,6 +93,7 @@ Capabilities capabilities_of(const DeviceConfig& device) {
       .vector_add_cycles = device.vector.add_cycles,
       .striped_srams = device.has_striped_srams() ? 1U : 0U,
       .mma_block_fp32 = block(DType::fp32),
+      .array_float_stages = float_stages(device),
   };
 }
 

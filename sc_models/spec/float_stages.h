@@ -9,7 +9,14 @@ namespace systole {
 /// The least clock period of the device's array with so many float stages, by synthesis.
 double float_period_ps(const DeviceConfig& device, uint32_t stages);
 
-/// `array.float_stages`, or for 0 the fewest that reach the clock. Where none do, the quickest.
+/// The fewest that reach the clock. Where none do, the quickest.
+uint32_t needed_float_stages(const DeviceConfig& device);
+
+constexpr bool has_float_datapath(const ArrayConfig& array) {
+  return array.datapaths != Datapaths::int8 && array.datapaths != Datapaths::int16;
+}
+
+/// `array.float_stages`, or for 0 those that are needed. An array for integers alone has 1.
 uint32_t float_stages(const DeviceConfig& device);
 
 /// The cycles of one multiply-add in a PE that has `float_stages`.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/settings.h"
 
 namespace systole {
@@ -18,7 +19,10 @@ std::vector<Need> needs_of(const DeviceConfig& device, std::optional<Unit> engin
   const bool is_hbm = device.memory.is_hbm();
   const bool has_l2 = device.l2.kib > 0;
   return {
-      {"array.enabled=true", array.enabled, "@(array.!(enabled)|area.*pe_*)"},
+      {"array.enabled=true", array.enabled, "@(array.!(enabled)|area.*pe_*|timing.gate_delay)"},
+      {"array.datapaths with a float type", has_float_datapath(array),
+       "@(array.float_stages|timing.gate_delay|area.pe_stage_um2)"},
+      {"several float stages", float_stages(device) > 1, "area.pe_stage_um2"},
       {"the array as the engine", engine != Unit::mma, "array.@(dataflow|overlap)"},
       {"array.datapaths=int8", array.datapaths == Datapaths::int8, "area.int8_pe_share"},
       {"array.datapaths=fp16", array.datapaths == Datapaths::fp16, "area.fp16_pe_share"},

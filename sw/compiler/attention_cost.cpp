@@ -33,7 +33,7 @@ AttentionCost::AttentionCost(const AttentionOperation& operation, const Attentio
       latency_(real(device.memory_latency_cycles)) {
   const AttentionTasks tasks(operation, plan, device);
   measure_tasks(tasks);
-  engine_ = engine_cycles();
+  count_products();
   vector_ = vector_cycles();
   const double masks = (operation.keep ? 1 : 0) + (operation.bias ? 1 : 0);
   commands_ =
@@ -76,23 +76,28 @@ void AttentionCost::measure_tasks(const AttentionTasks& tasks) {
   waves_ = std::max(each + (std::ceil(each) - each) / (longest * longest), longest);
 }
 
-double AttentionCost::product_cycles(uint64_t m, uint64_t k) const {
-  const auto [unit, dtype, float_sums, is_sparse] = operation_.arithmetic;
+AttentionCost::Product AttentionCost::product(uint64_t m, uint64_t k) const {
   const uint64_t n = plan_.queries * plan_.shares;
-  const Operation product = with_dense_operands(
-      {.shape = GemmShape{m, n, k}, .dtype = dtype, .unit = unit, .float_sums = float_sums});
-  const Plan whole{.block = {1, m, n, k}, .swap = plan_.swap, .slots = {1, 1, 1, 1}};
-  return CostModel(product, device_, whole).estimate(whole.order, whole.slots).compute_cycles;
+  const Operation heads{.shape = BatchedGemmShape{plan_.heads, {m, n, k}},
+                        .dtype = operation_.arithmetic.dtype,
+                        .unit = operation_.arithmetic.unit};
+  const auto cost_of = [&](uint64_t count) {
+    return EngineCost(heads, device_, {.block = {count, m, n, k}, .swap = plan_.swap});
+  };
+  return {cost_of(1).block_cycles(), cost_of(plan_.heads).stage_cycles()};
 }
 
-double AttentionCost::engine_cycles() const {
+void AttentionCost::count_products() {
   const AttentionShape& shape = operation_.shape;
   const auto keys = std::max<uint64_t>(static_cast<uint64_t>(std::llround(keys_ / steps_)), 1);
   const uint64_t key_slice = std::min(keys_in_a_slice(operation_, plan_), keys);
   const uint64_t value_slice = values_in_a_slice(operation_, plan_);
-  return steps_ * real(plan_.heads) *
-         (real(keys) / real(key_slice) * product_cycles(key_slice, shape.depth) +
-          real(shape.value_depth) / real(value_slice) * product_cycles(value_slice, keys));
+  const Product scores = product(key_slice, shape.depth);
+  const Product sums = product(value_slice, keys);
+  engine_ = steps_ * real(plan_.heads) *
+            (real(keys) / real(key_slice) * scores.cycles +
+             real(shape.value_depth) / real(value_slice) * sums.cycles);
+  stages_ = steps_ * (scores.stage_cycles + sums.stage_cycles);
 }
 
 double AttentionCost::vector_cycles() const {
@@ -194,14 +199,15 @@ Estimate AttentionCost::estimate(const AttentionPlan& plan) const {
   const double fill = steps_ * real(operation_.arithmetic.unit == Unit::mma
                                         ? device_.mma_pipeline_cycles
                                         : device_.array_rows + device_.array_cols);
-  const double in_turn = engine_ + vector_ + 2 * fill;
+  const double in_turn = engine_ + vector_ + 2 * fill + stages_;
   const double work = plan.is_pipelined ? std::max({engine_, vector_, in_turn / 2}) : in_turn;
   const Traffic loads = operands_ + queries_;
   const double memory = (loads + results_ + descriptors_).memory;
   // A slot is loaded, and then waits for the engine to finish with it.
   const double slices = (plan.holds_keys ? 1 : 2) * steps_ * real(plan.slices);
   const double round_trips =
-      (slices * latency_ + operands_.cycles() + work) / real(plan.operand_slots);
+      (slices * latency_ + operands_.cycles() + work + real(plan.slices) * stages_) /
+      real(plan.operand_slots);
   double task = std::max({work, loads.bus + copies_, results_.bus, memory, round_trips,
                           commands_ / kFetchedCommands * latency_});
   if (plan.block_slots == 1) {

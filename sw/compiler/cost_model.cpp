@@ -70,33 +70,12 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
       whole_(dims_of(operation.shape)),
       block_(plan.block),
       counts_(count_blocks(whole_, block_)),
-      tile_(tile_of(operation, device, plan.swap)),
-      swap_(plan.swap),
       cores_(plan.order.cores),
-      tile_groups_(plan.tile_groups),
-      engine_latency_(operation.unit == Unit::mma ? device.mma_pipeline_cycles
-                                                  : device.array_rows + device.array_cols),
+      engine_(operation, device, plan),
       bytes_(block_bytes(operation, block_)),
       waves_(real(count_waves(counts_, cores_))),
-      busy_cores_(real(count_sum_blocks(counts_)) / waves_) {
-  // One core gains by the smaller blocks at the edges; several wait for the one that has none.
-  const auto tiles_along = [&](uint64_t Dims::*dimension, uint64_t tile) {
-    const uint64_t size = block_.*dimension;
-    if (cores_ > 1) return real(ceil_div(size, tile));
-    const uint64_t all =
-        whole_.*dimension / size * ceil_div(size, tile) + ceil_div(whole_.*dimension % size, tile);
-    return real(all) / real(counts_.*dimension);
-  };
-  tiles_ = tiles_along(&Dims::groups, tile_groups_) * tiles_along(&Dims::m, tile_.m) *
-           tiles_along(&Dims::n, tile_.n);
-  const auto slice_cycles = [&](uint64_t depth, bool preloads) {
-    if (operation.unit == Unit::mma) return mma_cycles(depth, preloads);
-    return is_streamed(operation, device) ? streamed_cycles(depth, preloads)
-                                          : array_cycles(depth, preloads);
-  };
-  compute_cycles_ = real(counts_.k - 1) * slice_cycles(block_.k, true) +
-                    slice_cycles(whole_.k - (counts_.k - 1) * block_.k, operation.c.has_value());
-
+      busy_cores_(real(count_sum_blocks(counts_)) / waves_),
+      compute_cycles_(engine_.block_cycles()) {
   // Blocks at the edges are smaller: scale a whole one by how full they are on average.
   const auto share = [&](uint64_t Dims::*dimension) {
     return real(whole_.*dimension) / real(counts_.*dimension * block_.*dimension);
@@ -230,7 +209,7 @@ Estimate CostModel::estimate(const BlockOrder& order, const PerTensor& slots) co
   // New rows of the images come all at once, and only the slice that is ahead hides them.
   const double slice_cycles = compute_cycles_ / real(counts_.k);
   estimate.cycles += waves_ * copy_share * std::max(0.0, image_.cycles() - slice_cycles);
-  estimate.tail_cycles = slice_cycles + std::max(d_.bus, vector_cycles_);
+  estimate.tail_cycles = slice_cycles + engine_.stage_cycles() + std::max(d_.bus, vector_cycles_);
   estimate.vector_cycles = waves_ * vector_cycles_;
   estimate.cost = estimate.cycles + kTrafficWeight * estimate.transfer_cycles +
                   kOnChipWeight * all.on_chip + waves_ * command_cost();
@@ -264,7 +243,9 @@ double CostModel::lone_core_penalty(const Transfer& transfers, double cycles) co
 double CostModel::end_cycles(double memory_excess, double block_load_cycles) const {
   const double ends =
       std::min((a_ + b_ + c_).cycles(), compute_cycles_ / real(counts_.k)) + first_image_.cycles() +
-      (waves_ > 1 ? std::min(std::max(d_.cycles(), vector_cycles_), compute_cycles_) : 0);
+      (waves_ > 1 ? engine_.stage_cycles() +
+                        std::min(std::max(d_.cycles(), vector_cycles_), compute_cycles_)
+                  : 0);
   const double idle = std::max(0.0, compute_cycles_ - block_load_cycles * 3);
   return ends - std::clamp(memory_excess, 0.0, std::max(0.0, ends - idle));
 }
@@ -273,7 +254,7 @@ double CostModel::end_cycles(double memory_excess, double block_load_cycles) con
 double CostModel::block_cycles(const Transfer& slice_loads, double load_slots,
                                double sum_slots) const {
   const double slices = real(counts_.k);
-  const double turnaround = real(engine_latency_ + device_.memory_latency_cycles);
+  const double turnaround = engine_.latency_cycles() + real(device_.memory_latency_cycles);
   const Transfer loads = slice_loads * slices;
 
   double feed = std::max(compute_cycles_, loads.cycles());
@@ -295,55 +276,6 @@ double CostModel::memory_cycles(const Transfer& loads) const {
   if (device_.memory_page_bytes == 0) return cycles;
   const bool turns = cores_ == 1 && loads.memory > 0 && d_.memory > 0;
   return cycles / (1 - kRefreshShare) + (turns ? real(device_.memory_latency_cycles) : 0);
-}
-
-double CostModel::mma_cycles(uint64_t depth, bool preloads) const {
-  const double step = tiles_ * fragment::kCost / real(device_.mma_macs_per_cycle);
-  const double cycles = real(ceil_div(depth, tile_.k)) * std::max(step, real(engine_latency_));
-  if (device_.engine_bytes_per_cycle == 0) return cycles;
-  const PerTensor bytes = block_bytes(operation_, {block_.groups, block_.m, block_.n, depth});
-  return std::max(cycles, real(bytes.a + bytes.b + bytes.sums * (preloads ? 2 : 1)) /
-                              real(device_.engine_bytes_per_cycle));
-}
-
-double CostModel::array_cycles(uint64_t depth, bool preloads) const {
-  const uint64_t wave = device_.array_rows + device_.array_cols - 2;
-  depth *= tile_groups_;
-  uint64_t tile_cycles = std::max(depth, device_.array_rows);
-  if (device_.engine_bytes_per_cycle != 0) {
-    const uint64_t m = std::min(tile_.m, block_.m);
-    const uint64_t n = std::min(tile_.n, block_.n);
-    const uint64_t bytes = depth * (m + n) * bytes_of(operation_.dtype) +
-                           m * n * tile_groups_ * kSumBytes * (preloads ? 2 : 1);
-    tile_cycles = std::max(tile_cycles, ceil_div(bytes, device_.engine_bytes_per_cycle));
-  }
-  if (device_.array_overlap == 0) tile_cycles += depth + wave - std::max(depth, device_.array_rows);
-  const double write_back = counts_.k > 1 ? real(depth + wave + 2) : 0;
-  return std::max(tiles_ * real(tile_cycles), write_back);
-}
-
-/// Here `tiles_` counts one beat of each tile.
-double CostModel::streamed_cycles(uint64_t depth, bool preloads) const {
-  const double rows = real(device_.array_rows);
-  const double cols = real(device_.array_cols);
-  const bool overlaps = device_.array_overlap != 0;
-  const auto tile_cycles = [&](uint64_t streamed_values) {
-    const double beats = real(streamed_values);
-    double feed = overlaps ? std::max(rows, beats) : rows + beats;
-    if (device_.engine_bytes_per_cycle != 0) {
-      const double sum_bytes = cols * beats * kSumBytes * (preloads || depth > tile_.k ? 2 : 1);
-      feed = std::max(feed, (rows * (cols + beats) * bytes_of(operation_.dtype) + sum_bytes) /
-                                real(device_.engine_bytes_per_cycle));
-    }
-    return overlaps ? feed : feed + rows + cols - 2;
-  };
-  // Several cores wait for a whole block; one gains by the short one at the edge.
-  const auto streamed = streamed_dimension(device_, swap_);
-  const uint64_t full = block_.*streamed;
-  const uint64_t others = counts_.*streamed - 1;
-  const uint64_t last = cores_ > 1 ? full : whole_.*streamed - others * full;
-  return tiles_ * real(ceil_div(depth, tile_.k)) *
-         (real(others) * tile_cycles(full) + tile_cycles(last)) / real(others * full + last);
 }
 
 CostModel::Transfer CostModel::on_chip(double rows, uint64_t cols, DType dtype) const {

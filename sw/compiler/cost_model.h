@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sc_models/spec/capabilities.h"
+#include "sw/compiler/engine_cost.h"
 #include "sw/compiler/plan.h"
 
 namespace systole {
@@ -63,22 +64,17 @@ class CostModel {
   double lone_core_penalty(const Transfer& transfers, double cycles) const;
   double command_cost() const;
   double memory_cycles(const Transfer& loads) const;
-  double array_cycles(uint64_t depth, bool preloads) const;
-  double streamed_cycles(uint64_t depth, bool preloads) const;
-  double mma_cycles(uint64_t depth, bool preloads) const;
   double block_cycles(const Transfer& slice_loads, double load_slots, double sum_slots) const;
 
   const Operation& operation_;
   const Capabilities& device_;
-  Dims whole_, block_, counts_, tile_;
-  bool swap_;
-  uint64_t cores_, tile_groups_;
-  uint64_t engine_latency_;
+  Dims whole_, block_, counts_;
+  uint64_t cores_;
+  EngineCost engine_;
   PerTensor bytes_;
   double waves_;
-  double busy_cores_;  ///< In a wave, on average.
-  double tiles_;       ///< In a typical block; so are the figures below.
-  double compute_cycles_;
+  double busy_cores_;      ///< In a wave, on average.
+  double compute_cycles_;  ///< Of a typical block; so are the figures below.
   double vector_cycles_ = 0;
   double read_once_cycles_;  ///< Of the bus, for both operands whole.
   double a_share_;           ///< Of a whole block.

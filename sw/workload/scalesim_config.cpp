@@ -248,6 +248,7 @@ void set_array(const ConfigFile& file, DeviceConfig& device) {
   const Entry& dataflow = file.at("Dataflow");
   apply_entry(device, "array.dataflow", dataflow, dataflow.value);
   device.array.overlap = false;
+  device.array.float_stages = 1;  // Its PEs take any type in one cycle.
 }
 
 void set_sram(const ConfigFile& file, DeviceConfig& device) {

@@ -10,6 +10,8 @@
 #include "sw/io/input_file.h"
 #include "tb/explore/earlier_results.h"
 #include "tb/explore/limits.h"
+#include "tb/metrics/float_clock.h"
+#include "tb/platform/simulated_device.h"
 #include "tb/run/accuracy_meter.h"
 
 namespace systole {
@@ -104,14 +106,17 @@ CheckResult run_check(const Check& check, const TotalFields& earlier, const std:
   const auto began = std::chrono::steady_clock::now();
   RunOptions options = check.options;
   journal.follow(options);
+  SimulationOptions with_rtl = options.simulation;
+  with_rtl.rtl_folder = rtl_folder;
   options.simulation.rtl_layers.clear();
-  CheckResult result{&check, run(check.prepared, check.device, options)};
+  CheckResult result{&check,
+                     run(check.prepared, simulated_device(check.device, with_rtl), options)};
   journal.warn(result.run.workload.warnings);
   result.margins = margins_of(check, fields_of(result.run), earlier);
   result.values_failure = mismatch_in(result.run);
-  if (check.options.simulation.uses_rtl()) {
-    options.simulation.rtl_layers = check.options.simulation.rtl_layers;
-    options.simulation.rtl_folder = rtl_folder;
+  result.clock_failure = missed_clock(result.run).value_or("");
+  if (with_rtl.uses_rtl()) {
+    options.simulation = with_rtl;
     options.accuracy = false;
     options.labels_path.clear();
     confirm_on_rtl(options, result);
@@ -129,7 +134,7 @@ std::string label_of(const Check& check) {
 
 bool CheckResult::passes() const {
   return std::ranges::all_of(margins, &Margin::passes) && values_failure.empty() &&
-         rtl_failure.empty();
+         clock_failure.empty() && rtl_failure.empty();
 }
 
 std::vector<CheckResult> run_signoff(const SignoffSpec& spec, const std::string& rtl_folder,

@@ -25,6 +25,7 @@ struct CheckResult {
   RunResult run;  ///< On the model.
   std::vector<Margin> margins;
   std::string values_failure;  ///< Empty if they are right, or were not computed; likewise below.
+  std::string clock_failure;
   std::string rtl_failure;
   uint64_t rtl_cycles = 0;  ///< Of the layers that ran on the RTL.
   double wall_seconds = 0;

@@ -6,6 +6,7 @@
 
 #include "sc_models/base/text.h"
 #include "tb/metrics/figures.h"
+#include "tb/metrics/float_clock.h"
 #include "tb/report/columns.h"
 #include "tb/report/junit.h"
 #include "tb/report/records.h"
@@ -48,6 +49,8 @@ std::vector<Finding> findings_of(const CheckResult& result) {
     add("values", result.values_failure,
         grouped(verdict->outputs) + " outputs agree with the reference");
   }
+  if (has_floats_on_array(result.run))
+    add("clock", result.clock_failure, describe_float_stages(result.run.device));
   if (const size_t layers = result.check->options.simulation.rtl_layers.size(); layers > 0) {
     add("rtl", result.rtl_failure,
         fmt::format("{} of {} layers, {} cycles: the model's values and counters", layers,
@@ -59,11 +62,6 @@ std::vector<Finding> findings_of(const CheckResult& result) {
 /// What a reader must know before relying on the figures.
 std::vector<std::string> caveats_of(const RunResult& run) {
   std::vector<std::string> caveats;
-  if (info(run.arithmetic.dtype).is_float || run.arithmetic.float_sums) {
-    caveats.emplace_back(
-        "This assumes a floating-point multiply-add of one cycle, whose path is several times the "
-        "INT8 one.");
-  }
   if (run.accuracy && (run.weights_source != WeightsSource::file || !run.has_given_inputs))
     caveats.emplace_back("The accuracy is of seeded weights or inputs, and not of a real task.");
   if (is_extrapolated(run)) {
@@ -111,6 +109,8 @@ Json record(const CheckResult& result) {
     for (const size_t layer : result.check->options.simulation.rtl_layers)
       fields["rtl"]["layers"].push_back(result.run.layers[layer].layer.name);
   }
+  if (has_floats_on_array(result.run))
+    fields["clock"] = {{"passed", result.clock_failure.empty()}, {"failure", result.clock_failure}};
   fields["caveats"] = caveats_of(result.run);
   fields.update(run_json(result.run));
   return fields;

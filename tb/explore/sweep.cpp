@@ -6,10 +6,12 @@
 #include <set>
 
 #include "sc_models/base/error.h"
+#include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/settings.h"
 #include "tb/explore/pareto.h"
 #include "tb/explore/point.h"
 #include "tb/metrics/figures.h"
+#include "tb/metrics/float_clock.h"
 #include "tb/os/process.h"
 #include "tb/report/records.h"
 
@@ -45,6 +47,12 @@ double guessed_point_seconds(const SweepPlan& plan) {
   return seconds / real(plan.workloads.size());
 }
 
+bool has_floats_on_array(const SweepWorkload& workload, const DeviceConfig& device) {
+  return workload.options.unit_on(device) == Unit::array &&
+         std::ranges::any_of(workload.layer_dtypes,
+                             [](DType dtype) { return info(dtype).is_float; });
+}
+
 class SweepRun {
  public:
   SweepRun(const Sweep& sweep, const SweepFolder& folder, Journal& journal)
@@ -73,11 +81,27 @@ class SweepRun {
       const auto has_it = [&](const SweepPoint& point) { return point.accuracy.contains(field); };
       if (std::ranges::any_of(summary.points, has_it)) summary.accuracy_fields.push_back(field);
     }
+    warn_of_missed_clocks();
     add_notes();
     return std::move(outcome_);
   }
 
  private:
+  void warn_of_missed_clocks() {
+    std::vector<std::string> misses;
+    const std::vector<SweepPoint>& points = outcome_.summary.points;
+    for (uint64_t number = 0; number < points.size(); ++number) {
+      if (!points[number].is_ok()) continue;
+      const DeviceConfig device = plan_.grid.device(plan_.device_of(number));
+      if (!has_floats_on_array(plan_.workloads[points[number].workload], device)) continue;
+      if (const std::optional<std::string> miss = missed_clock(device)) misses.push_back(*miss);
+    }
+    if (misses.empty()) return;
+    journal_.warn(
+        {fmt::format("{} of {} points have a float_clock_mhz below their clock. In the first, {}",
+                     misses.size(), points.size(), misses.front())});
+  }
+
   void add_notes() {
     SweepSummary& summary = outcome_.summary;
     outcome_.base_device = plan_.grid.base;
@@ -117,6 +141,8 @@ class SweepRun {
         point.peak_tops = peaks.tops;
         point.sparse_peak_tops = peaks.sparse_tops;
         point.is_sparse = peaks.is_sparse;
+        if (device.array.enabled) point.float_stages = float_stages(device);
+        point.float_clock_mhz = float_clock_mhz(device);
         point.status = status_under(sweep_.constraints, {{"area_mm2", point.area_mm2}}, false);
       } catch (const InputError& error) {
         point.status = fmt::format("infeasible: {}", error.what());

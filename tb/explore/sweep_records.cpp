@@ -90,14 +90,14 @@ std::string reasons(const SweepSummary& summary) {
 
 std::string sweep_csv(const SweepSummary& summary) {
   const bool generates = std::ranges::any_of(summary.points, &SweepPoint::generates);
-  const auto cell = [](std::optional<double> value) { return value ? fmt::to_string(*value) : ""; };
+  const auto cell = [](const auto& value) { return value ? fmt::to_string(*value) : ""; };
   std::string csv = fmt::format(
       "{},cycles,tops,utilisation,energy_pj,area_mm2,pareto,status,workload,seconds,dtype,"
       "peak_tops,bound,sparse_peak_tops{}",
       fmt::join(summary.keys, ","),
       generates ? ",time_to_first_token_seconds,seconds_per_token" : "");
   for (const std::string_view field : summary.accuracy_fields) csv += fmt::format(",{}", field);
-  csv += '\n';
+  csv += ",float_stages,float_clock_mhz\n";
   for (const SweepPoint& point : summary.points) {
     const auto figure = [&](auto value) { return point.is_ok() ? fmt::to_string(value) : ""; };
     csv += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{}", fmt::join(point.values, ","),
@@ -112,7 +112,7 @@ std::string sweep_csv(const SweepSummary& summary) {
           fmt::format(",{},{}", cell(point.first_token_seconds), cell(point.later_token_seconds));
     for (const std::string_view field : summary.accuracy_fields)
       csv += ',' + cell(point.accuracy_in(field));
-    csv += '\n';
+    csv += fmt::format(",{},{}\n", cell(point.float_stages), cell(point.float_clock_mhz));
   }
   return csv;
 }
@@ -139,6 +139,8 @@ Json sweep_json(const SweepOutcome& outcome, const std::string& out_folder) {
                        {"energy_pj", point->energy_pj},
                        {"area_mm2", point->area_mm2},
                        {"bound", point->bound}});
+      if (point->float_stages) front.back()["float_stages"] = *point->float_stages;
+      if (point->float_clock_mhz) front.back()["float_clock_mhz"] = *point->float_clock_mhz;
       if (point->first_token_seconds)
         front.back()["time_to_first_token_seconds"] = *point->first_token_seconds;
       if (point->later_token_seconds)

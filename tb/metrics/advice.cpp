@@ -4,14 +4,18 @@
 
 #include <array>
 
+#include "sc_models/spec/float_stages.h"
 #include "tb/metrics/demands.h"
 #include "tb/metrics/figures.h"
+#include "tb/metrics/float_clock.h"
 
 namespace systole {
 namespace {
 
 /// A part whose relief gains less is not called the limit.
 constexpr double kSpeedupOfALimit = 1.1;
+/// As a share of the time.
+constexpr double kBubblesToName = 0.1;
 
 struct PartWords {
   std::string_view key, name;
@@ -98,6 +102,11 @@ std::string advice(const Profile& run) {
       best != nullptr ? describe_gain(*best, run, total) : describe_no_gain(run, total);
   const Counters& counters = total.counters;
   const double idle = ratio(counters.stall_barrier, counters.cycles - counters.stall_launch);
+  if (ratio(counters.bubble_cycles, counters.cycles) >= kBubblesToName) {
+    text +=
+        fmt::format(" There are {}: it takes {} tiles of outputs at once to fill the float stages.",
+                    describe_bubbles(counters), float_stages(run.device));
+  }
   if (idle >= 0.5) text += fmt::format(" The cores are idle for {} of their time.", percent(idle));
   return text;
 }

@@ -19,7 +19,8 @@ double speedup_of(const Trial& trial, const Profile& run);
 std::string_view key_of(Part part, Unit unit);
 
 /// Plain text: the part that the best trial relieves, its setting and its gain. It names no setting
-/// and no limit unless one was simulated and helps. It also says if most cores are idle.
+/// and no limit unless one was simulated and helps. It also says if most cores are idle, or the
+/// array has many bubbles.
 std::string advice(const Profile& run);
 
 }  // namespace systole

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <optional>
 
 #include "sc_models/base/error.h"
+#include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/settings.h"
 #include "sw/compiler/plan.h"
 #include "tb/metrics/demands.h"
@@ -49,6 +51,8 @@ std::vector<Candidate> candidates_for(const DeviceConfig& device, Unit unit) {
     };
     retile("mapper.swap", true);
     retile("array.overlap", true);
+    if (const uint32_t needed = needed_float_stages(device); needed < float_stages(device))
+      retile("array.float_stages", needed);
     for (const char* dataflow : {"os", "ws", "is"}) retile("array.dataflow", dataflow);
     retile("array.rows", device.array.rows / 2);
     retile("array.cols", device.array.cols * 2);
@@ -118,13 +122,19 @@ ArrayWork array_work(const Operation& operation, const Capabilities& device, boo
 
   const double count = real(count_waves(tiles, device.cores)) * real(tiles.k);
   const double beats = real(tile.groups * whole.*streamed);
+  const double rows = real(device.array_rows);
+  const double cols = real(device.array_cols);
+  const double stages =
+      stages_of(operation.dtype, static_cast<uint32_t>(device.array_float_stages));
   const double in_flight =
-      beats + real(device.array_rows * (holds_an_operand ? 2 : 1) + device.array_cols);
-  const double spacing =
-      device.array_overlap != 0 ? std::max(beats, real(device.array_rows)) : in_flight;
+      holds_an_operand ? beats + rows * (stages + 1) + cols : stages * beats + rows + cols;
+  const double abreast = holds_an_operand ? 1 : std::min(stages, std::ceil(stages * beats / rows));
+  const double spacing = device.array_overlap != 0 ? std::max(beats, rows) : in_flight / abreast;
+  // The last tiles are in flight together, and their sums may have to come back before the next.
+  const double sums_cycles = holds_an_operand ? real(tiles.k) * stages * rows : 0;
   const double operands = real(whole.k) * real(whole.m * tiles.n + whole.n * tiles.m);
   const double sums = real(whole.m * whole.n) * real(2 * tiles.k - 1);
-  return {(count - 1) * spacing + in_flight,
+  return {std::max(std::max(count - abreast, 0.0) * spacing + in_flight, sums_cycles),
           (operands * bytes_of(operation.dtype) + sums * kSumBytes) / real(device.cores)};
 }
 

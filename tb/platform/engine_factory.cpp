@@ -4,6 +4,7 @@
 #include "sc_models/compute/clocked_engine.h"
 #include "sc_models/compute/layered_engine.h"
 #include "sc_models/compute/pe_array.h"
+#include "sc_models/spec/float_stages.h"
 #include "tb/verilated/rtl_array.h"
 #include "tb/verilated/vcd_recorder.h"
 
@@ -14,16 +15,16 @@ namespace {
 EngineFactory clocked(const Waves& waves, const auto& make_array) {
   return [=](const char* name, const EngineContext& context) {
     return std::make_unique<ClockedEngine>(
-        name, context, [=, array = context.device.array, records = context.core == 0] {
-          return make_array(array, records ? waves : Waves());
+        name, context, [=, device = context.device, records = context.core == 0] {
+          return make_array(device, records ? waves : Waves());
         });
   };
 }
 
 EngineFactory rtl_engine(const SimulationOptions& options) {
   return clocked(options.waves, [=, sources = load_rtl(options.rtl_folder)](
-                                    const ArrayConfig& array, const Waves& waves) {
-    const RtlParameters parameters{array.rows, array.cols};
+                                    const DeviceConfig& device, const Waves& waves) {
+    const RtlParameters parameters = rtl_parameters(device);
     const BuildOptions build{.waves = options.waves.format,
                              .on_progress = options.on_build,
                              .on_warning = options.on_warning};
@@ -39,12 +40,13 @@ EngineFactory model_engine(Fidelity fidelity, const Waves& waves) {
   }
   if (waves.format == WaveFormat::fst)
     throw InputError("FST waves need --fidelity rtl; name a .vcd file");
-  return clocked(waves,
-                 [](const ArrayConfig& array, const Waves& own) -> std::unique_ptr<PinArray> {
-                   auto pes = std::make_unique<PeArray>(array.rows, array.cols);
-                   if (own.format == WaveFormat::none) return pes;
-                   return std::make_unique<VcdRecorder>(std::move(pes), own.path);
-                 });
+  return clocked(
+      waves, [](const DeviceConfig& device, const Waves& own) -> std::unique_ptr<PinArray> {
+        auto pes =
+            std::make_unique<PeArray>(device.array.rows, device.array.cols, float_stages(device));
+        if (own.format == WaveFormat::none) return pes;
+        return std::make_unique<VcdRecorder>(std::move(pes), own.path);
+      });
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "sc_models/spec/settings.h"
 #include "tb/platform/engine_factory.h"
 #include "tb/platform/host.h"
+#include "tb/platform/simulated_device.h"
 #include "tb/platform/simulation_context.h"
 
 namespace systole {
@@ -50,7 +51,7 @@ Platform::Platform(const DeviceConfig& device, const SimulationOptions& options,
                    const std::optional<WaveSample>& wave_sample) {
   validate(device);
   if (options.fidelity != Fidelity::tile || options.uses_rtl()) require_output_stationary(device);
-  parts_ = std::make_unique<Parts>(device, options, wave_sample);
+  parts_ = std::make_unique<Parts>(simulated_device(device, options), options, wave_sample);
 }
 
 Platform::~Platform() = default;

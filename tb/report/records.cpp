@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/settings.h"
 #include "sw/workload/device_file.h"
 #include "tb/metrics/advice.h"
 #include "tb/metrics/figures.h"
+#include "tb/metrics/float_clock.h"
 #include "tb/report/csv_table.h"
 
 namespace systole {
@@ -170,8 +172,15 @@ Json layer_records(const RunResult& result) {
     fields["clipped"] = or_null(layer.clipped_share());
     if (const std::optional<LayerError> error = result.error_of(index))
       fields.update(record(*error));
+    fields["bubble_cycles"] = layer.counters.bubble_cycles;
   }
   return layers;
+}
+
+/// Both are null without an array, and the clock without floats.
+Json stages_record(const DeviceConfig& device) {
+  return {{"float_stages", device.array.enabled ? Json(float_stages(device)) : Json()},
+          {"float_clock_mhz", or_null(float_clock_mhz(device))}};
 }
 
 }  // namespace
@@ -201,7 +210,8 @@ Json total_record(const RunResult& result) {
   total.update({{"area_mm2", area.total()},
                 {"area_mm2_by_component", record(area)},
                 {"tops_per_mm2", ratio(figures.tops, area.total())},
-                {"vector_macs", figures.counters.vector_macs}});
+                {"vector_macs", figures.counters.vector_macs},
+                {"bubble_cycles", figures.counters.bubble_cycles}});
   return total;
 }
 
@@ -258,6 +268,7 @@ Json run_json(const RunResult& result) {
               {"advice", advice(result)},
               {"advised", best != nullptr ? record(*best, result) : Json()},
               {"trials", Json::array()}};
+  fields.update(stages_record(result.device));
   for (const Trial& trial : result.trials) fields["trials"].push_back(record(trial, result));
   if (const Json generation = generation_record(result); !generation.is_null())
     fields["generation"] = generation;
@@ -314,6 +325,7 @@ Json device_json(const DeviceConfig& device, const Arithmetic& arithmetic) {
               {"dtype", info(arithmetic.dtype).name},
               {"area_mm2", area_mm2(device).total()},
               {"area_mm2_by_component", record(area_mm2(device))}};
+  fields.update(stages_record(device));
   if (device.memory.is_hbm())
     fields["hbm_in_effect"] = settings_record(with_hbm_in_effect(device))["hbm"];
   return fields;

@@ -11,6 +11,7 @@
 #include "sc_models/spec/settings.h"
 #include "tb/metrics/advice.h"
 #include "tb/metrics/figures.h"
+#include "tb/metrics/float_clock.h"
 #include "tb/metrics/pe_use.h"
 #include "tb/report/accuracy_card.h"
 #include "tb/report/accuracy_report.h"
@@ -49,6 +50,7 @@ std::string subtitle(const RunResult& result) {
                   device.clock_mhz),
       fmt::format("{} of SRAM a core", format_bytes(uint64_t{device.sram.kib} * 1024)),
       fmt::format("{} memory", setting_text(device, "memory.kind")), describe_types(result)};
+  if (has_floats_on_array(result)) facts.push_back(describe_float_stages(device));
   std::ranges::move(scheme_facts(result), std::back_inserter(facts));
   facts.push_back(fmt::format("{} fidelity{}", name_of(options.simulation.fidelity),
                               options.simulation.timing_only ? ", timing only" : ""));
@@ -184,10 +186,13 @@ std::string pe_card(const RunResult& result) {
                                          range_of(use.cols, col), percent(share))});
     }
   }
+  const Counters total = total_figures(result).counters;
+  const std::string bubbles =
+      total.bubble_cycles > 0 ? " There are " + describe_bubbles(total) + '.' : "";
   return card("PE use",
-              fmt::format("The share of the time in which each {} does real work: {} to {}.",
+              fmt::format("The share of the time in which each {} does real work: {} to {}.{}",
                           result.arithmetic.unit == Unit::array ? "PE" : "place in a fragment",
-                          percent(least), percent(most)),
+                          percent(least), percent(most), bubbles),
               map.svg("PE use", 430, 270) + shade_legend("Busy", "0%", percent(most)));
 }
 

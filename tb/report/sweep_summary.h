@@ -26,6 +26,8 @@ struct SweepPoint {
   double sparse_peak_tops = 0;
   bool is_sparse = false;
   std::map<std::string_view, double> accuracy;  ///< With values: its fields, and `clipped`.
+  std::optional<uint32_t> float_stages;         ///< Of its array, if it has one.
+  std::optional<double> float_clock_mhz;
 
   Peaks peaks() const { return {peak_tops, sparse_peak_tops, dtype, is_sparse}; }
   std::optional<double> accuracy_in(std::string_view field) const {

@@ -13,6 +13,7 @@
 #include "sw/workload/device_file.h"
 #include "tb/metrics/advice.h"
 #include "tb/metrics/figures.h"
+#include "tb/metrics/float_clock.h"
 #include "tb/report/accuracy_report.h"
 #include "tb/report/columns.h"
 #include "tb/report/layer_table.h"
@@ -233,6 +234,10 @@ std::string run_table(const RunResult& result) {
                            describe_roof(peaks))},
       {"cycles", cycle_breakdown(total)},
       {"memory", describe_memory(total)}};
+  if (has_floats_on_array(result)) {
+    summary.push_back(
+        {"floats", describe_float_stages(device) + "; " + describe_bubbles(total.counters)});
+  }
   if (total.l2_hit_rate) {
     summary.push_back(
         {"L2", fmt::format("{} read by the cores, {} hits", format_bytes(total.counters.load_bytes),
@@ -314,6 +319,7 @@ std::string device_table(const DeviceConfig& device, const Arithmetic& arithmeti
        {"sparse peak", peaks.sparse_tops > peaks.tops
                            ? fmt::format("{:.6g} TOPS with --sparse 2:4", peaks.sparse_tops)
                            : "the same, since only the MMA unit has 2:4 sparsity"},
+       {"floats", float_clock_mhz(device) ? describe_float_stages(device) : "none on the array"},
        {"SIMT unit", describe_simt(device)},
        {"peak bandwidth", fmt::format("{:.6g} GB/s", peaks.gbps)},
        {"ridge point", fmt::format("{:.6g} operations a byte", peaks.ridge)},

@@ -7,6 +7,8 @@
 #include "sc_models/base/text.h"
 #include "sc_models/spec/settings.h"
 #include "sw/runtime/runtime.h"
+#include "tb/metrics/float_clock.h"
+#include "tb/platform/simulated_device.h"
 #include "tb/run/accuracy_meter.h"
 #include "tb/run/extrapolation.h"
 #include "tb/run/memory_limits.h"
@@ -63,6 +65,7 @@ RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& dev
         "the MMA unit has only the tile fidelity: cycle and rtl are models of the array");
   }
   require_rtl_types(simulation, layers, result.arithmetic.dtype);
+  if (result.arithmetic.unit == Unit::array) result.device = simulated_device(device, simulation);
   return result;
 }
 
@@ -95,7 +98,7 @@ class Run {
     require_fit(prepared, Driver::free_bytes_on(capabilities_of(device)), device.memory, options_);
     result_.workload = std::move(prepared.workload);
     Tuned tuned =
-        compile_and_tune(std::move(prepared.schedule), device,
+        compile_and_tune(std::move(prepared.schedule), result_.device,
                          {prepared.precision,
                           result_.arithmetic.unit,
                           {device.mapper_swap, device.mapper_keep_outputs,
@@ -108,6 +111,8 @@ class Run {
     if (!prepared.routing.empty()) executable_.assume(prepared.routing);
     list_layers(prepared);
     warn_of_idle_rtl(result_);
+    if (const std::optional<std::string> miss = missed_clock(result_))
+      result_.workload.warnings.push_back(*miss);
   }
 
   RunResult finish() && {

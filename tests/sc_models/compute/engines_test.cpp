@@ -31,7 +31,10 @@ std::vector<Command> random_program(Random& random, const Buffer& data) {
       matmul.m = random.between(1, 12);
       matmul.n = random.between(1, 12);
       matmul.groups = random.between(1, 3);
+      matmul.tile_groups = random.between(1, 3);
       matmul.swap = random.one_in(3);
+    }
+    if (i == 0 || random.one_in(4)) {
       matmul.dtype =
           random.among({DType::int8, DType::fp16, DType::bf16, DType::int16, DType::fp32});
     }
@@ -50,12 +53,13 @@ std::vector<Command> random_program(Random& random, const Buffer& data) {
 }
 
 TEST(Engines, AgreeOnEveryBitAndEveryCounter) {
-  for (uint64_t seed = 0; seed < 300; ++seed) {
+  for (uint64_t seed = 0; seed < 1000; ++seed) {
     const auto run = [&](Fidelity fidelity) {
       Random random(seed);
       DeviceConfig device = test::device_with("memory.kind=ideal");
       device.array.rows = random.between(1, 9);
       device.array.cols = random.between(1, 9);
+      device.array.float_stages = 1 + seed % kMostFloatStages;
       device.array.overlap = !random.one_in(4);
       device.sram.engine_bytes_per_cycle = random.one_in(3) ? random.between(1, 40) : 0;
       Platform platform(device, {fidelity});
@@ -72,6 +76,8 @@ TEST(Engines, AgreeOnEveryBitAndEveryCounter) {
     ASSERT_TRUE(tile_bytes == cycle_bytes) << "seed " << seed;
     ASSERT_EQ(tile_counters.compute_cycles + test::stall_cycles(tile_counters),
               tile_counters.cycles);
+    ASSERT_LE(tile_counters.engine_port_cycles, tile_counters.cycles) << "seed " << seed;
+    ASSERT_LE(tile_counters.bubble_cycles, tile_counters.compute_cycles) << "seed " << seed;
   }
 }
 

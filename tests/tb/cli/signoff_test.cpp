@@ -52,7 +52,7 @@ TEST_F(Cli, AFloatingPointSignoffStatesWhatItAssumes) {
   folder.write("s.yaml",
                "checks: [{workload: gpt2, phase: decode, dtype: BF16, weights: int8, min: "
                "{tokens_per_second: 1}, max: {watts: 9}}]");
-  EXPECT_THAT(systole("signoff s.yaml").out, AllOf(HasSubstr("multiply-add of one cycle"),
+  EXPECT_THAT(systole("signoff s.yaml").out, AllOf(HasSubstr("float stages, which reach"),
                                                    HasSubstr("(estimate)"), HasSubstr("PASSED")));
 }
 
