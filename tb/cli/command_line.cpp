@@ -45,7 +45,7 @@ auto all_commands(const std::string& program) {
       {"regress", "Runs the co-simulation regression", "regress --seeds 4 --out results",
        regress_command(program)},
       {"signoff", "Checks a device against the limits in a spec", "signoff example --out results",
-       signoff_command()},
+       signoff_command(program)},
       {"sweep", "Runs workloads on many devices, and finds the Pareto front",
        "sweep resnet50 --vary array.rows+array.cols=8..256:x2 --max area_mm2=20", sweep_command()},
       {"memtrace", "Replays a trace of addresses through the memory",

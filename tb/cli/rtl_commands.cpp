@@ -3,33 +3,28 @@
 #include "sc_models/base/thread_pool.h"
 #include "tb/cli/shared_options.h"
 #include "tb/cli/wave_file.h"
+#include "tb/cosim/test_plan.h"
 #include "tb/explore/spread_regression.h"
+#include "tb/platform/simulated_device.h"
 #include "tb/report/verification.h"
-#include "tb/verilated/rtl_array.h"
 #include "tb/verilated/rtl_types.h"
 
 namespace systole {
 namespace {
 
-/// A word that a shell reads back as it is.
-std::string for_shell(const std::string& word) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./=";
-  if (word.find_first_not_of(kPlain) == std::string::npos) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
+void declare_black_box(Flags& flags, bool& is_black_box) {
+  flags.toggle("--black-box", "Checks only results and handshakes, at any latency", is_black_box);
 }
 
-/// The start of a command that runs this program again, on the same RTL.
-std::string replay_start(const std::string& program, std::string_view command,
-                         const RtlFlags& rtl) {
-  return fmt::format("{} {}{}", for_shell(program), command,
-                     rtl.folder.empty() ? "" : " --rtl " + for_shell(rtl.folder));
+Simulators simulators_from(const std::optional<std::string>& word) {
+  constexpr std::array<std::string_view, 3> kNames{"both", "verilator", "icarus"};
+  constexpr std::array kChoices{Simulators::both, Simulators::verilator, Simulators::icarus};
+  return word ? kChoices.at(choose("--simulator", *word, kNames)) : Simulators::available;
 }
 
-std::string size_flags(const ArrayConfig& array) {
-  return fmt::format(" --set array.rows={} --set array.cols={}", array.rows, array.cols);
+RtlParameters array_on_rtl(const DeviceConfig& device, const std::string& rtl_folder) {
+  return rtl_parameters(
+      simulated_device(device, {.fidelity = Fidelity::rtl, .rtl_folder = rtl_folder}));
 }
 
 class CosimCommand final : public Subcommand {
@@ -42,34 +37,37 @@ class CosimCommand final : public Subcommand {
     device_.declare(flags);
     choices_.declare_engine(flags);
     rtl_.declare(flags);
+    declare_black_box(flags, is_black_box_);
     choices_.declare_seed(flags);
     flags.path({"--out", "DIR", "Writes result.json"}, out_folder_);
   }
 
   ExitStatus execute(Journal& journal) const override {
-    const DeviceConfig device = device_.read(journal, "cosim", "array.*");
-    const ArrayConfig& array = device.array;
+    const DeviceConfig device =
+        device_.read(journal, "cosim", "@(array.*|clock_mhz|timing.gate_delay)");
     const RunOptions options = choices_.read().run;
     const Arithmetic arithmetic = arithmetic_on(device, options);
     require_rtl(device, arithmetic.unit);
     require_rtl_type(arithmetic.dtype, "choose one of those with --dtype");
     const RtlSources sources = journal.read_rtl(rtl_.folder);
-    CosimReport report{sizes_.read(), arithmetic.dtype, {array.rows, array.cols}};
-    report.replay = fmt::format(
-        "{} {} {} {} --dtype {} --seed {}{}{}", replay_start(program_, "cosim", rtl_),
-        report.shape.m, report.shape.n, report.shape.k, info(arithmetic.dtype).name, options.seed,
-        size_flags(array), array.overlap ? "" : " --set array.overlap=false");
+    const RtlParameters array = array_on_rtl(device, rtl_.folder);
+    CosimReport report{sizes_.read(), arithmetic.dtype, array_dut(sources, array, is_black_box_)};
+    report.replay =
+        fmt::format("{} {} {} {} --dtype {} --seed {}{}",
+                    replay_start(program_, "cosim", rtl_.folder, {array, is_black_box_}),
+                    report.shape.m, report.shape.n, report.shape.k, info(report.dtype).name,
+                    options.seed, device.array.overlap ? "" : " --set array.overlap=false");
     Outputs outputs(out_folder_, {"result.json"}, journal.inputs(), {{rtl_.waves_path}});
 
     report.outcome = with_wave_file(outputs, rtl_.waves_path, [&](const Waves& waves) {
       const BuildOptions build{.waves = waves.format,
                                .on_progress = journal.on_build(),
                                .on_warning = journal.on_warning()};
-      RtlArray rtl(verilate(sources, report.array, build), report.array,
-                   {.waves = waves, .seed = options.seed, .on_warning = build.on_warning});
-      return run_testbench(
-          rtl, report.array,
-          gemm_stimulus(report.array, report.shape, arithmetic.dtype, array.overlap), options.seed,
+      const std::filesystem::path built = report.dut.build(sources, build);
+      report.latency_cycles = report.dut.latency_cycles(built, report.dtype);
+      return report.dut.run_stimulus(
+          built, gemm_stimulus(array, report.shape, report.dtype, device.array.overlap),
+          {.waves = waves, .seed = options.seed, .on_warning = build.on_warning},
           std::bind_front(journal.on_progress(), "co-simulating"));
     });
 
@@ -81,6 +79,7 @@ class CosimCommand final : public Subcommand {
   }
 
   std::string program_, out_folder_;
+  bool is_black_box_ = false;
   SizeFlags sizes_;
   DeviceFlags device_;
   ChoiceFlags choices_;
@@ -95,6 +94,10 @@ class RegressCommand final : public Subcommand {
   void declare(Flags& flags) override {
     device_.declare(flags);
     rtl_.declare(flags);
+    declare_black_box(flags, is_black_box_);
+    flags.word({"--simulator", "NAME",
+                "verilator, icarus or both (default: both, or verilator with a warning)"},
+               simulator_);
     choices_.declare_seed(flags);
     flags.word({"--seeds", "N", "Seeds for each test, from --seed up (default 1)"}, seeds_);
     executor_.declare(flags);
@@ -122,15 +125,9 @@ class RegressCommand final : public Subcommand {
         .jobs = is_local && executor.jobs != 0 ? executor.jobs : available_cores(),
         .code_coverage = coverage_,
         .stop_at_first_failure = fail_fast_};
-    RegressionReport report{.replay_start = replay_start(program_, "regress", rtl_)};
-    if (!device_.name.empty() || !device_.assignments.empty()) {
-      const DeviceConfig device =
-          device_.read(journal, "regress", "array.@(rows|cols|dataflow|enabled)");
-      require_rtl(device, RunOptions().unit_on(device));
-      const ArrayConfig& array = device.array;
-      request.arrays = {{array.rows, array.cols}};
-      report.replay_start += size_flags(array);
-    }
+    const PlanChoices plan = read_plan(journal);
+    request.duts = planned_duts(request.sources, plan);
+    RegressionReport report{.replay_start = replay_start(program_, "regress", rtl_.folder, plan)};
     Outputs outputs(out_folder_, {"junit.xml", "result.json"}, journal.inputs(),
                     {{rtl_.waves_path}});
 
@@ -150,7 +147,21 @@ class RegressCommand final : public Subcommand {
     return report.result.failed() == 0 ? kDone : kCheckFailed;
   }
 
+  PlanChoices read_plan(Journal& journal) const {
+    PlanChoices plan{.is_black_box = is_black_box_, .simulators = simulators_from(simulator_)};
+    if (coverage_ && plan.simulators == Simulators::icarus)
+      throw InputError("--coverage is measured by Verilator, and not with --simulator icarus");
+    if (device_.name.empty() && device_.assignments.empty()) return plan;
+    const DeviceConfig device =
+        device_.read(journal, "regress", "@(array.!(overlap)|clock_mhz|timing.gate_delay)");
+    require_rtl(device, RunOptions().unit_on(device));
+    plan.array = array_on_rtl(device, rtl_.folder);
+    return plan;
+  }
+
   std::string program_, only_, out_folder_;
+  std::optional<std::string> simulator_;
+  bool is_black_box_ = false;
   std::string seeds_ = "1";
   bool coverage_ = false;
   bool fail_fast_ = false;

@@ -17,12 +17,16 @@ std::string hash_of(const RtlSources& sources) {
 
 void require_use_of_rtl(const std::string& rtl_folder, const SignoffSpec& spec) {
   const auto uses_rtl = [](const Check& check) { return check.options.simulation.uses_rtl(); };
-  if (!rtl_folder.empty() && std::ranges::none_of(spec.checks, uses_rtl)) {
-    throw InputError("--rtl would not be used: no check has `rtl`");
+  if (!rtl_folder.empty() && !spec.regression && std::ranges::none_of(spec.checks, uses_rtl)) {
+    throw InputError("--rtl would not be used: no check has `rtl`, and there is no `regression`");
   }
 }
 
 class SignoffCommand final : public Subcommand {
+ public:
+  explicit SignoffCommand(std::string program) : program_(std::move(program)) {}
+
+ private:
   void declare(Flags& flags) override {
     flags.path({"SPEC", "", "A YAML file, or `example`"}, spec_);
     device_.declare(flags);
@@ -39,14 +43,16 @@ class SignoffCommand final : public Subcommand {
   }
 
   ExitStatus execute(Journal& journal) const override {
-    const SignoffSpec spec =
-        load_signoff_spec(spec_, {device_.name, device_.assignments, baseline_path_}, journal);
+    const SignoffSpec spec = load_signoff_spec(
+        spec_, {device_.name, device_.assignments, baseline_path_, rtl_folder_}, journal);
     require_use_of_rtl(rtl_folder_, spec);
-    SignoffReport report{spec.name, SYSTOLE_VERSION, hash_of_this_program(),
-                         hash_of(journal.read_rtl(rtl_folder_))};
+    const RtlSources sources = journal.read_rtl(spec.rtl_folder);
+    SignoffReport report{spec.name, SYSTOLE_VERSION, hash_of_this_program(), hash_of(sources)};
     Outputs outputs(out_folder_, {"result.json", "junit.xml"}, journal.inputs());
 
-    report.results = in_context(spec_, [&] { return run_signoff(spec, rtl_folder_, journal); });
+    report.results = in_context(spec_, [&] { return run_signoff(spec, spec.rtl_folder, journal); });
+    if (spec.regression)
+      report.regressions = run_regressions(*spec.regression, sources, program_, journal);
 
     if (outputs.has_folder())
       outputs.add_to_folder("junit.xml", signoff_junit(report, journal.warnings()));
@@ -55,12 +61,14 @@ class SignoffCommand final : public Subcommand {
     return report.failed() == 0 ? kDone : kCheckFailed;
   }
 
-  std::string spec_, rtl_folder_, baseline_path_, out_folder_;
+  std::string program_, spec_, rtl_folder_, baseline_path_, out_folder_;
   DeviceFlags device_;
 };
 
 }  // namespace
 
-std::unique_ptr<Subcommand> signoff_command() { return std::make_unique<SignoffCommand>(); }
+std::unique_ptr<Subcommand> signoff_command(const std::string& program) {
+  return std::make_unique<SignoffCommand>(program);
+}
 
 }  // namespace systole

@@ -17,21 +17,15 @@ constexpr std::array kBins{SYSTOLE_BINS(SYSTOLE_ROW)};
 
 }  // namespace
 
-FunctionalCoverage& FunctionalCoverage::operator+=(const FunctionalCoverage& other) {
-  for (size_t bin = 0; bin < hits.size(); ++bin) {
-    for (size_t type = 0; type < kOperandTypes; ++type) hits[bin][type] += other.hits[bin][type];
-  }
-  return *this;
-}
-
-std::vector<std::pair<std::string, uint64_t>> FunctionalCoverage::bins() const {
-  std::vector<std::pair<std::string, uint64_t>> counts;
-  for (size_t bin = 0; bin < kBins.size(); ++bin) {
+Bins FunctionalCoverage::bins(bool has_several_stages) const {
+  Bins counts;
+  const auto end = static_cast<size_t>(has_several_stages ? Bin::count : Bin::stages_2);
+  for (size_t bin = 0; bin < end; ++bin) {
     const std::string name(kBins[bin].name);
-    if (kBins[bin].types == none) counts.emplace_back(name, hits[bin][0]);
+    if (kBins[bin].types == none) counts.emplace(name, hits[bin][0]);
     for (size_t type = 0; type < kOperandTypes; ++type) {
       if ((kBins[bin].types >> type & 1) == 0) continue;
-      counts.emplace_back(name + "." + std::string(kDTypes[type].name), hits[bin][type]);
+      counts.emplace(name + "." + std::string(kDTypes[type].name), hits[bin][type]);
     }
   }
   return counts;

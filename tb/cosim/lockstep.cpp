@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "sc_models/numerics/formats.h"
 
@@ -33,52 +34,53 @@ Lockstep::Lockstep(PinArray& rtl, const RtlParameters& parameters, bool stalls_i
 
 const ArrayOutputs& Lockstep::settle(const ArrayInputs& in) {
   const ArrayOutputs& got = rtl_.settle(in);
-  if (!is_in_step_ || in.reset) return got;
+  if (!is_in_step() || in.reset) return got;
   const ArrayOutputs& want = reference_.settle(in);
   const bool stalls =
       (want.out_valid && !in.out_ready) || (want.preload_ready && !in.preload_valid);
-  is_in_step_ = !(stalls && stalls_its_own_way_);
-  if (is_in_step_) compare_outputs(in, got, want);
+  is_let_go_ = stalls && stalls_its_own_way_;
+  if (!is_let_go_) difference_ = compare_outputs(in, got, want);
   if (got.out_valid && in.out_ready) result_row_ = (result_row_ + 1) % rows_;
   return got;
 }
 
 void Lockstep::clock(const ArrayInputs& in) {
   if (in.reset) {
-    is_in_step_ = true;
+    is_let_go_ = false;
     result_row_ = 0;
   }
   rtl_.clock(in);
-  if (!is_in_step_) return;
+  if (!is_in_step()) return;
   reference_.clock(in);
   const std::span<const uint32_t> got = rtl_.sums();
   const std::span<const uint32_t> want = reference_.sums();
   for (size_t i = 0; i < rows_; ++i) {
     for (size_t j = 0; j < cols_; ++j) {
-      if (got[i * cols_ + j] != want[i * cols_ + j] && reference_.has_stepped(i, j))
-        throw ArrayError(describe_sum(i, j));
+      if (got[i * cols_ + j] == want[i * cols_ + j] || !reference_.has_stepped(i, j)) continue;
+      difference_ = describe_sum(i, j);
+      return;
     }
   }
 }
 
-void Lockstep::compare_outputs(const ArrayInputs& in, const ArrayOutputs& got,
-                               const ArrayOutputs& want) const {
-  const auto compare = [&](std::string_view name, bool ArrayOutputs::*pin) {
-    if (got.*pin == want.*pin) return;
-    throw ArrayError(
-        fmt::format("{} is {:d} in the RTL and {:d} in the reference", name, got.*pin, want.*pin));
-  };
-  if (in.in_valid) compare("in_ready_o", &ArrayOutputs::in_ready);
-  compare("preload_ready_o", &ArrayOutputs::preload_ready);
-  compare("out_valid_o", &ArrayOutputs::out_valid);
-  if (want.out_valid) compare("out_last_o", &ArrayOutputs::out_last);
-  compare("busy_o", &ArrayOutputs::busy);
-  if (!want.out_valid || got.out == want.out) return;
+std::string Lockstep::compare_outputs(const ArrayInputs& in, const ArrayOutputs& got,
+                                      const ArrayOutputs& want) const {
+  for (const auto& [name, pin, has_meaning] :
+       {std::tuple("in_ready_o", &ArrayOutputs::in_ready, in.in_valid),
+        {"preload_ready_o", &ArrayOutputs::preload_ready, true},
+        {"out_valid_o", &ArrayOutputs::out_valid, true},
+        {"out_last_o", &ArrayOutputs::out_last, want.out_valid},
+        {"busy_o", &ArrayOutputs::busy, true}}) {
+    if (got.*pin == want.*pin || !has_meaning) continue;
+    return fmt::format("{} is {:d} in the RTL and {:d} in the reference", name, got.*pin,
+                       want.*pin);
+  }
+  if (!want.out_valid || got.out == want.out) return "";
   const size_t j = std::ranges::mismatch(got.out, want.out).in1 - got.out.begin();
-  throw ArrayError(
-      fmt::format("lane {0} of out_o, the result of PE({1}, {0}), is {2:#010x} in the RTL and "
-                  "{3:#010x} in the reference",
-                  j, result_row_, got.out[j], want.out[j]));
+  return fmt::format(
+      "lane {0} of out_o, the result of PE({1}, {0}), is {2:#010x} in the RTL and {3:#010x} in the "
+      "reference",
+      j, result_row_, got.out[j], want.out[j]);
 }
 
 std::string Lockstep::describe_sum(size_t i, size_t j) {

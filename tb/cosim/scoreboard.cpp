@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 
 namespace systole {
 namespace {
+
+constexpr uint32_t kQuietNan = 0x7FC00000;
 
 float decode(DType dtype, uint16_t bits) {
   if (dtype == DType::bf16) return std::bit_cast<float>(uint32_t{bits} << 16);
@@ -23,40 +26,52 @@ bool is_subnormal(float value) { return std::fpclassify(value) == FP_SUBNORMAL; 
 
 }  // namespace
 
-void Scoreboard::take_beat(const ArrayInputs& in, const std::vector<uint32_t>& preload) {
-  if (in.first) expected_.emplace_back(Expected{preload}).sums.resize(rows_ * cols_);
-  Expected& tile = expected_.back();
+void Scoreboard::begin_tile(uint64_t tile, DType dtype, const std::vector<uint32_t>& preload) {
+  expected_[tile] = {preload, dtype, !preload.empty()};
+  expected_[tile].sums.resize(rows_ * cols_);
+}
+
+void Scoreboard::take_beat(uint64_t tile, const ArrayInputs& in) {
+  Expected& expected = expected_.at(tile);
+  ++expected.beats;
   for (size_t i = 0; i < rows_; ++i) {
     for (size_t j = 0; j < cols_; ++j) {
       if (in.row_valid[i] == 0 || in.col_valid[j] == 0) continue;
-      uint32_t& sum = tile.sums[i * cols_ + j];
+      uint32_t& sum = expected.sums[i * cols_ + j];
       sum = in.dtype == DType::int8 ? integer_step(in.a[i], in.b[j], sum)
                                     : float_step(in.dtype, in.a[i], in.b[j], sum);
-      ++tile.macs;
+      ++expected.macs;
     }
   }
 }
 
-void Scoreboard::take_result(const ArrayOutputs& out) {
-  if (expected_.empty()) throw ArrayError("both arrays give a result that no tile asked for");
-  if (out.out_last != (result_row_ + 1 == rows_))
-    throw ArrayError("both arrays misplace out_last_o");
+void Scoreboard::check_row(uint64_t tile, size_t row, const std::vector<uint32_t>& results) {
+  const Expected& expected = expected_.at(tile);
   for (size_t j = 0; j < cols_; ++j) {
-    const uint32_t want = expected_.front().sums[result_row_ * cols_ + j];
-    if (out.out[j] == want) continue;
-    throw ArrayError(
-        fmt::format("both arrays give {:#010x} for PE({}, {}), and plain arithmetic {:#010x}",
-                    out.out[j], result_row_, j, want));
+    const uint32_t want = expected.sums[row * cols_ + j];
+    if (results[j] == want) continue;
+    throw ArrayError(fmt::format(
+        "the result of PE({}, {}) in tile {} ({}, K = {}, from {}) is {:#010x}, and plain "
+        "arithmetic gives {:#010x}{}",
+        row, j, tile, info(expected.dtype).name, expected.beats,
+        expected.has_preload ? "a preload" : "zero", results[j], want, where_else(results)));
   }
-  if (++result_row_ < rows_) return;
-  macs_ += expected_.front().macs;
-  expected_.pop_front();
-  result_row_ = 0;
+  if (row + 1 < rows_) return;
+  macs_ += expected.macs;
+  expected_.erase(tile);
 }
 
-void Scoreboard::reset() {
-  expected_.clear();
-  result_row_ = 0;
+/// A row that is right for another place shows that rows were lost, repeated or swapped.
+std::string Scoreboard::where_else(const std::vector<uint32_t>& results) const {
+  const auto is_commonplace = [](uint32_t bits) { return bits == 0 || bits == kQuietNan; };
+  if (std::ranges::all_of(results, is_commonplace)) return "";
+  for (const auto& [tile, expected] : expected_) {
+    for (size_t row = 0; row < rows_; ++row) {
+      if (std::equal(results.begin(), results.end(), &expected.sums[row * cols_]))
+        return fmt::format("; what came is row {} of tile {}", row, tile);
+    }
+  }
+  return "";
 }
 
 uint32_t Scoreboard::integer_step(uint16_t a, uint16_t b, uint32_t sum) {
@@ -87,7 +102,7 @@ uint32_t Scoreboard::float_step(DType dtype, uint16_t a, uint16_t b, uint32_t su
     coverage_.hit_if(product != 0 && std::abs(x) < least_normal, Bin::subnormal_operand, dtype);
     cover_finite_step(dtype, product, start, result);
   }
-  return std::isnan(result) ? 0x7FC00000 : std::bit_cast<uint32_t>(result);
+  return std::isnan(result) ? kQuietNan : std::bit_cast<uint32_t>(result);
 }
 
 void Scoreboard::cover_finite_step(DType dtype, double product, float sum, float result) {

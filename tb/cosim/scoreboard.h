@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "sc_models/compute/array_pins.h"
@@ -16,31 +17,33 @@ class Scoreboard {
   Scoreboard(uint32_t rows, uint32_t cols, FunctionalCoverage& coverage)
       : rows_(rows), cols_(cols), coverage_(coverage) {}
 
-  /// `preload` is that of the beat's tile: R × C sums, or none.
-  void take_beat(const ArrayInputs& in, const std::vector<uint32_t>& preload);
-  /// Throws ArrayError if the row is wrong or not due.
-  void take_result(const ArrayOutputs& out);
-  void reset();
+  /// `preload` is R × C sums, or none.
+  void begin_tile(uint64_t tile, DType dtype, const std::vector<uint32_t>& preload);
+  void take_beat(uint64_t tile, const ArrayInputs& in);
+  /// Throws ArrayError if it is wrong. A tile is forgotten after its last row.
+  void check_row(uint64_t tile, size_t row, const std::vector<uint32_t>& results);
+  void reset() { expected_.clear(); }
 
-  /// Tiles that have begun and whose results are not all out.
-  size_t tiles_in_flight() const { return expected_.size(); }
   /// Multiply-adds whose results have been checked.
   uint64_t macs() const { return macs_; }
 
  private:
   struct Expected {
     std::vector<uint32_t> sums;
+    DType dtype;
+    bool has_preload;
+    uint64_t beats = 0;
     uint64_t macs = 0;
   };
 
+  std::string where_else(const std::vector<uint32_t>& results) const;
   uint32_t integer_step(uint16_t a, uint16_t b, uint32_t sum);
   uint32_t float_step(DType dtype, uint16_t a, uint16_t b, uint32_t sum);
   void cover_finite_step(DType dtype, double product, float sum, float result);
 
   size_t rows_, cols_;
   FunctionalCoverage& coverage_;
-  std::deque<Expected> expected_;
-  size_t result_row_ = 0;
+  std::map<uint64_t, Expected> expected_;  ///< By the number of the tile.
   uint64_t macs_ = 0;
 };
 

@@ -34,6 +34,15 @@ TileStimulus whole_tile(uint32_t rows, uint32_t cols, DType dtype, uint32_t dept
   return {dtype, depth, std::vector<uint8_t>(rows, 1), std::vector<uint8_t>(cols, 1)};
 }
 
+void draw_lanes(Random& random, std::vector<uint8_t>& valid) {
+  const auto lanes = static_cast<uint32_t>(valid.size());
+  const uint32_t first_few = random.between(1, lanes);
+  const uint32_t count = random.one_in(16) ? 0 : random.among({first_few, first_few, lanes});
+  const bool is_scattered = random.one_in(3);
+  for (uint32_t lane = 0; lane < lanes; ++lane)
+    valid[lane] = (is_scattered ? random.one_in(2) : lane < count) ? 1 : 0;
+}
+
 const std::vector<uint16_t>& corner_operands(DType dtype) {
   // Zero; the least and greatest subnormal; the least normal; a half; just under 1, 1, just over;
   // 1.5; the greatest; infinity; a signalling and a quiet NaN; and, for BF16, the square roots of
@@ -61,6 +70,10 @@ uint16_t draw_operand(Random& random, DType dtype, OperandMix values) {
   if (values == OperandMix::special && random.percent(25))
     return pick(random, corner_operands(dtype));
   const auto bits = static_cast<uint16_t>(random.bits());
+  if (values == OperandMix::near_one) {
+    if (dtype == DType::int8) return bits | 1;
+    return dtype == DType::fp16 ? (bits & 0x83FF) | 0x3C00 : (bits & 0x807F) | 0x3F80;
+  }
   if (values == OperandMix::special || dtype == DType::int8) return bits;
   if (dtype == DType::bf16) return static_cast<uint16_t>((bits & 0x8FFF) + 0x3800);
   return (bits & 0x7C00) == 0x7C00 ? bits ^ 0x4000 : bits;
@@ -69,8 +82,9 @@ uint16_t draw_operand(Random& random, DType dtype, OperandMix values) {
 uint32_t draw_sum(Random& random, DType dtype, OperandMix values) {
   if (values == OperandMix::special && random.percent(40)) return pick(random, corner_sums(dtype));
   const uint32_t bits = random.bits();
-  return values == OperandMix::special || dtype == DType::int8 ? bits
-                                                               : (bits & 0x8FFFFFFF) + 0x38000000;
+  if (values == OperandMix::special || dtype == DType::int8) return bits;
+  return values == OperandMix::near_one ? (bits & 0x807FFFFF) | 0x3F800000
+                                        : (bits & 0x8FFFFFFF) + 0x38000000;
 }
 
 uint16_t draw_hard_operand(Random& random, DType dtype) {

@@ -6,13 +6,16 @@
 
 #include "sc_models/numerics/dtype.h"
 #include "tb/cosim/random.h"
+#include "tb/cosim/traffic.h"
+#include "tb/verilated/rtl_parameters.h"
 
 // What a testbench feeds an array.
 namespace systole {
 
 enum class OperandMix : uint8_t {
-  finite,   ///< Full-range, with sums that stay finite.
-  special,  ///< Any bit pattern, and often a zero, subnormal, infinity, NaN or extreme.
+  finite,    ///< Full-range, with sums that stay finite.
+  near_one,  ///< Of one size and never zero, so that no sum hides a product that is lost.
+  special,   ///< Any bit pattern, and often a zero, subnormal, infinity, NaN or extreme.
 };
 
 struct TileStimulus {
@@ -23,16 +26,7 @@ struct TileStimulus {
   /// depth × R and depth × C; or empty, to be drawn beat by beat as `values` says.
   std::vector<uint16_t> a, b;
   OperandMix values = OperandMix::finite;
-};
-
-/// How the other side of the handshakes behaves. Chances are for each cycle.
-struct Traffic {
-  bool overlap = true;
-  uint32_t bubble_percent = 0;
-  uint32_t late_preload_percent = 0;
-  uint32_t back_pressure_percent = 0;
-  uint32_t reset_percent = 0;
-  uint32_t overlap_change_percent = 0;
+  uint32_t lane_change_percent = 0;  ///< The chance of other rows in a beat, and of other columns.
 };
 
 struct Stimulus {
@@ -42,8 +36,17 @@ struct Stimulus {
   std::function<TileStimulus(uint64_t index, Random&)> tile;
 };
 
+/// About as long as a beat is under way.
+inline uint32_t span_cycles(const RtlParameters& array) {
+  return array.rows + array.cols + array.float_stages;
+}
+
 /// Every PE takes part.
 TileStimulus whole_tile(uint32_t rows, uint32_t cols, DType dtype, uint32_t depth);
+
+/// Which rows or columns take part: often the first few, as at a matrix's edge, or all; sometimes
+/// any, or none.
+void draw_lanes(Random& random, std::vector<uint8_t>& valid);
 
 /// The values at which arithmetic changes its behaviour, with both signs.
 const std::vector<uint16_t>& corner_operands(DType dtype);

@@ -1,171 +1,237 @@
 #include "tb/cosim/test_plan.h"
 
 #include <algorithm>
-#include <numeric>
+#include <iterator>
 
 #include "sc_models/base/arithmetic.h"
 
 namespace systole {
 namespace {
 
-constexpr uint64_t kRandomTiles = 100;
-/// Multiply-adds in one run of a hard_sums test.
-constexpr uint64_t kHardCases = 50000;
+/// Rows of results that a test brings to bear on an array that it blocks. A FIFO may be this deep.
+constexpr uint64_t kRowsToBlock = 1500;
 
 void draw_preload(TileStimulus& tile, Random& random) {
   tile.preload.resize(tile.row_valid.size() * tile.col_valid.size());
   std::ranges::generate(tile.preload, [&] { return draw_sum(random, tile.dtype, tile.values); });
 }
 
-/// Usually the first few lanes, as at a matrix's edge; sometimes any of them.
-void make_ragged(std::vector<uint8_t>& valid, Random& random) {
-  if (random.one_in(4)) {
-    std::ranges::generate(valid, [&] { return random.one_in(2); });
-  } else {
-    std::fill(valid.begin() + random.between(1, static_cast<uint32_t>(valid.size())), valid.end(),
-              0);
-  }
-}
-
 struct Constraints {
   Traffic traffic;
   uint32_t ragged_percent = 0;
-  uint32_t new_type_percent = 10;
+  uint32_t lane_change_percent = 0;
+  uint32_t any_type_percent = 3;  ///< Otherwise the types take turns, each for a run of tiles.
   uint32_t preload_percent = 50;
   bool shallow = false;  ///< No deeper than the array is tall.
-  OperandMix values = OperandMix::finite;
+  bool has_special_values = false;
 };
 
-Stimulus random_tiles(const RtlParameters& array, const Constraints& limits) {
-  const auto next = [=, dtype = DType::int8](uint64_t index, Random& random) mutable {
-    if (index == 0 || random.percent(limits.new_type_percent)) {
-      dtype = array.datapaths[random.bits() % array.datapaths.size()];
-    }
-    const uint32_t deepest =
-        limits.shallow || random.one_in(2) ? array.rows : 2 * array.rows + array.cols;
-    TileStimulus tile = whole_tile(array.rows, array.cols, dtype, random.between(1, deepest));
-    tile.values = limits.values;
-    if (random.percent(limits.ragged_percent)) make_ragged(tile.row_valid, random);
-    if (random.percent(limits.ragged_percent)) make_ragged(tile.col_valid, random);
-    if (random.percent(limits.preload_percent)) draw_preload(tile, random);
-    return tile;
+TileStimulus random_tile(const RtlParameters& array, const Constraints& limits, DType dtype,
+                         Random& random) {
+  const uint32_t deepest =
+      limits.shallow || random.one_in(2) ? array.rows : array.rows + span_cycles(array);
+  TileStimulus tile = whole_tile(array.rows, array.cols, dtype, random.between(1, deepest));
+  tile.values = limits.has_special_values
+                    ? OperandMix::special
+                    : random.among({OperandMix::finite, OperandMix::near_one});
+  tile.lane_change_percent = limits.lane_change_percent;
+  if (random.percent(limits.ragged_percent)) draw_lanes(random, tile.row_valid);
+  if (random.percent(limits.ragged_percent)) draw_lanes(random, tile.col_valid);
+  if (random.percent(limits.preload_percent)) draw_preload(tile, random);
+  return tile;
+}
+
+Stimulus random_tiles(const RtlParameters& array, uint64_t tiles, const Constraints& limits) {
+  const uint64_t run = ceil_div(tiles, array.datapaths.size());
+  const auto next = [=](uint64_t index, Random& random) {
+    const uint64_t type = random.percent(limits.any_type_percent) ? random.bits() : index / run;
+    return random_tile(array, limits, array.datapaths[type % array.datapaths.size()], random);
   };
-  return {limits.traffic, kRandomTiles, next};
+  return {limits.traffic, tiles, next};
 }
 
 PlannedTest constrained(std::string_view name, const Constraints& limits) {
-  return {
-      name, {}, [=](const RtlParameters& array, Random&) { return random_tiles(array, limits); }};
-}
-
-Stimulus everything_at_once(const RtlParameters& array, Random& random) {
-  const Traffic traffic{!random.one_in(4),     random.between(0, 50), random.between(0, 50),
-                        random.between(0, 50), random.between(0, 1),  2};
-  return random_tiles(
-      array, {traffic, 40, 30, 50, false, random.among({OperandMix::finite, OperandMix::special})});
+  return {name, [=](const TestSize& size, Random&) {
+            return random_tiles(size.array, size.tiles, limits);
+          }};
 }
 
 /// Every depth after every other, around the array's height, where the spacing rules change.
-Stimulus depth_pairs(const RtlParameters& array, Random& /*random*/) {
+Stimulus depth_pairs(const TestSize& size, Random& /*random*/) {
+  const RtlParameters& array = size.array;
   const std::vector<uint32_t> depths{
       1, 2, std::max(array.rows - 1, 1U), array.rows, array.rows + 1, 2 * array.rows + array.cols};
-  return {{}, 2 * depths.size() * depths.size(), [=](uint64_t index, Random& random) {
-            const uint64_t pair = index / 2;
-            const uint32_t depth =
-                depths[index % 2 == 0 ? pair / depths.size() : pair % depths.size()];
-            TileStimulus tile = whole_tile(array.rows, array.cols, array.datapaths.front(), depth);
+  const uint64_t tiles_a_type = 2 * depths.size() * depths.size();
+  return {{}, 2 * tiles_a_type, [=](uint64_t index, Random& random) {
+            const uint64_t pair = index % tiles_a_type / 2;
+            TileStimulus tile =
+                whole_tile(array.rows, array.cols,
+                           index < tiles_a_type ? array.datapaths.front() : array.datapaths.back(),
+                           depths[index % 2 == 0 ? pair / depths.size() : pair % depths.size()]);
             draw_preload(tile, random);
             return tile;
           }};
 }
 
-/// Every pair of `operands`, on top of each of `sums`, as tiles of depth 1.
-Stimulus cross(const RtlParameters& array, DType dtype, const std::vector<uint16_t>& operands,
-               const std::vector<uint32_t>& sums) {
-  const uint64_t down = ceil_div(operands.size(), array.rows);
-  const uint64_t across = ceil_div(operands.size(), array.cols);
-  const auto lanes = [=](uint64_t step, uint32_t count) {
-    std::vector<uint16_t> values(count);
-    for (size_t i = 0; i < count; ++i) values[i] = operands[(step * count + i) % operands.size()];
-    return values;
+/// Of a few cycles to a few hundred, spread over a test of so many transfers.
+Stalls bursts(uint64_t count, uint64_t transfers, uint32_t longest, Random& random) {
+  Stalls stalls{.long_cycles = std::vector<uint32_t>(count),
+                .most_transfers_apart = static_cast<uint32_t>(ceil_div(2 * transfers, count))};
+  std::ranges::generate(stalls.long_cycles, [&] {
+    return random.between(1, std::min(random.among({4U, 20U, 70U, 300U}), longest));
+  });
+  return stalls;
+}
+
+Traffic bursts_everywhere(const TestSize& size, uint64_t tiles, Random& random) {
+  const uint64_t rows = tiles * size.array.rows;
+  const uint64_t count = ceil_div(tiles, 2);
+  return {.beats = bursts(count, rows, size.longest, random),
+          .preloads = bursts(count, ceil_div(rows, 2), size.longest, random),
+          .results = bursts(count, rows, size.longest, random),
+          .tiles = bursts(ceil_div(count, 4), tiles, size.longest, random)};
+}
+
+Stimulus stall_bursts(const TestSize& size, Random& random) {
+  return random_tiles(size.array, size.tiles, {bursts_everywhere(size, size.tiles, random)});
+}
+
+/// No result is taken until the array takes no more beats, with tiles on offer all the while.
+PlannedTest blocked(std::string_view name, Constraints limits) {
+  limits.traffic.readiness = Readiness::when_blocked;
+  return {name, [=](const TestSize& size, Random&) {
+            const uint64_t rows = std::min<uint64_t>(kRowsToBlock, size.longest);
+            return random_tiles(size.array, std::max(size.tiles, rows / size.array.rows), limits);
+          }};
+}
+
+/// Every reset loses some tiles, so there are more.
+PlannedTest with_resets(std::string_view name, const Constraints& limits, uint32_t within_spans) {
+  return {name, [=](const TestSize& size, Random&) {
+            Stimulus stimulus = random_tiles(size.array, 3 * size.tiles, limits);
+            stimulus.traffic.reset_within_cycles = within_spans * span_cycles(size.array);
+            return stimulus;
+          }};
+}
+
+Stimulus everything_at_once(const TestSize& size, Random& random) {
+  const uint64_t tiles = 2 * size.tiles;
+  Traffic traffic = bursts_everywhere(size, tiles / 4, random);
+  for (Stalls* stalls : {&traffic.beats, &traffic.preloads, &traffic.results}) {
+    stalls->percent = random.between(0, 40);
+    stalls->most_transfers_apart *= 4;
+  }
+  traffic.overlap = !random.one_in(4);
+  traffic.overlap_change_percent = 2;
+  traffic.ends_in_order = random.one_in(2);
+  traffic.out_of_turn_percent = 5;
+  traffic.reset_within_cycles = 40 * span_cycles(size.array);
+  return random_tiles(size.array, tiles,
+                      {.traffic = traffic,
+                       .ragged_percent = 40,
+                       .lane_change_percent = 10,
+                       .any_type_percent = 20,
+                       .has_special_values = random.one_in(3)});
+}
+
+/// One channel stalls for long enough that a counter or a timer may run over.
+PlannedTest long_stalls(std::string_view name, Stalls Traffic::*channel) {
+  const auto stimulus = [=](const TestSize& size, Random&) {
+    const uint32_t lesser = std::min(size.longest, 4200U);
+    Constraints limits{.preload_percent = 80};
+    // The stalls take some two thirds of the tiles, so they meet every type.
+    limits.traffic.*channel = {
+        .long_cycles = {lesser, size.longest, 1100, lesser, 1100, size.longest, 1100, lesser},
+        .most_transfers_apart = channel == &Traffic::tiles ? 4 : 3 * size.array.rows + 1};
+    return random_tiles(size.array, 24, limits);
   };
-  return {{}, down * across * sums.size(), [=](uint64_t index, Random&) {
-            TileStimulus tile = whole_tile(array.rows, array.cols, dtype, 1);
-            tile.a = lanes(index % down, array.rows);
-            tile.b = lanes(index / down % across, array.cols);
-            tile.preload.assign(size_t{array.rows} * array.cols, sums[index / down / across]);
+  return {name, stimulus, true};
+}
+
+/// In each type, tiles that end just before, at and after each power of two, and the deepest.
+Stimulus deep_tiles(const TestSize& size, Random& /*random*/) {
+  std::vector<uint32_t> depths{size.longest, 1};
+  for (uint32_t power = 16; power <= std::min(size.longest / 4, 4096U); power *= 2)
+    depths.insert(depths.end(), {power - 1, power, power + 1});
+  const RtlParameters& array = size.array;
+  const Stalls few{.percent = 1};
+  return {{.beats = few, .preloads = few, .results = few, .ends_in_order = false},
+          depths.size() * array.datapaths.size(),
+          [=](uint64_t index, Random& random) {
+            TileStimulus tile =
+                whole_tile(array.rows, array.cols, array.datapaths[index / depths.size()],
+                           depths[index % depths.size()]);
+            tile.values = OperandMix::near_one;
+            if (random.one_in(2)) draw_preload(tile, random);
             return tile;
           }};
 }
 
-Stimulus all_int8_pairs(const RtlParameters& array, Random& random) {
-  std::vector<uint16_t> operands(256);
-  std::iota(operands.begin(), operands.end(), 0);
-  return cross(array, DType::int8, operands, {random.bits()});
+Stimulus many_tiles(const TestSize& size, Random& /*random*/) {
+  const RtlParameters& array = size.array;
+  const uint64_t tiles = size.longest / ceil_div(array.rows * array.cols, 16);
+  const Stalls few{.percent = 2};
+  return random_tiles(array, std::max(tiles, size.tiles),
+                      {.traffic = {.beats = few, .preloads = few, .results = few},
+                       .any_type_percent = 0,
+                       .shallow = true});
 }
 
-PlannedTest corners(std::string_view name, DType dtype) {
-  return {name, dtype, [=](const RtlParameters& array, Random&) {
-            return cross(array, dtype, corner_operands(dtype), corner_sums(dtype));
-          }};
-}
-
-TileStimulus hard_tile(const RtlParameters& array, DType dtype, Random& random) {
-  TileStimulus tile = whole_tile(array.rows, array.cols, dtype, 1);
-  while (tile.a.size() < array.rows) tile.a.push_back(draw_hard_operand(random, dtype));
-  while (tile.b.size() < array.cols) tile.b.push_back(draw_hard_operand(random, dtype));
-  for (const uint16_t a : tile.a) {
-    for (const uint16_t b : tile.b) tile.preload.push_back(draw_hard_sum(random, dtype, a, b));
-  }
-  return tile;
-}
-
-PlannedTest hard_sums(std::string_view name, DType dtype) {
-  return {name, dtype, [=](const RtlParameters& array, Random&) {
-            return Stimulus{
-                {},
-                ceil_div(kHardCases, uint64_t{array.rows} * array.cols),
-                [=](uint64_t, Random& random) { return hard_tile(array, dtype, random); }};
-          }};
+std::vector<PlannedTest> short_tests() {
+  const Stalls some{.percent = 20};
+  const Stalls many{.percent = 50};
+  return {
+      constrained("back_to_back", {}),
+      constrained("ragged", {.ragged_percent = 70, .has_special_values = true}),
+      constrained("changing_lanes", {.ragged_percent = 50, .lane_change_percent = 40}),
+      constrained("shallow", {.shallow = true}),
+      constrained("no_overlap", {.traffic = {.overlap = false}}),
+      constrained("type_changes", {.any_type_percent = 100}),
+      constrained("special_values", {.shallow = true, .has_special_values = true}),
+      constrained("out_of_order", {.traffic = {.ends_in_order = false, .out_of_turn_percent = 5},
+                                   .any_type_percent = 10}),
+      constrained("bubbles", {.traffic = {.beats = {.percent = 40}}}),
+      constrained("back_pressure", {.traffic = {.results = many}}),
+      constrained("late_preloads", {.traffic = {.preloads = many}, .preload_percent = 80}),
+      constrained("late_ready", {.traffic = {.readiness = Readiness::after_valid}}),
+      {"stall_bursts", stall_bursts},
+      blocked("blocked", {.shallow = true}),
+      blocked("blocked_and_late", {.traffic = {.beats = {.percent = 5},
+                                               .preloads = {.percent = 10},
+                                               .results = some,
+                                               .ends_in_order = false}}),
+      with_resets("resets", {.traffic = {.results = some}}, 3),
+      with_resets("stalled_resets",
+                  {.traffic = {.beats = some, .preloads = some, .tiles = {.percent = 80}}}, 4),
+      with_resets("blocked_resets",
+                  {.traffic = {.readiness = Readiness::when_blocked}, .shallow = true}, 8),
+      {"everything_at_once", everything_at_once},
+      {"depth_pairs", depth_pairs, true}};
 }
 
 }  // namespace
 
-std::span<const PlannedTest> planned_tests() {
-  static const std::vector<PlannedTest> tests{
-      {"depth_pairs", {}, depth_pairs},
-      constrained("back_to_back", {}),
-      constrained("ragged", {.ragged_percent = 70, .values = OperandMix::special}),
-      constrained("shallow", {.shallow = true}),
-      constrained("no_overlap", {.traffic = {.overlap = false}}),
-      constrained("type_changes", {.new_type_percent = 100}),
-      constrained("special_values", {.shallow = true, .values = OperandMix::special}),
-      constrained("bubbles", {.traffic = {.bubble_percent = 40}}),
-      constrained("back_pressure", {.traffic = {.back_pressure_percent = 50}}),
-      constrained("late_preloads",
-                  {.traffic = {.late_preload_percent = 50}, .preload_percent = 80}),
-      constrained("resets", {.traffic = {.back_pressure_percent = 30, .reset_percent = 3}}),
-      {"everything_at_once", {}, everything_at_once},
-      {"int8_all_pairs", DType::int8, all_int8_pairs},
-      corners("int8_corners", DType::int8),
-      corners("fp16_corners", DType::fp16),
-      corners("bf16_corners", DType::bf16),
-      hard_sums("fp16_hard_sums", DType::fp16),
-      hard_sums("bf16_hard_sums", DType::bf16),
-  };
-  return tests;
+TestSize test_size(const RtlParameters& array, bool is_slow) {
+  const uint64_t pes = uint64_t{array.rows} * array.cols;
+  if (is_slow) return {.array = array, .tiles = 9, .hard_macs = 120, .longest = 40};
+  // Each is a little past a power of two.
+  const uint32_t longest = pes <= 4 ? 66000 : (pes <= 256 ? 4400 : 1300);
+  return {.array = array, .tiles = pes <= 64 ? 100U : 24U, .hard_macs = 50000, .longest = longest};
 }
 
-std::vector<RtlParameters> planned_arrays() {
-  return {{3, 5},
-          {1, 1},
-          {1, 4},
-          {6, 1},
-          {7, 2},
-          {8, 8},
-          {2, 2, 1, {DType::int8}},
-          {2, 2, 1, {DType::fp16}},
-          {2, 2, 1, {DType::bf16}}};
+std::span<const PlannedTest> planned_tests() {
+  static const std::vector<PlannedTest> tests = [] {
+    std::vector<PlannedTest> all = short_tests();
+    std::ranges::copy(arithmetic_tests(), std::back_inserter(all));
+    all.insert(all.end(), {long_stalls("long_back_pressure", &Traffic::results),
+                           long_stalls("long_late_preloads", &Traffic::preloads),
+                           long_stalls("long_bubbles", &Traffic::beats),
+                           long_stalls("long_idleness", &Traffic::tiles),
+                           {"deep_tiles", deep_tiles, true},
+                           {"many_tiles", many_tiles, true}});
+    return all;
+  }();
+  return tests;
 }
 
 Stimulus gemm_stimulus(const RtlParameters& array, const GemmShape& shape, DType dtype,

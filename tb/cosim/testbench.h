@@ -1,26 +1,25 @@
 #pragma once
 
 #include <functional>
-#include <string>
 
-#include "tb/cosim/functional_coverage.h"
 #include "tb/cosim/stimulus.h"
-#include "tb/verilated/rtl_array.h"
+#include "tb/cosim/test_outcome.h"
+#include "tb/verilated/rtl_parameters.h"
 
 namespace systole {
 
-struct TestOutcome {
-  std::string failure;  ///< Empty if the test passed. It begins with the cycle, counted from 0.
-  uint64_t cycles_compared = 0;
-  uint64_t busy_cycles = 0;  ///< From the RTL's pin.
-  uint64_t macs_checked = 0;
-  FunctionalCoverage coverage;
+/// What an array is held to, beside the protocol and plain arithmetic.
+enum class Comparison : uint8_t {
+  lockstep,              ///< The reference array, cycle for cycle.
+  lockstep_until_stall,  ///< Likewise from each reset to the first stall.
+  black_box,             ///< Nothing.
 };
 
-/// Feeds `rtl` the stimulus, in lockstep with the reference array and under a scoreboard, until it
-/// has been idle for a while or anything differs. Pins that carry no meaning get noise.
-/// `on_progress` is told now and then the share of the tiles that is done.
-TestOutcome run_testbench(RtlArray& rtl, const RtlParameters& parameters, const Stimulus& stimulus,
-                          uint64_t seed, const std::function<void(double)>& on_progress = {});
+using ShareDone = std::function<void(double share)>;
+
+/// Feeds `rtl` the stimulus until it has been idle for a while, or anything is wrong.
+TestOutcome run_testbench(PinArray& rtl, const RtlParameters& array, Comparison comparison,
+                          const Stimulus& stimulus, uint64_t seed,
+                          const ShareDone& on_progress = {});
 
 }  // namespace systole

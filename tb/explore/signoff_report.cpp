@@ -83,9 +83,10 @@ std::string provenance(const SignoffReport& report) {
   const auto ran_rtl = [](const CheckResult& result) {
     return result.check->options.simulation.uses_rtl();
   };
-  return fmt::format("systole {}, program {}, RTL {}{}", report.version, report.program_hash,
-                     report.rtl_hash,
-                     std::ranges::any_of(report.results, ran_rtl) ? "" : " (not run)");
+  return fmt::format(
+      "systole {}, program {}, RTL {}{}", report.version, report.program_hash, report.rtl_hash,
+      std::ranges::any_of(report.results, ran_rtl) || !report.regressions.empty() ? ""
+                                                                                  : " (not run)");
 }
 
 Json record(const CheckResult& result) {
@@ -116,10 +117,31 @@ Json record(const CheckResult& result) {
   return fields;
 }
 
+std::string regression_lines(const std::vector<SignedRegression>& regressions) {
+  if (regressions.empty()) return "";
+  std::vector<Row> rows;
+  std::string failures;
+  for (const auto& [arrays, report] : regressions) {
+    const RegressionResult& result = report.result;
+    rows.push_back(
+        {result.failed() == 0 ? "  pass" : "  FAIL", arrays,
+         fmt::format("{} of {} cases, {} cycles: {}", result.cases.size() - result.failed(),
+                     result.cases.size(), grouped(result.cycles_compared), report.replay_start)});
+    failures += regression_failures(report);
+  }
+  return fmt::format("regression\n{}\n{}", columns(rows, "<<<"), failures);
+}
+
 }  // namespace
 
+bool SignoffReport::regression_passes() const {
+  return std::ranges::all_of(
+      regressions, [](const SignedRegression& run) { return run.report.result.failed() == 0; });
+}
+
 size_t SignoffReport::failed() const {
-  return results.size() - std::ranges::count_if(results, &CheckResult::passes);
+  return results.size() - std::ranges::count_if(results, &CheckResult::passes) +
+         (regression_passes() ? 0 : 1);
 }
 
 std::string signoff_table(const SignoffReport& report) {
@@ -134,22 +156,29 @@ std::string signoff_table(const SignoffReport& report) {
     for (const std::string& caveat : caveats_of(result.run)) text += "  " + caveat + "\n";
     text += '\n';
   }
+  text += regression_lines(report.regressions);
   return fmt::format("{}{}: {}, {} of {} checks pass\n{}\n", text, printable(report.name),
-                     report.failed() == 0 ? "PASSED" : "FAILED",
-                     report.results.size() - report.failed(), report.results.size(),
-                     provenance(report));
+                     report.failed() == 0 ? "PASSED" : "FAILED", report.checks() - report.failed(),
+                     report.checks(), provenance(report));
 }
 
 Json signoff_json(const SignoffReport& report) {
   Json checks = Json::array();
   for (const CheckResult& result : report.results) checks.push_back(record(result));
-  return {{"signoff", report.name},
-          {"passed", report.results.size() - report.failed()},
-          {"failed", report.failed()},
-          {"version", report.version},
-          {"program_hash", report.program_hash},
-          {"rtl_hash", report.rtl_hash},
-          {"checks", checks}};
+  Json body{{"signoff", report.name},
+            {"passed", report.checks() - report.failed()},
+            {"failed", report.failed()},
+            {"version", report.version},
+            {"program_hash", report.program_hash},
+            {"rtl_hash", report.rtl_hash},
+            {"checks", checks}};
+  if (!report.regressions.empty()) body["regression"]["passed"] = report.regression_passes();
+  for (const auto& [arrays, run] : report.regressions) {
+    Json fields{{"arrays", arrays}, {"command", run.replay_start}};
+    fields.update(regression_json(run));
+    body["regression"]["runs"].push_back(fields);
+  }
+  return body;
 }
 
 std::string signoff_junit(const SignoffReport& report, const std::vector<std::string>& warnings) {
@@ -162,6 +191,12 @@ std::string signoff_junit(const SignoffReport& report, const std::vector<std::st
       const std::string details = finding.text + ". " + context;
       cases.push_back({result.check->name, finding.name, std::exchange(seconds, 0),
                        finding.passes ? "" : finding.text, details, details});
+    }
+  }
+  for (const SignedRegression& run : report.regressions) {
+    for (JunitCase ran : regression_cases(run.report)) {
+      ran.group = "regression " + ran.group;
+      cases.push_back(ran);
     }
   }
   return junit_xml(report.name, cases, warnings);

@@ -11,7 +11,10 @@ struct SignoffReport {
   std::string version;
   std::string program_hash, rtl_hash;
   std::vector<CheckResult> results;
+  std::vector<SignedRegression> regressions;  ///< Together they count as one more check.
 
+  size_t checks() const { return results.size() + (regressions.empty() ? 0 : 1); }
+  bool regression_passes() const;
   size_t failed() const;
 };
 

@@ -60,8 +60,9 @@ class SpecReader {
       : root_(parse_yaml(text)), path_(std::move(path)), overrides_(overrides), journal_(journal) {}
 
   SignoffSpec read() {
-    root_.expect_keys("a sign-off spec", {"name", "device", "set", "dtype", "engine", "seed",
-                                          "baseline", "tolerance", "compare", "checks"});
+    root_.expect_keys("a sign-off spec",
+                      {"name", "device", "set", "dtype", "engine", "seed", "baseline", "tolerance",
+                       "compare", "checks", "regression"});
     SignoffSpec spec{root_.find("name") ? root_.at("name").word() : ""};
     if (spec.name.empty()) spec.name = path_.stem();
     const YamlNode checks = root_.at("checks");
@@ -70,10 +71,22 @@ class SpecReader {
     }
     for (const YamlNode& node : checks.children()) spec.checks.push_back(read_check(node));
     require_effects(shared_keys_, spec.checks);
+    spec.rtl_folder = overrides_.rtl_folder;
+    if (const auto node = root_.find("regression")) add_regression(*node, spec);
     return spec;
   }
 
  private:
+  void add_regression(const YamlNode& node, SignoffSpec& spec) const {
+    const auto folder = node.find("rtl");
+    if (folder && folder->word().empty()) folder->refuse("rtl", "the path of a folder");
+    if (folder && spec.rtl_folder.empty()) spec.rtl_folder = path_.parent_path() / folder->word();
+    std::vector<DeviceConfig> devices;
+    devices.reserve(spec.checks.size());
+    for (const Check& check : spec.checks) devices.push_back(check.device);
+    spec.regression = read_regression(node, devices, spec.rtl_folder);
+  }
+
   Check read_check(const YamlNode& node) {
     node.expect_keys(
         "a check",

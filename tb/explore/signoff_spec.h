@@ -6,6 +6,7 @@
 
 #include "tb/explore/journal.h"
 #include "tb/explore/limits.h"
+#include "tb/explore/signoff_regression.h"
 
 namespace systole {
 
@@ -29,6 +30,8 @@ struct Check {
 struct SignoffSpec {
   std::string name;
   std::vector<Check> checks;
+  std::optional<RequiredRegression> regression;
+  std::string rtl_folder;  ///< For the checks and the regression alike.
 };
 
 /// What the command line puts in place of the file's choices.
@@ -36,6 +39,7 @@ struct SpecOverrides {
   std::string device;
   std::vector<std::string> assignments;
   std::string baseline_path;
+  std::string rtl_folder;
 };
 
 /// Reads a YAML file, or a spec that is built in. Paths in a file start from its folder. Throws

@@ -13,11 +13,12 @@
 namespace systole {
 
 SYSTOLE_SERIALISE(RtlParameters, rows, cols, float_stages, datapaths)
-SYSTOLE_SERIALISE(RegressionPart, array, test, first_seed, seeds, library)
+SYSTOLE_SERIALISE(ArrayDut, parameters, comparison, simulator, is_optional)
+SYSTOLE_SERIALISE(RegressionPart, dut, test, first_seed, seeds, built)
 SYSTOLE_SERIALISE(CaseResult, array, test, seed, failure, seconds)
-SYSTOLE_SERIALISE(FunctionalCoverage, hits)
 SYSTOLE_SERIALISE(CodeCoverage, line_points, toggle_points)
-SYSTOLE_SERIALISE(RegressionResult, cases, cycles_compared, macs_checked, functional, code)
+SYSTOLE_SERIALISE(RegressionResult, cases, skipped, cycles_compared, macs_checked, latency_cycles,
+                  functional, code)
 
 namespace {
 
@@ -35,11 +36,7 @@ std::set<std::string> add_part(RegressionResult& result, const fs::path& file) {
   RegressionResult part;
   std::set<std::string> warnings;
   unpack(read_bytes(file), part, warnings);
-  result.cases.insert(result.cases.end(), part.cases.begin(), part.cases.end());
-  result.cycles_compared += part.cycles_compared;
-  result.macs_checked += part.macs_checked;
-  result.functional += part.functional;
-  if (result.code && part.code) result.code->merge(*part.code);
+  result.add(part);
   return warnings;
 }
 
@@ -50,21 +47,20 @@ void copy_once(const fs::path& from, const fs::path& to) {
   copy.commit();
 }
 
-/// Makes the folder that holds all that the parts depend on, and is named after it. (A library's
+/// Makes the folder that holds all that the parts depend on, and is named after it. (A build's
 /// name is a fingerprint of its RTL.)
 fs::path stage(const RegressionRequest& request, const std::vector<RegressionPart>& parts,
                const fs::path& parent) {
   const fs::path running_program = "/proc/self/exe";  // Even if its file has been replaced since.
   std::vector<RegressionPart> staged = parts;
-  for (RegressionPart& part : staged) part.library = part.library.filename();
+  for (RegressionPart& part : staged) part.built = part.built.filename();
   const std::string plan = packed(request.code_coverage, request.stop_at_first_failure, staged);
   fs::path folder =
       fs::absolute(parent) / Fingerprint().add(hash_of_this_program()).add(plan).hex();
   make_output_folder(folder);
   write_whole(folder / "plan", {plan});
   copy_once(running_program, folder / "systole");
-  for (const RegressionPart& part : parts)
-    copy_once(part.library, folder / part.library.filename());
+  for (const RegressionPart& part : parts) copy_once(part.built, folder / part.built.filename());
   return folder;
 }
 
@@ -85,7 +81,7 @@ std::map<uint64_t, std::string> run_parts(const RegressionRequest& request,
   size_t ended = 0;
   const auto report = [&](uint64_t part) {
     if (!request.on_progress) return;
-    request.on_progress(parts[part].array.name() + "/" + parts[part].test,
+    request.on_progress(name_of(parts[part].dut) + "/" + parts[part].test,
                         static_cast<double>(ended) / static_cast<double>(parts.size()));
   };
   batch.command = {plan_folder / "systole", std::string(kRegressionPartFlag), plan_folder};
@@ -122,19 +118,20 @@ std::map<uint64_t, std::string> run_parts(const RegressionRequest& request,
 RegressionResult spread_regression(const RegressionRequest& request, const ExecutorOptions& options,
                                    const fs::path& folder,
                                    const std::function<void(const std::string&)>& on_notice) {
-  const std::vector<RegressionPart> parts = build_parts(request, kMostSeedsAPart);
+  RegressionResult result;
+  const std::vector<RegressionPart> parts = build_parts(request, kMostSeedsAPart, result);
+  if (parts.empty()) result.require_a_case();
   const fs::path plan_folder = stage(request, parts, folder);
   const std::map<uint64_t, std::string> failures = run_parts(
       request, parts, plan_folder, {.folder = folder / "jobs", .on_notice = on_notice}, options);
 
-  RegressionResult result;
   fs::path absent;
   if (request.code_coverage) result.code.emplace();
   for (uint64_t number = 0; number < parts.size(); ++number) {
     const RegressionPart& part = parts[number];
     if (failures.contains(number)) {
       for (uint64_t i = 0; i < part.seeds; ++i) {
-        result.cases.push_back({part.array.name(), part.test, part.first_seed + i,
+        result.cases.push_back({name_of(part.dut), part.test, part.first_seed + i,
                                 "did not finish: " + failures.at(number)});
       }
     } else if (fs::exists(result_file(plan_folder, number))) {
@@ -149,6 +146,7 @@ RegressionResult spread_regression(const RegressionRequest& request, const Execu
     throw std::runtime_error(absent.string() + " has been removed");
   std::error_code still_in_use;
   if (failures.empty()) fs::remove_all(folder, still_in_use);
+  result.require_a_case();
   return result;
 }
 
@@ -157,16 +155,12 @@ void run_regression_part(const fs::path& plan_folder, uint64_t part_number) {
   std::vector<RegressionPart> parts;
   unpack(read_bytes(plan_folder / "plan"), request.code_coverage, request.stop_at_first_failure,
          parts);
-  const RegressionPart& part = parts.at(part_number);
-  request.arrays = {part.array};
-  request.only = part.array.name() + "/" + part.test;
-  request.first_seed = part.first_seed;
-  request.seeds = part.seeds;
-  request.library = plan_folder / part.library;
+  RegressionPart& part = parts.at(part_number);
+  part.built = plan_folder / part.built;
   std::set<std::string> warnings;
   request.on_warning = [&](const std::string& warning) { warnings.insert(warning); };
 
-  const RegressionResult result = run_regression(request);
+  const RegressionResult result = run_part(request, part);
   write_whole(result_file(plan_folder, part_number), {packed(result, warnings)});
 }
 

@@ -9,9 +9,10 @@ namespace systole {
 inline constexpr std::string_view kRegressionPartFlag = "--regression-part";
 
 /// What run_regression() gives, from parts that run as processes of their own. The RTL is built
-/// here; the builds and this program are copied to `folder`, so that other machines need no tools,
-/// and no edit or rebuild meanwhile can mix results. The cases of a part that cannot be run count
-/// as failed. `folder` is removed at the end, unless there is work left for a rerun to resume.
+/// here; the builds and this program are copied to `folder`, so that other machines need no tools
+/// but Icarus's vvp, and no edit or rebuild meanwhile can mix results. The cases of a part that
+/// cannot be run count as failed. `folder` is removed at the end, unless there is work left for a
+/// rerun to resume.
 RegressionResult spread_regression(const RegressionRequest& request, const ExecutorOptions& options,
                                    const std::filesystem::path& folder,
                                    const std::function<void(const std::string&)>& on_notice);

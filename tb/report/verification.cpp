@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "tb/report/columns.h"
-#include "tb/report/junit.h"
 
 namespace systole {
 namespace {
@@ -13,9 +12,28 @@ namespace {
 /// A table lists this many failures or coverage holes; JSON has all.
 constexpr size_t kListed = 10;
 
-std::string replay_of(const RegressionReport& report, const CaseResult& ran) {
-  return fmt::format("{} --only {}/{} --seed {}", report.replay_start, ran.array, ran.test,
-                     ran.seed);
+/// A word that a shell reads back as it is.
+std::string for_shell(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./=";
+  if (word.find_first_not_of(kPlain) == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string settings_for(const RtlParameters& array) {
+  std::string flags =
+      fmt::format(" --set array.rows={} --set array.cols={}", array.rows, array.cols);
+  if (array.datapaths.size() == 1)
+    flags += fmt::format(" --set array.datapaths={}", info(array.datapaths.front()).name);
+  if (array.has(DType::fp16) || array.has(DType::bf16))
+    flags += fmt::format(" --set array.float_stages={}", array.float_stages);
+  return flags;
+}
+
+Row latency_row(int64_t cycles) {
+  return {"latency", fmt::format("{:+} cycles, against the model's first result", cycles)};
 }
 
 std::vector<std::pair<std::string, Covered>> coverages(const RegressionResult& result) {
@@ -27,7 +45,50 @@ std::vector<std::pair<std::string, Covered>> coverages(const RegressionResult& r
   return kinds;
 }
 
-std::string list_failures(const RegressionReport& report) {
+std::string replay_of(const RegressionReport& report, const CaseResult& ran) {
+  return fmt::format("{} --only {}/{} --seed {}", report.replay_start, ran.array, ran.test,
+                     ran.seed);
+}
+
+}  // namespace
+
+std::string replay_start(const std::string& program, std::string_view command,
+                         const std::string& rtl_folder, const PlanChoices& choices) {
+  return fmt::format("{} {}{}{}{}{}", for_shell(program), command,
+                     rtl_folder.empty() ? "" : " --rtl " + for_shell(rtl_folder),
+                     choices.is_black_box ? " --black-box" : "",
+                     choices.simulators == Simulators::icarus ? " --simulator icarus" : "",
+                     choices.array ? settings_for(*choices.array) : "");
+}
+
+std::string cosim_table(const CosimReport& report) {
+  const TestOutcome& outcome = report.outcome;
+  const bool is_black_box = report.dut.comparison == Comparison::black_box;
+  std::vector<Row> rows{{"compute cycles", grouped(outcome.busy_cycles)},
+                        {"float stages", std::to_string(report.dut.parameters.float_stages)},
+                        {"cycles compared", grouped(outcome.cycles_compared) +
+                                                (is_black_box ? ", results and handshakes"
+                                                              : ", every output and accumulator")},
+                        {"mismatches", outcome.failure.empty() ? "0" : "1, at which it stopped"}};
+  if (report.latency_cycles) rows.push_back(latency_row(*report.latency_cycles));
+  return fmt::format("cosim {} in {} on the {} array\n\n{}", describe(report.shape),
+                     info(report.dtype).name, report.dut.name(), columns(rows, "<<"));
+}
+
+Json cosim_json(const CosimReport& report) {
+  const TestOutcome& outcome = report.outcome;
+  Json body{{"compute_cycles", outcome.busy_cycles},
+            {"float_stages", report.dut.parameters.float_stages},
+            {"cycles_compared", outcome.cycles_compared},
+            {"macs", outcome.macs_checked},
+            {"mismatches", outcome.failure.empty() ? 0 : 1}};
+  if (report.latency_cycles) body["latency_cycles"] = *report.latency_cycles;
+  if (!outcome.failure.empty())
+    body.update({{"failure", outcome.failure}, {"replay", report.replay}});
+  return body;
+}
+
+std::string regression_failures(const RegressionReport& report) {
   std::string text;
   size_t listed = 0;
   for (const CaseResult& ran : report.result.cases) {
@@ -40,34 +101,12 @@ std::string list_failures(const RegressionReport& report) {
   return text;
 }
 
-}  // namespace
-
-std::string cosim_table(const CosimReport& report) {
-  const TestOutcome& outcome = report.outcome;
-  return fmt::format("cosim {} in {} on the {} array\n\n", describe(report.shape),
-                     info(report.dtype).name, report.array.name()) +
-         columns({{"compute cycles", grouped(outcome.busy_cycles)},
-                  {"cycles compared",
-                   grouped(outcome.cycles_compared) + ", every output and accumulator"},
-                  {"mismatches", outcome.failure.empty() ? "0" : "1, at which it stopped"}},
-                 "<<");
-}
-
-Json cosim_json(const CosimReport& report) {
-  const TestOutcome& outcome = report.outcome;
-  Json body{{"compute_cycles", outcome.busy_cycles},
-            {"cycles_compared", outcome.cycles_compared},
-            {"macs", outcome.macs_checked},
-            {"mismatches", outcome.failure.empty() ? 0 : 1}};
-  if (!outcome.failure.empty())
-    body.update({{"failure", outcome.failure}, {"replay", report.replay}});
-  return body;
-}
-
 std::string regression_table(const RegressionReport& report) {
   const RegressionResult& result = report.result;
   std::vector<Row> rows{{"cycles compared", grouped(result.cycles_compared)},
                         {"MACs checked", grouped(result.macs_checked)}};
+  if (result.latency_cycles) rows.push_back(latency_row(*result.latency_cycles));
+  for (const std::string& name : result.skipped) rows.push_back({"not run", name});
   for (const auto& [kind, covered] : coverages(result)) {
     // Rounded down, so that only everything reads as 100 %.
     rows.push_back(
@@ -77,8 +116,8 @@ std::string regression_table(const RegressionReport& report) {
       rows.push_back({"", "missed " + covered.missed[i]});
     }
   }
-  return fmt::format("{}{}\n{} passed, {} failed\n", list_failures(report), columns(rows, "<<"),
-                     result.cases.size() - result.failed(), result.failed());
+  return fmt::format("{}{}\n{} passed, {} failed\n", regression_failures(report),
+                     columns(rows, "<<"), result.cases.size() - result.failed(), result.failed());
 }
 
 Json regression_json(const RegressionReport& report) {
@@ -97,22 +136,30 @@ Json regression_json(const RegressionReport& report) {
                         {"failure", ran.failure},
                         {"replay", replay_of(report, ran)}});
   }
-  return {{"passed", result.cases.size() - result.failed()},
-          {"failed", result.failed()},
-          {"cycles_compared", result.cycles_compared},
-          {"macs", result.macs_checked},
-          {"coverage", coverage},
-          {"failures", failures}};
+  Json body{{"passed", result.cases.size() - result.failed()},
+            {"failed", result.failed()},
+            {"cycles_compared", result.cycles_compared},
+            {"macs", result.macs_checked},
+            {"coverage", coverage},
+            {"failures", failures},
+            {"skipped", result.skipped}};
+  if (result.latency_cycles) body["latency_cycles"] = *result.latency_cycles;
+  return body;
 }
 
-std::string regression_junit(const RegressionReport& report,
-                             const std::vector<std::string>& warnings) {
+std::vector<JunitCase> regression_cases(const RegressionReport& report) {
   std::vector<JunitCase> cases;
+  cases.reserve(report.result.cases.size());
   for (const CaseResult& ran : report.result.cases) {
     cases.push_back({ran.array, fmt::format("{}, seed {}", ran.test, ran.seed), ran.seconds,
                      ran.failure, "reproduce with: " + replay_of(report, ran)});
   }
-  return junit_xml("systole regress", cases, warnings);
+  return cases;
+}
+
+std::string regression_junit(const RegressionReport& report,
+                             const std::vector<std::string>& warnings) {
+  return junit_xml("systole regress", regression_cases(report), warnings);
 }
 
 }  // namespace systole

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <sstream>
 
 #include "sw/io/builtin_files.h"
@@ -44,6 +45,16 @@ void require_clear_includes(const RtlSources& sources) {
                                    in_quotes(name), in_quotes(first), in_quotes(path)));
     }
   }
+}
+
+/// Where a source is copied to. Verilator would expand a $NAME in it, and end it at a quote.
+std::string staged_name(const std::string& path) {
+  std::string name = "rtl/";
+  for (const char letter : path) {
+    const bool is_special = letter == '$' || letter == '"';
+    name += is_special ? fmt::format("_{:x}", int{letter}) : std::string(1, letter);
+  }
+  return name;
 }
 
 void read_folder(RtlSources& sources) {
@@ -91,6 +102,17 @@ std::vector<std::string> RtlSources::units() const {
     if (next != modules) std::iter_swap(place, next);
   }
   return paths;
+}
+
+std::vector<std::string> RtlSources::stage(const ScratchFolder& scratch) const {
+  std::set<std::string> folders;
+  for (const auto& [path, text] : files) {
+    scratch.write(staged_name(path), text);
+    folders.insert("-I" + fs::path(staged_name(path)).parent_path().string());
+  }
+  std::vector<std::string> words(folders.begin(), folders.end());
+  for (const std::string& path : units()) words.push_back(staged_name(path));
+  return words;
 }
 
 bool RtlSources::has_module(std::string_view name) const {

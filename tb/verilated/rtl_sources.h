@@ -7,6 +7,8 @@
 
 namespace systole {
 
+class ScratchFolder;
+
 /// The text of the RTL, read once, so that what is fingerprinted is what gets built.
 struct RtlSources {
   std::string folder;  ///< The user's own; empty for the RTL that is built into the program.
@@ -14,6 +16,9 @@ struct RtlSources {
 
   /// The files to compile, packages first. The others are only included.
   std::vector<std::string> units() const;
+  /// Copies the files to rtl/ in `scratch`, and returns the arguments for a simulator that runs
+  /// there.
+  std::vector<std::string> stage(const ScratchFolder& scratch) const;
   bool has_module(std::string_view name) const;
 };
 

@@ -85,16 +85,6 @@ Words compiler_flags() {
           "-DVL_TIME_CONTEXT", "-DVL_USER_STOP", "-DVL_USER_FATAL",     "-DVL_USER_FINISH"};
 }
 
-/// Where a source is copied to. Verilator would expand a $NAME in it, and end it at a quote.
-std::string staged_name(const std::string& path) {
-  std::string name = "rtl/";
-  for (const char letter : path) {
-    const bool is_special = letter == '$' || letter == '"';
-    name += is_special ? fmt::format("_{:x}", int{letter}) : std::string(1, letter);
-  }
-  return name;
-}
-
 class Build {
  public:
   Build(const RtlSources& sources, const RtlTop& top, const BuildOptions& options)
@@ -212,14 +202,7 @@ class Build {
   }
 
   void generate(const ScratchFolder& folder) {
-    Words words = Words{"verilator"} + verilator_flags();
-    std::set<std::string> folders;
-    for (const auto& [path, text] : sources_.files) {
-      folder.write(staged_name(path), text);
-      folders.insert("-I" + fs::path(staged_name(path)).parent_path().string());
-    }
-    words.insert(words.end(), folders.begin(), folders.end());
-    for (const std::string& path : sources_.units()) words.push_back(staged_name(path));
+    const Words words = Words{"verilator"} + verilator_flags() + sources_.stage(folder);
     log_ = run(words + Words{"--Mdir", "model"}, folder, "does not compile").err;
     const std::string ports = port_errors(read_bytes(folder.path() / "model/Vtop.h"), top_);
     if (!ports.empty()) refuse("has the wrong ports", ports);

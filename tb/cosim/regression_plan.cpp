@@ -1,0 +1,55 @@
+#include "tb/cosim/regression_plan.h"
+
+#include <algorithm>
+
+namespace systole {
+namespace {
+
+/// Icarus is a hundred times slower than Verilator.
+constexpr uint32_t kMostIcarusSide = 3;
+
+/// Each costs a build, so one array stands for a shape, a number of stages and a mix of datapaths
+/// at once. No two have the same size and datapaths, so a name is clear without its stages.
+std::vector<RtlParameters> small_arrays() {
+  using enum DType;
+  return {
+      {3, 5, 4}, {1, 1, 1},         {1, 4, 8},         {6, 1, 3},         {7, 2, 5},
+      {8, 8, 1}, {2, 2, 1, {int8}}, {2, 2, 6, {fp16}}, {2, 2, 7, {bf16}}, {4, 3, 2, {fp16, bf16}}};
+}
+
+std::vector<RtlParameters> large_arrays() {
+  using enum DType;
+  return {{67, 2, 2, {int8, fp16}}, {2, 67, 3, {int8, bf16}}, {33, 33, 4}};
+}
+
+std::vector<RtlParameters> arrays_for_x(std::optional<RtlParameters> chosen) {
+  if (!chosen) return {{3, 2, 4}, {2, 3, 1}};
+  chosen->rows = std::min(chosen->rows, kMostIcarusSide);
+  chosen->cols = std::min(chosen->cols, kMostIcarusSide);
+  return {*chosen};
+}
+
+}  // namespace
+
+std::vector<Dut> planned_duts(const RtlSources& sources, const PlanChoices& choices) {
+  std::vector<Dut> duts;
+  const auto add = [&](const std::vector<RtlParameters>& arrays, Simulator simulator) {
+    for (const RtlParameters& array : arrays) {
+      ArrayDut dut = array_dut(sources, array, choices.is_black_box);
+      dut.simulator = simulator;
+      dut.is_optional =
+          simulator == Simulator::icarus && choices.simulators == Simulators::available;
+      duts.emplace_back(dut);
+    }
+  };
+  const bool only_icarus = choices.simulators == Simulators::icarus;
+  add(choices.array ? std::vector{*choices.array} : small_arrays(),
+      only_icarus ? Simulator::icarus : Simulator::verilator);
+  if (only_icarus) return duts;
+  if (choices.simulators != Simulators::verilator)
+    add(arrays_for_x(choices.array), Simulator::icarus);
+  if (!choices.array) add(large_arrays(), Simulator::verilator);
+  return duts;
+}
+
+}  // namespace systole

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "tb/cosim/array_dut.h"
+
+namespace systole {
+
+/// A design under test. Each kind has ArrayDut's `is_optional`, name(), tests(), build(),
+/// run_test() and latency_cycles(), and is serialised in tb/explore/spread_regression.cpp.
+using Dut = std::variant<ArrayDut>;
+
+enum class Simulators : uint8_t {
+  available,  ///< Verilator, and a few small arrays on Icarus if that can run them.
+  both,       ///< Likewise, but Icarus must.
+  verilator,
+  icarus,
+};
+
+struct PlanChoices {
+  std::optional<RtlParameters> array;  ///< In place of the usual ones.
+  bool is_black_box = false;
+  Simulators simulators = Simulators::available;
+};
+
+/// What a regression of `sources` runs on, the cheap ones first.
+std::vector<Dut> planned_duts(const RtlSources& sources, const PlanChoices& choices = {});
+
+}  // namespace systole
