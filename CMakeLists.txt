@@ -53,14 +53,14 @@ set(SYSTOLE_FOLDERS
     sc_models/base sc_models/numerics sc_models/spec sc_models/ptx sc_models/tlm sc_models/memory
     sc_models/compute sc_models/simt sc_models/device sw/io sw/ir sw/compiler sw/driver sw/import
     sw/runtime sw/workload tb/os tb/verilated tb/platform tb/reference tb/metrics tb/cosim tb/run
-    tb/report tb/explore tb/cli)
+    tb/flow tb/report tb/explore tb/cli)
 foreach(folder IN LISTS SYSTOLE_FOLDERS)
   add_subdirectory(${folder})
 endforeach()
 
 # Code that no simulation waits for builds in half the time with less optimisation.
 set(SYSTOLE_COLD_FLAGS -O1 CACHE STRING "Flags for the tests, the reports and the command line")
-foreach(target systole systole_explore systole_metrics systole_onnx systole_report)
+foreach(target systole systole_explore systole_flow systole_metrics systole_onnx systole_report)
   target_compile_options(${target} PRIVATE ${SYSTOLE_COLD_FLAGS})
 endforeach()
 

@@ -32,7 +32,7 @@ const std::vector<std::vector<std::string>> rows{{"sc_models/base"},
                                                  {"tb/platform"},
                                                  {"tb/metrics", "tb/reference"},
                                                  {"tb/cosim"},
-                                                 {"tb/run"},
+                                                 {"tb/run", "tb/flow"},
                                                  {"tb/report"},
                                                  {"tb/explore"},
                                                  {"tb/cli"}};

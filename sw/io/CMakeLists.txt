@@ -12,7 +12,7 @@ function(systole_embed output)
   configure_file(builtin_files.cpp.in ${output} @ONLY)
 endfunction()
 
-systole_embed(builtin_files.cpp configs rtl tb/cosim/icarus tb/verilated/shim)
+systole_embed(builtin_files.cpp configs rtl tb/cosim/icarus tb/flow/exported tb/verilated/shim)
 
 systole_library(io
   SOURCES array.cpp ${CMAKE_CURRENT_BINARY_DIR}/builtin_files.cpp csv.cpp input_file.cpp

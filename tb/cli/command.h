@@ -64,6 +64,8 @@ std::unique_ptr<Subcommand> kernel_command();
 std::unique_ptr<Subcommand> occupancy_command();
 std::unique_ptr<Subcommand> cosim_command(const std::string& program);
 std::unique_ptr<Subcommand> regress_command(const std::string& program);
+std::unique_ptr<Subcommand> export_command();
+std::unique_ptr<Subcommand> synth_command();
 std::unique_ptr<Subcommand> signoff_command(const std::string& program);
 std::unique_ptr<Subcommand> sweep_command();
 std::unique_ptr<Subcommand> memtrace_command();

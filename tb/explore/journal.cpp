@@ -31,8 +31,8 @@ DeviceConfig Journal::read_device(const std::string& name_or_path) {
   return device;
 }
 
-RtlSources Journal::read_rtl(const std::string& folder) {
-  RtlSources sources = load_rtl(folder);
+RtlSources Journal::read_rtl(const std::string& folder, std::string_view part) {
+  RtlSources sources = load_rtl(folder, part);
   if (folder.empty()) return sources;
   for (const auto& [name, text] : sources.files) add_inputs({sources.folder + '/' + name});
   return sources;

@@ -30,7 +30,7 @@ class Journal {
 
   // These note the files that they read, and their warnings. An empty name means the default.
   DeviceConfig read_device(const std::string& name_or_path);
-  RtlSources read_rtl(const std::string& folder);
+  RtlSources read_rtl(const std::string& folder, std::string_view part = "array");
   PreparedWorkload read_workload(RunRequest request);
 
   ProgressBar& bar() { return bar_; }

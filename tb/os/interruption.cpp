@@ -23,9 +23,8 @@ DeferredInterrupts::~DeferredInterrupts() {
   sigaction(SIGTERM, &earlier_terminate_, nullptr);
 }
 
-void throw_if_interrupted() {
-  if (interrupted)
-    throw Interrupted("interrupted; the same command resumes where this one stopped");
+void throw_if_interrupted(const char* message) {
+  if (interrupted) throw Interrupted(message);
 }
 
 }  // namespace systole

@@ -26,6 +26,7 @@ class DeferredInterrupts {
 };
 
 /// Throws Interrupted if a deferred signal has come.
-void throw_if_interrupted();
+void throw_if_interrupted(
+    const char* message = "interrupted; the same command resumes where this one stopped");
 
 }  // namespace systole

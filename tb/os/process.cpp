@@ -1,12 +1,15 @@
 #include "tb/os/process.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
+#include <fstream>
+#include <iterator>
 #include <utility>
 
 #include "sc_models/base/text.h"
@@ -24,6 +27,14 @@ struct Capture : FileDescriptor {
     return bytes;
   }
 };
+
+/// Parents first, so that none starts another meanwhile.
+void kill_with_descendants(pid_t process) {
+  std::ifstream list(fmt::format("/proc/{0}/task/{0}/children", process));
+  const std::vector<pid_t> children(std::istream_iterator<pid_t>(list), {});
+  kill(process, SIGKILL);
+  for (const pid_t child : children) kill_with_descendants(child);
+}
 
 double seconds(timeval time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
@@ -74,7 +85,7 @@ int Process::wait(rusage* usage) {
 
 void Process::stop() {
   if (pid_ <= 0) return;
-  kill(pid_, SIGKILL);
+  kill_with_descendants(pid_);
   wait();
 }
 

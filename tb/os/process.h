@@ -19,7 +19,7 @@ struct Pipe {
 
 /// A program that runs in `folder`, with no shell and no input, and writes to the open files `out`
 /// and `err`. It is killed if this object goes first, or the thread that made it, however that
-/// ends.
+/// ends. In the first case, so is all that it has started.
 class Process {
  public:
   /// Throws std::system_error if it cannot be started.

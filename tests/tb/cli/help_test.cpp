@@ -25,6 +25,7 @@ class Help : public Cli {
     std::string line = example.substr(program.size());
     // These two take minutes: one is cut down to a test, and the other is only parsed.
     if (line.starts_with("regress")) line += " --only 1x1/back_pressure";
+    if (line.starts_with("synth")) return expect_failure(2, line, "cells.lib");  // There is none.
     const bool is_signoff = line.starts_with("signoff");
     if (is_signoff) return expect_failure(2, line + " --baseline absent.json", "absent.json");
     const Finished finished = systole(line);

@@ -1,0 +1,263 @@
+#include "tb/flow/synthesis.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <optional>
+#include <sstream>
+#include <system_error>
+
+#include "sc_models/base/arithmetic.h"
+#include "sc_models/base/error.h"
+#include "sc_models/base/text.h"
+#include "tb/flow/export.h"
+#include "tb/flow/tool.h"
+#include "tb/os/interruption.h"
+#include "tb/os/process.h"
+#include "tb/os/scratch.h"
+
+// The tools run in a scratch folder, on names of ours, so no path of the user's is ever parsed.
+namespace systole {
+namespace {
+
+// What the tools need, from measurement.
+constexpr double kSecondsPerCell = 1.5e-3;
+constexpr uint64_t kBytesPerCell = 8 * kKiB;
+constexpr uint64_t kMostCells = 1'000'000;
+
+enum class Culprit : uint8_t { rtl, cells };
+
+struct FlowStep {
+  const char* activity;
+  double share_before, share_after;  ///< Of the whole time.
+  Culprit culprit;                   ///< If it fails,
+  const char* problem;               ///< and what is then wrong with that.
+  const char* script;
+};
+
+// Sharing resources would take far longer than all the rest. Yosys hands ABC absolute paths
+// unescaped, so these go through /proc/self/cwd.
+constexpr std::array kYosysSteps{
+    FlowStep{"elaborating", 0, 0.15, Culprit::rtl, "does not compile",
+             "read_verilog -sv -DSYNTHESIS{includes} {units}\n"
+             "synth -flatten -noshare -top systole_top -run :fine"},
+    FlowStep{"making gates", 0.15, 0.6, Culprit::rtl, "has a loop or a wire with no driver or two",
+             "synth -flatten -noshare -top systole_top -run fine:\n"
+             "check -assert"},
+    FlowStep{"naming registers", 0.6, 0.6, Culprit::rtl,
+             "has a latch or a falling clock edge, whose paths have no period of their own",
+             "select -assert-none t:$_*LATCH* t:$_SR_* t:$_*DFF*_N*\n"
+             "rename -wire -suffix _reg t:$_*DFF*"},
+    FlowStep{"mapping to cells", 0.6, 0.93, Culprit::cells, "cannot be mapped to",
+             "dfflibmap -liberty merged.lib\n"
+             "abc -liberty /proc/self/cwd/merged.lib -constr /proc/self/cwd/ports.constr"
+             " -script /proc/self/cwd/speed.abc\n"
+             "splitnets\n"
+             "opt_clean -purge\n"
+             "tee -q -o area.txt stat -liberty merged.lib\n"
+             "write_verilog -noattr -noexpr netlist.v"}};
+
+/// Restructure, map for delay, limit the fan-out, then size the cells up and down.
+constexpr const char* kAbcScript =
+    "strash; dch; map -G 250; topo; buffer -c -N 10; topo; upsize -c; dnsize -c\n";
+
+constexpr FlowStep kTimingStep{"timing",
+                               0.93,
+                               0.99,
+                               Culprit::cells,
+                               "cannot be timed",
+                               "read_verilog netlist.v\n"
+                               "link_design systole_top\n"
+                               "read_sdc constraints.sdc\n"
+                               "set_cmd_units -time ps\n"
+                               "check_setup -no_clock -unconstrained_endpoints -loops\n"
+                               "report_checks -path_delay max -digits 1 -no_line_splits\n"};
+
+/// What follows `label`, up to the end of its line.
+std::string_view rest_of_line(std::string_view text, std::string_view label) {
+  const size_t at = text.find(label);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(at + label.size());
+  return trimmed(text.substr(0, text.find('\n')));
+}
+
+std::string first_word(std::string_view text) {
+  return std::string(text.substr(0, text.find(' ')));
+}
+
+void require_tool(const std::vector<std::string>& version_command) {
+  try {
+    run_process(version_command);
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(
+        fmt::format("{}. Synthesis needs Yosys and OpenSTA; on Debian: apt install yosys opensta",
+                    error.what()));
+  }
+}
+
+double usual_seconds(const RtlDesign& design) {
+  return static_cast<double>(design.rough_cells) * kSecondsPerCell;
+}
+
+std::string needs_of_synthesis(const RtlDesign& design) {
+  return fmt::format("the {} takes about {:.0f} min and {} to synthesise", design.title,
+                     std::ceil(usual_seconds(design) / 60),
+                     format_bytes(design.rough_cells * kBytesPerCell));
+}
+
+class Synthesis {
+ public:
+  Synthesis(const RtlDesign& design, double clock_mhz, const CellLibrary& library,
+            const SynthesisListeners& listeners)
+      : design_(design), clock_mhz_(clock_mhz), library_(library), listeners_(listeners) {}
+
+  SynthesisResult run() {
+    map();
+    for (const char* name : {"netlist.v", "area.txt"})
+      result_.reports[name] = read_bytes(folder_.path() / name);
+    result_.reports["netlist.sdc"] = read_bytes(folder_.path() / "constraints.sdc");
+    count_cells();
+    read_area();
+    time();
+    return std::move(result_);
+  }
+
+ private:
+  static std::string mark_of(const FlowStep& step) { return fmt::format("[{}]", step.activity); }
+
+  void map() {
+    const FlowInputs inputs = flow_inputs(design_, clock_mhz_);
+    for (const auto& [path, text] : inputs.files) folder_.write(path, text);
+    folder_.write("merged.lib", library_.merged);
+    folder_.write("speed.abc", kAbcScript);
+    folder_.write("ports.constr", fmt::format("set_driving_cell {}\nset_load {}\n", library_.buffer,
+                                              std::ceil(library_.buffer_input_ff)));
+    std::string script;
+    for (const FlowStep& step : kYosysSteps)
+      script += fmt::format("log -stderr {}\n{}\n", mark_of(step), step.script);
+    folder_.write("map.ys",
+                  fmt::format(fmt::runtime(script), fmt::arg("includes", inputs.include_flags),
+                              fmt::arg("units", fmt::join(inputs.units, " "))));
+
+    const ToolRun yosys =
+        run_steps({"env", "TMPDIR=.", "yosys", "-q", "-s", "map.ys"}, kYosysSteps);
+    for (const std::string& line : yosys.lines_with("Warning:")) {
+      if (line.find("with list of registers") == std::string::npos)
+        result_.warnings.push_back("Yosys: " + printable(line));
+    }
+  }
+
+  /// OpenSTA would leave out every path through a cell that it does not know.
+  void count_cells() {
+    std::istringstream lines(result_.reports["netlist.v"]);
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.ends_with(" (")) continue;
+      const std::string cell = first_word(trimmed(line));
+      if (!library_.cells.contains(cell))
+        refuse(Culprit::rtl, "has a cell that the library lacks", printable(cell));
+      ++result_.cells;
+      result_.flip_flops += library_.flip_flops.count(cell);
+    }
+  }
+
+  void read_area() {
+    const std::string_view line = rest_of_line(result_.reports["area.txt"], "Chip area for module");
+    const std::optional<double> area = parse_number(line.substr(line.rfind(' ') + 1));
+    if (!area) refuse(Culprit::cells, "cannot be measured", "they state no areas");
+    result_.area_um2 = *area;
+  }
+
+  void time() {
+    std::string script;
+    for (size_t i = 0; i < library_.texts.size(); ++i) {
+      folder_.write(fmt::format("cells{}.lib", i), library_.texts[i]);
+      script += fmt::format("read_liberty cells{}.lib\n", i);
+    }
+    folder_.write("time.tcl", script + kTimingStep.script);
+    const ToolRun sta =
+        run_steps({"sta", "-no_init", "-no_splash", "-exit", "time.tcl"}, {&kTimingStep, 1});
+    for (const std::string& line : sta.lines_with("Warning:")) {
+      // Those about details of the library that it has no use for come by the hundred.
+      if (line.find(".lib") == std::string::npos)
+        result_.warnings.push_back("OpenSTA: " + printable(line));
+    }
+    const std::vector<std::string> slacks = sta.lines_with("  slack (");
+    if (slacks.size() != 1) refuse(Culprit::cells, kTimingStep.problem, "OpenSTA finds no path");
+    result_.slack_ps = std::stod(slacks.front());
+    result_.period_ps = std::round(10 * (1e6 / clock_mhz_ - result_.slack_ps)) / 10;
+    result_.path_from = first_word(rest_of_line(sta.log, "Startpoint:"));
+    result_.path_to = first_word(rest_of_line(sta.log, "Endpoint:"));
+    result_.reports["timing.txt"] = sta.log;
+  }
+
+  ToolRun run_steps(const std::vector<std::string>& command,
+                    std::span<const FlowStep> steps) const {
+    const FlowStep* current = &steps.front();
+    ToolRun tool = run_tool(command, folder_.path(), [&](const std::string& log) {
+      throw_if_interrupted("interrupted");
+      for (const FlowStep& step : steps) {
+        if (log.find(mark_of(step)) != std::string::npos) current = &step;
+      }
+      // The tools do not say how far they are, so within a step it goes by the usual pace.
+      const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began_;
+      listeners_.on_progress(current->activity,
+                             std::clamp(spent.count() / usual_seconds(design_),
+                                        current->share_before, current->share_after));
+    });
+    // OpenSTA exits with 0 after an error.
+    const std::vector<std::string> errors = tool.lines_with("error:");
+    if (tool.status == 0 && errors.empty()) return tool;
+    if (errors.empty() || !tool.lines_with("No space left").empty()) {
+      throw std::runtime_error(fmt::format("synthesis failed with status {} while {}:\n{}",
+                                           tool.status, current->activity, tool.log));
+    }
+    refuse(current->culprit, current->problem, printable(errors.front()));
+  }
+
+  [[noreturn]] void refuse(Culprit culprit, std::string_view problem,
+                           std::string_view detail) const {
+    const std::string& folder = design_.sources.folder;
+    if (culprit == Culprit::cells)
+      throw InputError(
+          fmt::format("the cells of {} {}: {}", in_quotes(library_.name), problem, detail));
+    if (folder.empty())
+      throw std::runtime_error(fmt::format("the built-in RTL {}: {}", problem, detail));
+    throw InputError(fmt::format("the RTL in {} {}: {}", in_quotes(folder), problem, detail));
+  }
+
+  const RtlDesign& design_;
+  double clock_mhz_;
+  const CellLibrary& library_;
+  const SynthesisListeners& listeners_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  DeferredInterrupts deferred_;  ///< So that the folder is removed.
+  ScratchFolder folder_;
+  SynthesisResult result_;
+};
+
+}  // namespace
+
+void require_synthesisable_size(const RtlDesign& design) {
+  const uint64_t memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  const uint64_t most_cells = std::min(kMostCells, memory / kBytesPerCell);
+  if (design.rough_cells <= most_cells) return;
+  throw InputError(fmt::format("{}, with some {} cells where the limit{} is {}; {}",
+                               needs_of_synthesis(design), design.rough_cells,
+                               most_cells < kMostCells ? " of this computer's memory" : "",
+                               most_cells, design.way_to_less));
+}
+
+SynthesisResult synthesise(const RtlDesign& design, double clock_mhz, const CellLibrary& library,
+                           const SynthesisListeners& listeners) {
+  require_synthesisable_size(design);
+  require_tool({"yosys", "-V"});
+  require_tool({"sta", "-version"});
+  if (usual_seconds(design) > 60) listeners.on_notice(needs_of_synthesis(design));
+  return Synthesis(design, clock_mhz, library, listeners).run();
+}
+
+}  // namespace systole
