@@ -7,7 +7,7 @@
 
 namespace systole {
 
-/// Gives chosen layers to one model of the array and the rest to another. The array is empty at
+/// Gives chosen layers to one model of an engine and the rest to another. The engine is empty at
 /// every barrier, so the change leaves no trace.
 class LayeredEngine : public Engine {
  public:

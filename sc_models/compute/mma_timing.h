@@ -2,10 +2,7 @@
 
 #include <deque>
 
-#include "sc_models/spec/counters.h"
-#include "sc_models/spec/device_config.h"
-#include "sc_models/spec/footprint.h"
-#include "sc_models/tlm/clock.h"
+#include "sc_models/compute/mma_pace.h"
 
 namespace systole {
 
@@ -26,8 +23,7 @@ class MmaTiming {
   Cycle starved_cycles(Cycle from, Cycle to) const;
 
  private:
-  /// Time in small parts of one MAC's issue, since a fragment need not take whole cycles.
-  using Slots = unsigned __int128;
+  using Slots = MmaPace::Slots;
 
   struct InFlight {
     Matmul matmul;
@@ -36,12 +32,9 @@ class MmaTiming {
   };
 
   Slots sums_ready(const Matmul& matmul) const;
-  Cycle pause_for_ports(const Matmul& matmul, Slots issue_time);
-  Cycle cycles(Slots time) const { return static_cast<Cycle>((time + rate_ - 1) / rate_); }
 
-  Slots rate_;
+  MmaPace pace_;
   Cycle pipeline_cycles_;
-  uint32_t port_bytes_per_cycle_;
   Counters& counters_;
   std::deque<InFlight> in_flight_;
   Slots issued_ = 0;

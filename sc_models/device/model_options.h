@@ -15,6 +15,7 @@ struct ModelOptions {
   const LinkProbe* probe = nullptr;  ///< If set, put on every link within the device.
   Timeline* timeline = nullptr;      ///< If set, the cores record on it.
   unsigned threads = 0;              ///< That compute values. 0 means default_threads().
+  EngineFactory make_mma;            ///< If empty, the MMA unit at `tile` fidelity.
 };
 
 }  // namespace systole

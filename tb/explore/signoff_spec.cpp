@@ -46,12 +46,18 @@ std::optional<std::vector<std::string>> names_for_rtl(const YamlNode& check) {
 }
 
 void choose_rtl_layers(const std::vector<std::string>& names, Check& check) {
-  require_rtl(check.device, check.options.unit_on(check.device));
+  const Unit engine = check.options.unit_on(check.device);
+  if (engine == Unit::array) require_rtl(check.device, engine);
   std::set<size_t>& layers = check.options.simulation.rtl_layers;
   layers = products_called("rtl", names, check.prepared.schedule.layers);
   if (layers.empty()) throw InputError("rtl names no product, and only those run on the RTL");
-  require_rtl_types(check.options.simulation, check.prepared.schedule.layers,
-                    check.prepared.precision.dtype);
+  const DType dtype = check.prepared.precision.dtype;
+  if (engine == Unit::mma) {
+    require_mma_lanes(check.options.simulation, check.prepared.schedule.layers, check.device,
+                      {engine, dtype});
+  } else {
+    require_rtl_types(check.options.simulation, check.prepared.schedule.layers, dtype);
+  }
 }
 
 class SpecReader {

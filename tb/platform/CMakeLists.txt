@@ -1,5 +1,6 @@
 systole_library(platform
-  SOURCES engine_factory.cpp host.cpp platform.cpp simulated_device.cpp simulation_context.cpp
+  SOURCES engine_factory.cpp host.cpp mma_factory.cpp platform.cpp simulated_device.cpp
+          simulation_context.cpp
   PUBLIC systole::driver systole::verilated
   PRIVATE systole::device)
 

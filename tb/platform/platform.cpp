@@ -9,6 +9,7 @@
 #include "sc_models/spec/settings.h"
 #include "tb/platform/engine_factory.h"
 #include "tb/platform/host.h"
+#include "tb/platform/mma_factory.h"
 #include "tb/platform/simulated_device.h"
 #include "tb/platform/simulation_context.h"
 
@@ -21,8 +22,12 @@ struct Platform::Parts {
         link("link", config.host),
         dram("dram", config),
         device("device", config,
-               {engine_factory(options), options.timing_only, [this] { return dram.counters(); },
-                options.probe, options.record_timeline ? &timeline : nullptr}),
+               {.make_array = engine_factory(options),
+                .timing_only = options.timing_only,
+                .memory_counters = [this] { return dram.counters(); },
+                .probe = options.probe,
+                .timeline = options.record_timeline ? &timeline : nullptr,
+                .make_mma = mma_factory(options)}),
         links(options.probe) {
     if (options.record_timeline) dram.record_on(&timeline);
     links.connect(host.registers, device.registers);

@@ -1,6 +1,8 @@
 #include "tb/run/rtl_layers.h"
 
+#include "sc_models/base/error.h"
 #include "sc_models/base/text.h"
+#include "tb/verilated/mma_parameters.h"
 #include "tb/verilated/rtl_types.h"
 
 namespace systole {
@@ -17,6 +19,26 @@ void require_rtl_types(const SimulationOptions& simulation, std::span<const Laye
           layer.types ? layer.types->operands : dtype,
           records_model ? "waves show its ports, so run without --waves"
                         : "give the layer one of those, or run it at the tile or cycle fidelity");
+    });
+  }
+}
+
+void require_mma_lanes(const SimulationOptions& simulation, std::span<const Layer> layers,
+                       const DeviceConfig& device, const Arithmetic& arithmetic) {
+  if (simulation.fidelity == Fidelity::tile && !simulation.uses_rtl()) return;
+  const MmaParameters unit = mma_parameters(device);
+  if (simulation.uses_rtl()) {
+    load_mma_rtl(simulation.rtl_folder);
+  } else if (simulation.waves.format != WaveFormat::none) {
+    throw InputError("waves of the MMA unit need --fidelity rtl");
+  }
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const Layer& layer = layers[i];
+    if (!is_product(layer.shape) || simulation.fidelity_of(i) == Fidelity::tile) continue;
+    in_context("layer " + in_quotes(layer.name), [&] {
+      require_lanes_for(unit.arithmetic,
+                        {Unit::mma, layer.types ? layer.types->operands : arithmetic.dtype,
+                         arithmetic.float_sums, layer.is_sparse});
     });
   }
 }

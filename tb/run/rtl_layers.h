@@ -12,4 +12,9 @@ namespace systole {
 void require_rtl_types(const SimulationOptions& simulation, std::span<const Layer> layers,
                        DType dtype);
 
+/// The same for a run on the MMA unit, whose clocked model has the limits of its RTL. It also
+/// refuses settings that those cannot build, and RTL without the unit.
+void require_mma_lanes(const SimulationOptions& simulation, std::span<const Layer> layers,
+                       const DeviceConfig& device, const Arithmetic& arithmetic);
+
 }  // namespace systole

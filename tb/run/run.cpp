@@ -59,13 +59,12 @@ RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& dev
   };
   if (!simulation.rtl_layers.empty() && std::ranges::none_of(simulation.rtl_layers, is_on_array))
     throw InputError("only products run on the RTL, and the chosen layers are the vector unit's");
-  if (result.arithmetic.unit == Unit::mma &&
-      (simulation.fidelity != Fidelity::tile || simulation.uses_rtl())) {
-    throw InputError(
-        "the MMA unit has only the tile fidelity: cycle and rtl are models of the array");
+  if (result.arithmetic.unit == Unit::mma) {
+    require_mma_lanes(simulation, layers, device, result.arithmetic);
+  } else {
+    require_rtl_types(simulation, layers, result.arithmetic.dtype);
+    result.device = simulated_device(device, simulation);
   }
-  require_rtl_types(simulation, layers, result.arithmetic.dtype);
-  if (result.arithmetic.unit == Unit::array) result.device = simulated_device(device, simulation);
   return result;
 }
 

@@ -29,7 +29,6 @@ class RtlPort {
 
   bool is_high() const { return *data_ != 0; }
   const uint32_t* words() const { return reinterpret_cast<const uint32_t*>(data_); }
-  void get_bytes(void* bytes) const { std::memcpy(bytes, data_, used_bytes_); }
   void set(bool level) { *data_ = level ? 1 : 0; }
   /// The bits of the last byte that the port lacks must be 0.
   void set_bytes(const void* bytes) { std::memcpy(data_, bytes, used_bytes_); }
@@ -38,6 +37,19 @@ class RtlPort {
     for (size_t lane = 0; lane < lanes.size(); ++lane) {
       data_[lane / 8] |= static_cast<uint8_t>(lanes[lane] << lane % 8);
     }
+  }
+  /// One of a row of fields of that many bits.
+  void set_field(size_t index, size_t bits, uint32_t value) {
+    for (size_t bit = index * bits; bit < (index + 1) * bits; ++bit, value >>= 1) {
+      data_[bit / 8] =
+          static_cast<uint8_t>((data_[bit / 8] & ~(1U << bit % 8)) | (value & 1U) << bit % 8);
+    }
+  }
+  /// One of a row of slices of that size.
+  template <typename Element>
+  void set_slice(size_t index, const std::vector<Element>& slice) {
+    const size_t bytes = slice.size() * sizeof(Element);
+    std::memcpy(&data_[index * bytes], slice.data(), bytes);
   }
 
  private:
