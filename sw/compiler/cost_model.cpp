@@ -40,6 +40,11 @@ double side_by_side(double work_cycles, double dram_cycles) {
   return std::sqrt(std::sqrt(std::sqrt(eighth_power(work_cycles) + eighth_power(dram_cycles))));
 }
 
+/// A slot's round trip, over the slots. Those past two are trusted only to cover the float stages.
+double share_of_trip(double cycles, double stage_cycles, double slots) {
+  return std::max(cycles / std::min(slots, 2.0), (cycles + stage_cycles) / slots);
+}
+
 /// Of `ways` that take `turn_bytes` each in turn, the share that runs at this pitch keep to.
 double share_in_use(uint64_t ways, uint64_t turn_bytes, uint64_t run_bytes, uint64_t pitch_bytes) {
   if (pitch_bytes % turn_bytes != 0) return 1;
@@ -178,7 +183,7 @@ Estimate CostModel::estimate(const BlockOrder& order, const PerTensor& slots) co
   const auto share = [](const Reuse::Operand& operand, bool loads) {
     return loads ? operand.load_share : 1 - operand.load_share;
   };
-  const double load_slots = real(std::min<uint64_t>({slots.a, slots.b, 2}));
+  const double load_slots = real(std::min({slots.a, slots.b, kDeepestPrefetch}));
   const double sum_slots = std::min(real(slots.sums), waves_);
   // A copy of the images serves every block of N that follows, unless it has moved on by then.
   const double a_loads = (order.n_outer ? inner : outer).load_share;
@@ -240,14 +245,14 @@ double CostModel::lone_core_penalty(const Transfer& transfers, double cycles) co
 /// No compute hides the first loads or the last store, which a lone block has already paid for.
 /// Where the memory is the limit of a steady stream of blocks, by `memory_excess`, they are a part
 /// of its time; but until the first store it has only the loads that the slots can take.
+/// Nothing ever hides the way of the last tiles through the float stages.
 double CostModel::end_cycles(double memory_excess, double block_load_cycles) const {
   const double ends =
       std::min((a_ + b_ + c_).cycles(), compute_cycles_ / real(counts_.k)) + first_image_.cycles() +
-      (waves_ > 1 ? engine_.stage_cycles() +
-                        std::min(std::max(d_.cycles(), vector_cycles_), compute_cycles_)
-                  : 0);
+      (waves_ > 1 ? std::min(std::max(d_.cycles(), vector_cycles_), compute_cycles_) : 0);
   const double idle = std::max(0.0, compute_cycles_ - block_load_cycles * 3);
-  return ends - std::clamp(memory_excess, 0.0, std::max(0.0, ends - idle));
+  return ends - std::clamp(memory_excess, 0.0, std::max(0.0, ends - idle)) +
+         (waves_ > 1 ? engine_.stage_cycles() : 0);
 }
 
 /// Time for one block of sums: the busiest resource, or the round trip of a slot over its count.
@@ -259,14 +264,16 @@ double CostModel::block_cycles(const Transfer& slice_loads, double load_slots,
 
   double feed = std::max(compute_cycles_, loads.cycles());
   if (loads.bus > 0) {
-    feed = std::max(feed, (compute_cycles_ + loads.cycles() + slices * turnaround) / load_slots);
+    feed = std::max(feed, share_of_trip(compute_cycles_ + loads.cycles() + slices * turnaround,
+                                        slices * engine_.stage_cycles(), load_slots));
   }
   const double work = std::max(compute_cycles_, vector_cycles_);
   const double memory = memory_cycles(loads);
   return std::max(
       {feed, (loads + c_).bus, d_.bus,
        device_.memory_page_bytes > 0 ? side_by_side(work, memory) : std::max(work, memory),
-       (feed + turnaround + std::max(c_.cycles() + d_.cycles(), vector_cycles_)) / sum_slots});
+       share_of_trip(feed + turnaround + std::max(c_.cycles() + d_.cycles(), vector_cycles_),
+                     engine_.stage_cycles(), sum_slots)});
 }
 
 /// For one block of sums. DRAM refreshes, and turns from the block's reads to its writes and back;

@@ -6,6 +6,9 @@
 
 namespace systole {
 
+/// Space that is left over deepens the prefetch, up to this many slots.
+inline constexpr uint64_t kDeepestPrefetch = 4;
+
 /// What a plan is expected to take of one core, in cycles. It only ranks plans: no result comes
 /// from it.
 struct Estimate {
@@ -26,6 +29,8 @@ class CostModel {
   void copy_images(uint64_t rows);
 
   Estimate estimate(const BlockOrder& order, const PerTensor& slots) const;
+  /// Whether float stages hold its slots for so long that more than two of each may pay.
+  bool values_deep_prefetch() const { return engine_.stage_cycles() > 0; }
   /// No order and no slots cost less.
   double least_cost() const;
 

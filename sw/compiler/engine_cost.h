@@ -13,8 +13,8 @@ class EngineCost {
   /// That a typical block of sums adds to a steady stream of them, over all its slices of K.
   double block_cycles() const { return block_cycles_; }
   /// By which a MATMUL ends later than its share of that, and so holds its slots for longer.
-  double latency_cycles() const { return latency_cycles_ + stage_cycles_; }
-  /// The part of the latency that is due to float stages.
+  double latency_cycles() const { return latency_cycles_; }
+  /// What float stages add to that.
   double stage_cycles() const { return stage_cycles_; }
 
  private:

@@ -27,8 +27,6 @@ constexpr PerTensor kOneEach{1, 1, 1, 1};
 /// The estimates know no banks, so a block that may crowd them must be so much better otherwise.
 constexpr double kGainToCrowdBanks = 0.03;
 constexpr PerTensor kRoomToSpare{8, 8, 8, 8};
-/// Space that is left over deepens the prefetch, up to this many slots.
-constexpr uint64_t kDeepestPrefetch = 4;
 /// Tiles that do not overlap stay whole, as SCALE-Sim counts them, unless that loses this share.
 constexpr double kGainToCutTiles = 0.005;
 
@@ -72,6 +70,22 @@ std::vector<uint64_t> evened(std::vector<uint64_t> sizes, uint64_t whole, uint64
     if (ceil_div(whole, size) == 2) size = round_up(ceil_div(whole, 2), step);
   }
   return largest_first(std::move(sizes));
+}
+
+/// With more slots for the operands and the sums in turn, as far as they `fit`.
+PerTensor deepened(PerTensor slots, const auto& fit) {
+  for (uint64_t depth = 2; depth <= kDeepestPrefetch; ++depth) {
+    for (const auto tensor : {&PerTensor::a, &PerTensor::b, &PerTensor::sums}) {
+      const uint64_t before = std::exchange(slots.*tensor, std::max(slots.*tensor, depth));
+      if (slots.*tensor != before && !fit(slots)) slots.*tensor = before;
+    }
+  }
+  return slots;
+}
+
+PerTensor at_most(const PerTensor& slots, const PerTensor& most) {
+  return {std::min(slots.a, most.a), std::min(slots.b, most.b), std::min(slots.sums, most.sums),
+          std::min(slots.bias, most.bias)};
 }
 
 /// The values that a choice may take.
@@ -248,19 +262,26 @@ class Search {
       return plan.order.n_outer ? PerTensor{inner, outer, sums, sums}
                                 : PerTensor{outer, inner, sums, sums};
     };
+    const auto fit = [&](const PerTensor& slots) {
+      return space_needed(bytes, at_most(slots, most), other_bytes, device_).fits(device_);
+    };
+    const auto estimate = [&](const PerTensor& slots, const auto& may_have) {
+      return model.estimate(plan.order,
+                            model.values_deep_prefetch() ? deepened(slots, may_have) : slots);
+    };
     const auto consider = [&](uint64_t outer, uint64_t inner, uint64_t sums) {
       const PerTensor slots = slots_for(outer, inner, sums);
-      plan.slots = {std::min(slots.a, most.a), std::min(slots.b, most.b), std::min(sums, most.sums),
-                    std::min(sums, most.bias)};
-      if (!space_needed(bytes, plan.slots, other_bytes, device_).fits(device_)) return false;
-      record({plan, model.estimate(plan.order, slots)});
+      if (!fit(slots)) return false;
+      plan.slots = at_most(slots, most);
+      record({plan, estimate(slots, fit)});
       return true;
     };
 
     // Keeping more never costs more, so the first of each list that fits is its best.
     const uint64_t panel = counts.k + 1;
     const uint64_t all = Reuse(device_, counts, plan.order).inner_panels() * counts.k + 1;
-    if (model.estimate(plan.order, slots_for(panel, all, 2)).cost >= cost_to_beat_) return;
+    const auto any = [](const PerTensor& /*slots*/) { return true; };
+    if (estimate(slots_for(panel, all, 2), any).cost >= cost_to_beat_) return;
     for (const uint64_t sums : {2, 1}) {
       if (consider(panel, all, sums)) break;
       consider(2, all, sums);
@@ -289,18 +310,16 @@ class Search {
   }
 
   void use_spare_space(Plan& plan) const {
-    const auto grow = [&](uint64_t& count, uint64_t wanted) {
-      const uint64_t before = std::exchange(count, std::max(count, wanted));
-      if (!fits(plan)) count = before;
-    };
     const Dims counts = count_blocks(whole_, plan.block);
     const PerTensor most = most_slots(counts, plan.order);
-    grow(plan.slots.bias, std::min(counts.n, most.bias));
-    for (uint64_t slots = 2; slots <= kDeepestPrefetch; ++slots) {
-      for (const auto tensor : {&PerTensor::a, &PerTensor::b, &PerTensor::sums}) {
-        grow(plan.slots.*tensor, std::min(slots, most.*tensor));
-      }
-    }
+    const auto fit = [&](const PerTensor& slots) {
+      Plan deeper = plan;
+      deeper.slots = at_most(slots, most);
+      return fits(deeper);
+    };
+    PerTensor slots = plan.slots;
+    slots.bias = std::max(slots.bias, counts.n);
+    plan.slots = at_most(deepened(fit(slots) ? slots : plan.slots, fit), most);
     if (plan.image_rows == 0) return;
     const uint64_t spare_bytes =
         device_.sram_bytes - space_needed(operation_, plan, device_).sram_bytes;
