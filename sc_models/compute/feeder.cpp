@@ -27,25 +27,25 @@ Feeder::Wait Feeder::clock(bool is_ready) {
   const std::optional<Offer> offered = offer();
   const bool is_slot_free = !offered || offered->beat == 0;
   const bool could_begin = is_slot_free && offered && is_ready;
-  Wait wait = pause(could_begin) ? Wait::ports : Wait::none;
+  const bool awaits_ports = next_ && next_->pause_left > 0;
+  Wait wait = awaits_ports && pause(*next_, could_begin) ? Wait::ports : Wait::none;
   if (!is_slot_free) {
     if (!is_ready) return wait;
     go_on(open_.front());
     open_.pop_front();
   } else if (could_begin && offered->is_valid) {
     begin_tile();
-  } else if (wait == Wait::none && has_open_tile() && turn_ >= preload_bus_free_at_) {
+  } else if (!awaits_ports && has_open_tile() && turn_ >= preload_bus_free_at_) {
     wait = Wait::tile;
   }
   ++turn_;
   return wait;
 }
 
-bool Feeder::pause(bool could_begin) {
-  if (!next_ || next_->pause_left == 0) return false;
-  if (could_begin && turn_ >= ports_free_at_) next_->is_pausing = true;
-  if (next_->is_pausing) --next_->pause_left;
-  return next_->is_pausing;
+bool Feeder::pause(NextTile& tile, bool could_begin) const {
+  if (could_begin && turn_ >= ports_free_at_) tile.is_pausing = true;
+  if (tile.is_pausing) --tile.pause_left;
+  return tile.is_pausing;
 }
 
 void Feeder::begin_tile() {

@@ -53,7 +53,8 @@ class Feeder {
   };
 
   uint64_t last_turn_of(const NextTile& tile) const;
-  bool pause(bool could_begin);
+  /// A pause begins when the tile could have, and then runs in every cycle.
+  bool pause(NextTile& tile, bool could_begin) const;
   void begin_tile();
   void go_on(OpenTile tile);
 

@@ -61,8 +61,10 @@ Cycle TileTiming::schedule(const Tile& tile, Cycle offered_at, Cycle sums_at) {
   Cycle from = std::max(offered_at, sums_at);
   if (tile.pause_cycles > 0) {
     const Cycle pause_at = ready_at(tile, std::max(from, ports_end_));
-    from = pause_at + tile.pause_cycles;
-    count_pause(pause_at, from);
+    const Cycle pause_end = pause_at + tile.pause_cycles;
+    count_pause(pause_at, pause_end);
+    counters_.bubble_cycles -= bubbles(from, pause_end);  // No tile was lacking.
+    from = pause_end;
   }
   const Cycle start = ready_at(tile, from);
 
@@ -82,7 +84,6 @@ void TileTiming::count_pause(Cycle from, Cycle to) {
   const Cycle in_wave = cycles_between(from, std::min(to, wave_end_));
   counters_.stall_sram += to - from;
   counters_.compute_cycles -= in_wave;
-  counters_.bubble_cycles -= bubbles(from, to);
   counters_.stall_drain -= to - from - in_wave;
 }
 

@@ -106,6 +106,9 @@ double EngineCost::array_cycles(uint64_t depth, bool preloads) const {
     const uint64_t joining = std::min(stages_ - 1, stages_ * (beats - 1) / spacing);
     const double pause = tile_cycles - real(std::max(beats, device_.array_rows));
     tile_cycles = (pause + real(joining * spacing + in_flight)) / real(joining + 1);
+  } else if (const uint64_t common = std::gcd(spacing, stages_); common * (beats - 1) >= spacing) {
+    // At this spacing tiles come round to a slot that is still taken, and skip a cycle.
+    tile_cycles = std::max(tile_cycles, real(spacing) + real(common) / real(stages_));
   }
   // Each tile waits for its own sums of the slice before, however few the others are.
   const double write_back = counts_.k > 1 ? real(in_flight + kWriteBackCycles) : 0;
