@@ -25,8 +25,8 @@ std::vector<std::string_view> ArrayDut::tests() const {
   return names;
 }
 
-std::filesystem::path ArrayDut::build(const RtlSources& sources,
-                                      const BuildOptions& options) const {
+std::filesystem::path ArrayDut::build(const RtlSources& sources, BuildOptions options) const {
+  options.coverage = options.coverage && !spares_coverage;
   return simulator == Simulator::icarus ? compile_for_icarus(sources, parameters)
                                         : verilate(sources, parameters, options);
 }
@@ -54,9 +54,11 @@ TestOutcome ArrayDut::run_stimulus(const std::filesystem::path& built, const Sti
     IcarusArray rtl(built, parameters, run);
     return run_on(rtl);
   }
-  RtlArray rtl(built, parameters, run);
+  RtlRun measured = run;
+  measured.coverage = run.coverage && !spares_coverage;
+  RtlArray rtl(built, parameters, measured);
   TestOutcome outcome = run_on(rtl);
-  if (run.coverage) outcome.code = rtl.coverage();
+  if (measured.coverage) outcome.code = rtl.coverage();
   return outcome;
 }
 

@@ -20,13 +20,14 @@ struct ArrayDut {
   Comparison comparison = Comparison::lockstep;
   Simulator simulator = Simulator::verilator;
   bool is_optional = false;  ///< A regression may go on without it, if its simulator cannot run it.
+  bool spares_coverage = false;  ///< It is too large to count lines and toggles at a fair cost.
 
   /// For example "3x5-4stages" or "2x3-icarus".
   std::string name() const;
   /// Those of the plan that suit it, the cheap ones first.
   std::vector<std::string_view> tests() const;
   /// The file that the functions below take as `built`. Throws as verilate() does.
-  std::filesystem::path build(const RtlSources& sources, const BuildOptions& options) const;
+  std::filesystem::path build(const RtlSources& sources, BuildOptions options) const;
 
   Stimulus stimulus(std::string_view test, uint64_t seed) const;
   TestOutcome run_test(const std::filesystem::path& built, std::string_view test,

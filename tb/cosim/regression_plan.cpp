@@ -7,6 +7,7 @@ namespace {
 
 /// Icarus is a hundred times slower than Verilator.
 constexpr uint32_t kMostIcarusSide = 3;
+constexpr uint32_t kMostCoveredPes = 64;
 
 /// Each costs a build, so one array stands for a shape, a number of stages and a mix of datapaths
 /// at once. No two have the same size and datapaths, so a name is clear without its stages.
@@ -39,6 +40,7 @@ std::vector<Dut> planned_duts(const RtlSources& sources, const PlanChoices& choi
       dut.simulator = simulator;
       dut.is_optional =
           simulator == Simulator::icarus && choices.simulators == Simulators::available;
+      dut.spares_coverage = !choices.array && array.rows * array.cols > kMostCoveredPes;
       duts.emplace_back(dut);
     }
   };

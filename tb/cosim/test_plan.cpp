@@ -213,9 +213,9 @@ std::vector<PlannedTest> short_tests() {
 
 TestSize test_size(const RtlParameters& array, bool is_slow) {
   const uint64_t pes = uint64_t{array.rows} * array.cols;
-  if (is_slow) return {.array = array, .tiles = 9, .hard_macs = 120, .longest = 40};
+  if (is_slow) return {.array = array, .tiles = 15, .hard_macs = 300, .longest = 40};
   // Each is a little past a power of two.
-  const uint32_t longest = pes <= 4 ? 66000 : (pes <= 256 ? 4400 : 1300);
+  const uint32_t longest = pes <= 4 ? 66000 : (pes <= 256 ? 4400 : 2200);
   return {.array = array, .tiles = pes <= 64 ? 100U : 24U, .hard_macs = 50000, .longest = longest};
 }
 

@@ -13,7 +13,7 @@
 namespace systole {
 
 SYSTOLE_SERIALISE(RtlParameters, rows, cols, float_stages, datapaths)
-SYSTOLE_SERIALISE(ArrayDut, parameters, comparison, simulator, is_optional)
+SYSTOLE_SERIALISE(ArrayDut, parameters, comparison, simulator, is_optional, spares_coverage)
 SYSTOLE_SERIALISE(RegressionPart, dut, test, first_seed, seeds, built)
 SYSTOLE_SERIALISE(CaseResult, array, test, seed, failure, seconds)
 SYSTOLE_SERIALISE(CodeCoverage, line_points, toggle_points)

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cstring>
+#include <sstream>
 
 #include "sc_models/base/arithmetic.h"
 #include "sc_models/spec/float_stages.h"
@@ -73,8 +75,21 @@ RtlParameters rtl_parameters(const DeviceConfig& device) {
 }
 
 bool has_float_stages(const RtlSources& sources) {
+  // Only the top counts: a user's wrapper of ours need not hand the parameter on.
   return std::ranges::any_of(sources.files, [](const auto& file) {
-    return file.second.find("FloatStages") != std::string::npos;
+    std::istringstream lines(file.second);
+    bool is_in_top = false;
+    std::string previous;
+    for (std::string line; std::getline(lines, line);) {
+      std::ranges::replace_if(
+          line, [](char letter) { return std::strchr("#(),;=", letter) != nullptr; }, ' ');
+      std::istringstream words(line.substr(0, line.find("//")));
+      for (std::string word; words >> word; previous = word) {
+        if (previous == "module") is_in_top = word == "systole_array";
+        if (is_in_top && word == "FloatStages") return true;
+      }
+    }
+    return false;
   });
 }
 

@@ -1,10 +1,18 @@
 // Proof that the regression can fail: changes the RTL one token at a time, and counts how many of
-// the changes `systole regress` catches. Arguments, if any, pick mutants by a part of their name.
+// the changes `systole regress` catches.
+//
+//   systole_mutate [--again] [--quick | --thorough] [PART OF A NAME...]
+//
+// Names begin with their file, so `mma/` or `pacer` picks a folder or a file.
+// --again      leaves out the mutants that the run before settled, and counts them as it did.
+// --quick      gives no mutant the whole regression, and --thorough even the explained survivors.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 #include <map>
+#include <mutex>
 #include <sstream>
 
 #include "sc_models/base/thread_pool.h"
@@ -16,96 +24,171 @@
 namespace systole::test {
 namespace {
 
-constexpr double kLeastShareCaught = 0.95;
+using Words = std::vector<std::string>;
+
+constexpr double kLeastShareCaught = 0.97;
+
+/// A folder of rtl/. Its mutants meet these parts of the regression first, the cheapest first: a
+/// build for Icarus takes a hundredth of the time of one for Verilator.
+struct RtlPart {
+  std::string folder;
+  std::vector<Words> first_runs;  ///< Flags of `regress`.
+};
+
+const std::vector<RtlPart>& rtl_parts() {
+  static const std::vector<RtlPart> parts{{"array",
+                                           {{"--only=3x2-icarus/everything_at_once"},
+                                            {"--only=3x2-icarus/*_hard_sums"},
+                                            {"--only=out_of_order", "--simulator=icarus"},
+                                            {"--only=3x5"}}},
+                                          {"mma", {}}};
+  return parts;
+}
 
 enum class Fate : uint8_t { caught, survived, does_not_compile };
+constexpr std::array<std::string_view, 3> kFateNames{"caught  ", "SURVIVED", "no build"};
 
 struct Mutant {
+  const RtlPart* part;
   std::string file;
   Mutation mutation;
   Fate fate = Fate::survived;
 
-  std::string name() const { return file + ": " + mutation.changed_line; }
+  std::string name() const {
+    return fmt::format("{}/{}: {}", part->folder, file, mutation.changed_line);
+  }
 };
 
-Fate try_regression(const RtlSources& sources, const ScratchFolder& cache) {
+/// Runs the regression with each list of flags in turn, until a case fails.
+Fate try_runs(const RtlSources& sources, const std::vector<Words>& runs,
+              const ScratchFolder& cache) {
   const ScratchFolder folder;
   for (const auto& [name, text] : sources.files) folder.write(name, text);
-  const Finished run =
-      run_process({"env", "SYSTOLE_CACHE=" + cache.path().string(), SYSTOLE_PROGRAM, "regress",
-                   "--rtl", folder.path(), "--jobs", "1", "--fail-fast"});
-  if (run.status > 2) throw std::runtime_error("the regression broke: " + run.err);
-  return std::array{Fate::survived, Fate::caught, Fate::does_not_compile}.at(run.status);
+  for (Words words : runs) {
+    words.insert(words.begin(), {"env", "SYSTOLE_CACHE=" + cache.path().string(), SYSTOLE_PROGRAM,
+                                 "regress", "--rtl", folder.path(), "--jobs=1", "--fail-fast"});
+    const Finished run = run_process(words);
+    if (run.status > 2) throw std::runtime_error("the regression broke: " + run.err);
+    if (run.status != 0) return run.status == 1 ? Fate::caught : Fate::does_not_compile;
+  }
+  return Fate::survived;
 }
 
-/// survivors.txt has pairs of lines: a mutant's name, and why no test can tell it from the design.
+/// survivors.txt has a mutant's name, or several, and then why no test can tell it from the design.
 std::map<std::string, std::string> explanations() {
   std::istringstream lines(read_bytes(source_folder() / "tests/rtl/survivors.txt"));
   std::map<std::string, std::string> reasons;
-  std::string name;
+  Words names;
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("  ")) {
-      reasons[name] += line + '\n';
+      for (const std::string& name : names) reasons[name] += line + '\n';
     } else {
-      name = line;
+      if (!names.empty() && reasons.contains(names.back())) names.clear();
+      names.push_back(line);
     }
   }
   return reasons;
 }
 
-bool report(const std::vector<Mutant>& mutants) {
-  const std::map<std::string, std::string> reasons = explanations();
-  bool all_explained = true;
-  for (const Mutant& mutant : mutants) {
-    if (mutant.fate != Fate::survived) continue;
-    const auto reason = reasons.find(mutant.name());
-    all_explained = all_explained && reason != reasons.end();
-    fmt::print("{}\n{}", mutant.name(),
-               reason != reasons.end() ? reason->second : "  NOT EXPLAINED\n");
+class Campaign {
+ public:
+  explicit Campaign(Words arguments)
+      : is_again_(std::erase(arguments, "--again") > 0),
+        is_quick_(std::erase(arguments, "--quick") > 0),
+        is_thorough_(std::erase(arguments, "--thorough") > 0) {
+    for (const RtlPart& part : rtl_parts()) add_mutants(part, arguments);
+    if (mutants_.empty()) throw std::runtime_error("no mutant has such a name");
   }
-  const auto count = [&](Fate fate) { return std::ranges::count(mutants, fate, &Mutant::fate); };
-  const auto tried = count(Fate::caught) + count(Fate::survived);
-  const double share = static_cast<double>(count(Fate::caught)) / static_cast<double>(tried);
-  fmt::print("\n{} of {} mutants caught ({:.1f}%); {} more do not compile and are not counted\n",
-             count(Fate::caught), tried, 100 * share, count(Fate::does_not_compile));
-  return all_explained && share >= kLeastShareCaught;
-}
 
-bool run(const std::vector<std::string>& filters) {
-  const RtlSources sources = load_rtl();
-  const ScratchFolder cache;
-  if (try_regression(sources, cache) != Fate::survived) {
-    throw std::runtime_error("the regression fails on the RTL as it is");
+  bool run() {
+    std::ifstream earlier(SYSTOLE_FATES);
+    for (std::string line; is_again_ && std::getline(earlier, line);)
+      earlier_fates_.push_back(line);
+    fates_.open(SYSTOLE_FATES, is_again_ ? std::ios::app : std::ios::trunc);
+    in_parallel(mutants_.size(), available_cores(), [this](size_t index) { settle(index); });
+    return report();
   }
-  std::vector<Mutant> mutants;
-  for (const auto& [file, text] : sources.files) {
-    for (const Mutation& mutation : mutations_of(text)) {
-      const Mutant mutant{file, mutation};
-      const auto picks = [&](const std::string& part) {
-        return mutant.name().find(part) != std::string::npos;
-      };
-      if (filters.empty() || std::ranges::any_of(filters, picks)) mutants.push_back(mutant);
+
+ private:
+  void add_mutants(const RtlPart& part, const Words& filters) {
+    const RtlSources sources = load_rtl({}, part.folder);
+    const size_t before = mutants_.size();
+    for (const auto& [file, text] : sources.files) {
+      for (const Mutation& mutation : mutations_of(text)) {
+        const Mutant mutant{&part, file, mutation};
+        const auto picks = [&](const std::string& filter) {
+          return mutant.name().find(filter) != std::string::npos;
+        };
+        if (filters.empty() || std::ranges::any_of(filters, picks)) mutants_.push_back(mutant);
+      }
     }
+    if (mutants_.size() > before &&
+        try_runs(sources, runs_for(part, !is_quick_), cache_) != Fate::survived)
+      throw std::runtime_error("the regression fails on rtl/" + part.folder + " as it is");
   }
-  in_parallel(mutants.size(), available_cores(), [&](size_t index) {
-    Mutant& mutant = mutants[index];
-    RtlSources changed = sources;
-    changed.files[mutant.file] = mutant.mutation.text;
-    mutant.fate = try_regression(changed, cache);
-    constexpr std::array kFates{"caught", "SURVIVED", "no build"};
-    fmt::print(stderr, "[{}/{}] {:8} {}:{}: {}\n", index + 1, mutants.size(),
-               kFates.at(static_cast<size_t>(mutant.fate)), mutant.file, mutant.mutation.line,
-               mutant.mutation.changed_line);
-  });
-  return report(mutants);
-}
+
+  static std::vector<Words> runs_for(const RtlPart& part, bool with_all) {
+    std::vector<Words> runs = part.first_runs;
+    if (with_all || runs.empty()) runs.emplace_back();
+    return runs;
+  }
+
+  static std::string record(const Mutant& mutant, Fate fate) {
+    return fmt::format("{} {}", kFateNames.at(static_cast<size_t>(fate)), mutant.name());
+  }
+
+  bool had_fate(const Mutant& mutant, Fate fate) const {
+    return std::ranges::count(earlier_fates_, record(mutant, fate)) > 0;
+  }
+
+  void settle(size_t index) {
+    Mutant& mutant = mutants_[index];
+    for (const Fate fate : {Fate::caught, Fate::does_not_compile}) {
+      if (had_fate(mutant, fate)) mutant.fate = fate;
+    }
+    if (mutant.fate != Fate::survived) return;
+    RtlSources sources = load_rtl({}, mutant.part->folder);
+    sources.files[mutant.file] = mutant.mutation.text;
+    const bool with_all = is_thorough_ || !(is_quick_ || reasons_.contains(mutant.name()));
+    mutant.fate = try_runs(sources, runs_for(*mutant.part, with_all), cache_);
+
+    const std::scoped_lock lock(mutex_);
+    fates_ << record(mutant, mutant.fate) << '\n' << std::flush;
+    fmt::print(stderr, "[{}/{}] {}\n", index + 1, mutants_.size(), record(mutant, mutant.fate));
+  }
+
+  bool report() const {
+    bool all_explained = true;
+    for (const Mutant& mutant : mutants_) {
+      if (mutant.fate != Fate::survived) continue;
+      const auto reason = reasons_.find(mutant.name());
+      all_explained = all_explained && reason != reasons_.end();
+      fmt::print("{}\n{}", mutant.name(),
+                 reason != reasons_.end() ? reason->second : "  NOT EXPLAINED\n");
+    }
+    const auto count = [&](Fate fate) { return std::ranges::count(mutants_, fate, &Mutant::fate); };
+    const auto tried = count(Fate::caught) + count(Fate::survived);
+    const double share = static_cast<double>(count(Fate::caught)) / static_cast<double>(tried);
+    fmt::print("\n{} of {} mutants caught ({:.1f}%); {} more do not compile and are not counted\n",
+               count(Fate::caught), tried, 100 * share, count(Fate::does_not_compile));
+    return all_explained && share >= kLeastShareCaught;
+  }
+
+  bool is_again_, is_quick_, is_thorough_;
+  std::map<std::string, std::string> reasons_ = explanations();
+  ScratchFolder cache_;
+  std::vector<Mutant> mutants_;
+  Words earlier_fates_;
+  std::mutex mutex_;
+  std::ofstream fates_;
+};
 
 }  // namespace
 }  // namespace systole::test
 
 int main(int argc, char** argv) {
   try {
-    return systole::test::run({argv + 1, argv + argc}) ? 0 : 1;
+    return systole::test::Campaign({argv + 1, argv + argc}).run() ? 0 : 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "mutate: %s\n", error.what());
     return 3;

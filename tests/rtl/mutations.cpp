@@ -12,10 +12,10 @@ namespace {
 
 std::optional<std::string> replacement_for(const std::string& token) {
   static const std::map<std::string, std::string> swaps{
-      {"&&", "||"}, {"||", "&&"},     {"==", "!="},    {"!=", "=="}, {"<<", ">>"},    {">>", "<<"},
-      {">", ">="},  {"<=", "<"},      {"+", "-"},      {"-", "+"},   {"*", "+"},      {"&", "|"},
-      {"|", "&"},   {"^", "|"},       {"!", ""},       {"~", ""},    {"$signed", ""}, {"'0", "'1"},
-      {"'1", "'0"}, {"1'b0", "1'b1"}, {"1'b1", "1'b0"}};
+      {"&&", "||"},    {"||", "&&"}, {"==", "!="}, {"!=", "=="},     {"<<", ">>"},    {">>", "<<"},
+      {">", ">="},     {">=", ">"},  {"<", "<="},  {"<=", "<"},      {"+", "-"},      {"-", "+"},
+      {"*", "+"},      {"&", "|"},   {"|", "&"},   {"^", "|"},       {"!", ""},       {"~", ""},
+      {"$signed", ""}, {"'0", "'1"}, {"'1", "'0"}, {"1'b0", "1'b1"}, {"1'b1", "1'b0"}};
   if (const auto found = swaps.find(token); found != swaps.end()) return found->second;
   const bool is_number = std::isdigit(token.front()) != 0 && std::isdigit(token.back()) != 0;
   if (!is_number) return std::nullopt;
@@ -24,13 +24,13 @@ std::optional<std::string> replacement_for(const std::string& token) {
 
 bool is_logic(const std::string& code) {
   static const std::regex other(
-      R"(^\s*(input|output|logic|wire|int|parameter|for|function|module|always|`|localparam int)\b|: g_|unused_|\.(Width|Rows|Cols)|^\s*/\*)");
+      R"(^\s*(input|output|logic|wire|int|parameter|function|module|always|`|localparam int)\b|: g_|unused_|\.(Width|Rows|Cols)|^\s*/\*)");
   return !std::regex_search(code, other);
 }
 
 void mutate_line(const std::string& text, size_t start, size_t number, std::vector<Mutation>& all) {
   static const std::regex token(
-      R"(\[[^\]]*\]|\d+'\(|\d*'[bdh]?[0-9A-F]+|\$?\w+|&&|\|\||[=!<>]=|<<|>>|\S)");
+      R"(for \([^;]*;[^;]*;[^)]*\)|\[[^\]]*\]|\d+'\(|\d*'[bdh]?[0-9A-F]+|\$?\w+|&&|\|\||[=!<>]=|<<|>>|\S)");
   const std::string line = text.substr(start, text.find('\n', start) - start);
   const std::string code = line.substr(0, line.find("//"));
   if (!is_logic(code)) return;

@@ -16,5 +16,11 @@ TEST(Mutations, ChangeOneTokenOfLogicEach) {
             "logic [3:0] x;\n  x <= a[i+1] && !b ? 4'd6 : '1;  // a + b\n");
 }
 
+TEST(Mutations, SpareALoopsHeaderAndNotItsBody) {
+  const std::vector<Mutation> all = mutations_of("for (int i = 0; i < 4; i++) x[i] = ~y[i];\n");
+  ASSERT_EQ(all.size(), 1);
+  EXPECT_EQ(all[0].changed_line, "for (int i = 0; i < 4; i++) x[i] = y[i];");
+}
+
 }  // namespace
 }  // namespace systole::test

@@ -22,14 +22,35 @@ class EditedRtl {
     return *this;
   }
 
-  /// One more register behind the results. It ignores back-pressure, which the device never gives.
+  /// Puts `items` at the end of the top module.
+  EditedRtl& add(const std::string& items) {
+    return replace("systole_array.sv", "endmodule", items + "\nendmodule");
+  }
+
+  /// The FIFO's ports become `valid`, `ready`, `last` and `row`, which `items` join to the array's.
+  EditedRtl& intercept_results(const std::string& items) {
+    replace("systole_array.sv", "  systole_results #(",
+            "  logic valid, ready, last;\n  logic [Cols*32-1:0] row;\n  systole_results #(");
+    replace("systole_array.sv",
+            ".out_valid_o,\n      .out_ready_i,\n      .out_last_o,\n      .out_o",
+            ".out_valid_o(valid), .out_ready_i(ready), .out_last_o(last), .out_o(row)");
+    return add(items);
+  }
+
+  /// One more register behind the results: a sound array, but a slower one.
   EditedRtl& add_output_register() {
-    replace("systole_array.sv", "assign out_valid_o = out_valid_q;",
-            "always_ff @(posedge clk_i) out_valid_o <= rst_ni && out_valid_q;");
-    replace("systole_array.sv", "assign out_last_o = out_last_q;",
-            "always_ff @(posedge clk_i) out_last_o <= rst_ni && out_last_q;");
-    return replace("systole_array.sv", "assign out_o = out_q;",
-                   "always_ff @(posedge clk_i) out_o <= rst_ni ? out_q : '0;");
+    return intercept_results(R"(
+      assign ready = !out_valid_o || out_ready_i;
+      always_ff @(posedge clk_i) begin
+        if (ready) {out_valid_o, out_last_o, out_o} <= {valid, last, row};
+        if (!rst_ni) out_valid_o <= 1'b0;
+      end)");
+  }
+
+  /// Gives out_valid_o and out_last_o these expressions, in terms of intercept_results().
+  EditedRtl& drive_flags(const std::string& valid, const std::string& last = "last") {
+    return intercept_results("assign {ready, out_o} = {out_ready_i, row};\nassign out_valid_o = " +
+                             valid + ";\nassign out_last_o = " + last + ";");
   }
 
   std::string folder() const { return scratch_.path() / kName; }

@@ -76,7 +76,7 @@ TEST_F(Defaults, ASettingWithoutEffectIsRefused) {
 TEST_F(Defaults, ASettingThatTheCommandDoesNotUseIsRefused) {
   for (const char* line :
        {"memtrace t.trace --set l2.kib=64", "memtrace t.trace --set clock_mhz=700",
-        "regress --set array.overlap=false", "regress --set array.datapaths=int8",
+        "regress --set array.overlap=false", "regress --set sram.kib=8",
         "cosim 1 1 1 --set sram.kib=8", "occupancy --threads 1 --set cores=2",
         "kernel k.ptx --grid 1 --block 1 --set array.rows=8"}) {
     expect_failure(2, line, "does not use it");

@@ -64,9 +64,14 @@ void furnish(const ScratchFolder& folder) {
   }
 }
 
-/// Left out are the tools that run these tests, a CUDA compiler, and a night's work for a cluster.
-const std::vector<std::string> not_run{"./dev ", "build/tests/bin/", "sudo apt install", "nvcc ",
-                                       "systole regress --seeds 1000"};
+/// Left out are the tools that run these tests, a CUDA compiler, a night's work for a cluster, and
+/// the whole regression, which has tests of its own.
+const std::vector<std::string> not_run{"./dev ",
+                                       "build/tests/bin/",
+                                       "sudo apt install",
+                                       "nvcc ",
+                                       "systole regress --seeds 1000",
+                                       "build/bin/systole regress"};
 
 std::vector<std::string> pages_with_commands() {
   std::vector<std::string> pages{"README.md"};

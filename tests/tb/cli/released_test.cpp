@@ -22,6 +22,15 @@ TEST_F(Released, ANetworkRunsOnADevice) {
   EXPECT_EQ(result["device"]["array"]["cols"], 8);
 }
 
+// It has one stage, and stalls in its own way.
+TEST_F(Released, TheRtlPassesTheRegression) {
+  const std::string line = "--rtl rtl --set array.rows=3 --set array.cols=2 ";
+  EXPECT_EQ(json_of("regress " + line + "--only 3x2/[!dm]*")["failed"], 0);
+  EXPECT_EQ(json_of("regress " + line + "--only late_* --black-box")["latency_cycles"], 0);
+  EXPECT_EQ(json_of("cosim 7 7 7 --dtype fp16 " + line)["float_stages"], 1);
+  expect_failure(2, "regress --set array.float_stages=2 " + line, "FloatStages");
+}
+
 TEST_F(Released, TheDeviceOfAResultOpensWhole) {
   const json stored = json::parse(read("run.json"))["device"];
   folder.write("stored.json", stored.dump());

@@ -17,9 +17,11 @@ TEST_F(Cli, CosimCountsCyclesAtThePins) {
   const json apart = json_of("cosim 4 4 4 --set array.overlap=false" + two_by_two);
   EXPECT_EQ(apart["compute_cycles"], 24);
   EXPECT_EQ(apart["mismatches"], 0);
-  const json ragged = json_of("cosim 3 5 1 --dtype bf16" + two_by_two);
-  EXPECT_EQ(ragged["compute_cycles"], 5 * 2 + 3);
+  const json ragged = json_of("cosim 3 5 1 --dtype bf16 --set array.float_stages=4" + two_by_two);
+  EXPECT_EQ(ragged["float_stages"], 4);
+  EXPECT_EQ(ragged["compute_cycles"], 5 * 2 + 3 + (4 - 1));
   EXPECT_EQ(ragged["macs"], 15);
+  EXPECT_FALSE(ragged.contains("latency_cycles"));
 }
 
 TEST_F(Cli, AFailureComesWithTheCommandThatReproducesIt) {
@@ -35,6 +37,8 @@ TEST_F(Cli, AFailureComesWithTheCommandThatReproducesIt) {
       systole("cosim 4 4 4 --rtl o'clock --seed 9 --waves run.vcd --json" + two_by_two);
   EXPECT_EQ(cosim.status, 1);
   EXPECT_THAT(cosim.err, HasSubstr("cycle 6: out_valid_o is 0 in the RTL and 1 in the reference"));
+  EXPECT_THAT(cosim.err, HasSubstr("use --black-box"));
+  EXPECT_EQ(json_of("cosim 4 4 4 --rtl o'clock --black-box" + two_by_two)["latency_cycles"], 1);
   EXPECT_THAT(read("run.vcd"), AllOf(HasSubstr("sum_q"), HasSubstr("#7000\n")));
   EXPECT_EQ(replay(json::parse(cosim.out)).out, cosim.out);
 
@@ -42,15 +46,16 @@ TEST_F(Cli, AFailureComesWithTheCommandThatReproducesIt) {
       systole("regress --rtl o'clock --only r* --seeds 2 --out out --json" + two_by_two);
   EXPECT_EQ(regress.status, 1);
   const json failures = json::parse(regress.out)["failures"];
-  ASSERT_EQ(failures.size(), 4);
-  EXPECT_EQ(json::parse(replay(failures[3]).out)["failures"], json::array({failures[3]}));
-  EXPECT_THAT(read("out/junit.xml"), AllOf(HasSubstr(R"(tests="4" failures="4")"),
+  ASSERT_EQ(failures.size(), 8);
+  for (const json& failure : {failures[3], failures[7]})  // On Verilator, and on Icarus.
+    EXPECT_EQ(json::parse(replay(failure).out)["failures"], json::array({failure}));
+  EXPECT_THAT(read("out/junit.xml"), AllOf(HasSubstr(R"(tests="8" failures="8")"),
                                            HasSubstr("<failure message=\"cycle ")));
 }
 
 TEST_F(Cli, TheWavesOfAFailureDoNotLieBesideAnEarlierResult) {
   test::EditedRtl broken;
-  broken.replace("systole_array.sv", "out_valid_o = out_valid_q", "out_valid_o = 1");
+  broken.drive_flags("1");
   std::filesystem::create_symlink(broken.folder(), folder.path() / "mine");
   const std::string gemm = "gemm 2 2 2 --out out" + two_by_two;
   json_of(gemm);
@@ -63,9 +68,40 @@ TEST_F(Cli, TheWavesOfAFailureDoNotLieBesideAnEarlierResult) {
 }
 
 TEST_F(Cli, RegressDoesNotDependOnItsJobs) {
-  const json one = json_of("regress --only 3x5 --seeds 2 --jobs 1");
-  EXPECT_EQ(one["passed"], 36);
-  EXPECT_EQ(json_of("regress --only 3x5 --seeds 2 --jobs 3"), one);
+  const json one = json_of("regress --only 3x5/b* --seeds 2 --jobs 1");
+  EXPECT_EQ(one["passed"], 16);
+  EXPECT_EQ(json_of("regress --only 3x5/b* --seeds 2 --jobs 3"), one);
+}
+
+TEST_F(Cli, RegressTakesTheDevicesStagesAndDatapaths) {
+  json_of("regress --only shallow --set array.datapaths=fp16 --set array.float_stages=6 --out out" +
+          two_by_two);
+  EXPECT_THAT(read("out/junit.xml"),
+              AllOf(HasSubstr(R"("2x2-fp16-6stages")"), HasSubstr(R"("2x2-fp16-6stages-icarus")")));
+}
+
+TEST_F(Cli, RegressSaysWhenItCannotCheckX) {
+  const auto without_icarus = [&](const std::string& flags) {
+    folder.write("bin/iverilog", "#!/bin/sh\nexit 127\n");
+    std::filesystem::permissions(folder.path() / "bin/iverilog", std::filesystem::perms::owner_all);
+    return systole("regress --only shallow --json " + flags + two_by_two,
+                   {"sh", "-c", R"(PATH=$PWD/bin:$PATH exec "$@")", "sh"});
+  };
+  const json result = json::parse(without_icarus("").out);
+  EXPECT_EQ(result["passed"], 1);
+  EXPECT_EQ(result["skipped"].size(), 1);
+  EXPECT_THAT(result["warnings"].dump(), HasSubstr("X is not checked"));
+  EXPECT_TRUE(json::parse(without_icarus("--simulator verilator").out)["warnings"].empty());
+  const Finished required = without_icarus("--simulator both");
+  EXPECT_EQ(required.status, 3);
+  EXPECT_THAT(required.err, HasSubstr("apt install iverilog"));
+}
+
+TEST_F(Cli, RegressWritesTheWavesOfEitherSimulator) {
+  json_of("regress --only shallow --waves two.vcd" + two_by_two);
+  EXPECT_THAT(read("two.vcd"), HasSubstr("Verilated"));
+  json_of("regress --only shallow --simulator icarus --waves four.vcd" + two_by_two);
+  EXPECT_THAT(read("four.vcd"), AllOf(HasSubstr("sum_q"), HasSubstr("\nbx ")));
 }
 
 TEST_F(Cli, WavesAreWrittenAtBothClockedFidelities) {
@@ -86,6 +122,11 @@ TEST(AwkwardPaths, ReachVerilatorAsData) {
   ASSERT_EQ(finished.status, 0) << finished.err;
   EXPECT_THAT(read_bytes(places.path(name + ".vcd")), HasSubstr("sum_q"));
   EXPECT_EQ(json::parse(read_bytes(places.path("out/result.json")))["macs"], 64);
+  std::filesystem::remove_all(places.path("out"));
+  const Finished on_icarus =
+      places.run({"regress", "--simulator=icarus", "--only=shallow", "--rtl", places.path("rtl")},
+                 {"SYSTOLE_CACHE=" + places.path("cache")});
+  EXPECT_EQ(on_icarus.status, 0) << on_icarus.err;
 }
 
 TEST_F(Cli, ALayerIsChosenByName) {
@@ -104,6 +145,8 @@ TEST_F(Cli, BadRtlOptionsAreRefused) {
   expect_failure(2, "gemm 2 2 2 --waves run.vcd", "--fidelity cycle or rtl");
   expect_failure(2, "cosim 2 2 2 --waves run.png", "run.png");
   expect_failure(2, "regress --only nothing", "back_pressure");
+  expect_failure(2, "regress --simulator vcs", "icarus");
+  expect_failure(2, "regress --simulator icarus --coverage", "Verilator");
   expect_failure(2, "regress --seeds 0", "--seeds");
   expect_failure(2, "regress --waves run.fst", "--only");
   const Finished no_tools = systole("cosim 2 2 2", {"env", "PATH=/absent"});

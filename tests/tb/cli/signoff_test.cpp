@@ -154,6 +154,37 @@ TEST_F(Cli, ASignoffConfirmsChosenLayersOnTheRtl) {
   EXPECT_NE(json::parse(failed.out)["rtl_hash"], sound["rtl_hash"]);
 }
 
+TEST_F(Cli, ASignoffCanRequireTheRegression) {
+  EditedRtl slower;
+  slower.add_output_register();
+  std::filesystem::create_symlink(slower.folder(), folder.path() / "mine");
+  const auto sign_off = [&](const std::string& regression) {
+    folder.write("s.yaml",
+                 "set: {array.rows: 3, array.cols: 3, array.datapaths: int8}\n"
+                 "checks: [{gemm: [4, 4, 4], verify: true}]\nregression: " +
+                     regression);
+    return systole("signoff s.yaml --out out");
+  };
+  const Finished failed = sign_off("{arrays: device, rtl: mine, x: false}");
+  EXPECT_EQ(failed.status, 1);
+  EXPECT_THAT(failed.out, AllOf(HasSubstr("FAIL  the device's 3x3-int8"),
+                                HasSubstr("reproduce with"), HasSubstr("1 of 2 checks pass")));
+  EXPECT_THAT(read("out/junit.xml"), AllOf(HasSubstr("regression 3x3-int8"), HasSubstr("<failure"),
+                                           testing::Not(HasSubstr("icarus"))));
+
+  EXPECT_EQ(sign_off("{arrays: device, rtl: mine, black_box: true, seed: 5}").status, 0);
+  const json result = json::parse(read("out/result.json"));
+  EXPECT_EQ(result["passed"], 2);
+  EXPECT_EQ(result["regression"]["runs"][0]["latency_cycles"], 1);
+  EXPECT_THAT(read("out/junit.xml"), AllOf(HasSubstr("3x3-int8-icarus"), HasSubstr("seed 5")));
+
+  EXPECT_THAT(sign_off("false").out, HasSubstr("1 of 1 checks pass"));
+  for (const char* bad : {"{seedz: 2}", "{seeds: 0}", "{arrays: some}", "maybe", "{rtl: absent}"})
+    EXPECT_EQ(sign_off(bad).status, 2) << bad;
+  folder.write("s.yaml", "regression: true\nchecks: [{gemm: [4, 4, 4], verify: true}]");
+  expect_failure(2, "signoff s.yaml --set array.dataflow=ws", "line 1: regression");
+}
+
 TEST_F(Cli, ABadSpecIsRefusedWithItsLine) {
   for (const auto& [check, cause] : std::initializer_list<std::pair<std::string, std::string>>{
            {"{gemm: [1, 1, 1], min: {topz: 1}}", "'topz'; the nearest is 'tops'"},

@@ -1,1 +1,2 @@
-systole_test(cosim SOURCES testbench_test.cpp LIBRARIES systole::compute systole::cosim)
+systole_test(cosim SOURCES black_box_test.cpp icarus_test.cpp testbench_test.cpp
+             LIBRARIES systole::compute systole::cosim)

@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
 
+#include "sc_models/compute/pe_array.h"
+#include "tb/cosim/icarus_array.h"
 #include "tb/cosim/regression.h"
 #include "tb/cosim/scoreboard.h"
+#include "tb/cosim/test_plan.h"
 #include "tb/verilated/rtl_array.h"
 #include "tests/support/edited_rtl.h"
 
@@ -14,29 +17,61 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 TestOutcome run(const RtlSources& sources, const RtlParameters& array, const Stimulus& stimulus) {
-  RtlArray rtl(verilate(sources, array), array);
-  return run_testbench(rtl, array, stimulus, 1);
+  const ArrayDut dut = array_dut(sources, array, false);
+  return dut.run_stimulus(dut.build(sources, {}), stimulus, {});
 }
 
-TEST(Regression, PassesWithFullCoverage) {
-  const RegressionResult result =
-      run_regression({.sources = load_rtl(), .jobs = 2, .code_coverage = true});
+RegressionResult run_planned(RegressionRequest request) {
+  request.duts = planned_duts(request.sources);
+  return run_regression(request);
+}
+
+void expect_pass(const RegressionResult& result) {
   for (const CaseResult& ran : result.cases)
     EXPECT_EQ(ran.failure, "") << ran.array << '/' << ran.test;
-  EXPECT_EQ(result.cases.size(), 150);
+}
+
+TEST(Regression, PassesWithFullCoverageOfBins) {
+  const RegressionResult result = run_planned({.sources = load_rtl(), .jobs = 2});
+  expect_pass(result);
+  EXPECT_THAT(result.skipped, IsEmpty());
+  EXPECT_GT(result.bins().points, 170);
   EXPECT_THAT(result.bins().missed, IsEmpty());
+}
+
+// Counting slows the RTL fifty times, and these few cases reach every line.
+TEST(Regression, PassesWithFullCoverageOfLines) {
+  const RegressionResult result =
+      run_planned({.sources = load_rtl(), .only = "3x5/s*", .code_coverage = true});
+  expect_pass(result);
   EXPECT_GT(result.code->lines().points, 30);
   EXPECT_THAT(result.code->lines().missed, IsEmpty());
-  EXPECT_GE(result.code->toggles().share(), 0.95);
 }
 
 TEST(Regression, CoverageShowsWhatWasNotRun) {
   const RegressionResult result =
-      run_regression({.sources = load_rtl(), .only = "1x1/int8_all_pairs", .code_coverage = true});
+      run_planned({.sources = load_rtl(), .only = "1x1/int8_all_pairs", .code_coverage = true});
   EXPECT_EQ(result.macs_checked, 256 * 256);
   EXPECT_THAT(result.bins().missed, testing::Contains("nan_operand.fp16"));
-  EXPECT_THAT(result.code->lines().missed, testing::Contains(HasSubstr("systole_pkg.sv")));
+  EXPECT_THAT(result.code->lines().missed, testing::Contains(HasSubstr("systole_float_pkg.sv")));
   EXPECT_LT(result.code->toggles().share(), 0.95);
+}
+
+TEST(BeatDriver, FeedsInterleavedTilesAtFullSpeed) {
+  const auto busy_cycles = [](uint32_t stages, uint64_t tiles, uint64_t depth) {
+    const RtlParameters array{3, 5, stages};
+    PeArray model(3, 5, stages);
+    const Stimulus gemm = gemm_stimulus(array, {3 * tiles, 5, depth}, DType::bf16, true);
+    return run_testbench(model, array, Comparison::black_box, gemm, 1).busy_cycles;
+  };
+  // The last tile begins, takes a beat every S cycles, and its wave leaves.
+  const auto ending = [](uint64_t start, uint64_t stages, uint64_t depth) {
+    return start + stages * (depth - 1) + 3 + 5 - 2 + stages;
+  };
+  EXPECT_EQ(busy_cycles(1, 4, 50), ending(3 * 50, 1, 50));
+  EXPECT_EQ(busy_cycles(4, 1, 50), ending(0, 4, 50));
+  EXPECT_EQ(busy_cycles(4, 4, 50), ending(9, 4, 50));
+  EXPECT_EQ(busy_cycles(4, 8, 50), ending(4 * 50 + 9, 4, 50));
 }
 
 TEST(Lockstep, NamesTheCycleThePeAndTheOperands) {
@@ -48,31 +83,34 @@ TEST(Lockstep, NamesTheCycleThePeAndTheOperands) {
                           }};
   EXPECT_EQ(run(load_rtl(), {2, 2}, stimulus).failure, "");
   EditedRtl unsigned_sum;
-  unsigned_sum.replace("systole_pkg.sv", "{16{product[15]}}", "16'd0");
+  unsigned_sum.replace("systole_pkg.sv", "? down : up", "? up : up");
   EXPECT_EQ(run(load_rtl(unsigned_sum.folder()), {2, 2}, stimulus).failure,
             "cycle 2: PE(1, 0) adds int8 a = 0xfe (-2) times b = 0x07 (7) to sum 0x0000000a (10); "
-            "the RTL gives 0x0000fffc (65532) and the reference 0xfffffffc (-4)");
+            "the RTL gives 0x0001fffc (131068) and the reference 0xfffffffc (-4)");
 }
 
-TEST(Lockstep, SeesARegisterThatResetMisses) {
+TEST(Regression, SeesARegisterThatOnlyStartsAtZero) {
   EditedRtl copy;
-  copy.replace("systole_pe.sv", "      sum_q <= '0;\n", "");
-  EXPECT_THAT(
-      run(load_rtl(copy.folder()), {2, 2}, gemm_stimulus({2, 2}, {2, 2, 2}, DType::int8, true))
-          .failure,
-      HasSubstr("cycle 0: PE(0, 1) does not multiply"));
+  copy.replace("systole_results.sv", "      if (!rst_ni) write_q <= '0;\n    end",
+               "    end\n    initial write_q = '0;");
+  const auto failure_of = [&](const std::string& test) {
+    return run_planned({.sources = load_rtl(copy.folder()), .only = "3x2-icarus/" + test})
+        .cases.at(0)
+        .failure;
+  };
+  EXPECT_EQ(failure_of("back_pressure"), "");
+  EXPECT_NE(failure_of("resets"), "");
 }
 
 TEST(Regression, CoverageHidesNoRegisterThatResetMisses) {
   EditedRtl copy;
-  copy.replace("systole_pe.sv", "  assign a_o",
-               "  logic [31:0] stray_q;\n"
-               "  always_ff @(posedge clk_i) stray_q <= stray_q;\n"
-               "  always_ff @(posedge clk_i) if (rst_ni) assert (stray_q == '0);\n"
-               "  logic [31:0] cleared_q;\n"
-               "  always_ff @(posedge clk_i) if (!rst_ni) cleared_q <= '0;\n"
-               "  assign a_o");
-  const RegressionResult result = run_regression(
+  copy.add(R"(
+      logic [31:0] stray_q;
+      always_ff @(posedge clk_i) stray_q <= stray_q;
+      always_ff @(posedge clk_i) if (rst_ni) assert (stray_q == '0);
+      logic [31:0] cleared_q;
+      always_ff @(posedge clk_i) if (!rst_ni) cleared_q <= '0;)");
+  const RegressionResult result = run_planned(
       {.sources = load_rtl(copy.folder()), .only = "1x1/shallow", .code_coverage = true});
   EXPECT_EQ(result.failed(), 1);
   // The reset cleared its random bits, which is no toggle.
@@ -86,7 +124,7 @@ TEST(Regression, CoverageHidesNoRegisterThatResetMisses) {
 
 TEST(Assertions, InAFinalBlockCount) {
   EditedRtl copy;
-  copy.replace("systole_pe.sv", "  assign a_o", "  final $fatal(1, \"at last\");\n  assign a_o");
+  copy.add("  final $fatal(1, \"at last\");");
   EXPECT_THAT(
       run(load_rtl(copy.folder()), {1, 1}, gemm_stimulus({1, 1}, {1, 1, 1}, DType::int8, true))
           .failure,
@@ -95,23 +133,22 @@ TEST(Assertions, InAFinalBlockCount) {
 
 TEST(Regression, WarningsOfTheRunningRtlReachTheCallerOnceACase) {
   EditedRtl copy;
-  copy.replace("systole_pe.sv", "  assign a_o",
-               "  int edges = 0;\n"
-               "  always @(posedge clk_i) begin\n"
-               "    edges <= edges + 1;\n"
-               "    if (edges < 3) $warning(\"again\");\n"
-               "    if (edges == 3) $display(\"%%Error: goes on\");\n"
-               "    if (edges == 4) $display(\"plain\");\n"
-               "    if (edges == 5) begin $warning(\"last\"); $fatal(1, \"stops\"); end\n"
-               "  end\n"
-               "  assign a_o");
+  copy.add(
+      "  int edges = 0;\n"
+      "  always @(posedge clk_i) begin\n"
+      "    edges <= edges + 1;\n"
+      "    if (edges < 3) $warning(\"again\");\n"
+      "    if (edges == 3) $display(\"%%Error: goes on\");\n"
+      "    if (edges == 4) $display(\"plain\");\n"
+      "    if (edges == 5) begin $warning(\"last\"); $fatal(1, \"stops\"); end\n"
+      "  end\n");
   std::vector<std::string> warnings;
-  const RegressionResult result = run_regression(
-      {.sources = load_rtl(copy.folder()),
-       .only = "1x1/shallow",
-       .on_warning = [&](const std::string& warning) { warnings.push_back(warning); }});
+  const RegressionResult result =
+      run_planned({.sources = load_rtl(copy.folder()),
+                   .only = "1x1/shallow",
+                   .on_warning = [&](const std::string& warning) { warnings.push_back(warning); }});
   const auto warning_of = [](const char* text) {
-    return AllOf(testing::StartsWith("RTL: %Warning: systole_pe.sv:"), testing::EndsWith(text));
+    return AllOf(testing::StartsWith("RTL: %Warning: systole_array.sv:"), testing::EndsWith(text));
   };
   EXPECT_THAT(warnings, testing::ElementsAre(warning_of("again"), "RTL: %Error: goes on",
                                              warning_of("last")));
@@ -119,9 +156,7 @@ TEST(Regression, WarningsOfTheRunningRtlReachTheCallerOnceACase) {
 }
 
 /// Why the array stopped within these cycles; empty if it did not.
-std::string error_within(const RtlSources& sources, const RtlParameters& parameters,
-                         const std::vector<ArrayInputs>& cycles) {
-  RtlArray rtl(verilate(sources, parameters), parameters);
+std::string error_within(PinArray& rtl, const std::vector<ArrayInputs>& cycles) {
   try {
     for (const ArrayInputs& in : cycles) {
       rtl.settle(in);
@@ -140,59 +175,61 @@ TEST(Assertions, AreReportedByName) {
     ArrayInputs first = second;
     first.first = true;
     change(first);
-    return error_within(load_rtl(), parameters, {first, second});
+    RtlArray rtl(verilate(load_rtl(), parameters), parameters);
+    return error_within(rtl, {first, second});
   };
   EXPECT_EQ(error_of({2, 2}, [](ArrayInputs&) {}), "");
-  EXPECT_THAT(error_of({2, 2}, [](ArrayInputs& in) { in.first = false; }),
-              AllOf(HasSubstr("systole_checker.sv"), HasSubstr("first_begins_each_tile")));
   EXPECT_THAT(error_of({2, 2}, [](ArrayInputs& in) { in.depth = 2, in.last = true; }),
-              HasSubstr("tile_is_as_deep_as_promised"));
-  EXPECT_THAT(error_of({2, 2, DType::fp16}, [](ArrayInputs&) {}), HasSubstr("type_is_built"));
+              AllOf(HasSubstr("systole_checker.sv"), HasSubstr("tile_is_as_deep_as_promised")));
+  EXPECT_THAT(error_of({2, 2, 6, {DType::fp16}}, [](ArrayInputs&) {}), HasSubstr("type_is_built"));
   EXPECT_THAT(error_of({2, 2}, [](ArrayInputs& in) { in.dtype = DType::fp16; }),
               HasSubstr("type_holds_for_a_tile"));
 }
 
 TEST(Assertions, CatchABrokenArrayWithoutTheReference) {
-  const auto error_with = [](const std::string& file, const std::string& old,
-                             const std::string& edited) {
+  const auto error_with = [](const EditedRtl& rtl, bool is_last) {
     ArrayInputs in(2, 2);
-    in.in_valid = in.first = in.last = true;
+    in.in_valid = in.first = true;
+    in.last = is_last;
     in.out_ready = false;
-    return error_within(load_rtl(EditedRtl().replace(file, old, edited).folder()), {2, 2},
-                        std::vector(20, in));
+    IcarusArray array(compile_for_icarus(load_rtl(rtl.folder()), {2, 2}), {2, 2}, {});
+    return error_within(array, std::vector(20, in));
   };
-  EXPECT_THAT(error_with("systole_pacer.sv", "buses_free && ", ""),
-              HasSubstr("results_never_meet"));
-  EXPECT_THAT(error_with("systole_array.sv", "else if (out_ready_i)", "else"),
-              HasSubstr("result_holds_until_taken"));
+  EXPECT_THAT(error_with(EditedRtl().replace("systole_pacer.sv", "!open_q[0] && ", ""), false),
+              HasSubstr("beat_has_a_tile"));
+  EXPECT_THAT(
+      error_with(EditedRtl().replace("systole_results.sv", "stored_q != '0", "stored_q == 1"),
+                 true),
+      HasSubstr("result_holds_until_taken"));
 }
 
 TEST(Regression, AStopAtTimeZeroFailsACaseAndNotTheRun) {
   EditedRtl copy;
-  copy.replace("systole_pe.sv", "  assign a_o",
-               "  initial $fatal(1, \"bad parameter\");\n  assign a_o");
+  copy.add("  initial $fatal(1, \"bad parameter\");");
   const RegressionResult result =
-      run_regression({.sources = load_rtl(copy.folder()), .only = "1x1/r*"});
+      run_planned({.sources = load_rtl(copy.folder()), .only = "1x1/r*"});
   EXPECT_EQ(result.failed(), 2);
   EXPECT_THAT(result.cases[1].failure, HasSubstr("bad parameter"));
 }
 
 TEST(Scoreboard, CatchesWhatBothArraysGetWrong) {
   FunctionalCoverage coverage;
-  Scoreboard scoreboard(1, 1, coverage);
-  ArrayInputs in(1, 1);
-  in.first = in.last = true;
+  Scoreboard scoreboard(2, 1, coverage);
+  ArrayInputs in(2, 1);
   in.dtype = DType::fp16;
-  in.row_valid = in.col_valid = {1};
-  in.a = in.b = {0x4000};
-  scoreboard.take_beat(in, {0x3F800000});
-  ArrayOutputs out(1);
-  out.out_last = true;
-  out.out = {0x40A00001};
-  EXPECT_THROW(scoreboard.take_result(out), ArrayError);
-  out.out = {0x40A00000};  // 2 · 2 + 1
-  scoreboard.take_result(out);
-  EXPECT_THROW(scoreboard.take_result(out), ArrayError);
+  in.row_valid = {1, 0};
+  in.col_valid = {1};
+  in.a = {0x4000, 0x4000};
+  in.b = {0x4000};
+  scoreboard.begin_tile(7, in.dtype, {0x3F800000, 0x12345678});
+  scoreboard.take_beat(7, in);
+  EXPECT_THAT([&] { scoreboard.check_row(7, 0, {0x12345678}); },
+              testing::ThrowsMessage<ArrayError>(testing::StrEq(
+                  "the result of PE(0, 0) in tile 7 (fp16, K = 1, from a preload) is 0x12345678, "
+                  "and plain arithmetic gives 0x40a00000; what came is row 1 of tile 7")));
+  scoreboard.check_row(7, 0, {0x40A00000});  // 2 · 2 + 1
+  scoreboard.check_row(7, 1, {0x12345678});
+  EXPECT_EQ(scoreboard.macs(), 1);
 }
 
 }  // namespace

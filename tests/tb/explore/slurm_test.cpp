@@ -189,8 +189,8 @@ TEST_F(OnSlurm, RefusalsAreExplained) {
 }
 
 TEST_F(OnSlurm, RegressGivesWhatItGivesHere) {
-  for (const std::string cases :
-       {"--only 2x2-int8 --seeds 2 --coverage", "--only 1x1/back_pressure --seed 7 --seeds 101"}) {
+  for (const std::string cases : {"--only 2x2-int8/b* --seeds 2 --coverage",
+                                  "--only 1x1/back_pressure --seed 7 --seeds 101"}) {
     const Finished here = systole("regress --out here " + cases);
     const Finished there = systole("regress --out %j$x' --executor slurm --jobs 3 " + cases);
     EXPECT_EQ(there.status, 0) << there.err;
@@ -214,7 +214,7 @@ TEST_F(OnSlurm, AwkwardPathsReachTheNodesAsData) {
   const AwkwardPlaces places(SYSTOLE_PROGRAM, "rtl");
   const Finished regress =
       places.run({"regress", "--executor=slurm", "--only=r*", "--rtl", places.path("rtl")});
-  EXPECT_THAT(regress.out, HasSubstr("2 passed, 0 failed")) << regress.err;
+  EXPECT_THAT(regress.out, HasSubstr("4 passed, 0 failed")) << regress.err;
   fs::remove_all(places.path("out"));
   const Finished sweep =
       places.run({"sweep", "--executor=slurm", "--gemm=4x4x4", "--vary=clock_mhz=500,1000"});
@@ -225,7 +225,7 @@ TEST_F(OnSlurm, RegressResumesButNotWithOtherRtl) {
   EditedRtl rtl;
   fs::create_directory_symlink(rtl.folder(), folder.path() / "rtl");
   const std::string regress =
-      "regress --rtl rtl --only r* --json --set array.rows=2 --set array.cols=2 ";
+      "regress --rtl rtl --only 2x2/r* --json --set array.rows=2 --set array.cols=2 ";
   const std::string on_slurm = regress + "--executor slurm --out out ";
 
   // Only the first task may run; Ctrl-C comes when its result is there.

@@ -74,19 +74,16 @@ TEST(RtlDevice, AnotherOutputRegisterCostsACycle) {
 }
 
 TEST(RtlDevice, BrokenRtlEndsInAMessage) {
-  const auto with = [](const std::string& old, const std::string& edited) {
+  const auto with = [](const std::string& valid, const std::string& last) {
     return [=] {
       test::EditedRtl copy;
-      copy.replace("systole_array.sv", old, edited);
+      copy.drive_flags(valid, last);
       run_network("", {.fidelity = Fidelity::rtl, .rtl_folder = copy.folder()});
     };
   };
-  EXPECT_THAT(with("out_valid_o = out_valid_q", "out_valid_o = 0"),
-              ThrowsMessage<ArrayError>(HasSubstr("time-out")));
-  EXPECT_THAT(with("out_valid_o = out_valid_q", "out_valid_o = 1"),
-              ThrowsMessage<ArrayError>(HasSubstr("before its tile")));
-  EXPECT_THAT(with("out_last_o = out_last_q", "out_last_o = 0"),
-              ThrowsMessage<ArrayError>(HasSubstr("number of rows")));
+  EXPECT_THAT(with("0", "last"), ThrowsMessage<ArrayError>(HasSubstr("time-out")));
+  EXPECT_THAT(with("1", "last"), ThrowsMessage<ArrayError>(HasSubstr("before its tile")));
+  EXPECT_THAT(with("valid", "0"), ThrowsMessage<ArrayError>(HasSubstr("number of rows")));
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ TEST(Verilate, AnEntryFollowsTheTextAndNotTheFolder) {
             builtin);
   EXPECT_FALSE(built);
   EXPECT_NE(verilate(load_rtl(), {1, 4}), builtin);
-  copy.replace("systole_pe.sv", "// One", "// A");
+  copy.add("// A remark.");
   EXPECT_NE(verilate(load_rtl(copy.folder()), {1, 1}), builtin);
 }
 
@@ -90,14 +90,14 @@ TEST(Verilate, TheArrayIsFoundInAFolderBelowTheOneThatIsNamed) {
 
 TEST(Verilate, WarningsReachTheCallerFromTheCacheToo) {
   test::EditedRtl copy;
-  copy.replace("systole_pe.sv", "  assign a_o", "  wire [2:0] narrow = sum_q;\n  assign a_o");
+  copy.add("wire [2:0] narrow = out_o;");
   for (int run = 0; run < 2; ++run) {
     std::vector<std::string> warnings;
     verilate(load_rtl(copy.folder()), {1, 1},
              {.on_warning = [&](const std::string& warning) { warnings.push_back(warning); }});
     EXPECT_THAT(warnings, testing::ElementsAre(testing::AllOf(
                               testing::HasSubstr("WIDTH"),
-                              testing::HasSubstr(copy.folder() + "systole_pe.sv:"))));
+                              testing::HasSubstr(copy.folder() + "systole_array.sv:"))));
   }
 }
 
@@ -105,9 +105,9 @@ TEST(Verilate, AnOldCopyCannotStandInForTheEditedFile) {
   const ScratchFolder folder;
   for (const auto& [name, text] : load_rtl().files) folder.write(name, text);
   const auto build = [&] { verilate(load_rtl(folder.path()), {1, 1}); };
-  folder.write("old/systole_pe.sv", load_rtl().files.at("systole_pe.sv"));
-  EXPECT_THAT(build, refuses("Duplicate", "old/systole_pe.sv"));
-  folder.write("old/systole_pe.sv", "`include \"sizes.svh\"\n");
+  folder.write("old/systole_grid.sv", load_rtl().files.at("systole_grid.sv"));
+  EXPECT_THAT(build, refuses("Duplicate", "old/systole_grid.sv"));
+  folder.write("old/systole_grid.sv", "`include \"sizes.svh\"\n");
   folder.write("old/sizes.svh", "`define SIZE 1\n");
   folder.write("sizes.svh", "`define SIZE 2\n");
   EXPECT_THAT(build, refuses("could mean", "old/sizes.svh"));
@@ -116,8 +116,8 @@ TEST(Verilate, AnOldCopyCannotStandInForTheEditedFile) {
 TEST(Verilate, AFileThatTheFingerprintWouldMissIsRefused) {
   const ScratchFolder elsewhere;
   test::EditedRtl copy;
-  copy.replace("systole_pe.sv", "module",
-               "`include \"" + elsewhere.write("defs.svh", "") + "\"\nmodule");
+  copy.replace("systole_grid.sv", "module systole_grid",
+               "`include \"" + elsewhere.write("defs.svh", "") + "\"\nmodule systole_grid");
   EXPECT_THAT([&] { verilate(load_rtl(copy.folder()), {1, 1}); }, refuses("outside", "defs.svh"));
 }
 
@@ -125,6 +125,15 @@ TEST(RtlSources, PackagesComeFirstAndAfterThoseThatTheyUse) {
   const RtlSources sources{
       "", {{"a.sv", ""}, {"b.sv", "c::x endpackage"}, {"c.sv", "endpackage"}, {"d.svh", ""}}};
   EXPECT_THAT(sources.units(), testing::ElementsAre("c.sv", "b.sv", "a.sv"));
+}
+
+TEST(RtlSources, HaveFloatStagesOnlyIfTheirTopDoes) {
+  EXPECT_TRUE(has_float_stages(load_rtl()));
+  EXPECT_FALSE(has_float_stages({"",
+                                 {{"wrapper.sv",
+                                   "module systole_array;  // FloatStages = 1\n"
+                                   "  inner #(.FloatStages(1)) u();\nendmodule\n"
+                                   "module inner #(parameter int FloatStages = 1); endmodule"}}}));
 }
 
 TEST(Verilate, BadRtlIsBadInput) {
