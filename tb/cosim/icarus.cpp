@@ -96,8 +96,11 @@ void IcarusSession::send(const std::string& line) {
 
 std::string IcarusSession::receive() {
   std::optional<std::string> answer = read_answer();
-  if (!answer) throw ArrayError("the RTL stopped");
-  return std::move(*answer);
+  if (answer) return std::move(*answer);
+  // A failure that the RTL has not reported is the simulator's.
+  const int status = process_->wait();
+  if (status == 0) throw ArrayError("the RTL stopped: $finish or $stop");
+  throw InputError(fmt::format("Icarus cannot run the RTL: vvp ends with status {}", status));
 }
 
 void IcarusSession::finish() {

@@ -36,7 +36,8 @@ class IcarusSession {
   IcarusSession& operator=(const IcarusSession&) = delete;
 
   void send(const std::string& line);
-  /// The next answer. Throws ArrayError if the RTL reports an error first, or stops.
+  /// The next answer. Throws ArrayError if the RTL reports an error first, or stops, and InputError
+  /// if Icarus gives up.
   std::string receive();
   /// Runs the RTL's `final` blocks, whose assertions may fail too. Nothing may be sent after it.
   void finish();

@@ -138,8 +138,7 @@ Stimulus everything_at_once(const TestSize& size, Random& random) {
 PlannedTest long_stalls(std::string_view name, Stalls Traffic::*channel) {
   const auto stimulus = [=](const TestSize& size, Random&) {
     const uint32_t lesser = std::min(size.longest, 4200U);
-    Constraints limits{.preload_percent = 80};
-    // The stalls take some two thirds of the tiles, so they meet every type.
+    Constraints limits{.any_type_percent = 60, .preload_percent = 80};
     limits.traffic.*channel = {
         .long_cycles = {lesser, size.longest, 1100, lesser, 1100, size.longest, 1100, lesser},
         .most_transfers_apart = channel == &Traffic::tiles ? 4 : 3 * size.array.rows + 1};

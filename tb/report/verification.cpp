@@ -64,12 +64,13 @@ std::string replay_start(const std::string& program, std::string_view command,
 std::string cosim_table(const CosimReport& report) {
   const TestOutcome& outcome = report.outcome;
   const bool is_black_box = report.dut.comparison == Comparison::black_box;
-  std::vector<Row> rows{{"compute cycles", grouped(outcome.busy_cycles)},
-                        {"float stages", std::to_string(report.dut.parameters.float_stages)},
-                        {"cycles compared", grouped(outcome.cycles_compared) +
-                                                (is_black_box ? ", results and handshakes"
-                                                              : ", every output and accumulator")},
-                        {"mismatches", outcome.failure.empty() ? "0" : "1, at which it stopped"}};
+  std::vector<Row> rows{
+      {"compute cycles", grouped(outcome.busy_cycles)},
+      {"float stages", std::to_string(report.dut.parameters.float_stages)},
+      {"cycles compared",
+       grouped(outcome.cycles_compared) +
+           (is_black_box ? ", results and handshakes" : ", every output and accumulator")},
+      {"mismatches", outcome.failure.empty() ? "0" : "1, after which none are counted"}};
   if (report.latency_cycles) rows.push_back(latency_row(*report.latency_cycles));
   return fmt::format("cosim {} in {} on the {} array\n\n{}", describe(report.shape),
                      info(report.dtype).name, report.dut.name(), columns(rows, "<<"));

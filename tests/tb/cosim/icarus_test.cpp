@@ -80,6 +80,13 @@ TEST(Icarus, AWrongResultDoesNotPointAtTheBlackBox) {
       testing::EndsWith("out_last_o is 0 in the RTL and 1 in the reference"));
 }
 
+TEST(Icarus, RtlThatItCannotRunIsNoFailure) {
+  EditedRtl rtl;
+  rtl.add("initial $task_of_another_simulator;");
+  EXPECT_THAT([&] { regress(rtl, "2x3-icarus/shallow", {.simulators = Simulators::both}); },
+              test::refuses("Icarus cannot run the RTL"));
+}
+
 TEST(Icarus, RtlThatItCannotCompileIsNeverAPass) {
   EditedRtl rtl;
   rtl.add("assert property (@(posedge clk_i) rst_ni |-> rst_ni);");
