@@ -51,10 +51,9 @@ module systole_array #(
   // A tile's rows, and those that are still on their way when the next tile ends.
   localparam int ResultRows = Rows + Cols + FloatStages;
 
-  logic is_float, is_bf16, takes_beat, has_credit, mutes, replays;
+  logic is_float, is_bf16, takes_beat, has_credit, mutes, replays, result_valid;
   logic [Rows*32-1:0] a;
   logic [Cols*32-1:0] b, preload, result;
-  logic [Cols-1:0] result_valid;
 
   // Where a datapath is left out these are constants, and synthesis drops its logic.
   assign is_float = HasFloat && (!HasInt8 || dtype_i != systole_pkg::Int8);

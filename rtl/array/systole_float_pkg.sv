@@ -4,15 +4,14 @@
 package systole_float_pkg;
 
   // The record, by where each field begins. A package's struct would not suit all tools.
-  localparam int X = 0;  // The product's significand, and from `sort` on the greater term's.
-  localparam int Y = 32;  // The sum's, and then the lesser term's.
-  localparam int XSign = 64, YSign = 65;
+  localparam int P = 0;  // The product's significand, and from `add` on the total's.
+  localparam int S = 32;  // The sum's.
+  localparam int PSign = 64, SSign = 65;
   localparam int NoProduct = 66;  // It is zero, or the PE does not multiply.
-  localparam int ProductLeads = 67;  // It has the greater exponent.
-  localparam int Outcome = 68;  // 2 bits.
-  localparam int Left = 70;  // 5 bits: how far X must be shifted to be normal.
-  localparam int Right = 75;  // 5 bits: how far Y must be shifted to meet X.
-  localparam int Exponent = 80;  // 10 bits: of X, with FP32's bias.
+  localparam int Outcome = 67;  // 2 bits.
+  localparam int PShift = 69;  // 6 bits: how far the next shift moves P.
+  localparam int SShift = 75;  // 5 bits.
+  localparam int Exponent = 80;  // 10 bits, with FP32's bias: the product's, and then the total's.
   // Public, since Verilator 5.006 drops the coverage points of a package that keeps no variable.
   localparam int Bits  /*verilator public*/ = 96;
 
@@ -28,11 +27,11 @@ package systole_float_pkg;
     case (stages)
       1: stages_of_steps = 32'h00000000;
       2: stages_of_steps = 32'h11110000;
-      3: stages_of_steps = 32'h22211100;
-      4: stages_of_steps = 32'h33221100;
-      5: stages_of_steps = 32'h44332210;
-      6: stages_of_steps = 32'h55432210;
-      7: stages_of_steps = 32'h65432210;
+      3: stages_of_steps = 32'h22211000;
+      4: stages_of_steps = 32'h33322110;
+      5: stages_of_steps = 32'h44322110;
+      6: stages_of_steps = 32'h55432110;
+      7: stages_of_steps = 32'h65432110;
       default: stages_of_steps = 32'h76543210;
     endcase
   endfunction
@@ -55,14 +54,14 @@ package systole_float_pkg;
     };
   endfunction
 
-  // Takes the operands apart. Both types get FP16's 11-bit significand, and X holds the two.
+  // Takes the operands apart. Both types get FP16's 11-bit significand, and P holds the two.
   function automatic logic [Bits-1:0] unpack(input logic multiplies, input logic is_bf16,
                                              input logic [15:0] a, input logic [15:0] b,
                                              input logic [31:0] sum);
     logic [7:0] a_field, b_field, top_field;
     logic [10:0] x, y;
     logic [9:0] exponent;
-    logic [4:0] left;
+    logic [4:0] zeros;
     logic [1:0] outcome;
     logic p_special, s_special, no_product, p_sign, s_sign, has_nan;
     if (is_bf16) begin
@@ -77,14 +76,14 @@ package systole_float_pkg;
     p_special = a_field == top_field || b_field == top_field;
     s_special = sum[30:23] == '1;
     {p_sign, s_sign} = {a[15] ^ b[15], sum[31]};
-    {outcome, no_product, left} = {Rounded, 1'b0, 5'd0};
+    {outcome, no_product, zeros} = {Rounded, 1'b0, 5'd0};
 
     // The operands' leading zeros are counted beside the multiplier, so the product's need not be.
     if (a_field == '0 || b_field == '0) begin
       if (a_field == '0) {a_field[0], x[10]} = 2'b10;
       if (b_field == '0) {b_field[0], y[10]} = 2'b10;
       no_product = a[14:0] == '0 || b[14:0] == '0;
-      left = leading_zeros({x, 21'd0}) + leading_zeros({y, 21'd0});
+      zeros = leading_zeros({x, 21'd0}) + leading_zeros({y, 21'd0});
     end
 
     // Where the sum decides the result, or an infinite product does, both terms get that sign.
@@ -100,102 +99,100 @@ package systole_float_pkg;
     end
 
     unpack = '0;
-    unpack[X+:32] = {5'd0, x, 5'd0, y};
-    unpack[Y+:32] = sum;
-    unpack[XSign] = p_sign;
-    unpack[YSign] = s_sign;
+    unpack[P+:32] = {5'd0, x, 5'd0, y};
+    unpack[S+:32] = sum;
+    unpack[PSign] = p_sign;
+    unpack[SSign] = s_sign;
     unpack[NoProduct] = no_product;
     unpack[Outcome+:2] = outcome;
-    unpack[Left+:5] = left;
+    unpack[PShift+:5] = zeros;
     unpack[Exponent+:10] = 10'(a_field) + 10'(b_field) + exponent;
   endfunction
 
-  // Also compares the exponents. The product's is that of its top bit, from -138 to 384.
   function automatic logic [Bits-1:0] multiply(input logic [Bits-1:0] in);
-    logic [9:0] p_exponent, s_exponent, gap;
-    logic is_normal;
-    is_normal = in[Y+23+:8] != '0;
-    s_exponent = {2'b00, in[Y+23+:8] | 8'(!is_normal)};
-    p_exponent = in[Exponent+:10] - 10'(in[Left+:5]);
-    gap = s_exponent - p_exponent;
     multiply = in;
-    multiply[X+:32] = 32'(in[X+16+:11]) * 32'(in[X+:11]);
-    multiply[Y+:32] = 32'({is_normal, in[Y+:23]});
-    multiply[Exponent+:10] = s_exponent;
-    if (gap[9] && !in[NoProduct]) begin
-      gap = p_exponent - s_exponent;
-      multiply[Exponent+:10] = p_exponent;
-      multiply[ProductLeads] = 1'b1;
-    end
-    multiply[Right+:5] = gap[9:5] != '0 ? '1 : gap[4:0];
+    multiply[P+:32] = 32'(in[P+16+:11]) * 32'(in[P+:11]);
   endfunction
 
-  // Normalises the product, to within one place, and puts the term with the greater exponent in X.
-  function automatic logic [Bits-1:0] sort(input logic [Bits-1:0] in);
-    logic [23:0] product;
-    sort = in;
-    product = {in[X+:22] << in[Left+:5], 2'b00};
-    if (in[NoProduct]) {product, sort[Right+:5]} = '0;
-    if (in[ProductLeads]) begin
-      sort[X+:32] = 32'(product);
+  // Finds the greater exponent, and the shifts that bring both terms to it. The product's is that of
+  // its top bit once its operands' leading zeros are gone, from -138 to 384.
+  function automatic logic [Bits-1:0] compare(input logic [Bits-1:0] in);
+    logic [9:0] p_exponent, s_exponent, lead, p_shift;
+    logic is_normal;
+    is_normal = in[S+23+:8] != '0;
+    s_exponent = {2'b00, in[S+23+:8] | 8'(!is_normal)};
+    p_exponent = in[Exponent+:10] - 10'(in[PShift+:5]);
+    lead = p_exponent - s_exponent;
+    p_shift = s_exponent - in[Exponent+:10] + 10'd21;
+    compare = in;
+    compare[S+:32] = 32'({is_normal, in[S+:23]});
+    if (lead[9] || in[NoProduct]) begin
+      compare[Exponent+:10] = s_exponent;
+      compare[PShift+:6] = p_shift[9:6] != '0 ? '1 : p_shift[5:0];
     end else begin
-      sort[X+:32] = in[Y+:32];
-      sort[Y+:32] = 32'(product);
-      sort[XSign] = in[YSign];
-      sort[YSign] = in[XSign];
+      compare[Exponent+:10] = p_exponent;
+      compare[PShift+:6] = 6'd21 - 6'(in[PShift+:5]);
+      compare[SShift+:5] = lead[8:5] != '0 ? '1 : lead[4:0];
     end
   endfunction
 
-  // Both terms get four more bits, and the lowest keeps whether any one was lost. A difference that
-  // has lost bits cancels at most two, which leaves a round bit and a sticky one.
-  function automatic logic [Bits-1:0] align(input logic [Bits-1:0] in);
-    logic [27:0] lesser;
+  // Shifts right, and keeps in the lowest bit whether any one was lost.
+  function automatic logic [27:0] shift_right(input logic [48:0] value, input logic [5:0] places);
     logic lost;
-    lesser = {in[Y+:24], 4'd0};
-    lost = (lesser & ~({28{1'b1}} << in[Right+:5])) != '0;
+    lost = (value & ~({49{1'b1}} << places)) != '0;
+    shift_right = 28'(value >> places) | 28'(lost);
+  endfunction
+
+  // Both terms get FP32's 24 bits and four more. The product may still have one leading zero, so a
+  // difference that has lost bits cancels at most two. That leaves a round bit and a sticky one.
+  function automatic logic [Bits-1:0] align(input logic [Bits-1:0] in);
     align = in;
-    align[X+:32] = 32'({in[X+:24], 4'd0});
-    align[Y+:32] = {4'd0, lesser >> in[Right+:5] | 28'(lost)};
+    align[P+:32] = in[NoProduct] ? '0 : 32'(shift_right({in[P+:22], 27'd0}, in[PShift+:6]));
+    align[S+:32] = 32'(shift_right({21'd0, in[S+:24], 4'd0}, {1'b0, in[SShift+:5]}));
   endfunction
 
   // Takes the difference both ways, since the term with the greater exponent may be the smaller.
   function automatic logic [Bits-1:0] add(input logic [Bits-1:0] in);
     logic [28:0] total, forward, backward, difference;
     logic subtracts;
-    subtracts = in[XSign] != in[YSign];
-    total = in[X+:29] + in[Y+:29];
-    forward = in[X+:29] - in[Y+:29];
-    backward = in[Y+:29] - in[X+:29];
+    subtracts = in[PSign] != in[SSign];
+    total = in[P+:29] + in[S+:29];
+    forward = in[P+:29] - in[S+:29];
+    backward = in[S+:29] - in[P+:29];
     difference = forward[28] ? backward : forward;
     add = in;
-    add[X+:32] = {3'd0, total & {29{!subtracts}} | difference & {29{subtracts}}};
+    add[P+:32] = {3'd0, total & {29{!subtracts}} | difference & {29{subtracts}}};
     // Terms that cancel give +0.
-    add[XSign] = in[XSign] & in[YSign] | in[XSign] & backward[28] | in[YSign] & forward[28];
+    add[PSign] = in[PSign] & in[SSign] | in[PSign] & backward[28] | in[SSign] & forward[28];
   endfunction
 
   // The shift stops at the least exponent, which leaves a subnormal.
   function automatic logic [Bits-1:0] count(input logic [Bits-1:0] in);
+    logic [31:0] total;
+    total = {in[P+:29], 3'd0} | 32'h80000000 >> in[Exponent+:9];
     count = in;
-    count[Left+:5] = leading_zeros({in[X+:29], 3'd0} | 32'h80000000 >> in[Exponent+:9]);
+    // The usual counts apart, which spares a simulator the trees.
+    if (total[31:29] != '0) count[PShift+:5] = {3'd0, !total[31] & !total[30], !total[31] & total[30]};
+    else count[PShift+:5] = leading_zeros(total);
   endfunction
 
   // The exponent becomes the result's field. The carry's place is one above that of the exponent.
   function automatic logic [Bits-1:0] shift(input logic [Bits-1:0] in);
     logic [28:0] normal;
-    normal = in[X+:29] << in[Left+:5];
+    normal = in[P+:29] << in[PShift+:5];
     shift = in;
-    shift[X+:32] = 32'(normal);
-    shift[Exponent+:9] = normal[28] ? in[Exponent+:9] + 9'd1 - 9'(in[Left+:5]) : '0;
+    shift[P+:32] = 32'(normal);
+    shift[Exponent+:9] = normal[28] ? in[Exponent+:9] + 9'd1 - 9'(in[PShift+:5]) : '0;
   endfunction
 
   // To nearest even. A carry out of the fraction adds itself to the exponent, up to infinity.
   function automatic logic [31:0] round(input logic [Bits-1:0] in);
     logic rounds_up;
-    rounds_up = in[X+4] & (in[X+5] | in[X+:4] != '0);
+    rounds_up = in[P+4] & (in[P+5] | in[P+:4] != '0);
     if (in[Outcome+:2] == NotANumber) round = 32'h7FC00000;
     else if (in[Outcome+:2] == Infinite || (in[Outcome+:2] == Rounded && in[Exponent+:9] >= 9'd255))
-      round = {in[XSign], 31'h7F800000};
-    else round = {in[XSign], {in[Exponent+:8], in[X+5+:23]} + 31'(rounds_up)};
+      round = {in[PSign], 31'h7F800000};
+    else round = {in[PSign], {in[Exponent+:8], in[P+5+:23]} + 31'(rounds_up)};
   endfunction
 
 endpackage

@@ -1,4 +1,4 @@
-// Operand types, and what travels through the grid.
+// Operand types, what travels through the grid, and the INT8 multiply-add.
 package systole_pkg;
 
   // The codes that descriptors carry.
@@ -6,7 +6,7 @@ package systole_pkg;
   localparam logic [1:0] Fp16 = 2'd1;
   localparam logic [1:0] Bf16 = 2'd2;
 
-  // A lane of B is {valid, operand}. A lane of A has a beat's flags above that.
+  // A lane is a word. B's holds {valid, operand}, and A's a beat's flags above that.
   localparam int Valid = 16;  // The row or column takes part in this beat.
   localparam int IsBf16 = 17;
   localparam int IsFloat = 18;
@@ -14,7 +14,17 @@ package systole_pkg;
   localparam int Last = 20;
   localparam int Live = 21;  // There is a beat. Without it, the other bits mean nothing.
 
-  // Lanes lie a word apart, which a simulator reads fastest. Synthesis drops the spare bits.
-  localparam int Word = 32;
+  // sum + a * b, signed and wrapping. The upper half can only go up or down by one, and both are ready
+  // before the product is.
+  function automatic logic [31:0] int_mac(input logic [7:0] a, input logic [7:0] b,
+                                          input logic [31:0] sum);
+    logic signed [16:0] low;
+    logic [15:0] up, down, moved;
+    low = $signed({1'b0, sum[15:0]}) + 17'($signed(a)) * 17'($signed(b));
+    up = sum[31:16] + 16'd1;
+    down = sum[31:16] - 16'd1;
+    moved = (a[7] ^ b[7]) ? down : up;
+    int_mac = {low[16] ? moved : sum[31:16], low[15:0]};
+  endfunction
 
 endpackage

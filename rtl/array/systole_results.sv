@@ -13,7 +13,7 @@ module systole_results #(
     output logic has_credit_o,  // For a tile.
     input  logic ends_tile_i,
 
-    input logic [   Cols-1:0] result_valid_i,
+    input logic               result_valid_i,  // Of column 0.
     input logic [Cols*32-1:0] result_i,
 
     output logic               out_valid_o,
@@ -29,12 +29,14 @@ module systole_results #(
   logic [CountBits-1:0] stored_q;  // Whole rows.
   logic [PlaceBits-1:0] read_q;
   logic [$clog2(Rows+1)-1:0] row_q;  // In its tile, of the row that is on offer.
+  logic [Cols-1:0] writes, writes_q;  // By column.
   logic gives_row;
 
   function automatic logic [PlaceBits-1:0] next(input logic [PlaceBits-1:0] place);
     next = place == PlaceBits'(Depth - 1) ? '0 : place + 1'b1;
   endfunction
 
+  assign writes = writes_q << 1 | Cols'(result_valid_i);
   assign has_credit_o = credit_q >= CountBits'(Rows);
   assign out_valid_o = stored_q != '0;
   assign out_last_o = 32'(row_q) == Rows - 1;
@@ -43,11 +45,12 @@ module systole_results #(
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       credit_q <= CountBits'(Depth);
-      {stored_q, read_q, row_q} <= '0;
+      {stored_q, read_q, row_q, writes_q} <= '0;
     end else begin
+      writes_q <= writes;
       if (ends_tile_i) credit_q <= credit_q + CountBits'(gives_row) - CountBits'(Rows);
       else credit_q <= credit_q + CountBits'(gives_row);
-      stored_q <= stored_q + CountBits'(result_valid_i[Cols-1]) - CountBits'(gives_row);
+      stored_q <= stored_q + CountBits'(writes[Cols-1]) - CountBits'(gives_row);
       if (gives_row) begin
         read_q <= next(read_q);
         row_q  <= out_last_o ? '0 : row_q + 1'b1;
@@ -60,7 +63,7 @@ module systole_results #(
     logic [PlaceBits-1:0] write_q;
 
     always_ff @(posedge clk_i) begin
-      if (result_valid_i[j]) begin
+      if (writes[j]) begin
         results_q[write_q] <= result_i[j*32+:32];
         write_q <= next(write_q);
       end

@@ -26,12 +26,11 @@ module systole_skew #(
     output logic [Cols*32-1:0] preload_o
 );
 
-  localparam int Word = systole_pkg::Word;
   localparam int Cycles = Lap > Cols ? Lap : Cols;
   // Where the parts of a beat lie, from b_i up. It takes whole words.
   localparam int AAt = Cols * 16, ColValidAt = AAt + Rows * 16, RowValidAt = ColValidAt + Cols;
   localparam int FlagsAt = RowValidAt + Rows, FlagBits = systole_pkg::Live - systole_pkg::IsBf16;
-  localparam int BeatBits = (FlagsAt + FlagBits + Word - 1) / Word * Word;
+  localparam int BeatBits = (FlagsAt + FlagBits + 31) / 32 * 32;
 
   // Shift registers, with the newest in their lowest bits. Synthesis drops what no tap reaches.
   logic [Lap-1:0] live_q;
@@ -44,27 +43,34 @@ module systole_skew #(
 
   always_ff @(posedge clk_i) begin
     live_q <= rst_ni ? Lap'({live_q, replays_i ? live_q[Lap-1] : takes_beat_i}) : '0;
-    beats_q <= (Cycles * BeatBits)'({beats_q, beat});
-    preloads_q <= (Cols * Cols * 32)'({preloads_q, preload_i});
+    // The oldest first, since Verilator 5.006 updates these in place.
+    for (int age = Cycles - 1; age > 0; age--) begin
+      beats_q[age*BeatBits+:BeatBits] <= beats_q[(age-1)*BeatBits+:BeatBits];
+    end
+    for (int age = Cols - 1; age > 0; age--) begin
+      preloads_q[age*Cols*32+:Cols*32] <= preloads_q[(age-1)*Cols*32+:Cols*32];
+    end
+    beats_q[0+:BeatBits] <= beat;
+    preloads_q[0+:Cols*32] <= preload_i;
   end
 
   always @* begin : tap
     logic [31:0] at;
-    a_o[0+:Word] = Word'({takes_beat_i, flags_i, row_valid_i[0], a_i[15:0]});
+    a_o[0+:32] = 32'({takes_beat_i, flags_i, row_valid_i[0], a_i[15:0]});
     for (int unsigned i = 1; i < Rows; i++) begin
       at = (i - 1) * BeatBits;
-      a_o[i*Word+:Word] = Word'({
+      a_o[i*32+:32] = 32'({
         live_q[i-1] && !mutes_i,
         beats_q[at+FlagsAt+:FlagBits],
         beats_q[at+RowValidAt+i],
         beats_q[at+AAt+i*16+:16]
       });
     end
-    b_o[0+:Word] = Word'({beat[ColValidAt], beat[15:0]});
+    b_o[0+:32] = 32'({beat[ColValidAt], beat[15:0]});
     preload_o[31:0] = preload_i[31:0];
     for (int unsigned j = 1; j < Cols; j++) begin
       at = (j - 1) * BeatBits;
-      b_o[j*Word+:Word] = Word'({beats_q[at+ColValidAt+j], beats_q[at+j*16+:16]});
+      b_o[j*32+:32] = 32'({beats_q[at+ColValidAt+j], beats_q[at+j*16+:16]});
       preload_o[j*32+:32] = preloads_q[((j-1)*Cols+j)*32+:32];
     end
   end
