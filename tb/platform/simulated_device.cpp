@@ -10,10 +10,9 @@
 namespace systole {
 
 DeviceConfig simulated_device(DeviceConfig device, const SimulationOptions& options) {
-  if (!options.uses_rtl() || float_stages(device) == 1 ||
-      has_float_stages(load_rtl(options.rtl_folder))) {
-    return device;
-  }
+  if (options.rtl_folder.empty() || float_stages(device) == 1) return device;
+  const RtlSources sources = load_rtl(options.rtl_folder);
+  if (has_float_stages(sources) || !sources.has_module("systole_array")) return device;
   if (device.array.float_stages > 1) {
     throw InputError(fmt::format(
         "array.float_stages is {}, but the RTL in {} has no parameter FloatStages, and so has one "

@@ -53,6 +53,16 @@ class EditedRtl {
                              valid + ";\nassign out_last_o = " + last + ";");
   }
 
+  /// As an array that was written without it, and so has one stage.
+  EditedRtl& drop_float_stages() {
+    for (auto [name, text] : load_rtl(folder()).files) {
+      for (size_t at = 0; (at = text.find("FloatStages", at)) != std::string::npos;)
+        text.replace(at, 1, "f");
+      scratch_.write(kName + name, text);
+    }
+    return *this;
+  }
+
   std::string folder() const { return scratch_.path() / kName; }
 
  private:

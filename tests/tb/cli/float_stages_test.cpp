@@ -1,5 +1,6 @@
 // What users see of the array's float stages.
 
+#include "tests/support/edited_rtl.h"
 #include "tests/tb/cli/cli_fixture.h"
 
 namespace systole::test {
@@ -63,6 +64,29 @@ TEST_F(Cli, ASignoffFailsOnTooFewStagesOnlyWithFloats) {
   EXPECT_THAT(read("out/junit.xml"),
               AllOf(HasSubstr(R"(failures="1")"), HasSubstr("1 float stage,")));
   EXPECT_EQ(json::parse(read("out/result.json"))["checks"][0]["clock"]["passed"], false);
+}
+
+TEST_F(Cli, RtlWithoutFloatStagesHasOneInRunsAndSignoffs) {
+  EditedRtl copy;
+  copy.drop_float_stages();
+  std::filesystem::create_symlink(copy.folder(), folder.path() / "mine");
+  const std::string line = kFloatGemm + std::string("--set array.rows=3 --set array.cols=5 ");
+  const json result = json_of(line + "--rtl mine");
+  EXPECT_EQ(result["float_stages"], 1);
+  EXPECT_EQ(result["total"], json_of(line + "--set array.float_stages=1")["total"]);
+  EXPECT_THAT(result["warnings"].dump(), HasSubstr("FloatStages"));
+  expect_failure(2, line + "--rtl mine --set array.float_stages=3", "array.float_stages is 3");
+
+  folder.write("s.yaml",
+               "set: {array.rows: 3, array.cols: 5}\ndtype: fp16\n"
+               "checks: [{gemm: [9, 9, 9], rtl: true}, {gemm: [9, 9, 9], min: {cycles: 1}}]");
+  const Finished failed = systole("signoff s.yaml --rtl mine --json");
+  EXPECT_EQ(failed.status, 1);
+  const json checks = json::parse(failed.out)["checks"];
+  EXPECT_EQ(checks[0]["rtl"]["passed"], true);
+  EXPECT_EQ(checks[0]["clock"]["passed"], false);
+  EXPECT_EQ(checks[1]["clock"]["passed"], false);
+  EXPECT_EQ(json_of("signoff s.yaml --rtl mine --set clock_mhz=100")["passed"], 2);
 }
 
 TEST_F(Cli, ASweepVariesTheStages) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "sc_models/base/error.h"
 #include "sc_models/compute/array_pins.h"
 #include "tests/support/devices.h"
 #include "tests/support/edited_rtl.h"
@@ -71,6 +72,52 @@ TEST(RtlDevice, AnotherOutputRegisterCostsACycle) {
   EXPECT_EQ(mixed[1], model[1]);
   EXPECT_EQ(mixed[2].cycles, model[2].cycles + 1);
   EXPECT_EQ(mixed[2].stall_drain, model[2].stall_drain + 1);
+}
+
+TEST(RtlDevice, HasTheStagesAndDatapathsOfTheDevice) {
+  const std::string settings = "sram.kib=2 array.datapaths=bf16 array.float_stages=7";
+  EXPECT_EQ(run_network(settings, {Fidelity::rtl}, DType::bf16),
+            run_network(settings, {}, DType::bf16));
+
+  // With these parameters, and no others, this copy is broken.
+  test::EditedRtl copy;
+  copy.drive_flags("valid", "last && (HasInt8 || HasFp16 || FloatStages != 7)");
+  const SimulationOptions on_it{.fidelity = Fidelity::rtl, .rtl_folder = copy.folder()};
+  EXPECT_THAT([&] { run_network(settings, on_it, DType::bf16); },
+              ThrowsMessage<ArrayError>(HasSubstr("number of rows")));
+}
+
+TEST(RtlDevice, RtlWithoutFloatStagesMakesTheWholeRunOneOfOneStage) {
+  test::EditedRtl copy;
+  copy.drop_float_stages();
+  const SimulationOptions one_layer{.rtl_layers = {2}, .rtl_folder = copy.folder()};
+  const std::vector<Counters> model =
+      run_network("sram.kib=2 array.float_stages=1", {}, DType::fp16);
+  EXPECT_EQ(run_network("sram.kib=2", one_layer, DType::fp16), model);
+  EXPECT_EQ(run_network("sram.kib=2", {.fidelity = Fidelity::rtl, .rtl_folder = copy.folder()},
+                        DType::fp16),
+            model);
+  EXPECT_NE(run_network("sram.kib=2", {}, DType::fp16), model);
+  EXPECT_THAT([&] { run_network("array.float_stages=2", one_layer); },
+              ThrowsMessage<InputError>(HasSubstr("array.float_stages is 2")));
+}
+
+// Its FIFO fills, so last beats are refused and the wheel waits.
+TEST(RtlDevice, RunsAnArrayThatKeepsItsResultsForLong) {
+  test::EditedRtl slow;
+  slow.intercept_results(
+      "int waited;\n"
+      "assign {out_valid_o, ready} = waited == 2000 ? {valid, out_ready_i} : '0;\n"
+      "assign {out_last_o, out_o} = {last, row};\n"
+      "always_ff @(posedge clk_i)\n"
+      "  if (!rst_ni || (valid && ready && last)) waited <= 0;\n"
+      "  else if (valid && waited < 2000) waited <= waited + 1;");
+  const SimulationOptions on_it{.fidelity = Fidelity::rtl, .rtl_folder = slow.folder()};
+  for (const Counters& layer :
+       run_network("sram.kib=2 sram.engine_bytes_per_cycle=9", on_it, DType::fp16)) {
+    EXPECT_GT(layer.cycles, 2000 * layer.offered_pes / 15);
+    EXPECT_EQ(layer.compute_cycles + test::stall_cycles(layer), layer.cycles);
+  }
 }
 
 TEST(RtlDevice, BrokenRtlEndsInAMessage) {
