@@ -30,26 +30,33 @@ module systole_grid #(
 `endif
   localparam int Down = Rows / Height, Across = Cols / Width;
 
-  // What enters each group from the left and from above; the last of each leaves the grid.
-  wire [Height*32-1:0] a[Down][Across+1];
-  wire [Width*32-1:0] b[Down+1][Across];
-  wire [Width*32-1:0] result[Down+1][Across]  /*verilator split_var*/;
-  wire [Down-1:0] done[Across];
-
-  assign result_valid_o = done[0] != '0;
-
-  for (genvar j = 0; j < Across; j++) begin : g_col
-    assign b[0][j] = b_i[j*Width*32+:Width*32];
-    assign result[0][j] = '0;
-    assign result_o[j*Width*32+:Width*32] = result[Down][j];
-  end
+  logic [Down-1:0] done;  // In column 0.
+  assign result_valid_o = done != '0;
 
   for (genvar i = 0; i < Down; i++) begin : g_row
-    assign a[i][0] = a_i[i*Height*32+:Height*32];
-
     for (genvar j = 0; j < Across; j++) begin : g_col
-      logic [Width*32-1:0] own_result;
-      assign result[i+1][j] = result[i][j] | own_result;
+      logic [Height*32-1:0] from_left, to_right;
+      logic [Width*32-1:0] from_above, to_below, own_result, result;
+      logic own_done;
+
+      if (j == 0) begin : g_left
+        assign from_left = a_i[i*Height*32+:Height*32];
+        assign done[i]   = own_done;
+      end else begin : g_not_left
+        assign from_left = g_row[i].g_col[j-1].to_right;
+      end
+      if (i == 0) begin : g_top
+        assign from_above = b_i[j*Width*32+:Width*32];
+        assign result = own_result;
+      end else begin : g_not_top
+        assign from_above = g_row[i-1].g_col[j].to_below;
+        assign result = g_row[i-1].g_col[j].result | own_result;
+      end
+      if (i == Down - 1) begin : g_bottom
+        logic unused_operands;
+        assign unused_operands = ^{to_right, to_below};
+        assign result_o[j*Width*32+:Width*32] = result;
+      end
 
       systole_pes #(
           .Rows(Height),
@@ -61,12 +68,12 @@ module systole_grid #(
       ) u_pes (
           .clk_i,
           .rst_ni,
-          .a_i(a[i][j]),
-          .b_i(b[i][j]),
-          .a_o(a[i][j+1]),
-          .b_o(b[i+1][j]),
+          .a_i(from_left),
+          .b_i(from_above),
+          .a_o(to_right),
+          .b_o(to_below),
           .preload_i(preload_i[j*Width*32+:Width*32]),
-          .done_o(done[j][i]),
+          .done_o(own_done),
           .result_o(own_result),
           .sums_o(sums_o[(i*Across+j)*Height*Width*32+:Height*Width*32])
       );

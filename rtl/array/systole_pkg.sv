@@ -18,9 +18,11 @@ package systole_pkg;
   // before the product is.
   function automatic logic [31:0] int_mac(input logic [7:0] a, input logic [7:0] b,
                                           input logic [31:0] sum);
-    logic signed [16:0] low;
+    logic [31:0] product;
+    logic [16:0] low;
     logic [15:0] up, down, moved;
-    low = $signed({1'b0, sum[15:0]}) + 17'($signed(a)) * 17'($signed(b));
+    product = 32'($signed(a)) * 32'($signed(b));
+    low = 17'(32'(sum[15:0]) + product);
     up = sum[31:16] + 16'd1;
     down = sum[31:16] - 16'd1;
     moved = (a[7] ^ b[7]) ? down : up;
