@@ -23,6 +23,8 @@ package systole_float_pkg;
 
   // The stage of each step, a digit each, from the last step to the first. These make the longest
   // stage shortest.
+  // Coverage waiver: it runs as the design is elaborated, when nothing is counted.
+  // verilator coverage_off
   function automatic logic [31:0] stages_of_steps(input int stages);
     case (stages)
       1: stages_of_steps = 32'h00000000;
@@ -35,6 +37,7 @@ package systole_float_pkg;
       default: stages_of_steps = 32'h76543210;
     endcase
   endfunction
+  // verilator coverage_on
 
   // Of a value that is not zero. One shallow tree finds the leading one, and another its place.
   function automatic logic [4:0] leading_zeros(input logic [31:0] value);
