@@ -42,5 +42,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "verilator (>= 5.006), g++, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "cmake, pkgconf, libsystemc-dev, libcsv-dev, libicu-dev, libfmt-dev, libhwy-dev, libyaml-cpp-dev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "iverilog, opensta, slurm-client, yosys")
 include(CPack)

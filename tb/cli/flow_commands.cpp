@@ -63,6 +63,7 @@ class ExportCommand final : public Subcommand {
       throw InputError(printable(folder_) +
                        " is within --rtl, which would then have each module twice; choose another");
     }
+    if (chosen.design.missed_clock) journal.warn({*chosen.design.missed_clock});
     const FileTexts files = exported_files(chosen.design, chosen.clock_mhz);
     write_export(folder_, files, journal.inputs());
     journal.print([&] { return export_json(chosen.report(), folder_, files); },
@@ -102,7 +103,7 @@ class SynthCommand final : public Subcommand {
     journal.publish(
         outputs, [&] { return synthesis_json(chosen.report(), library, result); },
         [&] { return synthesis_table(chosen.report(), library, result); });
-    if (result.meets_clock()) return kDone;
+    if (result.meets_clock) return kDone;
     fmt::print(stderr, "systole: the longest path takes {} ps, and clock_mhz={} leaves {:.1f}\n",
                result.period_ps, chosen.clock_mhz, 1e6 / chosen.clock_mhz);
     return kCheckFailed;

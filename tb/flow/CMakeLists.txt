@@ -3,4 +3,4 @@ systole_library(flow
   SOURCES array_design.cpp array_vectors.cpp design.cpp export.cpp export_folder.cpp liberty.cpp
           liberty_syntax.cpp synthesis.cpp tool.cpp
   PUBLIC systole::verilated
-  PRIVATE systole::cosim systole::reference)
+  PRIVATE systole::cosim systole::metrics systole::reference)

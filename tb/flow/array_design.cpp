@@ -6,6 +6,7 @@
 #include "sc_models/spec/float_stages.h"
 #include "tb/flow/array_vectors.h"
 #include "tb/flow/design.h"
+#include "tb/metrics/float_clock.h"
 
 namespace systole {
 namespace {
@@ -67,6 +68,7 @@ RtlDesign array_design(const DeviceConfig& device, RtlSources sources) {
         fmt::format("this RTL has no parameter FloatStages, so it has one stage and not {}",
                     std::exchange(array.float_stages, 1)));
   }
+  if (design.sources.folder.empty()) design.missed_clock = missed_clock(device);
   design.title = array.name() + " array";
   design.top = array.top();
   design.protocol =

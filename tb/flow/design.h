@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,6 +46,7 @@ struct RtlDesign {
   uint64_t rough_cells = 0;      ///< After synthesis, whose time and memory follow from it.
   std::string_view way_to_less;  ///< For one who finds that too many.
   std::vector<std::string> warnings;
+  std::optional<std::string> missed_clock;  ///< If the technology table says that it would.
 };
 
 /// A choice of --top.

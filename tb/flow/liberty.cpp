@@ -33,9 +33,9 @@ std::vector<const LibertyNode*> pins_of(const LibertyNode& cell, std::string_vie
 
 bool is_usable_cell(const LibertyNode& cell) {
   const auto has_delay = [](const LibertyNode* pin) { return pin->has("timing"); };
-  return cell.value_of("dont_use") != "true" &&
-         (pins_of(cell, "input").empty() ||
-          std::ranges::all_of(pins_of(cell, "output"), has_delay));
+  if (cell.value_of("dont_use") == "true") return false;
+  if (cell.has("ff") && cell.text.find("setup_") == std::string_view::npos) return false;
+  return pins_of(cell, "input").empty() || std::ranges::all_of(pins_of(cell, "output"), has_delay);
 }
 
 /// Its only input, if the cell only repeats that.

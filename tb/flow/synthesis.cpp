@@ -45,7 +45,7 @@ constexpr std::array kYosysSteps{
     FlowStep{"elaborating", 0, 0.15, Culprit::rtl, "does not compile",
              "read_verilog -sv -DSYNTHESIS{includes} {units}\n"
              "synth -flatten -noshare -top systole_top -run :fine"},
-    FlowStep{"making gates", 0.15, 0.6, Culprit::rtl, "has a loop or a wire with no driver or two",
+    FlowStep{"making gates", 0.15, 0.6, Culprit::rtl, "has a loop, or a wire with two drivers",
              "synth -flatten -noshare -top systole_top -run fine:\n"
              "check -assert"},
     FlowStep{"naming registers", 0.6, 0.6, Culprit::rtl,
@@ -74,8 +74,15 @@ constexpr FlowStep kTimingStep{"timing",
                                "link_design systole_top\n"
                                "read_sdc constraints.sdc\n"
                                "set_cmd_units -time ps\n"
-                               "check_setup -no_clock -unconstrained_endpoints -loops\n"
+                               "check_setup -no_clock\n"
                                "report_checks -path_delay max -digits 1 -no_line_splits\n"};
+
+/// Of Yosys: about an array that is no memory, and a scan flip-flop that it has no use for.
+constexpr std::array kIdleWarnings{"with list of registers", "in pin attribute of cell"};
+
+bool holds(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 
 /// What follows `label`, up to the end of its line.
 std::string_view rest_of_line(std::string_view text, std::string_view label) {
@@ -146,7 +153,7 @@ class Synthesis {
     const ToolRun yosys =
         run_steps({"env", "TMPDIR=.", "yosys", "-q", "-s", "map.ys"}, kYosysSteps);
     for (const std::string& line : yosys.lines_with("Warning:")) {
-      if (line.find("with list of registers") == std::string::npos)
+      if (std::ranges::none_of(kIdleWarnings, [&](auto idle) { return holds(line, idle); }))
         result_.warnings.push_back("Yosys: " + printable(line));
     }
   }
@@ -182,11 +189,13 @@ class Synthesis {
         run_steps({"sta", "-no_init", "-no_splash", "-exit", "time.tcl"}, {&kTimingStep, 1});
     for (const std::string& line : sta.lines_with("Warning:")) {
       // Those about details of the library that it has no use for come by the hundred.
-      if (line.find(".lib") == std::string::npos)
-        result_.warnings.push_back("OpenSTA: " + printable(line));
+      if (!holds(line, ".lib")) result_.warnings.push_back("OpenSTA: " + printable(line));
     }
+    if (const auto unclocked = sta.lines_with("unclocked"); !unclocked.empty())
+      refuse(Culprit::rtl, "has registers that clk_i does not reach", unclocked.front());
     const std::vector<std::string> slacks = sta.lines_with("  slack (");
     if (slacks.size() != 1) refuse(Culprit::cells, kTimingStep.problem, "OpenSTA finds no path");
+    result_.meets_clock = holds(slacks.front(), "(MET)");
     result_.slack_ps = std::stod(slacks.front());
     result_.period_ps = std::round(10 * (1e6 / clock_mhz_ - result_.slack_ps)) / 10;
     result_.path_from = first_word(rest_of_line(sta.log, "Startpoint:"));
@@ -200,7 +209,7 @@ class Synthesis {
     ToolRun tool = run_tool(command, folder_.path(), [&](const std::string& log) {
       throw_if_interrupted("interrupted");
       for (const FlowStep& step : steps) {
-        if (log.find(mark_of(step)) != std::string::npos) current = &step;
+        if (holds(log, mark_of(step))) current = &step;
       }
       // The tools do not say how far they are, so within a step it goes by the usual pace.
       const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began_;

@@ -15,12 +15,11 @@ struct SynthesisResult {
   double area_um2 = 0;
   double period_ps = 0;  ///< The least, with clock-to-output and set-up times.
   double slack_ps = 0;   ///< At the clock that was asked for.
+  bool meets_clock = false;
   uint64_t cells = 0, flip_flops = 0;
   std::string path_from, path_to;  ///< The ends of the longest path: a register or a port.
   FileTexts reports;               ///< netlist.v, netlist.sdc, area.txt and timing.txt.
   std::vector<std::string> warnings;
-
-  bool meets_clock() const { return slack_ps >= 0; }
 };
 
 struct SynthesisListeners {

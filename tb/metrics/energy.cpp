@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/memory_traits.h"
 
 namespace systole {
@@ -67,7 +68,8 @@ Breakdown area_mm2(const DeviceConfig& device) {
                           table.bf16_pe_share,
                           table.int16_pe_share,
                           table.fp32_pe_share};
-  const double pe_um2 = table.pe_um2 * shares.at(static_cast<size_t>(device.array.datapaths));
+  const double pe_um2 = table.pe_um2 * shares.at(static_cast<size_t>(device.array.datapaths)) +
+                        table.pe_stage_um2 * (float_stages(device) - 1);
   const double channels = device.memory.is_hbm() || device.l2.kib > 0 ? device.memory.channels : 1;
   const double pes = device.array.enabled ? device.array.rows * device.array.cols : 0;
   const double mma_macs = device.mma.enabled ? device.mma.macs_per_cycle : 0;

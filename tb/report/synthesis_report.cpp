@@ -45,9 +45,8 @@ std::string synthesis_table(const DesignReport& report, const CellLibrary& libra
               {"period_ps", fmt::format("{:.1f}, for up to {:.0f} MHz", result.period_ps,
                                         std::floor(1e6 / result.period_ps))},
               {"longest path", printable(result.path_from + " to " + result.path_to)},
-              {"meets_clock",
-               fmt::format("{}, with {:.1f} ps of slack at {} MHz", result.meets_clock(),
-                           result.slack_ps, report.clock_mhz)}},
+              {"meets_clock", fmt::format("{}, with {:.1f} ps of slack at {} MHz",
+                                          result.meets_clock, result.slack_ps, report.clock_mhz)}},
              "<<");
 }
 
@@ -57,7 +56,7 @@ Json synthesis_json(const DesignReport& report, const CellLibrary& library,
   body.update({{"library", library.name},
                {"area_um2", result.area_um2},
                {"period_ps", result.period_ps},
-               {"meets_clock", result.meets_clock()},
+               {"meets_clock", result.meets_clock},
                {"slack_ps", result.slack_ps},
                {"longest_path", {{"from", result.path_from}, {"to", result.path_to}}},
                {"cells", result.cells},

@@ -1,4 +1,4 @@
-systole_test(rtl SOURCES other_tools_test.cpp mutations.cpp mutations_test.cpp
+systole_test(rtl SOURCES mutations.cpp mutations_test.cpp proofs_test.cpp
              LIBRARIES systole::verilated)
 
 add_executable(systole_mutate EXCLUDE_FROM_ALL mutate.cpp mutations.cpp)
