@@ -83,6 +83,7 @@ RtlTop MmaParameters::top() const {
     top.port_bits[port] = 1;
   }
   top.traced_bits = std::max(top.port_bits.at("a_i"), top.port_bits.at("c_i"));
+  top.multipliers = ways * shape.lanes() * (kVectorBits / 16);
   return top;
 }
 

@@ -6,16 +6,12 @@
 #include <cstring>
 #include <sstream>
 
-#include "sc_models/base/arithmetic.h"
 #include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/settings.h"
 #include "tb/verilated/rtl_types.h"
 
 namespace systole {
 namespace {
-
-/// What Verilator needs at its peak, from measurement.
-constexpr uint64_t kBuildBytesPerPe = 110 * kKiB;
 
 std::map<std::string, size_t> array_port_bits(size_t rows, size_t cols) {
   std::map<std::string, size_t> bits{{"dtype_i", 2},
@@ -61,7 +57,7 @@ RtlTop RtlParameters::top() const {
           .parameters = values(),
           .port_bits = array_port_bits(rows, cols),
           .traced_bits = size_t{32} * std::max(rows, cols),
-          .build_bytes = uint64_t{rows} * cols * kBuildBytesPerPe};
+          .multipliers = uint64_t{rows} * cols};
 }
 
 RtlParameters rtl_parameters(const DeviceConfig& device) {

@@ -15,7 +15,7 @@ struct RtlTop {
   std::vector<std::pair<std::string, uint32_t>> parameters;
   std::map<std::string, size_t> port_bits;  ///< The ports that it must have. Inputs end in "i".
   size_t traced_bits = 0;                   ///< Waves leave out signals that are wider.
-  uint64_t build_bytes = 0;                 ///< The memory that Verilator needs at its peak.
+  uint64_t multipliers = 0;                 ///< Its size.
 };
 
 /// What is wrong with the ports that a Verilated model's header declares; empty if nothing is.

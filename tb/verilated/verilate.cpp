@@ -29,6 +29,12 @@ using Words = std::vector<std::string>;
 /// Generated files are joined, since each unit costs a second for Verilator's headers. One unit
 /// takes a small model whole; a large one is cut so that no compiler needs much memory.
 constexpr uint64_t kUnitBytes = 1500 * kKiB;
+/// A module for each PE gives several times this much C++.
+constexpr uint64_t kLoopBytesPerMultiplier = 4 * kKiB;
+/// The memory that a build needs for each multiplier, from measurement: of the built-in RTL, and of
+/// one with a module for each PE, as a user's may be.
+constexpr uint64_t kBuiltinBuildBytes = 6 * kKiB;
+constexpr uint64_t kUsersBuildBytes = 110 * kKiB;
 constexpr size_t kLongestLog = 4000;
 
 Words operator+(Words words, const Words& more) {
@@ -113,7 +119,7 @@ class Build {
   struct Unit {
     std::string text;
     uint64_t bytes = 0;
-    bool is_hot = true;
+    std::string_view optimisation;
   };
 
   static Fingerprint common_fingerprint() {
@@ -126,23 +132,11 @@ class Build {
     // The DFG optimiser would assemble sums_o in time that is quadratic in its width. Registers
     // start with random bits, to test the reset. Of two modules of one name, only one would be
     // tested.
-    Words flags{"--cc",
-                "--assert",
-                "--no-timing",
-                "-O3",
-                "-fno-dfg",
-                "-Wno-fatal",
-                "-Werror-MODDUP",
-                "--timescale",
-                "1ns/1ps",
-                "--unroll-count",
-                "2048",
-                "--output-split",
-                "5000",
-                "--output-split-cfuncs",
-                "500",
-                "--x-initial",
-                "unique"};
+    Words flags{"--cc",     "--assert",       "--no-timing",    "-O3",
+                "-fno-dfg", "-Wno-fatal",     "-Werror-MODDUP", "--timescale",
+                "1ns/1ps",  "--unroll-count", "2048",           "--expand-limit",
+                "24",       "--output-split", "5000",           "--output-split-cfuncs",
+                "500",      "--x-initial",    "unique"};
     flags = flags + Words{"--top-module", top_.module, "--prefix", "Vtop"};
     for (const auto& [name, value] : top_.parameters)
       flags.push_back(fmt::format("-G{}={}", name, value));
@@ -193,7 +187,8 @@ class Build {
   }
 
   void require_host_memory() const {
-    const uint64_t needed = top_.build_bytes;
+    const uint64_t needed =
+        top_.multipliers * (sources_.folder.empty() ? kBuiltinBuildBytes : kUsersBuildBytes);
     const uint64_t present = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
     if (needed <= present) return;
     throw InputError(
@@ -222,6 +217,7 @@ class Build {
   }
 
   /// Code that runs only at start-up is compiled apart, without optimisation, if there is much.
+  /// Loops over many multipliers repay the compiler's best; code for each of them does not.
   std::vector<Unit> join_into_units(const ScratchFolder& folder) const {
     std::set<fs::path> files;
     uint64_t total_bytes = 0;
@@ -230,14 +226,16 @@ class Build {
       files.insert(file.path());
       total_bytes += file.file_size();
     }
-    std::vector<Unit> units{{shim_text(top_)}};
+    const bool has_loops = total_bytes < top_.multipliers * kLoopBytesPerMultiplier;
+    std::vector<Unit> units{{.text = shim_text(top_), .optimisation = has_loops ? "-O3" : "-O1"}};
     for (const bool hot : {true, false}) {
+      const std::string_view optimisation = hot ? units.front().optimisation : "-O0";
       for (const fs::path& file : files) {
         const std::string name = file.filename();
         const bool is_cold = name.ends_with("Slow.cpp") || name.ends_with("Syms.cpp");
         if (hot == (is_cold && total_bytes > kUnitBytes / 8)) continue;
-        if (units.back().is_hot != hot || units.back().bytes > kUnitBytes)
-          units.push_back({.is_hot = hot});
+        if (units.back().optimisation != optimisation || units.back().bytes > kUnitBytes)
+          units.push_back({.optimisation = optimisation});
         units.back().text += "#include \"" + name + "\"\n";
         units.back().bytes += fs::file_size(file);
       }
@@ -257,7 +255,7 @@ class Build {
     const std::string name = fmt::format("unit{}", index);
     folder.write(name + ".cpp", unit.text);
     run(compiler(name + ".cpp", name + ".o") +
-            Words{"-Imodel", unit.is_hot ? "-O1" : "-O0",
+            Words{"-Imodel", std::string(unit.optimisation),
                   fmt::format("-DVM_COVERAGE={:d}", options_.coverage),
                   fmt::format("-DVM_TRACE={:d}", options_.waves != WaveFormat::none),
                   fmt::format("-DVM_TRACE_FST={:d}", options_.waves == WaveFormat::fst)},

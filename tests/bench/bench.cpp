@@ -1,7 +1,9 @@
 #include "tests/bench/bench.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 namespace systole::bench {
@@ -45,6 +47,27 @@ Finished quickest_run(const Words& words) {
   std::vector<Finished> runs(9);
   std::ranges::generate(runs, [&] { return run_systole(words); });
   return *std::ranges::min_element(runs, {}, &Finished::cpu_seconds);
+}
+
+Finished against_the_release(benchmark::State& state, const std::string& release,
+                             const Words& words, int tries) {
+  Words theirs = words;
+  theirs.insert(theirs.begin(), release);
+  Finished best{.cpu_seconds = INFINITY};
+  double their_seconds = INFINITY;
+  for (int i = 0; i < tries; ++i) {
+    if (Finished ours = run_systole(words); ours.cpu_seconds < best.cpu_seconds) best = ours;
+    if (!release.empty()) their_seconds = std::min(their_seconds, run_command(theirs).cpu_seconds);
+  }
+  if (release.empty()) {
+    state.SetLabel("no --release to compare with");
+  } else {
+    state.counters["Times the release's"] = best.cpu_seconds / their_seconds;
+  }
+  const nlohmann::json total = nlohmann::json::parse(best.out).at("total");
+  state.counters["Cycles"] = total.at("cycles").get<double>();
+  state.counters["Utilisation, %"] = 100 * total.at("utilisation").get<double>();
+  return best;
 }
 
 }  // namespace systole::bench

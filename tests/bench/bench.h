@@ -33,6 +33,10 @@ Finished run_command(const Words& words);
 Finished run_systole(Words words);
 /// The run of several that took the least CPU time.
 Finished quickest_run(const Words& words);
+/// This program's quickest run, with its cycles and its time over the release's as counters.
+/// The two take turns, so that a busy machine slows both.
+Finished against_the_release(benchmark::State& state, const std::string& release,
+                             const Words& words, int tries);
 
 inline double peak_mb(const Finished& finished) {
   return static_cast<double>(finished.peak_bytes) / 1e6;
@@ -48,7 +52,7 @@ void add_trained_model_benchmarks(const Baselines& baselines);
 void add_preset_benchmarks(const Baselines& baselines);
 void add_speed_benchmarks(const Baselines& baselines);
 void add_compiler_benchmarks();
-void add_rtl_benchmarks();
+void add_rtl_benchmarks(const Baselines& baselines);
 void add_mma_benchmarks();
 void add_simt_benchmarks();
 void add_hbm_benchmarks();

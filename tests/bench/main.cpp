@@ -54,7 +54,7 @@ int run_benchmarks(const Words& arguments) {
   add_trained_model_benchmarks(baselines);
   add_preset_benchmarks(baselines);
   add_speed_benchmarks(baselines);
-  add_rtl_benchmarks();
+  add_rtl_benchmarks(baselines);
   add_mma_benchmarks();
   add_simt_benchmarks();
   add_hbm_benchmarks();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "tests/bench/bench.h"
 #include "tests/support/files.h"
@@ -52,28 +51,6 @@ void language_model(benchmark::State& state, const Baselines& baselines) {
   const Finished finished = run_systole(run_in_fp16(folder, folder));
   state.SetIterationTime(finished.cpu_seconds);
   state.counters["Peak MB"] = peak_mb(finished);
-}
-
-/// Returns this program's quickest run. The two take turns, so that a busy machine slows both.
-Finished against_the_release(benchmark::State& state, const std::string& release,
-                             const Words& words, int tries) {
-  Words theirs = words;
-  theirs.insert(theirs.begin(), release);
-  Finished best{.cpu_seconds = INFINITY};
-  double their_seconds = INFINITY;
-  for (int i = 0; i < tries; ++i) {
-    if (Finished ours = run_systole(words); ours.cpu_seconds < best.cpu_seconds) best = ours;
-    if (!release.empty()) their_seconds = std::min(their_seconds, run_command(theirs).cpu_seconds);
-  }
-  if (release.empty()) {
-    state.SetLabel("no --release to compare with");
-  } else {
-    state.counters["Times the release's"] = best.cpu_seconds / their_seconds;
-  }
-  const nlohmann::json total = nlohmann::json::parse(best.out).at("total");
-  state.counters["Cycles"] = total.at("cycles").get<double>();
-  state.counters["Utilisation, %"] = 100 * total.at("utilisation").get<double>();
-  return best;
 }
 
 void preset(benchmark::State& state, const std::string& release, const std::string& line) {

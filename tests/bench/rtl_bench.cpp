@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <ctime>
+#include <cmath>
 
 #include "sc_models/compute/pe_array.h"
+#include "sc_models/spec/float_stages.h"
+#include "sc_models/spec/settings.h"
 #include "tb/cosim/stimulus.h"
 #include "tb/os/process.h"
 #include "tb/os/scratch.h"
@@ -14,49 +16,65 @@
 namespace systole::bench {
 namespace {
 
-constexpr uint32_t kArraySide = 32;
-
 /// CPU seconds for a cycle in which every PE multiplies new operands. The best of three.
-double seconds_a_cycle(PinArray& array, DType dtype) {
-  constexpr uint32_t kDepth = 64;
-  constexpr uint32_t kCycles = 100 * kDepth;
+double seconds_a_cycle(PinArray& array, const RtlParameters& parameters, DType dtype) {
+  constexpr size_t kBeats = 64;
+  constexpr size_t kCycles = 100 * kBeats;
   Random random(1);
-  std::vector<ArrayInputs> beats(kDepth, ArrayInputs(kArraySide, kArraySide));
+  std::vector<ArrayInputs> beats(kBeats, ArrayInputs(parameters.rows, parameters.cols));
   for (ArrayInputs& in : beats) {
     in.in_valid = true;
     in.dtype = dtype;
-    in.depth = kArraySide;
-    in.row_valid.assign(kArraySide, 1);
-    in.col_valid = in.row_valid;
+    in.depth = parameters.rows;
+    in.row_valid.assign(parameters.rows, 1);
+    in.col_valid.assign(parameters.cols, 1);
     for (auto* lanes : {&in.a, &in.b}) {
       std::ranges::generate(*lanes,
                             [&] { return draw_operand(random, dtype, OperandMix::finite); });
     }
   }
-  beats.front().first = beats.back().last = true;
 
-  std::array<std::clock_t, 3> times{};
-  for (std::clock_t& time : times) {
-    const std::clock_t began = std::clock();
-    for (uint32_t cycle = 0; cycle < kCycles; ++cycle) {
-      if (!array.settle(beats[cycle % kDepth]).in_ready) throw std::logic_error("the array stalls");
-      array.clock(beats[cycle % kDepth]);
-    }
-    time = std::clock() - began;
+  // A tile opens in each slot, and none ends.
+  std::vector<bool> is_open(stages_of(dtype, parameters.float_stages));
+  size_t cycle = 0;
+  const auto step = [&] {
+    ArrayInputs& in = beats[cycle % kBeats];
+    auto open = is_open[cycle++ % is_open.size()];
+    in.first = !open;
+    const bool is_taken = array.settle(in).in_ready;
+    if (open && !is_taken) throw std::logic_error("the array stalls");
+    open = is_taken;
+    array.clock(in);
+  };
+  while (std::ranges::count(is_open, false) > 0) step();
+
+  double best = INFINITY;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    best = std::min(best, cpu_seconds_of([&] {
+                      for (size_t i = 0; i < kCycles; ++i) step();
+                    }));
   }
-  return static_cast<double>(std::ranges::min(times)) / CLOCKS_PER_SEC / kCycles;
+  return best / kCycles;
 }
 
 void against_the_rtl(benchmark::State& state, DType dtype) {
-  const RtlParameters parameters{kArraySide, kArraySide};
-  PeArray clocked(kArraySide, kArraySide);
+  const RtlParameters parameters = rtl_parameters(default_device());
+  PeArray clocked(parameters.rows, parameters.cols, parameters.float_stages);
   RtlArray rtl(verilate(load_rtl(), parameters), parameters);
-  const double clocked_seconds = seconds_a_cycle(clocked, dtype);
-  const double rtl_seconds = seconds_a_cycle(rtl, dtype);
+  const double clocked_seconds = seconds_a_cycle(clocked, parameters, dtype);
+  const double rtl_seconds = seconds_a_cycle(rtl, parameters, dtype);
   state.SetIterationTime(clocked_seconds);
   state.counters["Cycles a second"] = 1 / clocked_seconds;
   state.counters["The RTL's"] = 1 / rtl_seconds;
   state.counters["Times faster"] = rtl_seconds / clocked_seconds;
+}
+
+/// The whole program. The first turn of either may build its RTL, and is then not its quickest.
+void in_the_device(benchmark::State& state, const std::string& release, const std::string& dtype) {
+  const Words words{"gemm", "256", "256", "1024", "--fidelity", "rtl", "--dtype", dtype, "--json"};
+  const Finished finished = against_the_release(state, release, words, 3);
+  state.SetIterationTime(finished.cpu_seconds);
+  state.counters["Cycles a second"] = state.counters["Cycles"] / finished.cpu_seconds;
 }
 
 /// By the wall clock, from an empty cache, so with Verilator's own library too.
@@ -76,11 +94,15 @@ void first_and_cached_start(benchmark::State& state) {
 
 }  // namespace
 
-void add_rtl_benchmarks() {
+void add_rtl_benchmarks(const Baselines& baselines) {
   add("rtl/gemm 32 32 32 --fidelity rtl", first_and_cached_start);
   for (const DType dtype : {DType::int8, DType::fp16, DType::bf16}) {
     add("rtl/Clocked array in " + std::string(info(dtype).name),
         [=](benchmark::State& state) { against_the_rtl(state, dtype); });
+  }
+  for (const std::string dtype : {"int8", "fp16"}) {
+    add("rtl/gemm 256 256 1024 --fidelity rtl --dtype " + dtype,
+        [=](benchmark::State& state) { in_the_device(state, baselines.release, dtype); });
   }
 }
 
