@@ -5,6 +5,9 @@
 // time to be the c_i of a beat in that cycle. Ways share nothing but the handshakes.
 // In every port the lowest bits are those of way 0, row 0, column 0 and k = 0.
 //
+// Each step of the arithmetic is one loop over the lanes that are at work, in `always @*`, since
+// Icarus 11 hangs on these in `always_comb`.
+//
 // verilator lint_off WIDTHCONCAT
 module systole_mma #(
     parameter int Rows = 8,
@@ -12,8 +15,8 @@ module systole_mma #(
     parameter int Ways = 1,
     parameter int PipelineCycles = 16,
 
-    // A block length divides the depth of its types: 16, 8 for TF32, and 32 for FP8. One of 0 leaves
-    // them out. TF32 uses the blocks of FP16, so it can have no more and no longer ones.
+    // A block length divides the depth of its types: 16, 8 for TF32, and 32 for FP8. One of 0
+    // leaves them out. TF32 uses the blocks of FP16, so it can have no more and no longer ones.
     parameter int BlockLength = 16,
     parameter int Tf32BlockLength = 8,
     parameter int HasBf16 = 1,
@@ -35,7 +38,7 @@ module systole_mma #(
     input  logic [           Ways*4-1:0] dtype_i,
     input  logic [             Ways-1:0] float_sums_i,  // Integers add into FP32.
     input  logic [           Ways*7-1:0] depth_i,       // The products that count: at least one.
-    input  logic [        Ways*Rows-1:0] row_valid_i,   // A ragged part leaves rows and columns out.
+    input  logic [        Ways*Rows-1:0] row_valid_i,   // A ragged part leaves some out.
     input  logic [    Ways*Rows*256-1:0] a_i,
     input  logic [        Ways*Cols-1:0] col_valid_i,
     input  logic [    Ways*Cols*256-1:0] b_i,
@@ -51,15 +54,14 @@ module systole_mma #(
   localparam int Lanes = Rows * Cols;
   localparam int SumsBits = Lanes * 32;
 
-  function automatic int larger(input int one, input int other);
-    larger = one > other ? one : other;
-  endfunction
-
   // Every datapath has as many registers as the longest can use.
-  localparam int WideSteps = systole_mma_pkg::float_steps(16, BlockLength > 0 ? BlockLength : 16, 0);
+  localparam int WideSteps =
+      systole_mma_pkg::float_steps(16, BlockLength > 0 ? BlockLength : 16, 0);
   localparam int Fp8Steps =
       systole_mma_pkg::float_steps(32, Fp8BlockLength > 0 ? Fp8BlockLength : 32, Fp8AddsLate);
-  localparam int Steps = larger(systole_mma_pkg::IntegerSteps, larger(WideSteps, Fp8Steps));
+  localparam int FloatSteps = WideSteps > Fp8Steps ? WideSteps : Fp8Steps;
+  localparam int IntegerSteps = systole_mma_pkg::IntegerSteps;
+  localparam int Steps = FloatSteps > IntegerSteps ? FloatSteps : IntegerSteps;
   localparam int Registers = Steps < PipelineCycles ? Steps : PipelineCycles - 1;
 
   logic [Ways*SumsBits-1:0] results;
@@ -78,14 +80,16 @@ module systole_mma #(
     assign vectors = {b_i[way*Cols*256+:Cols*256], a_i[way*Rows*256+:Rows*256]};
     assign c = c_i[way*SumsBits+:SumsBits];
     for (genvar row = 0; row < Rows; row++) begin : g_row
-      assign lanes[row*Cols+:Cols] = in_valid_i && row_valid_i[way*Rows+row] ? col_valid_i[way*Cols+:Cols] : '0;
+      assign lanes[row*Cols+:Cols] =
+          in_valid_i && row_valid_i[way*Rows+row] ? col_valid_i[way*Cols+:Cols] : '0;
     end
 
     assign is_integer = dtype == systole_mma_pkg::Int8 || dtype == systole_mma_pkg::Int4;
     assign is_wide = BlockLength > 0 && (dtype == systole_mma_pkg::Fp16 ||
                                          (dtype == systole_mma_pkg::Bf16 && HasBf16 != 0) ||
                                          (dtype == systole_mma_pkg::Tf32 && Tf32BlockLength > 0));
-    assign is_fp8 = Fp8BlockLength > 0 && (dtype == systole_mma_pkg::E4m3 || dtype == systole_mma_pkg::E5m2);
+    assign is_fp8 = Fp8BlockLength > 0 && (dtype == systole_mma_pkg::E4m3 ||
+                                           dtype == systole_mma_pkg::E5m2);
     assign type_is_built[way] = is_integer || is_wide || is_fp8;
 
     systole_mma_integer #(

@@ -3,8 +3,8 @@
 //
 // A term is {sign, exponent, significand}. Its exponent has the usual bias for its width, and is 0
 // only in a zero. Its significand has two bits before the point, and need not be normalised.
-// A block is {infinities, the largest exponent, terms}. The two bits of `infinities` say that a term
-// is plus and that one is minus infinity, so NaN sets both.
+// A block is {infinities, the largest exponent, terms}. The two bits of `infinities` say that a
+// term is plus and that one is minus infinity, so NaN sets both.
 //
 // verilator lint_off WIDTHCONCAT
 module systole_mma_adder #(
@@ -87,7 +87,8 @@ module systole_mma_adder #(
     if (c_field == '1) infinities = infinities | (c_fraction != '0 ? 2'b11 : {!c_sign, c_sign});
 
     c_is_normal = c_field != '0;
-    c_exponent = c_is_normal ? {1'b0, c_field} + 9'd128 : c_fraction != '0 ? 9'(SubnormalExponent) : Emin;
+    if (c_is_normal) c_exponent = 9'(c_field) + 9'd128;
+    else c_exponent = c_fraction != '0 ? 9'(SubnormalExponent) : Emin;
     term_exponent = 9'(largest) + TermRebias;
     exponent = largest != '0 && term_exponent > c_exponent ? term_exponent : c_exponent;
 
@@ -195,17 +196,23 @@ module systole_mma_adder #(
   logic [Lanes*CountedBits-1:0] counted_d, counted_q;
   logic [Lanes*32-1:0] passed_q, rounded_d;
 
-  always_comb begin
+  always @* begin
     aligned_d = '0;
     for (int l = 0; l < Lanes; l++) begin
       if (valid_i[l])
-        aligned_d[l*AlignedBits+:AlignedBits] = align(block_i[l*BlockBits+:BlockBits], c_i[l*32+:32]);
+        aligned_d[l*AlignedBits+:AlignedBits] =
+            align(block_i[l*BlockBits+:BlockBits], c_i[l*32+:32]);
     end
   end
   systole_mma_stage #(Lanes, Lanes * AlignedBits, AlignCycles) i_aligned (
-      .clk_i, .valid_i, .data_i(aligned_d), .valid_o(aligned_valid), .data_o(aligned_q));
+      .clk_i,
+      .valid_i,
+      .data_i(aligned_d),
+      .valid_o(aligned_valid),
+      .data_o(aligned_q)
+  );
 
-  always_comb begin
+  always @* begin
     gathered_d = '0;
     for (int l = 0; l < Lanes; l++) begin
       if (aligned_valid[l])
@@ -213,9 +220,14 @@ module systole_mma_adder #(
     end
   end
   systole_mma_stage #(Lanes, Lanes * GatheredBits, GatherCycles) i_gathered (
-      .clk_i, .valid_i(aligned_valid), .data_i(gathered_d), .valid_o(gathered_valid), .data_o(gathered_q));
+      .clk_i,
+      .valid_i(aligned_valid),
+      .data_i(gathered_d),
+      .valid_o(gathered_valid),
+      .data_o(gathered_q)
+  );
 
-  always_comb begin
+  always @* begin
     total_d = '0;
     for (int l = 0; l < Lanes; l++) begin
       if (gathered_valid[l])
@@ -223,16 +235,27 @@ module systole_mma_adder #(
     end
   end
   systole_mma_stage #(Lanes, Lanes * TotalBits, TotalCycles) i_total (
-      .clk_i, .valid_i(gathered_valid), .data_i(total_d), .valid_o(total_valid), .data_o(total_q));
+      .clk_i,
+      .valid_i(gathered_valid),
+      .data_i(total_d),
+      .valid_o(total_valid),
+      .data_o(total_q)
+  );
 
-  always_comb begin
+  always @* begin
     counted_d = '0;
     for (int l = 0; l < Lanes; l++) begin
-      if (total_valid[l]) counted_d[l*CountedBits+:CountedBits] = count(total_q[l*TotalBits+:TotalBits]);
+      if (total_valid[l])
+        counted_d[l*CountedBits+:CountedBits] = count(total_q[l*TotalBits+:TotalBits]);
     end
   end
   systole_mma_stage #(Lanes, Lanes * CountedBits, CountCycles) i_counted (
-      .clk_i, .valid_i(total_valid), .data_i(counted_d), .valid_o(counted_valid), .data_o(counted_q));
+      .clk_i,
+      .valid_i(total_valid),
+      .data_i(counted_d),
+      .valid_o(counted_valid),
+      .data_o(counted_q)
+  );
 
   if (PassesOn != 0) begin : g_pass_on
     localparam int Cycles = AlignCycles + GatherCycles + TotalCycles + CountCycles;
@@ -241,7 +264,7 @@ module systole_mma_adder #(
     assign passed_q = '0;
   end
 
-  always_comb begin
+  always @* begin
     rounded_d = passed_q;
     for (int l = 0; l < Lanes; l++) begin
       if (counted_valid[l]) rounded_d[l*32+:32] = round(counted_q[l*CountedBits+:CountedBits]);

@@ -39,7 +39,8 @@ module systole_mma_checker #(
   always @(posedge clk_i) begin
     out_q <= out_i;
     out_waited_q <= rst_ni && out_valid_i && !out_ready_i;
-    owed_q <= !rst_ni ? 0 : owed_q + 32'(in_valid_i && in_ready_i) - 32'(out_valid_i && out_ready_i);
+    if (!rst_ni) owed_q <= 0;
+    else owed_q <= owed_q + 32'(in_valid_i && in_ready_i) - 32'(out_valid_i && out_ready_i);
   end
 
   for (genvar way = 0; way < Ways; way++) begin : g_way

@@ -31,7 +31,8 @@ module systole_mma_float #(
   localparam int FractionBits = IsFp8 != 0 ? 3 : 10;
   localparam int Blocks = Depth / BlockLength;
   localparam int OperandsBits = (Rows + Cols) * BlockLength * (3 + ExponentBits + 1 + FractionBits);
-  localparam int BlockBits = 2 + ExponentBits + 1 + BlockLength * (ExponentBits + 2 * FractionBits + 4);
+  localparam int TermBits = 1 + ExponentBits + 1 + 2 * (1 + FractionBits);
+  localparam int BlockBits = 2 + ExponentBits + 1 + BlockLength * TermBits;
   // A product of subnormals may have only its last bit set. FP32's 23, and three to round by, must
   // then lie below that.
   localparam int IeeeKeptBits = 2 * FractionBits + 26;
@@ -138,11 +139,16 @@ module systole_mma_float #(
 
     assign first_c = '0;
     assign chained = g_block[Blocks-1].d;
-    always_comb begin
+    always @* begin
       for (int l = 0; l < Lanes; l++) late[l*LateBits+:LateBits] = as_block(chained[l*32+:32]);
     end
     systole_mma_stage #(Lanes, Lanes * 32, CyclesToChainEnd) i_c (
-        .clk_i, .valid_i, .data_i(c_i), .valid_o(valid_q), .data_o(c_q));
+        .clk_i,
+        .valid_i,
+        .data_i(c_i),
+        .valid_o(valid_q),
+        .data_o(c_q)
+    );
     systole_mma_adder #(
         .Lanes(Lanes),
         .ExponentBits(8),
@@ -163,6 +169,10 @@ module systole_mma_float #(
     assign result = g_block[Blocks-1].d;
   end
 
-  systole_mma_delay #(Lanes * 32, Registers - CyclesToEnd) i_rest (.clk_i, .data_i(result), .data_o(d_o));
+  systole_mma_delay #(Lanes * 32, Registers - CyclesToEnd) i_rest (
+      .clk_i,
+      .data_i(result),
+      .data_o(d_o)
+  );
 
 endmodule

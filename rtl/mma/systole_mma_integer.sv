@@ -23,12 +23,14 @@ module systole_mma_integer #(
   localparam int Cuts = systole_mma_pkg::cuts_from(0, Steps, Registers);
   localparam int CyclesToMultiply = Cuts % 2;
   localparam int CyclesToTotal = systole_mma_pkg::registers_before(3, Steps, Registers);
-  localparam int CyclesToSecond = systole_mma_pkg::registers_before(8, Steps, Registers);
   localparam int CyclesToEnd = systole_mma_pkg::registers_before(Steps, Steps, Registers);
 
   localparam int ProductsBits = 32 * 16;
   localparam int QuarterBits = 19;  // Eight products reach 2^17.
+  localparam int SumsBits = 4 * QuarterBits;
   localparam int BlockBits = 2 + 6 + 1 + 6 + 20;  // Of systole_mma_adder. 32 products reach 2^19.
+  // A sum may have only its last bit set. FP32's 23, and three to round by, must lie below that.
+  localparam int IeeeKeptBits = 18 + 26;
 
   // One product for each byte, or the sum of its two.
   function automatic logic [ProductsBits-1:0] multiply(
@@ -44,7 +46,7 @@ module systole_mma_integer #(
     end
   endfunction
 
-  function automatic logic [4*QuarterBits-1:0] gather(input logic [ProductsBits-1:0] products);
+  function automatic logic [SumsBits-1:0] gather(input logic [ProductsBits-1:0] products);
     logic [QuarterBits-1:0] sum;
     logic signed [15:0] product;
     for (int quarter = 0; quarter < 4; quarter++) begin
@@ -59,7 +61,7 @@ module systole_mma_integer #(
 
   // `start` and the quarters that are chosen.
   function automatic logic [31:0] total(input logic [31:0] start, input logic [3:0] chosen,
-                                        input logic [4*QuarterBits-1:0] quarters);
+                                        input logic [SumsBits-1:0] quarters);
     logic signed [QuarterBits-1:0] part;
     total = start;
     for (int quarter = 0; quarter < 4; quarter++) begin
@@ -78,92 +80,146 @@ module systole_mma_integer #(
     as_block = {2'b00, exponent, sign, exponent, sign ? -bits : bits};
   endfunction
 
-  logic [Lanes-1:0] vectors_valid, products_valid, quarters_valid, first_valid, second_valid;
+  logic [Lanes-1:0] vectors_valid, products_valid, quarters_valid;
   logic [VectorBits-1:0] is_used;
   logic [(Rows+Cols)*VectorBits-1:0] vectors_q;
   logic [Lanes*ProductsBits-1:0] products_d, products_q;
-  logic [Lanes*4*QuarterBits-1:0] quarters_d, quarters_q;
-  logic [Lanes*32-1:0] c_q, total_d, total_q, after_first, after_second;
-  logic [Lanes*BlockBits-1:0] first_d, first_q, second_d, second_q;
+  logic [Lanes*SumsBits-1:0] quarters_d, quarters_q;
+  logic [Lanes*32-1:0] c_q, total_d, total_q;
   logic multiplies_int4, totals_int4, totals_floats;
 
-  always_comb begin
+  always @* begin
     for (int nibble = 0; nibble < 64; nibble++)
       is_used[nibble*4+:4] = {4{valid_i != '0 && 7'(is_int4_i ? nibble : nibble / 2) < depth_i}};
   end
   systole_mma_stage #(Lanes, (Rows + Cols) * VectorBits, CyclesToMultiply) i_vectors (
-      .clk_i, .valid_i, .data_i(vectors_i & {Rows + Cols{is_used}}), .valid_o(vectors_valid), .data_o(vectors_q));
-  systole_mma_delay #(1, CyclesToMultiply) i_multiplies (.clk_i, .data_i(is_int4_i), .data_o(multiplies_int4));
+      .clk_i,
+      .valid_i,
+      .data_i(vectors_i & {Rows + Cols{is_used}}),
+      .valid_o(vectors_valid),
+      .data_o(vectors_q)
+  );
+  systole_mma_delay #(1, CyclesToMultiply) i_multiplies (
+      .clk_i,
+      .data_i(is_int4_i),
+      .data_o(multiplies_int4)
+  );
   systole_mma_stage #(2, Lanes * 32, CyclesToTotal) i_c (
-      .clk_i, .valid_i({is_int4_i, float_sums_i}), .data_i(c_i), .valid_o({totals_int4, totals_floats}), .data_o(c_q));
+      .clk_i,
+      .valid_i({is_int4_i, float_sums_i}),
+      .data_i(c_i),
+      .valid_o({totals_int4, totals_floats}),
+      .data_o(c_q)
+  );
 
-  always_comb begin
+  always @* begin
     products_d = '0;
     for (int l = 0; l < Lanes; l++) begin
       if (vectors_valid[l])
         products_d[l*ProductsBits+:ProductsBits] = multiply(
-            multiplies_int4, vectors_q[l/Cols*VectorBits+:VectorBits], vectors_q[(Rows+l%Cols)*VectorBits+:VectorBits]);
+            multiplies_int4,
+            vectors_q[l/Cols*VectorBits+:VectorBits],
+            vectors_q[(Rows+l%Cols)*VectorBits+:VectorBits]
+        );
     end
   end
   systole_mma_stage #(Lanes, Lanes * ProductsBits, Cuts / 2 % 2) i_products (
-      .clk_i, .valid_i(vectors_valid), .data_i(products_d), .valid_o(products_valid), .data_o(products_q));
+      .clk_i,
+      .valid_i(vectors_valid),
+      .data_i(products_d),
+      .valid_o(products_valid),
+      .data_o(products_q)
+  );
 
-  always_comb begin
+  always @* begin
     quarters_d = '0;
     for (int l = 0; l < Lanes; l++) begin
       if (products_valid[l])
-        quarters_d[l*4*QuarterBits+:4*QuarterBits] = gather(products_q[l*ProductsBits+:ProductsBits]);
+        quarters_d[l*SumsBits+:SumsBits] = gather(products_q[l*ProductsBits+:ProductsBits]);
     end
   end
-  systole_mma_stage #(Lanes, Lanes * 4 * QuarterBits, Cuts / 4 % 2) i_quarters (
-      .clk_i, .valid_i(products_valid), .data_i(quarters_d), .valid_o(quarters_valid), .data_o(quarters_q));
+  systole_mma_stage #(Lanes, Lanes * SumsBits, Cuts / 4 % 2) i_quarters (
+      .clk_i,
+      .valid_i(products_valid),
+      .data_i(quarters_d),
+      .valid_o(quarters_valid),
+      .data_o(quarters_q)
+  );
 
-  // An INT32 is done here, and the adders pass it on. INT4's 64 products make two blocks.
-  always_comb begin
-    total_d  = '0;
-    first_d  = '0;
-    second_d = '0;
+  // An INT32 is done here, and the adders pass it on.
+  always @* begin
+    total_d = '0;
     for (int l = 0; l < Lanes; l++) begin
-      if (quarters_valid[l]) begin
-        total_d[l*32+:32] = total(c_q[l*32+:32], {4{!totals_floats}}, quarters_q[l*4*QuarterBits+:4*QuarterBits]);
-        if (totals_floats) begin
-          first_d[l*BlockBits+:BlockBits] = as_block(
-              21'(total('0, totals_int4 ? 4'b0011 : 4'b1111, quarters_q[l*4*QuarterBits+:4*QuarterBits])));
-          second_d[l*BlockBits+:BlockBits] = as_block(
-              21'(total('0, 4'b1100, quarters_q[l*4*QuarterBits+:4*QuarterBits])));
-        end
+      if (quarters_valid[l])
+        total_d[l*32+:32] =
+            total(c_q[l*32+:32], {4{!totals_floats}}, quarters_q[l*SumsBits+:SumsBits]);
+    end
+  end
+  systole_mma_delay #(Lanes * 32, Cuts / 8 % 2) i_total (
+      .clk_i,
+      .data_i(total_d),
+      .data_o(total_q)
+  );
+
+  // INT8's 32 products make one block, and INT4's 64 make two.
+  for (genvar block = 0; block < 2; block++) begin : g_block
+    localparam int First = 4 + 4 * block;
+    localparam int Wait =
+        systole_mma_pkg::registers_before(First, Steps, Registers) - CyclesToTotal;
+    logic [3:0] chosen;
+    logic [Lanes-1:0] valid_d, valid_q;
+    logic [Lanes*BlockBits-1:0] block_d, block_q;
+    logic [Lanes*32-1:0] c, d;
+
+    if (block == 0) begin : g_first
+      assign chosen = totals_int4 ? 4'b0011 : 4'b1111;
+      assign valid_d = totals_floats ? quarters_valid : '0;
+      assign c = total_q;
+    end else begin : g_second
+      assign chosen = 4'b1100;
+      assign valid_d = totals_floats && totals_int4 ? quarters_valid : '0;
+      assign c = g_block[0].d;
+    end
+
+    always @* begin
+      block_d = '0;
+      for (int l = 0; l < Lanes; l++) begin
+        if (valid_d[l])
+          block_d[l*BlockBits+:BlockBits] =
+              as_block(21'(total('0, chosen, quarters_q[l*SumsBits+:SumsBits])));
       end
     end
-  end
-  systole_mma_delay #(Lanes * 32, Cuts / 8 % 2) i_total (.clk_i, .data_i(total_d), .data_o(total_q));
-  systole_mma_stage #(Lanes, Lanes * BlockBits, Cuts / 8 % 2) i_first (
-      .clk_i, .valid_i(totals_floats ? quarters_valid : '0), .data_i(first_d), .valid_o(first_valid), .data_o(first_q));
-  systole_mma_stage #(Lanes, Lanes * BlockBits, CyclesToSecond - CyclesToTotal) i_second (
-      .clk_i, .valid_i(totals_floats && totals_int4 ? quarters_valid : '0), .data_i(second_d), .valid_o(second_valid), .data_o(second_q));
+    systole_mma_stage #(Lanes, Lanes * BlockBits, Wait) i_block (
+        .clk_i,
+        .valid_i(valid_d),
+        .data_i(block_d),
+        .valid_o(valid_q),
+        .data_o(block_q)
+    );
 
-  for (genvar block = 0; block < 2; block++) begin : g_block
-    logic [Lanes*32-1:0] d;
     systole_mma_adder #(
         .Lanes(Lanes),
         .ExponentBits(6),
         .FractionBits(18),
-        .KeptBits(18 + 26),
+        .KeptBits(IeeeKeptBits),
         .RoundsToNearest(1),
         .Ieee(1),
         .Nan(32'h7FC00000),
         .PassesOn(1),
-        .Cuts(systole_mma_pkg::cuts_from(4 + 4 * block, Steps, Registers))
+        .Cuts(systole_mma_pkg::cuts_from(First, Steps, Registers))
     ) i_adder (
         .clk_i,
-        .valid_i(block == 0 ? first_valid : second_valid),
-        .block_i(block == 0 ? first_q : second_q),
-        .c_i(block == 0 ? total_q : after_first),
+        .valid_i(valid_q),
+        .block_i(block_q),
+        .c_i(c),
         .d_o(d)
     );
   end
-  assign after_first  = g_block[0].d;
-  assign after_second = g_block[1].d;
 
-  systole_mma_delay #(Lanes * 32, Registers - CyclesToEnd) i_rest (.clk_i, .data_i(after_second), .data_o(d_o));
+  systole_mma_delay #(Lanes * 32, Registers - CyclesToEnd) i_rest (
+      .clk_i,
+      .data_i(g_block[1].d),
+      .data_o(d_o)
+  );
 
 endmodule

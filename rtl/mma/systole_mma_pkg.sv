@@ -13,6 +13,9 @@ package systole_mma_pkg;
   // A row of A or a column of B, as deep as a fragment.
   localparam int VectorBits = 256;
 
+  // Coverage waiver: these functions run only as the design is elaborated.
+  // verilator coverage_off
+
   // A datapath is a row of steps, each short enough for a cycle. These many add a block's terms.
   function automatic int adder_steps(input int terms);
     adder_steps = terms > 8 ? 5 : 4;
@@ -45,5 +48,6 @@ package systole_mma_pkg;
     end
     cuts_from = cuts;
   endfunction
+  // verilator coverage_on
 
 endpackage

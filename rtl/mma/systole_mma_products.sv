@@ -27,7 +27,8 @@ module systole_mma_products #(
 
   function automatic logic [ProductsBits-1:0] multiply(input logic [VectorBits-1:0] a,
                                                        input logic [VectorBits-1:0] b);
-    logic a_is_nan, a_is_infinite, a_sign, b_is_nan, b_is_infinite, b_sign, sign, is_zero;
+    logic a_is_nan, a_is_infinite, a_sign, b_is_nan, b_is_infinite, b_sign;
+    logic sign, is_zero, is_infinite, is_nan;
     logic [ExponentBits-1:0] a_exponent, b_exponent;
     logic [FractionBits:0] a_significand, b_significand;
     logic [SumBits-1:0] exponent;
@@ -43,8 +44,10 @@ module systole_mma_products #(
       exponent = is_zero ? '0 : SumBits'(a_exponent) + SumBits'(b_exponent) + SumBits'(1);
       significand = a_significand * b_significand;
       terms[t*TermBits+:TermBits] = {sign, exponent, significand};
-      plus_infinite[t] = a_is_nan || b_is_nan || ((a_is_infinite || b_is_infinite) && (is_zero || !sign));
-      minus_infinite[t] = a_is_nan || b_is_nan || ((a_is_infinite || b_is_infinite) && (is_zero || sign));
+      is_infinite = a_is_infinite || b_is_infinite;
+      is_nan = a_is_nan || b_is_nan || (is_infinite && is_zero);
+      plus_infinite[t] = is_nan || (is_infinite && !sign);
+      minus_infinite[t] = is_nan || (is_infinite && sign);
     end
     multiply = {|plus_infinite, |minus_infinite, terms};
   endfunction
@@ -70,18 +73,25 @@ module systole_mma_products #(
   logic [Lanes*ProductsBits-1:0] products_d, products_q;
   logic [Lanes*BlockBits-1:0] block_d;
 
-  always_comb begin
+  always @* begin
     products_d = '0;
     for (int l = 0; l < Lanes; l++) begin
       if (valid_i[l])
         products_d[l*ProductsBits+:ProductsBits] = multiply(
-            operands_i[l/Cols*VectorBits+:VectorBits], operands_i[(Rows+l%Cols)*VectorBits+:VectorBits]);
+            operands_i[l/Cols*VectorBits+:VectorBits],
+            operands_i[(Rows+l%Cols)*VectorBits+:VectorBits]
+        );
     end
   end
   systole_mma_stage #(Lanes, Lanes * ProductsBits, Cuts % 2) i_products (
-      .clk_i, .valid_i, .data_i(products_d), .valid_o(products_valid), .data_o(products_q));
+      .clk_i,
+      .valid_i,
+      .data_i(products_d),
+      .valid_o(products_valid),
+      .data_o(products_q)
+  );
 
-  always_comb begin
+  always @* begin
     block_d = '0;
     for (int l = 0; l < Lanes; l++) begin
       if (products_valid[l])
@@ -89,6 +99,11 @@ module systole_mma_products #(
     end
   end
   systole_mma_stage #(Lanes, Lanes * BlockBits, Cuts / 2 % 2) i_block (
-      .clk_i, .valid_i(products_valid), .data_i(block_d), .valid_o, .data_o(block_o));
+      .clk_i,
+      .valid_i(products_valid),
+      .data_i(block_d),
+      .valid_o,
+      .data_o(block_o)
+  );
 
 endmodule

@@ -1,5 +1,5 @@
-// Takes floats apart into {is NaN, is infinite, sign, exponent, significand}, and deals them to their
-// blocks: all operands of block 0 come first, vector by vector. Subnormals are not normalised.
+// Takes floats apart into {is NaN, is infinite, sign, exponent, significand}, and deals them to
+// their blocks: those of block 0 come first, vector by vector. Subnormals are not normalised.
 //
 // verilator lint_off WIDTHCONCAT
 module systole_mma_unpack #(
@@ -46,7 +46,8 @@ module systole_mma_unpack #(
     logic sign;
     logic [14:0] magnitude;
     {sign, magnitude} = half;
-    if (dtype == systole_mma_pkg::Fp16) unpack_wide = unpack({sign, 3'd0, magnitude}, 8'd31, 8'd112);
+    if (dtype == systole_mma_pkg::Fp16)
+      unpack_wide = unpack({sign, 3'd0, magnitude}, 8'd31, 8'd112);
     else unpack_wide = unpack(dtype == systole_mma_pkg::Bf16 ? {half, 3'd0} : tf32, 8'd255, 8'd0);
   endfunction
 
@@ -56,13 +57,13 @@ module systole_mma_unpack #(
     logic [21:0] operand;
     logic [1:0] shift;
     {sign, magnitude} = bits;
+    shift = 2'd0;
     if (dtype == systole_mma_pkg::E5m2) begin
       operand = unpack({sign, 3'd0, magnitude, 8'd0}, 8'd31, 8'd0);
-      shift   = 2'd0;
     end else begin
       // Its top field is special only in NaN, and FP16 has room to normalise its subnormals.
       operand = unpack({sign, 4'd0, magnitude, 7'd0}, magnitude == '1 ? 8'd15 : 8'd16, 8'd8);
-      shift   = AsFp16 == 0 || magnitude > 7 ? 2'd0 : magnitude > 3 ? 2'd1 : magnitude > 1 ? 2'd2 : 2'd3;
+      if (AsFp16 != 0 && magnitude < 8) shift = magnitude > 3 ? 2'd1 : magnitude > 1 ? 2'd2 : 2'd3;
     end
     unpack_fp8 = {3'(operand >> 19), 5'(operand >> 11) - 5'(shift), 4'(operand >> 7) << shift};
   endfunction
@@ -85,21 +86,25 @@ module systole_mma_unpack #(
     else operand_at = OperandBits'(unpack_wide(dtype, vector[place%16*16+:16], tf32));
   endfunction
 
+  function automatic int index_of(input int place, input int vector);
+    index_of = (place / BlockLength * Vectors + vector) * BlockLength + place % BlockLength;
+  endfunction
+
   logic [Depth-1:0] is_used;
 
-  always_comb begin
+  always @* begin
     for (int place = 0; place < Depth; place++)
       is_used[place] = valid_i && 7'(k_of(place, dtype_i == systole_mma_pkg::Tf32)) < depth_i;
     for (int block = 0; block < Depth / BlockLength; block++)
       block_is_used_o[block] = is_used[block*BlockLength];
   end
 
-  always_comb begin
+  always @* begin
     operands_o = '0;
     for (int place = 0; place < Depth; place++) begin
       if (is_used[place]) begin
         for (int v = 0; v < Vectors; v++) begin
-          operands_o[((place/BlockLength*Vectors+v)*BlockLength+place%BlockLength)*OperandBits+:OperandBits] =
+          operands_o[index_of(place, v)*OperandBits+:OperandBits] =
               operand_at(place, dtype_i, vectors_i[v*VectorBits+:VectorBits]);
         end
       end

@@ -22,8 +22,16 @@ Simulators simulators_from(const std::optional<std::string>& word) {
   return word ? kChoices.at(choose("--simulator", *word, kNames)) : Simulators::available;
 }
 
-RtlParameters array_on_rtl(const DeviceConfig& device, const std::string& rtl_folder) {
-  return rtl_parameters(
+/// The device's own, in place of the usual ones.
+void choose_design(const DeviceConfig& device, Unit engine, const std::string& rtl_folder,
+                   PlanChoices& plan) {
+  if (engine == Unit::mma) {
+    plan.mma = mma_parameters(device);
+    return;
+  }
+  if (!device.array.enabled) throw InputError("array.enabled is false; use --engine mma");
+  require_array_rtl(device);
+  plan.array = rtl_parameters(
       simulated_device(device, {.fidelity = Fidelity::rtl, .rtl_folder = rtl_folder}));
 }
 
@@ -43,32 +51,37 @@ class CosimCommand final : public Subcommand {
   }
 
   ExitStatus execute(Journal& journal) const override {
-    const DeviceConfig device =
-        device_.read(journal, "cosim", "@(array.*|clock_mhz|timing.gate_delay)");
     const RunOptions options = choices_.read().run;
+    const DeviceConfig device = device_.read(
+        journal, "cosim", "@(array.*|mma.!(efficiency)|clock_mhz|timing.gate_delay)", &options);
     const Arithmetic arithmetic = arithmetic_on(device, options);
-    require_rtl(device, arithmetic.unit);
-    require_rtl_type(arithmetic.dtype, "choose one of those with --dtype");
     const RtlSources sources = journal.read_rtl(rtl_.folder);
-    const RtlParameters array = array_on_rtl(device, rtl_.folder);
-    CosimReport report{sizes_.read(), arithmetic.dtype, array_dut(sources, array, is_black_box_)};
-    report.replay =
-        fmt::format("{} {} {} {} --dtype {} --seed {}{}",
-                    replay_start(program_, "cosim", rtl_.folder, {array, is_black_box_}),
-                    report.shape.m, report.shape.n, report.shape.k, info(report.dtype).name,
-                    options.seed, device.array.overlap ? "" : " --set array.overlap=false");
+    const PlanChoices plan = plan_for(device, arithmetic, sources);
+    CosimReport report{sizes_.read(), arithmetic.dtype};
+    report.replay = fmt::format(
+        "{} {} {} {} --dtype {} --seed {}{}{}", replay_start(program_, "cosim", rtl_.folder, plan),
+        report.shape.m, report.shape.n, report.shape.k, info(report.dtype).name, options.seed,
+        arithmetic.float_sums ? " --accumulate fp32" : "",
+        plan.mma || device.array.overlap ? "" : " --set array.overlap=false");
     Outputs outputs(out_folder_, {"result.json"}, journal.inputs(), {{rtl_.waves_path}});
 
     report.outcome = with_wave_file(outputs, rtl_.waves_path, [&](const Waves& waves) {
       const BuildOptions build{.waves = waves.format,
                                .on_progress = journal.on_build(),
                                .on_warning = journal.on_warning()};
-      const std::filesystem::path built = report.dut.build(sources, build);
-      report.latency_cycles = report.dut.latency_cycles(built, report.dtype);
-      return report.dut.run_stimulus(
-          built, gemm_stimulus(array, report.shape, report.dtype, device.array.overlap),
-          {.waves = waves, .seed = options.seed, .on_warning = build.on_warning},
-          std::bind_front(journal.on_progress(), "co-simulating"));
+      const auto run = [&](const auto& dut, const auto& stimulus) {
+        report.dut = dut;
+        const std::filesystem::path built = dut.build(sources, build);
+        report.latency_cycles = dut.latency_cycles(built, report.dtype);
+        return dut.run_stimulus(
+            built, stimulus, {.waves = waves, .seed = options.seed, .on_warning = build.on_warning},
+            std::bind_front(journal.on_progress(), "co-simulating"));
+      };
+      if (plan.mma)
+        return run(MmaDut{*plan.mma, is_black_box_},
+                   mma_gemm_stimulus(*plan.mma, report.shape, arithmetic));
+      return run(array_dut(sources, *plan.array, is_black_box_),
+                 gemm_stimulus(*plan.array, report.shape, report.dtype, device.array.overlap));
     });
 
     journal.publish(
@@ -76,6 +89,19 @@ class CosimCommand final : public Subcommand {
     if (report.outcome.failure.empty()) return kDone;
     fmt::print(stderr, "systole: {}\nreproduce with: {}\n", report.outcome.failure, report.replay);
     return kCheckFailed;
+  }
+
+  PlanChoices plan_for(const DeviceConfig& device, const Arithmetic& arithmetic,
+                       const RtlSources& sources) const {
+    PlanChoices plan{.is_black_box = is_black_box_};
+    choose_design(device, arithmetic.unit, rtl_.folder, plan);
+    if (plan.mma) {
+      require_mma_in(sources);
+      require_lanes_for(plan.mma->arithmetic, arithmetic);
+    } else {
+      require_rtl_type(arithmetic.dtype, "choose one of those with --dtype");
+    }
+    return plan;
   }
 
   std::string program_, out_folder_;
@@ -93,6 +119,8 @@ class RegressCommand final : public Subcommand {
  private:
   void declare(Flags& flags) override {
     device_.declare(flags);
+    choices_.declare_unit(flags,
+                          "array or mma (default: each that the RTL has, or a device's usual one)");
     rtl_.declare(flags);
     declare_black_box(flags, is_black_box_);
     flags.word({"--simulator", "NAME",
@@ -101,7 +129,7 @@ class RegressCommand final : public Subcommand {
     choices_.declare_seed(flags);
     flags.word({"--seeds", "N", "Seeds for each test, from --seed up (default 1)"}, seeds_);
     executor_.declare(flags);
-    flags.word({"--only", "PATTERN", "An array, a test, or ARRAY/TEST"}, only_);
+    flags.word({"--only", "PATTERN", "A design, a test, or DESIGN/TEST"}, only_);
     flags.toggle("--coverage", "Also measures line and toggle coverage", coverage_);
     flags.toggle("--fail-fast", "Stops at the first failure", fail_fast_);
     flags.path({"--out", "DIR", "Writes junit.xml and result.json"}, out_folder_);
@@ -148,14 +176,17 @@ class RegressCommand final : public Subcommand {
   }
 
   PlanChoices read_plan(Journal& journal) const {
-    PlanChoices plan{.is_black_box = is_black_box_, .simulators = simulators_from(simulator_)};
+    const RunOptions options = choices_.read().run;
+    PlanChoices plan{.is_black_box = is_black_box_,
+                     .simulators = simulators_from(simulator_),
+                     .engine = options.unit};
     if (coverage_ && plan.simulators == Simulators::icarus)
       throw InputError("--coverage is measured by Verilator, and not with --simulator icarus");
     if (device_.name.empty() && device_.assignments.empty()) return plan;
     const DeviceConfig device =
-        device_.read(journal, "regress", "@(array.!(overlap)|clock_mhz|timing.gate_delay)");
-    require_rtl(device, RunOptions().unit_on(device));
-    plan.array = array_on_rtl(device, rtl_.folder);
+        device_.read(journal, "regress",
+                     "@(array.!(overlap)|mma.!(efficiency)|clock_mhz|timing.gate_delay)", &options);
+    choose_design(device, options.unit_on(device), rtl_.folder, plan);
     return plan;
   }
 

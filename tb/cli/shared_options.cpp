@@ -13,11 +13,16 @@ void DeviceFlags::declare(Flags& flags) {
   flags.list({"--set", "KEY=VALUE", "Overrides one setting"}, assignments);
 }
 
-DeviceConfig DeviceFlags::read(Journal& journal, std::string_view command,
-                               const char* used_keys) const {
+DeviceConfig DeviceFlags::read(Journal& journal, std::string_view command, const char* used_keys,
+                               const RunOptions* options) const {
   return read(journal, [&](std::string_view key, const DeviceConfig& device) {
     if (fnmatch(used_keys, std::string(key).c_str(), FNM_EXTMATCH) != 0)
       throw InputError(fmt::format("{} has no effect: {} does not use it", key, command));
+    if (options != nullptr && !key.ends_with(".enabled")) {
+      const std::string_view other = options->unit_on(device) == Unit::mma ? "array" : "mma";
+      if (key.starts_with(other))
+        throw InputError(fmt::format("{} has no effect: it needs --engine {}", key, other));
+    }
     if (const auto why = why_idle(key, device)) throw InputError(*why);
   });
 }
@@ -62,9 +67,13 @@ void ChoiceFlags::declare_dtype(Flags& flags) {
       typed);
 }
 
+void ChoiceFlags::declare_unit(Flags& flags, const char* help) {
+  flags.choice({"--engine", "ENGINE", help}, typed);
+}
+
 void ChoiceFlags::declare_engine(Flags& flags) {
   declare_dtype(flags);
-  flags.choice({"--engine", "ENGINE", "array (default, where there is one) or mma"}, typed);
+  declare_unit(flags, "array (default, where there is one) or mma");
   flags.choice({"--accumulate", "TYPE", "int32 (default) or fp32, for integers on mma"}, typed);
 }
 

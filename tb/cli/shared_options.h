@@ -15,8 +15,10 @@ struct DeviceFlags {
 
   void declare(Flags& flags);
   /// With --set applied, which takes only settings that act: they must match `used_keys`, a shell's
-  /// pattern for those that `command` uses, and suit the device.
-  DeviceConfig read(Journal& journal, std::string_view command, const char* used_keys) const;
+  /// pattern for those that `command` uses, and suit the device. With `options`, they must not be
+  /// those of the engine that is not chosen.
+  DeviceConfig read(Journal& journal, std::string_view command, const char* used_keys,
+                    const RunOptions* options = nullptr) const;
   /// For a run of layers, where they must suit the engine too.
   DeviceConfig read(Journal& journal, const RunOptions& options) const;
 
@@ -33,6 +35,7 @@ struct ChoiceFlags {
 
   void declare_network(Flags& flags);
   void declare_dtype(Flags& flags);
+  void declare_unit(Flags& flags, const char* help);
   /// With --dtype.
   void declare_engine(Flags& flags);
   void declare_weights(Flags& flags);

@@ -30,9 +30,7 @@ std::vector<RtlParameters> arrays_for_x(std::optional<RtlParameters> chosen) {
   return {*chosen};
 }
 
-}  // namespace
-
-std::vector<Dut> planned_duts(const RtlSources& sources, const PlanChoices& choices) {
+std::vector<Dut> planned_arrays(const RtlSources& sources, const PlanChoices& choices) {
   std::vector<Dut> duts;
   const auto add = [&](const std::vector<RtlParameters>& arrays, Simulator simulator) {
     for (const RtlParameters& array : arrays) {
@@ -51,6 +49,33 @@ std::vector<Dut> planned_duts(const RtlSources& sources, const PlanChoices& choi
   if (choices.simulators != Simulators::verilator)
     add(arrays_for_x(choices.array), Simulator::icarus);
   if (!choices.array) add(large_arrays(), Simulator::verilator);
+  return duts;
+}
+
+void add_mma_units(const PlanChoices& choices, std::vector<Dut>& duts) {
+  const auto add = [&](const std::vector<MmaParameters>& units, Simulator simulator) {
+    for (const MmaParameters& unit : units) {
+      duts.emplace_back(
+          MmaDut{unit, choices.is_black_box, simulator,
+                 simulator == Simulator::icarus && choices.simulators == Simulators::available});
+    }
+  };
+  if (choices.simulators != Simulators::icarus)
+    add(choices.mma ? std::vector{*choices.mma} : usual_mma_units(), Simulator::verilator);
+  if (choices.simulators != Simulators::verilator)
+    add(mma_units_for_x(choices.mma), Simulator::icarus);
+}
+
+}  // namespace
+
+std::vector<Dut> planned_duts(const RtlSources& sources, const PlanChoices& choices) {
+  const bool only_mma = choices.mma || choices.engine == Unit::mma;
+  const bool only_array = choices.array || choices.engine == Unit::array;
+  if (only_mma) require_mma_in(sources);
+  const bool runs_mma = !only_array && has_mma(sources);
+  const bool runs_arrays = !runs_mma || (!only_mma && sources.has_module("systole_array"));
+  std::vector<Dut> duts = runs_arrays ? planned_arrays(sources, choices) : std::vector<Dut>();
+  if (runs_mma) add_mma_units(choices, duts);
   return duts;
 }
 

@@ -200,8 +200,7 @@ void require_effect(std::string_view key, uint64_t count,
   }
 }
 
-void require_rtl(const DeviceConfig& device, Unit engine) {
-  if (engine != Unit::array) throw InputError("this is for the array: the MMA unit has no RTL");
+void require_array_rtl(const DeviceConfig& device) {
   require_output_stationary(device);
   if (const std::optional<DType> only = parse_dtype(setting_text(device, "array.datapaths")))
     require_rtl_type(*only, "set array.datapaths to one of those, or to all");

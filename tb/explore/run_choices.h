@@ -52,7 +52,7 @@ struct SettingUse {
 void require_effect(std::string_view key, uint64_t count,
                     const std::function<SettingUse(uint64_t index)>& use);
 
-/// Throws InputError unless there is RTL for this engine of this device.
-void require_rtl(const DeviceConfig& device, Unit engine);
+/// Throws InputError unless there is RTL for the array of this device.
+void require_array_rtl(const DeviceConfig& device);
 
 }  // namespace systole

@@ -11,18 +11,29 @@
 namespace systole {
 namespace {
 
+std::string designs_of(const PlanChoices& plan) {
+  if (plan.array) return "the device's " + plan.array->name();
+  if (plan.mma) return "the device's " + plan.mma->name();
+  return plan.engine == Unit::array ? "the usual arrays" : "the usual arrays and MMA units";
+}
+
 std::vector<PlanChoices> plans_for(const std::vector<DeviceConfig>& devices,
                                    const std::string& rtl_folder, const PlanChoices& choices) {
   std::vector<PlanChoices> plans;
   for (const DeviceConfig& device : devices) {
-    if (!device.array.enabled) continue;
-    require_rtl(device, Unit::array);
-    const RtlParameters array = rtl_parameters(
-        simulated_device(device, {.fidelity = Fidelity::rtl, .rtl_folder = rtl_folder}));
-    const auto has_it = [&](const PlanChoices& plan) { return plan.array->name() == array.name(); };
-    if (std::ranges::none_of(plans, has_it)) plans.emplace_back(choices).array = array;
+    PlanChoices plan = choices;
+    if (device.array.enabled) {
+      require_array_rtl(device);
+      plan.array = rtl_parameters(
+          simulated_device(device, {.fidelity = Fidelity::rtl, .rtl_folder = rtl_folder}));
+    } else if (device.mma.enabled) {
+      plan.mma = mma_parameters(device);
+    } else {
+      continue;
+    }
+    if (std::ranges::count(plans, designs_of(plan), designs_of) == 0) plans.push_back(plan);
   }
-  if (plans.empty()) throw InputError("no check's device has an array");
+  if (plans.empty()) throw InputError("no check's device has an array or an MMA unit");
   return plans;
 }
 
@@ -49,6 +60,9 @@ std::optional<RequiredRegression> read_regression(const YamlNode& node,
 
   required.plans = in_context(line_label(node.line) + ": regression",
                               [&] { return plans_for(devices, rtl_folder, choices); });
+  if (std::ranges::none_of(required.plans,
+                           [](const PlanChoices& plan) { return plan.mma.has_value(); }))
+    choices.engine = Unit::array;
   if (arrays == "all") required.plans.push_back(choices);
   return required;
 }
@@ -68,7 +82,7 @@ std::vector<SignedRegression> run_regressions(const RequiredRegression& required
   for (const PlanChoices& plan : required.plans) {
     request.duts = planned_duts(sources, plan);
     runs.push_back(
-        {plan.array ? "the device's " + plan.array->name() : "the usual arrays",
+        {designs_of(plan),
          {run_regression(request), replay_start(program, "regress", sources.folder, plan)}});
   }
   return runs;

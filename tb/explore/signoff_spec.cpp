@@ -47,7 +47,7 @@ std::optional<std::vector<std::string>> names_for_rtl(const YamlNode& check) {
 
 void choose_rtl_layers(const std::vector<std::string>& names, Check& check) {
   const Unit engine = check.options.unit_on(check.device);
-  if (engine == Unit::array) require_rtl(check.device, engine);
+  if (engine == Unit::array) require_array_rtl(check.device);
   std::set<size_t>& layers = check.options.simulation.rtl_layers;
   layers = products_called("rtl", names, check.prepared.schedule.layers);
   if (layers.empty()) throw InputError("rtl names no product, and only those run on the RTL");

@@ -14,6 +14,10 @@ namespace systole {
 
 SYSTOLE_SERIALISE(RtlParameters, rows, cols, float_stages, datapaths)
 SYSTOLE_SERIALISE(ArrayDut, parameters, comparison, simulator, is_optional, spares_coverage)
+SYSTOLE_SERIALISE(MmaShape, rows, cols, ways)
+SYSTOLE_SERIALISE(MmaArithmetic, profile, block_length, kept_bits, result_bits, rounding)
+SYSTOLE_SERIALISE(MmaParameters, shape, pipeline_cycles, arithmetic)
+SYSTOLE_SERIALISE(MmaDut, parameters, is_black_box, simulator, is_optional)
 SYSTOLE_SERIALISE(RegressionPart, dut, test, first_seed, seeds, built)
 SYSTOLE_SERIALISE(CaseResult, array, test, seed, failure, seconds)
 SYSTOLE_SERIALISE(CodeCoverage, line_points, toggle_points)

@@ -7,6 +7,7 @@ namespace systole {
 std::span<const DesignKind> design_kinds() {
   static constexpr std::array kKinds{
       DesignKind{"array", "timing.gate_delay|array.!(overlap)", array_design},
+      DesignKind{"mma", "mma.!(efficiency)|array.*", mma_design},
   };
   return kKinds;
 }

@@ -61,5 +61,6 @@ struct DesignKind {
 std::span<const DesignKind> design_kinds();
 
 RtlDesign array_design(const DeviceConfig& device, RtlSources sources);
+RtlDesign mma_design(const DeviceConfig& device, RtlSources sources);
 
 }  // namespace systole

@@ -121,7 +121,10 @@ std::string readme_text(const RtlDesign& design, double clock_mhz, const FlowInp
     ports += fmt::format("| `{}` | {} | {} |\n", port.name, bits_of_port(design, port.name),
                          port.meaning);
   }
-  return fmt::format(fmt::runtime(template_text("README.md.in")), fmt::arg("name", design.title),
+  std::string verilator_flags;
+  for (const std::string& word : design.top.verilator_flags) verilator_flags += ' ' + word;
+  return fmt::format(fmt::runtime(template_text("README.md.in")),
+                     fmt::arg("verilator_flags", verilator_flags), fmt::arg("name", design.title),
                      fmt::arg("clock_mhz", clock_mhz), fmt::arg("includes", inputs.include_flags),
                      fmt::arg("protocol", design.protocol), fmt::arg("ports", ports));
 }

@@ -32,6 +32,20 @@ std::string settings_for(const RtlParameters& array) {
   return flags;
 }
 
+std::string settings_for(const MmaParameters& unit) {
+  const MmaArithmetic& arithmetic = unit.arithmetic;
+  std::string flags =
+      fmt::format(" --set mma.profile={} --set mma.macs_per_cycle={} --set mma.pipeline_cycles={}",
+                  name_of(arithmetic.profile), unit.macs_per_cycle(), unit.pipeline_cycles);
+  for (const auto& [key, value] : {std::pair("block_length", arithmetic.block_length),
+                                   {"kept_bits", arithmetic.kept_bits},
+                                   {"result_bits", arithmetic.result_bits}}) {
+    if (value != 0) flags += fmt::format(" --set mma.{}={}", key, value);
+  }
+  return arithmetic.rounding == MmaRounding::truncate ? flags
+                                                      : flags + " --set mma.rounding=nearest_even";
+}
+
 Row latency_row(int64_t cycles) {
   return {"latency", fmt::format("{:+} cycles, against the model's first result", cycles)};
 }
@@ -54,35 +68,41 @@ std::string replay_of(const RegressionReport& report, const CaseResult& ran) {
 
 std::string replay_start(const std::string& program, std::string_view command,
                          const std::string& rtl_folder, const PlanChoices& choices) {
-  return fmt::format("{} {}{}{}{}{}", for_shell(program), command,
+  return fmt::format("{} {}{}{}{}{}{}", for_shell(program), command,
                      rtl_folder.empty() ? "" : " --rtl " + for_shell(rtl_folder),
                      choices.is_black_box ? " --black-box" : "",
                      choices.simulators == Simulators::icarus ? " --simulator icarus" : "",
-                     choices.array ? settings_for(*choices.array) : "");
+                     choices.array ? settings_for(*choices.array) : "",
+                     choices.mma ? " --engine mma" + settings_for(*choices.mma) : "");
 }
 
 std::string cosim_table(const CosimReport& report) {
   const TestOutcome& outcome = report.outcome;
-  const bool is_black_box = report.dut.comparison == Comparison::black_box;
-  std::vector<Row> rows{
-      {"compute cycles", grouped(outcome.busy_cycles)},
-      {"float stages", std::to_string(report.dut.parameters.float_stages)},
-      {"cycles compared",
-       grouped(outcome.cycles_compared) +
-           (is_black_box ? ", results and handshakes" : ", every output and accumulator")},
-      {"mismatches", outcome.failure.empty() ? "0" : "1, after which none are counted"}};
+  const auto* array = std::get_if<ArrayDut>(&report.dut);
+  const bool is_black_box = array != nullptr ? array->comparison == Comparison::black_box
+                                             : std::get<MmaDut>(report.dut).is_black_box;
+  const std::string lockstep =
+      array != nullptr ? ", every output and accumulator" : ", every output";
+  std::vector<Row> rows{{"compute cycles", grouped(outcome.busy_cycles)}};
+  if (array != nullptr)
+    rows.push_back({"float stages", std::to_string(array->parameters.float_stages)});
+  rows.push_back({"cycles compared", grouped(outcome.cycles_compared) +
+                                         (is_black_box ? ", results and handshakes" : lockstep)});
+  rows.push_back({"mismatches", outcome.failure.empty() ? "0" : "1, after which none are counted"});
   if (report.latency_cycles) rows.push_back(latency_row(*report.latency_cycles));
-  return fmt::format("cosim {} in {} on the {} array\n\n{}", describe(report.shape),
-                     info(report.dtype).name, report.dut.name(), columns(rows, "<<"));
+  return fmt::format("cosim {} in {} on the {} {}\n\n{}", describe(report.shape),
+                     info(report.dtype).name, name_of(report.dut),
+                     array != nullptr ? "array" : "unit", columns(rows, "<<"));
 }
 
 Json cosim_json(const CosimReport& report) {
   const TestOutcome& outcome = report.outcome;
   Json body{{"compute_cycles", outcome.busy_cycles},
-            {"float_stages", report.dut.parameters.float_stages},
             {"cycles_compared", outcome.cycles_compared},
             {"macs", outcome.macs_checked},
             {"mismatches", outcome.failure.empty() ? 0 : 1}};
+  if (const auto* array = std::get_if<ArrayDut>(&report.dut))
+    body["float_stages"] = array->parameters.float_stages;
   if (report.latency_cycles) body["latency_cycles"] = *report.latency_cycles;
   if (!outcome.failure.empty())
     body.update({{"failure", outcome.failure}, {"replay", report.replay}});

@@ -14,7 +14,7 @@ namespace systole {
 struct CosimReport {
   GemmShape shape;
   DType dtype;
-  ArrayDut dut;
+  Dut dut;
   TestOutcome outcome;
   std::optional<int64_t> latency_cycles;
   std::string replay;  ///< The command that runs it again.

@@ -28,7 +28,7 @@ void require_mma_lanes(const SimulationOptions& simulation, std::span<const Laye
   if (simulation.fidelity == Fidelity::tile && !simulation.uses_rtl()) return;
   const MmaParameters unit = mma_parameters(device);
   if (simulation.uses_rtl()) {
-    load_mma_rtl(simulation.rtl_folder);
+    require_mma_in(load_rtl(simulation.rtl_folder));
   } else if (simulation.waves.format != WaveFormat::none) {
     throw InputError("waves of the MMA unit need --fidelity rtl");
   }

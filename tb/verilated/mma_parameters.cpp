@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <string_view>
 
 #include "sc_models/base/error.h"
 #include "sc_models/base/text.h"
@@ -28,11 +27,14 @@ MmaDatapath blocks_of(const MmaParameters& unit, DType dtype) {
 
 }  // namespace
 
+std::string_view name_of(MmaProfile profile) {
+  constexpr std::array kNames{"ieee", "v100", "a100", "ada", "h100", "b200"};
+  return kNames.at(static_cast<size_t>(profile));
+}
+
 std::string MmaParameters::name() const {
-  constexpr std::array<std::string_view, 6> kProfiles{"ieee", "v100", "a100",
-                                                      "ada",  "h100", "b200"};
-  std::string name = fmt::format("mma-{}-{}-{}", kProfiles[static_cast<size_t>(arithmetic.profile)],
-                                 macs_per_cycle(), pipeline_cycles);
+  std::string name =
+      fmt::format("mma-{}-{}-{}", name_of(arithmetic.profile), macs_per_cycle(), pipeline_cycles);
   for (const auto& [letter, value] : {std::pair('n', arithmetic.block_length),
                                       {'f', arithmetic.kept_bits},
                                       {'r', arithmetic.result_bits}}) {
@@ -84,6 +86,9 @@ RtlTop MmaParameters::top() const {
   }
   top.traced_bits = std::max(top.port_bits.at("a_i"), top.port_bits.at("c_i"));
   top.multipliers = ways * shape.lanes() * (kVectorBits / 16);
+  top.toggled_bits = 64;  // A counter for each bit of the datapaths would take minutes to build.
+  // Loops over lanes and words stay loops, so a build is the same size at any rate.
+  top.verilator_flags = {"--unroll-stmts", "1", "--expand-limit", "4"};
   return top;
 }
 
@@ -97,12 +102,11 @@ MmaParameters mma_parameters(const DeviceConfig& device) {
   return parameters;
 }
 
-RtlSources load_mma_rtl(const std::string& folder) {
-  RtlSources sources = load_rtl(folder, "mma");
-  if (sources.has_module(MmaParameters::kModule)) return sources;
+void require_mma_in(const RtlSources& sources) {
+  if (has_mma(sources)) return;
   throw InputError(
       fmt::format("the RTL in {} has no module {}; copy rtl/mma there, or use --engine array",
-                  in_quotes(folder), MmaParameters::kModule));
+                  in_quotes(sources.folder), MmaParameters::kModule));
 }
 
 }  // namespace systole

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,9 @@
 #include "tb/verilated/rtl_top.h"
 
 namespace systole {
+
+/// As `mma.profile` has it.
+std::string_view name_of(MmaProfile profile);
 
 /// The parameters of systole_mma.
 struct MmaParameters {
@@ -36,7 +40,11 @@ struct MmaParameters {
 /// cannot build.
 MmaParameters mma_parameters(const DeviceConfig& device);
 
-/// As load_rtl(), but throws InputError if a user's folder has no MMA unit.
-RtlSources load_mma_rtl(const std::string& folder = {});
+/// The built-in RTL always has the unit, whichever part of it was loaded.
+inline bool has_mma(const RtlSources& sources) {
+  return sources.folder.empty() || sources.has_module(MmaParameters::kModule);
+}
+/// Throws InputError unless it does.
+void require_mma_in(const RtlSources& sources);
 
 }  // namespace systole

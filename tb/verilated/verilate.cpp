@@ -137,7 +137,7 @@ class Build {
                 "1ns/1ps",  "--unroll-count", "2048",           "--expand-limit",
                 "24",       "--output-split", "5000",           "--output-split-cfuncs",
                 "500",      "--x-initial",    "unique"};
-    flags = flags + Words{"--top-module", top_.module, "--prefix", "Vtop"};
+    flags = flags + Words{"--top-module", top_.module, "--prefix", "Vtop"} + top_.verilator_flags;
     for (const auto& [name, value] : top_.parameters)
       flags.push_back(fmt::format("-G{}={}", name, value));
     if (options_.waves != WaveFormat::none) {
@@ -146,8 +146,8 @@ class Build {
     }
     if (options_.coverage) {
       // Version 5.052 takes a temporary of its own in a counted function for an outer variable.
-      flags = flags + Words{"--coverage-line", "--coverage-toggle", "--coverage-max-width", "65536",
-                            "-Wno-IMPURE"};
+      flags = flags + Words{"--coverage-line", "--coverage-toggle", "--coverage-max-width",
+                            std::to_string(top_.toggled_bits), "-Wno-IMPURE"};
     }
     return flags;
   }

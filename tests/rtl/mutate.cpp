@@ -41,7 +41,10 @@ const std::vector<RtlPart>& rtl_parts() {
                                             {"--only=3x2-icarus/*_hard_sums"},
                                             {"--only=out_of_order", "--simulator=icarus"},
                                             {"--only=3x5"}}},
-                                          {"mma", {}}};
+                                          {"mma",
+                                           {{"--only=mma-b200*-icarus/[rew]*"},
+                                            {"--only=mma-*-icarus/ragged_parts"},
+                                            {"--simulator=icarus"}}}};
   return parts;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 #include "tb/os/scratch.h"
 #include "tb/verilated/rtl_sources.h"
@@ -11,8 +12,8 @@ namespace systole::test {
 /// A user's copy of the RTL, in a folder of its own.
 class EditedRtl {
  public:
-  EditedRtl() {
-    for (const auto& [name, text] : load_rtl().files) scratch_.write(kName + name, text);
+  explicit EditedRtl(std::string_view part = "array") {
+    for (const auto& [name, text] : load_rtl({}, part).files) scratch_.write(kName + name, text);
   }
 
   EditedRtl& replace(const std::string& file, const std::string& old, const std::string& with) {

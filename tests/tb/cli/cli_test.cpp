@@ -34,7 +34,6 @@ TEST_F(Cli, TheMmaUnitTakesInt4FromNpy) {
   folder.write("a.npy", npy_header(DType::int8, 1, 3) + "\x07\x08\x01");
   expect_failure(2, line, "[0, 1] is 8");
   expect_failure(2, "gemm 1 1 1 --engine mma --dtype fp16 --accumulate int32", "for integers");
-  expect_failure(2, "cosim 1 1 1 --engine mma", "no RTL");
 }
 
 TEST_F(Cli, TheSeedDecidesTheData) {

@@ -81,7 +81,7 @@ TEST_F(Defaults, ASettingThatTheCommandDoesNotUseIsRefused) {
         "kernel k.ptx --grid 1 --block 1 --set array.rows=8"}) {
     expect_failure(2, line, "does not use it");
   }
-  expect_failure(2, "regress --device a100", "no RTL");
+  expect_failure(2, "regress --device a100 --engine array", "array.enabled");
 }
 
 TEST_F(Defaults, ASettingThatActsSomewhereIsTaken) {

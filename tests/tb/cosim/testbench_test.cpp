@@ -22,7 +22,7 @@ TestOutcome run(const RtlSources& sources, const RtlParameters& array, const Sti
 }
 
 RegressionResult run_planned(RegressionRequest request) {
-  request.duts = planned_duts(request.sources);
+  request.duts = planned_duts(request.sources, {.engine = Unit::array});
   return run_regression(request);
 }
 

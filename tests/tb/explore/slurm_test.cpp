@@ -189,8 +189,9 @@ TEST_F(OnSlurm, RefusalsAreExplained) {
 }
 
 TEST_F(OnSlurm, RegressGivesWhatItGivesHere) {
-  for (const std::string cases : {"--only 2x2-int8/b* --seeds 2 --coverage",
-                                  "--only 1x1/back_pressure --seed 7 --seeds 101"}) {
+  for (const std::string cases :
+       {"--only 2x2-int8/b* --seeds 2 --coverage", "--only 1x1/back_pressure --seed 7 --seeds 101",
+        "--only mma-v100*/b* --seeds 2"}) {
     const Finished here = systole("regress --out here " + cases);
     const Finished there = systole("regress --out %j$x' --executor slurm --jobs 3 " + cases);
     EXPECT_EQ(there.status, 0) << there.err;

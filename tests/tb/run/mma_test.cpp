@@ -241,8 +241,6 @@ TEST(MmaDevice, WhatAnEngineLacksIsRefusedByName) {
   EXPECT_THAT(run("mma.enabled=false", on_mma(DType::int8)), refuses("mma.enabled"));
   EXPECT_THAT(run("mma.enabled=false", {.dtype = DType::tf32}), refuses("mma.enabled=true"));
   EXPECT_THAT(run("mma.enabled=false array.enabled=false", {}), refuses("no engine"));
-  EXPECT_THAT(run("", {.simulation = {Fidelity::rtl}, .unit = Unit::mma}),
-              refuses("tile fidelity"));
 
   Platform platform(device_with("mma.profile=v100"));
   Ring ring(platform.bus(), platform.driver().allocate(8 * kDescriptorBytes));
