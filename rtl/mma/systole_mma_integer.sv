@@ -46,7 +46,7 @@ module systole_mma_integer #(
     end
   endfunction
 
-  function automatic logic [SumsBits-1:0] gather(input logic [ProductsBits-1:0] products);
+  function automatic logic [SumsBits-1:0] add_eights(input logic [ProductsBits-1:0] products);
     logic [QuarterBits-1:0] sum;
     logic signed [15:0] product;
     for (int quarter = 0; quarter < 4; quarter++) begin
@@ -55,18 +55,18 @@ module systole_mma_integer #(
         product = products[t*16+:16];
         sum = sum + QuarterBits'(product);
       end
-      gather[quarter*QuarterBits+:QuarterBits] = sum;
+      add_eights[quarter*QuarterBits+:QuarterBits] = sum;
     end
   endfunction
 
   // `start` and the quarters that are chosen.
-  function automatic logic [31:0] total(input logic [31:0] start, input logic [3:0] chosen,
-                                        input logic [SumsBits-1:0] quarters);
+  function automatic logic [31:0] add_quarters(
+      input logic [31:0] start, input logic [3:0] chosen, input logic [SumsBits-1:0] quarters);
     logic signed [QuarterBits-1:0] part;
-    total = start;
+    add_quarters = start;
     for (int quarter = 0; quarter < 4; quarter++) begin
       part  = chosen[quarter] ? quarters[quarter*QuarterBits+:QuarterBits] : '0;
-      total = total + 32'(part);
+      add_quarters = add_quarters + 32'(part);
     end
   endfunction
 
@@ -135,7 +135,7 @@ module systole_mma_integer #(
     quarters_d = '0;
     for (int l = 0; l < Lanes; l++) begin
       if (products_valid[l])
-        quarters_d[l*SumsBits+:SumsBits] = gather(products_q[l*ProductsBits+:ProductsBits]);
+        quarters_d[l*SumsBits+:SumsBits] = add_eights(products_q[l*ProductsBits+:ProductsBits]);
     end
   end
   systole_mma_stage #(Lanes, Lanes * SumsBits, Cuts / 4 % 2) i_quarters (
@@ -152,7 +152,7 @@ module systole_mma_integer #(
     for (int l = 0; l < Lanes; l++) begin
       if (quarters_valid[l])
         total_d[l*32+:32] =
-            total(c_q[l*32+:32], {4{!totals_floats}}, quarters_q[l*SumsBits+:SumsBits]);
+            add_quarters(c_q[l*32+:32], {4{!totals_floats}}, quarters_q[l*SumsBits+:SumsBits]);
     end
   end
   systole_mma_delay #(Lanes * 32, Cuts / 8 % 2) i_total (
@@ -186,7 +186,7 @@ module systole_mma_integer #(
       for (int l = 0; l < Lanes; l++) begin
         if (valid_d[l])
           block_d[l*BlockBits+:BlockBits] =
-              as_block(21'(total('0, chosen, quarters_q[l*SumsBits+:SumsBits])));
+              as_block(21'(add_quarters('0, chosen, quarters_q[l*SumsBits+:SumsBits])));
       end
     end
     systole_mma_stage #(Lanes, Lanes * BlockBits, Wait) i_block (
