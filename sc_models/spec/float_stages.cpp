@@ -1,17 +1,28 @@
 #include "sc_models/spec/float_stages.h"
 
 #include <array>
+#include <cstddef>
 
 namespace systole {
 namespace {
 
-constexpr std::array<double, kMostFloatStages> kPeriodsPs{2900, 1600, 1200, 900,
-                                                          820,  820,  820,  820};
+/// Of a 2 × 2 array on ASAP7's cells, for 1 to 8 stages. `./dev synth --update` writes them.
+constexpr std::array<std::array<double, kMostFloatStages>, 3> kPeriodsPs{{
+    {1, 1},  // all
+    {1, 1},  // fp16
+    {1, 1},  // bf16
+}};
+
+/// FP32, which the RTL lacks, is taken to be as quick as its three datapaths together.
+size_t row_of_periods(Datapaths datapaths) {
+  if (datapaths == Datapaths::fp16) return 1;
+  return datapaths == Datapaths::bf16 ? 2 : 0;
+}
 
 }  // namespace
 
 double float_period_ps(const DeviceConfig& device, uint32_t stages) {
-  return kPeriodsPs.at(stages - 1) * device.gate_delay;
+  return kPeriodsPs.at(row_of_periods(device.array.datapaths)).at(stages - 1) * device.gate_delay;
 }
 
 uint32_t needed_float_stages(const DeviceConfig& device) {
