@@ -6,6 +6,7 @@
 # boost. The HBM2 has the default kind's timings in cycles. Latencies, the DMA and the host's
 # figures are assumed. Energy and area are those of 7 nm, not its 16.
 clock_mhz: 1480
+timing: {gate_delay: 0.65} # Assumed: cells that are quick enough for the clock.
 cores: 56
 array: {rows: 8, cols: 8}
 mma: {macs_per_cycle: 64, profile: ieee}

@@ -9,6 +9,7 @@
 # those of 7 nm, not its 4, and the memory's energy is HBM2's. Copies are timed although the NPU
 # shares its memory with the host.
 clock_mhz: 1196
+timing: {gate_delay: 0.8} # Assumed: cells that are quick enough for the clock.
 cores: 2
 array: {rows: 128, cols: 64} # The shape is assumed.
 mma: {enabled: false}

@@ -8,10 +8,13 @@ namespace {
 
 /// Of a 2 × 2 array on ASAP7's cells, for 1 to 8 stages. `./dev synth --update` writes them.
 constexpr std::array<std::array<double, kMostFloatStages>, 3> kPeriodsPs{{
-    {1, 1},  // all
-    {1, 1},  // fp16
-    {1, 1},  // bf16
+    {2119, 1151, 892, 871, 858, 871, 850, 905},  // all
+    {2119, 1151, 892, 871, 858, 871, 850, 905},  // fp16
+    {2119, 1151, 892, 871, 858, 871, 850, 905},  // bf16
 }};
+
+/// Mapping is a heuristic: at another size the same path comes out up to this much slower.
+constexpr double kMappingMargin = 1.1;
 
 /// FP32, which the RTL lacks, is taken to be as quick as its three datapaths together.
 size_t row_of_periods(Datapaths datapaths) {
@@ -22,7 +25,8 @@ size_t row_of_periods(Datapaths datapaths) {
 }  // namespace
 
 double float_period_ps(const DeviceConfig& device, uint32_t stages) {
-  return kPeriodsPs.at(row_of_periods(device.array.datapaths)).at(stages - 1) * device.gate_delay;
+  return kPeriodsPs.at(row_of_periods(device.array.datapaths)).at(stages - 1) * kMappingMargin *
+         device.gate_delay;
 }
 
 uint32_t needed_float_stages(const DeviceConfig& device) {

@@ -39,9 +39,10 @@ std::vector<Setting> declare_technology() {
             "Of `simple` and `ideal` memory, in all: HBM2's (O'Connor et al.)."),
       entry("energy.static_mw_per_mm2", SYSTOLE_FIELD(energy.static_mw_per_mm2), "50",
             "Assumed: leakage and clocks, busy or not."),
-      entry("area.pe_um2", SYSTOLE_FIELD(area.pe_um2), "670",
-            "A PE with the RTL's three datapaths and one stage, and its share of a large array's skew and result FIFO. Synthesised on ASAP7."),
-      entry("area.pe_stage_um2", SYSTOLE_FIELD(area.pe_stage_um2), "0",
+      entry("area.pe_um2", SYSTOLE_FIELD(area.pe_um2), "414",
+            "A PE with the RTL's three datapaths and one stage, and its share of a large array's "
+            "skew and result FIFO. Synthesised on ASAP7."),
+      entry("area.pe_stage_um2", SYSTOLE_FIELD(area.pe_stage_um2), "29",
             "Added for each float stage after the first. Synthesised likewise."),
       entry("area.int8_pe_share", SYSTOLE_FIELD(area.int8_pe_share), "0.28",
             "Of `area.pe_um2`, a PE for INT8 alone. Synthesised likewise."),
@@ -52,7 +53,8 @@ std::vector<Setting> declare_technology() {
       entry("area.fp32_pe_share", SYSTOLE_FIELD(area.fp32_pe_share), "1.54",
             "Assumed: twice FP16's, with a multiplier and an adder about twice as wide."),
       entry("area.mma_mac_um2", SYSTOLE_FIELD(area.mma_mac_um2), "670",
-            "For each of `mma.macs_per_cycle`, in the default profile and pipeline. Synthesised likewise."),
+            "For each of `mma.macs_per_cycle`, in the default profile and pipeline. Synthesised "
+            "likewise."),
       entry("area.vector_lane_um2", SYSTOLE_FIELD(area.vector_lane_um2), "2000",
             "Assumed: about four PEs."),
       entry("area.sram_mm2_per_mib", SYSTOLE_FIELD(area.sram_mm2_per_mib), "0.875",

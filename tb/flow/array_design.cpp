@@ -13,7 +13,7 @@ namespace {
 
 // With a PE's share of all that surrounds the grid.
 constexpr uint64_t kCellsOfIntegerPe = 2000;
-constexpr uint64_t kCellsOfFloatPe = 6000;
+constexpr uint64_t kCellsOfFloatPe = 6500;
 
 constexpr std::string_view kArrayProtocol =
     R"(A tile is the product of {rows} x K by K x {cols} elements, and a beat is one k of it. Each of the three

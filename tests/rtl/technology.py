@@ -23,6 +23,8 @@ PAGE = ROOT / "docs/reference/energy.md"
 
 FLOAT_DATAPATHS = ("all", "fp16", "bf16")
 STAGES = range(1, 9)
+MACS_OF_LANE = 16
+MMA_LANE = f"--top mma --set mma.macs_per_cycle={MACS_OF_LANE}"
 
 
 class Figures(NamedTuple):
@@ -35,13 +37,8 @@ def array(rows: int, cols: int, datapaths: str, stages: int = 1) -> str:
     return options if datapaths == "int8" else f"{options} --set array.float_stages={stages}"
 
 
-def mma(macs: int) -> str:
-    return f"--top mma --set mma.macs_per_cycle={macs}"
-
-
 DESIGNS = [
-    mma(64),
-    mma(16),
+    MMA_LANE,
     array(4, 4, "int8"),
     array(2, 2, "int8"),
     *(array(8, 1, "all", stages) for stages in (1, 4)),
@@ -63,12 +60,9 @@ def areas(measured: dict[str, Figures]) -> dict[str, str]:
     def each(design: str, parts: int) -> float:
         return measured[design].area_um2 / parts
 
-    def in_a_large_square(small: float, twice_as_wide: float) -> float:
-        """What grows only with the edge is half as much for each part of the wider one."""
-        return 2 * twice_as_wide - small
-
     small_int8 = each(array(2, 2, "int8"), 4)
-    pe = {"int8": in_a_large_square(small_int8, each(array(4, 4, "int8"), 16))}
+    # What grows only with the edge is half as much for each PE of an array that is twice as wide.
+    pe = {"int8": 2 * each(array(4, 4, "int8"), 16) - small_int8}
     for datapaths in FLOAT_DATAPATHS:  # All that surrounds the grid is the same.
         pe[datapaths] = pe["int8"] + each(array(2, 2, datapaths), 4) - small_int8
     # With eight rows, four stages need no longer history of beats than one.
@@ -79,7 +73,7 @@ def areas(measured: dict[str, Figures]) -> dict[str, str]:
         "area.pe_um2": f"{pe['all']:.0f}",
         "area.pe_stage_um2": f"{stage:.0f}",
         **{f"area.{name}_pe_share": f"{round(share, 2):g}" for name, share in shares.items()},
-        "area.mma_mac_um2": f"{in_a_large_square(each(mma(16), 16), each(mma(64), 64)):.0f}",
+        "area.mma_mac_um2": f"{each(MMA_LANE, MACS_OF_LANE):.0f}",
     }
 
 
