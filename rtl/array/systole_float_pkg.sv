@@ -102,7 +102,7 @@ package systole_float_pkg;
     end
 
     unpack = '0;
-    unpack[P+:32] = {5'd0, x, 5'd0, y};
+    unpack[P+:32] = {16'(x), 16'(y)};
     unpack[S+:32] = sum;
     unpack[PSign] = p_sign;
     unpack[SSign] = s_sign;
@@ -164,7 +164,7 @@ package systole_float_pkg;
     backward = in[S+:29] - in[P+:29];
     difference = forward[28] ? backward : forward;
     add = in;
-    add[P+:32] = {3'd0, total & {29{!subtracts}} | difference & {29{subtracts}}};
+    add[P+:29] = total & {29{!subtracts}} | difference & {29{subtracts}};
     // Terms that cancel give +0.
     add[PSign] = in[PSign] & in[SSign] | in[PSign] & backward[28] | in[SSign] & forward[28];
   endfunction

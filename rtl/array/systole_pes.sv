@@ -84,7 +84,7 @@ module systole_pes #(
       b = from_above[pe%Cols*32+:32];
       from_left = a_q[pe*32+:32];
       from_above[pe%Cols*32+:32] = b_q[pe*32+:32];
-      a_q[pe*32+:32] <= a & {{(31 - Live) {1'b0}}, rst_ni, {Live{1'b1}}};
+      a_q[pe*32+:32] <= 32'({a[Live] && rst_ni, a[Live-1:0]});
       b_q[pe*32+:32] <= 32'(b[Valid:0]);
 
       // A beat that finds no open sum is a first. So no handshake comes before the arithmetic.

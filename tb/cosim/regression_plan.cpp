@@ -1,12 +1,17 @@
 #include "tb/cosim/regression_plan.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "sc_models/base/error.h"
 
 namespace systole {
 namespace {
 
 /// Icarus is a hundred times slower than Verilator.
 constexpr uint32_t kMostIcarusSide = 3;
+constexpr uint32_t kMostIcarusPes = 1024;
 constexpr uint32_t kMostCoveredPes = 64;
 
 /// Each costs a build, so one array stands for a shape, a number of stages and a mix of datapaths
@@ -43,6 +48,11 @@ std::vector<Dut> planned_arrays(const RtlSources& sources, const PlanChoices& ch
     }
   };
   const bool only_icarus = choices.simulators == Simulators::icarus;
+  if (only_icarus && choices.array && choices.array->rows * choices.array->cols > kMostIcarusPes) {
+    throw InputError(fmt::format(
+        "Icarus is too slow for more than {} PEs; leave --simulator out to check X on a part",
+        kMostIcarusPes));
+  }
   add(choices.array ? std::vector{*choices.array} : small_arrays(),
       only_icarus ? Simulator::icarus : Simulator::verilator);
   if (only_icarus) return duts;

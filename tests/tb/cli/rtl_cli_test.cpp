@@ -147,6 +147,7 @@ TEST_F(Cli, BadRtlOptionsAreRefused) {
   expect_failure(2, "regress --only nothing", "back_pressure");
   expect_failure(2, "regress --simulator vcs", "icarus");
   expect_failure(2, "regress --simulator icarus --coverage", "Verilator");
+  expect_failure(2, "regress --simulator icarus --set array.rows=33", "1024 PEs");
   expect_failure(2, "regress --seeds 0", "--seeds");
   expect_failure(2, "regress --waves run.fst", "--only");
   const Finished no_tools = systole("cosim 2 2 2", {"env", "PATH=/absent"});
