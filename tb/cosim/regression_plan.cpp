@@ -25,7 +25,7 @@ std::vector<RtlParameters> small_arrays() {
 
 std::vector<RtlParameters> large_arrays() {
   using enum DType;
-  return {{67, 2, 2, {int8, fp16}}, {2, 67, 3, {int8, bf16}}, {33, 33, 4}};
+  return {{67, 2, 2, {int8, fp16}}, {2, 67, 4, {int8, bf16}}, {33, 33, 3}};
 }
 
 std::vector<RtlParameters> arrays_for_x(std::optional<RtlParameters> chosen) {

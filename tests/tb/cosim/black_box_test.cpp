@@ -12,7 +12,7 @@ using testing::ContainsRegex;
 
 /// As the plan has it for RTL of one stage.
 ArrayDut planned_array(const std::string& name) {
-  for (const Dut& dut : planned_duts({}, {.is_black_box = true})) {
+  for (const Dut& dut : planned_duts({}, {.is_black_box = true, .engine = Unit::array})) {
     const auto* array = std::get_if<ArrayDut>(&dut);
     if (array != nullptr && array->name() == name) return *array;
   }
