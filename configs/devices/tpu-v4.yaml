@@ -7,6 +7,8 @@
 # unit of 8 x 128 lanes. Here each array is a core, with a quarter of those. The real 128 MiB of
 # common memory is managed by the compiler; here it is an L2. The HBM2 is a bandwidth and a latency,
 # with no rows. The arrays also take FP16. There are no SparseCores and no links to other chips.
+# A float sum is one chain through all of K, with several stages a step, so a layer with few outputs
+# for each core is slower than on a chip that adds the sums of its tiles afterwards.
 clock_mhz: 1050
 cores: 8
 array: {rows: 128, cols: 128, dataflow: ws}

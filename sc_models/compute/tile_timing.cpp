@@ -30,20 +30,20 @@ Cycle TileTiming::ready_at(const Tile& tile, Cycle from) const {
   // A column takes in one preload and lets out one result a cycle, so first beats must be R cycles
   // apart, and so must last beats.
   const Cycle span = Cycle{stages_} * (tile.depth() - 1);
-  const Cycle joined = free_slot(
-      std::max({from, start_ + array_.rows, cycles_between(span, feed_end_ - 1 + array_.rows)}));
+  from = std::max(from, cycles_between(span, feed_end_ - 1 + array_.rows));
+  const Cycle joined = from <= room_at_ ? room_at_ : free_slot(from);
   return array_.overlap || joined < joining_end_ ? joined : alone;
 }
 
 Cycle TileTiming::starved_cycles(Cycle from, Cycle to) const {
   if (!array_.overlap) return 0;
-  return cycles_between(std::max({from, start_ + array_.rows, feed_end_}), std::min(to, wave_end_));
+  return cycles_between(std::max({from, room_at_, feed_end_}), std::min(to, wave_end_));
 }
 
 Cycle TileTiming::bubbles(Cycle from, Cycle to) const {
-  from = std::max(from, start_ + array_.rows);
+  from = std::max(from, room_at_);
   to = std::min(to, feed_end_);
-  if (stages_ == 1 || from >= to) return 0;
+  if (from >= to) return 0;
   const auto beats_from = [&](Cycle cycle, Cycle end) {
     return ceil_div(cycles_between(cycle, end), stages_);
   };
@@ -71,9 +71,10 @@ Cycle TileTiming::schedule(const Tile& tile, Cycle offered_at, Cycle sums_at) {
   // Of the cycles that it adds, those with a wave in flight are compute.
   const Cycle adds_from = std::max(offered_at, drain_end_);
   const Cycle wave_adds_from = std::max(start, wave_end_);
-  counters_.bubble_cycles -= bubbles(start, kNever);
+  counters_.bubble_cycles += bubbles(0, start) - last_bubbles_;
   begin(tile, start);
-  counters_.bubble_cycles += bubbles(start, kNever);
+  last_bubbles_ = tile.ends_matmul ? bubbles(0, kNever) : 0;
+  counters_.bubble_cycles += last_bubbles_;
   counters_.compute_cycles += wave_end_ - wave_adds_from;
   counters_.stall_drain += (drain_end_ - adds_from) - (wave_end_ - wave_adds_from);
   return drain_end_;
@@ -93,6 +94,7 @@ void TileTiming::begin(const Tile& tile, Cycle start) {
   start_ = start;
   feed_end_ = start + Cycle{stages_} * (tile.depth() - 1) + 1;
   slot_ends_[start % stages_] = feed_end_;
+  room_at_ = free_slot(start + array_.rows);
   if (start >= wave_end_) joining_end_ = feed_end_;
   // Each tile has the ports for as long as it would take the array alone, with one stage.
   ports_end_ =

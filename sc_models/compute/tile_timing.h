@@ -32,8 +32,7 @@ class TileTiming {
   /// The first cycle, `from` or later, in which the array would take the tile.
   Cycle ready_at(const Tile& tile, Cycle from) const;
   Cycle free_slot(Cycle from) const;
-  /// Cycles in the range in which a tile is open, R have passed since the latest began, and the
-  /// slot is free.
+  /// Cycles in the range in which a tile is open and there is room for another.
   Cycle bubbles(Cycle from, Cycle to) const;
   void count_pause(Cycle from, Cycle to);
   void begin(const Tile& tile, Cycle start);
@@ -45,9 +44,11 @@ class TileTiming {
   DType dtype_ = DType::int8;
   uint32_t stages_ = 1;
   Cycle start_ = 0;
+  Cycle room_at_ = 0;  ///< The first free slot that is R cycles or more after its start.
   Cycle feed_end_ = 0;
   Cycle wave_end_ = 0;
   Cycle drain_end_ = 0;
+  Cycle last_bubbles_ = 0;  ///< Counted in case no tile follows it.
   // All tiles so far.
   std::array<Cycle, kMostFloatStages> slot_ends_{};
   Cycle joining_end_ = 0;  ///< Of the feed of the tile that began the wave.

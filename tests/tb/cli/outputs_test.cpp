@@ -49,7 +49,7 @@ TEST_F(OutputFiles, NoneReplacesAnInput) {
   folder.write("model/config.json", R"({"model_type": "gpt2", "n_layer": 1})");
   expect_spared("model/config.json", "run model --trace model/config.json");
   fs::copy(source_folder() / "rtl/array", folder.path() / "rtl");
-  expect_spared("rtl/systole_pe.sv", "gemm 1 1 1 --rtl rtl --trace rtl/systole_pe.sv");
+  expect_spared("rtl/systole_grid.sv", "gemm 1 1 1 --rtl rtl --trace rtl/systole_grid.sv");
 }
 
 TEST_F(OutputFiles, NoneReplacesWhatASpecNames) {
