@@ -34,7 +34,7 @@ void mark_pareto_front(std::span<SweepPoint> points) {
   std::vector<SweepPoint*> ranked;
   for (SweepPoint& point : points) {
     point.pareto = false;
-    if (point.is_ok()) ranked.push_back(&point);
+    if (point.is_ok() && !point.is_passed_over) ranked.push_back(&point);
   }
   // In this order, only an earlier point can beat a later one.
   std::ranges::sort(ranked, {}, costs);

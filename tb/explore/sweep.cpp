@@ -47,12 +47,6 @@ double guessed_point_seconds(const SweepPlan& plan) {
   return seconds / real(plan.workloads.size());
 }
 
-bool has_floats_on_array(const SweepWorkload& workload, const DeviceConfig& device) {
-  return workload.options.unit_on(device) == Unit::array &&
-         std::ranges::any_of(workload.layer_dtypes,
-                             [](DType dtype) { return info(dtype).is_float; });
-}
-
 class SweepRun {
  public:
   SweepRun(const Sweep& sweep, const SweepFolder& folder, Journal& journal)
@@ -76,30 +70,50 @@ class SweepRun {
     outcome_.simulated = pending_.size();
     if (!pending_.empty()) simulate_pending(executor);
     folder_.remove_plans();
+    pass_over_missed_clocks();
     mark_pareto_front(summary.points);
     for (const std::string_view field : fields_of_values()) {
       const auto has_it = [&](const SweepPoint& point) { return point.accuracy.contains(field); };
       if (std::ranges::any_of(summary.points, has_it)) summary.accuracy_fields.push_back(field);
     }
-    warn_of_missed_clocks();
     add_notes();
     return std::move(outcome_);
   }
 
  private:
-  void warn_of_missed_clocks() {
-    std::vector<std::string> misses;
-    const std::vector<SweepPoint>& points = outcome_.summary.points;
+  /// Too few float stages would win on every count, but cannot be built.
+  void pass_over_missed_clocks() {
+    std::vector<SweepPoint>& points = outcome_.summary.points;
+    std::vector<SweepPoint*> missing;
+    std::string first_miss;
+    std::set<size_t> workloads_with_others;
     for (uint64_t number = 0; number < points.size(); ++number) {
-      if (!points[number].is_ok()) continue;
-      const DeviceConfig device = plan_.grid.device(plan_.device_of(number));
-      if (!has_floats_on_array(plan_.workloads[points[number].workload], device)) continue;
-      if (const std::optional<std::string> miss = missed_clock(device)) misses.push_back(*miss);
+      SweepPoint& point = points[number];
+      if (!point.is_ok()) continue;
+      const std::optional<std::string> miss = missed_clock_of(number);
+      if (!miss) {
+        workloads_with_others.insert(point.workload);
+        continue;
+      }
+      if (missing.empty()) first_miss = *miss;
+      missing.push_back(&point);
     }
-    if (misses.empty()) return;
+    if (missing.empty()) return;
+    for (SweepPoint* point : missing)
+      point->is_passed_over = workloads_with_others.contains(point->workload);
     journal_.warn(
-        {fmt::format("{} of {} points have a float_clock_mhz below their clock. In the first, {}",
-                     misses.size(), points.size(), misses.front())});
+        {fmt::format("{} of {} points miss their clock, and are chosen only if no other reaches "
+                     "it. In the first, {}",
+                     missing.size(), points.size(), first_miss)});
+  }
+
+  std::optional<std::string> missed_clock_of(uint64_t number) const {
+    const SweepWorkload& workload = plan_.workloads[plan_.workload_of(number)];
+    if (std::ranges::none_of(workload.layer_dtypes,
+                             [](DType dtype) { return info(dtype).is_float; }))
+      return std::nullopt;
+    const DeviceConfig device = plan_.grid.device(plan_.device_of(number));
+    return workload.options.unit_on(device) == Unit::array ? missed_clock(device) : std::nullopt;
   }
 
   void add_notes() {

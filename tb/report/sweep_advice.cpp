@@ -21,13 +21,14 @@ std::string settings_of(const SweepSummary& sweep, const std::vector<std::string
 
 const SweepPoint& best_for_its_area(const PointList& points) {
   return **std::ranges::min_element(points, {}, [](const SweepPoint* point) {
-    return std::tuple(point->seconds * point->area_mm2, point->seconds, point->energy_pj);
+    return std::tuple(point->is_passed_over, point->seconds * point->area_mm2, point->seconds,
+                      point->energy_pj);
   });
 }
 
 const SweepPoint& fastest(const PointList& points) {
   return **std::ranges::min_element(points, {}, [](const SweepPoint* point) {
-    return std::tuple(point->seconds, point->area_mm2, point->energy_pj);
+    return std::tuple(point->is_passed_over, point->seconds, point->area_mm2, point->energy_pj);
   });
 }
 
@@ -48,6 +49,7 @@ std::string choice_for_one(const SweepSummary& sweep, const PointList& points) {
 std::string choice_for_all(const SweepSummary& sweep) {
   struct Score {
     size_t workloads = 0;
+    bool is_passed_over = false;
     double log_cost = 0;
   };
   std::map<std::vector<std::string>, Score> scores;
@@ -55,13 +57,15 @@ std::string choice_for_all(const SweepSummary& sweep) {
     if (!point.is_ok()) continue;
     Score& score = scores[point.values];
     ++score.workloads;
+    score.is_passed_over |= point.is_passed_over;
     score.log_cost += std::log(point.seconds * point.area_mm2);
   }
   std::erase_if(scores,
                 [&](const auto& each) { return each.second.workloads < sweep.workloads.size(); });
   if (scores.empty()) return "No point has figures for every workload.";
-  const auto best =
-      std::ranges::min_element(scores, {}, [](const auto& each) { return each.second.log_cost; });
+  const auto best = std::ranges::min_element(scores, {}, [](const auto& each) {
+    return std::tuple(each.second.is_passed_over, each.second.log_cost);
+  });
   return fmt::format(
       "For all {} workloads together, take {}: it gives the most speed for its area, by their "
       "geometric mean.",

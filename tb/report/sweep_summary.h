@@ -28,6 +28,9 @@ struct SweepPoint {
   std::map<std::string_view, double> accuracy;  ///< With values: its fields, and `clipped`.
   std::optional<uint32_t> float_stages;         ///< Of its array, if it has one.
   std::optional<double> float_clock_mhz;
+  /// Its floats miss their clock, and those of another point of its workload do not. So it is on no
+  /// front, and is never the choice.
+  bool is_passed_over = false;
 
   Peaks peaks() const { return {peak_tops, sparse_peak_tops, dtype, is_sparse}; }
   std::optional<double> accuracy_in(std::string_view field) const {

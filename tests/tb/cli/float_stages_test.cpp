@@ -90,13 +90,17 @@ TEST_F(Cli, RtlWithoutFloatStagesHasOneInRunsAndSignoffs) {
 }
 
 TEST_F(Cli, ASweepVariesTheStages) {
-  const std::string line = "sweep --gemm 32x32x500 --vary array.float_stages=1,2,8 ";
+  const std::string line =
+      "sweep --gemm 32x32x500 --vary array.float_stages=1,2,8 --set clock_mhz=950 ";
   const json floats = json_of(line + "--dtype fp16 --out out");
   EXPECT_EQ(floats["ok"], 3);
-  EXPECT_EQ(floats["front"][0]["float_stages"], 1);
+  ASSERT_EQ(floats["front"].size(), 1) << "fewer stages are quicker, and cannot be built";
+  EXPECT_EQ(floats["front"][0]["float_stages"], 8);
+  EXPECT_THAT(floats["choice"].get<std::string>(), HasSubstr("array.float_stages=8"));
+  EXPECT_EQ(json_of(line + "--dtype fp16 --set clock_mhz=9000")["front"][0]["float_stages"], 1);
   EXPECT_THAT(floats["warnings"].dump(), HasSubstr("2 of 3 points"));
   EXPECT_THAT(read("out/results.csv"),
-              AllOf(HasSubstr(",float_stages,float_clock_mhz\n"), HasSubstr(",8,1")));
+              AllOf(HasSubstr(",float_stages,float_clock_mhz\n"), HasSubstr(",8,")));
   EXPECT_THAT(json_of(line)["warnings"].dump(), Not(HasSubstr("clock")));
 }
 
