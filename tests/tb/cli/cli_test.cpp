@@ -136,12 +136,14 @@ TEST_F(Cli, ReportsWhatManyCoresShareAndWhatOffloadingCosts) {
 
 /// One tile of 32 x 32 x 64 in INT8, with every event counted by hand.
 TEST_F(Cli, EnergyAndAreaFollowTheCountersAndTheTable) {
-  const std::string gemm = "gemm 32 32 64 --set memory.kind=simple ";
+  const std::string table = " --set area.pe_um2=400 --set area.mma_mac_um2=300 ";
+  const std::string gemm = "gemm 32 32 64 --set memory.kind=simple" + table +
+                           "--set array.float_stages=5 --set area.pe_stage_um2=25 ";
   const nlohmann::json total = json_of(gemm)["total"];
   const nlohmann::json& parts = total["energy_pj_by_component"];
   const double operand_bytes = 2 * 32 * 64;
   const double sum_bytes = 32 * 32 * 4;
-  const double area = 1024 * 670e-6 * 2 + 64 * 2000e-6 + 0.875 + 0.1 + 1.25;
+  const double area = 1024 * (400e-6 + 4 * 25e-6 + 300e-6) + 64 * 2000e-6 + 0.875 + 0.1 + 1.25;
   EXPECT_NEAR(total["area_mm2"].get<double>(), area, 1e-9);
   EXPECT_NEAR(parts["macs"].get<double>(), 65536 * 0.1, 1e-6);
   EXPECT_NEAR(parts["sram"].get<double>(), 2 * (operand_bytes + sum_bytes) * 14 / 8, 1e-6);
@@ -155,9 +157,9 @@ TEST_F(Cli, EnergyAndAreaFollowTheCountersAndTheTable) {
 
   EXPECT_EQ(json_of(gemm + "--set energy.int8_mac_pj=2")["total"]["energy_pj_by_component"]["macs"],
             131072);
-  EXPECT_NEAR(json_of("info --set array.datapaths=int8")["area_mm2"].get<double>(),
-              area - 1024 * 670e-6 * 0.72, 1e-9);
-  expect_failure(2, gemm + "--set array.datapaths=int8 --dtype fp16", "array.datapaths is int8");
+  EXPECT_NEAR(json_of("info --set array.datapaths=int8 --set area.int8_pe_share=0.25" + table)["area_mm2"].get<double>(),
+              area - 1024 * 400e-6, 1e-9);
+  expect_failure(2, "gemm 32 32 64 --set array.datapaths=int8 --dtype fp16", "array.datapaths is int8");
 
   const nlohmann::json network = json_of("run mobilenetv2 --timing-only");
   sum = 0;

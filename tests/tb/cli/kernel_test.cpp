@@ -233,7 +233,7 @@ TEST_F(Cli, OccupancyGivesTheTextbookRows) {
 }
 
 TEST_F(Cli, AMissingUnitCostsNothingAndRunsNothing) {
-  const json with = json_of("gemm 64 64 64")["total"];
+  const json with = json_of("gemm 64 64 64 --set area.mma_mac_um2=670")["total"];
   const json without = json_of("gemm 64 64 64 --set mma.enabled=false")["total"];
   EXPECT_EQ(without["cycles"], with["cycles"]);
   EXPECT_NEAR(with["area_mm2"].get<double>() - without["area_mm2"].get<double>(), 1024 * 670e-6,

@@ -44,8 +44,10 @@ TEST_F(Cli, ASignoffGivesEachMarginAndWhatItTakesToRepeatIt) {
 TEST_F(Cli, AFigureAtItsLimitPasses) {
   folder.write("s.yaml",
                "checks: [{gemm: [1, 1, 1], min: {area_mm2: 3.72516}, max: {area_mm2: 3.72516}}]");
-  EXPECT_EQ(json_of("signoff s.yaml")["passed"], 1);
-  EXPECT_EQ(json_of("sweep --gemm 1x1x1 --vary cores=1 --max area_mm2=3.72516")["ok"], 1);
+  const std::string table =
+      " --set area.pe_um2=670 --set area.pe_stage_um2=0 --set area.mma_mac_um2=670";
+  EXPECT_EQ(json_of("signoff s.yaml" + table)["passed"], 1);
+  EXPECT_EQ(json_of("sweep --gemm 1x1x1 --vary cores=1 --max area_mm2=3.72516" + table)["ok"], 1);
 }
 
 TEST_F(Cli, AFloatingPointSignoffStatesWhatItAssumes) {

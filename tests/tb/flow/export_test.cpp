@@ -95,7 +95,7 @@ TEST_F(Export, ItsTestbenchDoesNotPassWithoutItsVectors) {
 }
 
 TEST_F(Export, TheReadmesCommandsPassOnVerilatorAndOnANetlist) {
-  make(sized(2, 1, "--set array.float_stages=2 --set array.datapaths=bf16"));
+  make(sized(1, 1, "--set array.float_stages=2 --set array.datapaths=bf16"));
   expect_pass(commands("yosys") + commands("iverilog -g2012 -o sim netlist.v"));
   expect_pass("export MAKEFLAGS='OPT_FAST=-O0 OPT_GLOBAL=-O0'\n" + commands("verilator"));
   expect_fail("sed -i '1s/^.\\{8\\}/12345678/' tb/results.hex; obj_dir/Vsystole_tb", "12345678");

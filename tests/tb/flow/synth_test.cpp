@@ -148,5 +148,16 @@ TEST_F(Synth, TheArraysNetlistPassesTheExportedTestbench) {
   EXPECT_THAT(finished.out, HasSubstr("PASS")) << finished.err;
 }
 
+TEST_F(Synth, ThePeOfTheDefaultDeviceMeetsItsClockOnAsap7) {
+  const auto cells = reference_data("asap7/asap7_rvt_tt.lib");
+  if (!cells) GTEST_SKIP() << "no reference data";
+  create_symlink(absolute(*cells), folder.path() / "asap7.lib");
+  const nlohmann::json result =
+      json_of("synth --liberty asap7.lib --set array.rows=1 --set array.cols=1");
+  EXPECT_EQ(result["meets_clock"], true);
+  EXPECT_GT(result["parameters"]["FloatStages"], 1);
+  EXPECT_THAT(result["warnings"], testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace systole::test
