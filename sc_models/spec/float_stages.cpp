@@ -9,8 +9,8 @@ namespace {
 /// Of a 2 × 2 array on ASAP7's cells, for 1 to 8 stages. `./dev synth --update` writes them.
 constexpr std::array<std::array<double, kMostFloatStages>, 3> kPeriodsPs{{
     {2119, 1151, 892, 871, 858, 871, 850, 905},  // all
-    {2119, 1151, 892, 871, 858, 871, 850, 905},  // fp16
-    {2119, 1151, 892, 871, 858, 871, 850, 905},  // bf16
+    {1940, 1124, 803, 874, 681, 644, 643, 643},  // fp16
+    {1892, 1088, 874, 906, 656, 582, 598, 582},  // bf16
 }};
 
 /// Mapping is a heuristic: at another size the same path comes out up to this much slower.

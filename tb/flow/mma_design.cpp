@@ -12,7 +12,7 @@ namespace systole {
 namespace {
 
 /// With its share of the queue of results; and for each block of its float datapaths.
-constexpr uint64_t kCellsOfLane = 60000;
+constexpr uint64_t kCellsOfLane = 83000;
 constexpr uint64_t kCellsOfBlock = 2500;
 
 constexpr std::string_view kMmaProtocol =
