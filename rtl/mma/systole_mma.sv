@@ -1,4 +1,4 @@
-// The MMA unit: Ways × Rows × Cols lanes, each of which adds a dot product of 256 bits a side to a
+// The MMA unit: Ways x Rows x Cols lanes, each of which adds a dot product of 256 bits a side to a
 // sum in every cycle. The defaults are the h100 profile at 1024 MACs a cycle.
 //
 // A beat gives each way a part of a fragment. Its results are on out_o PipelineCycles later, in
@@ -55,10 +55,10 @@ module systole_mma #(
   localparam int SumsBits = Lanes * 32;
 
   // Every datapath has as many registers as the longest can use.
-  localparam int WideSteps =
-      systole_mma_pkg::float_steps(16, BlockLength > 0 ? BlockLength : 16, 0);
-  localparam int Fp8Steps =
-      systole_mma_pkg::float_steps(32, Fp8BlockLength > 0 ? Fp8BlockLength : 32, Fp8AddsLate);
+  localparam int WideBlocks = BlockLength == 0 ? 0 : 16 / BlockLength;
+  localparam int Fp8Blocks = Fp8BlockLength == 0 ? 0 : 32 / Fp8BlockLength;
+  localparam int WideSteps = systole_mma_pkg::float_steps(WideBlocks, BlockLength, 0);
+  localparam int Fp8Steps = systole_mma_pkg::float_steps(Fp8Blocks, Fp8BlockLength, Fp8AddsLate);
   localparam int FloatSteps = WideSteps > Fp8Steps ? WideSteps : Fp8Steps;
   localparam int IntegerSteps = systole_mma_pkg::IntegerSteps;
   localparam int Steps = FloatSteps > IntegerSteps ? FloatSteps : IntegerSteps;
@@ -85,11 +85,11 @@ module systole_mma #(
     end
 
     assign is_integer = dtype == systole_mma_pkg::Int8 || dtype == systole_mma_pkg::Int4;
-    assign is_wide = BlockLength > 0 && (dtype == systole_mma_pkg::Fp16 ||
-                                         (dtype == systole_mma_pkg::Bf16 && HasBf16 != 0) ||
-                                         (dtype == systole_mma_pkg::Tf32 && Tf32BlockLength > 0));
-    assign is_fp8 = Fp8BlockLength > 0 && (dtype == systole_mma_pkg::E4m3 ||
-                                           dtype == systole_mma_pkg::E5m2);
+    assign is_wide = BlockLength != 0 && (dtype == systole_mma_pkg::Fp16 ||
+                                          (dtype == systole_mma_pkg::Bf16 && HasBf16 != 0) ||
+                                          (dtype == systole_mma_pkg::Tf32 && Tf32BlockLength != 0));
+    assign is_fp8 = Fp8BlockLength != 0 && (dtype == systole_mma_pkg::E4m3 ||
+                                            dtype == systole_mma_pkg::E5m2);
     assign type_is_built[way] = is_integer || is_wide || is_fp8;
 
     systole_mma_integer #(
@@ -107,7 +107,7 @@ module systole_mma #(
         .d_o(integer_sums)
     );
 
-    if (BlockLength > 0) begin : g_wide
+    if (BlockLength != 0) begin : g_wide
       systole_mma_float #(
           .Rows(Rows),
           .Cols(Cols),
@@ -133,7 +133,7 @@ module systole_mma #(
     end
 
     // No FP8 product comes near Emin.
-    if (Fp8BlockLength > 0) begin : g_fp8
+    if (Fp8BlockLength != 0) begin : g_fp8
       systole_mma_float #(
           .Rows(Rows),
           .Cols(Cols),
@@ -182,7 +182,9 @@ module systole_mma #(
       .Rows(Rows),
       .Cols(Cols),
       .Ways(Ways),
-      .PipelineCycles(PipelineCycles)
+      .PipelineCycles(PipelineCycles),
+      .Steps(Steps),
+      .Registers(Registers)
   ) i_checker (
       .clk_i,
       .rst_ni,

@@ -64,8 +64,8 @@ module systole_mma_adder #(
                                            input int fraction_bits, input logic [8:0] distance);
     logic [CutBits-1:0] placed, magnitude;
     logic sticky;
-    placed = CutBits'(fraction_bits > KeptBits ? 64'(significand) >> fraction_bits - KeptBits
-                                               : 64'(significand) << KeptBits - fraction_bits);
+    // By way of a point at bit 62, so that neither distance is ever negative.
+    placed = CutBits'(64'(significand) << 62 - fraction_bits >> 62 - KeptBits);
     sticky = Ieee != 0 && (placed & ~({CutBits{1'b1}} << distance)) != '0;
     magnitude = placed >> distance | CutBits'(sticky);
     cut = {sign, magnitude ^ {CutBits{sign}}};
@@ -115,7 +115,7 @@ module systole_mma_adder #(
       sum = '0;
       for (int t = group * GroupTerms; t < (group + 1) * GroupTerms && t <= Terms; t++) begin
         {sign, bits} = terms[t*(1+CutBits)+:1+CutBits];
-        sum = sum + {{SumBits - CutBits{sign}}, bits} + SumBits'(sign);
+        sum = sum + SumBits'($signed({sign, bits})) + SumBits'(sign);
       end
       sums[group*SumBits+:SumBits] = sum;
     end
@@ -149,21 +149,21 @@ module systole_mma_adder #(
   endfunction
 
   // Gives {infinities, sign, room, shift, magnitude}. A shift by `room` reaches the subnormals'
-  // exponent, so a one is planted there to stop the count.
+  // exponent, so ones are planted from there on to stop the count.
   function automatic logic [CountedBits-1:0] count(input logic [TotalBits-1:0] summed);
     logic [1:0] infinities;
     logic all_are_negative, is_negative;
     logic [8:0] exponent, room;
-    logic [SumBits-2:0] bits, magnitude, stop;
+    logic [SumBits-2:0] bits, magnitude, stopped;
     {infinities, all_are_negative, exponent, is_negative, bits} = summed;
     magnitude = is_negative ? -bits : bits;
     room = exponent - 9'(SubnormalExponent - TopBit);
-    stop = {1'b1, {SumBits - 2{1'b0}}} >> room;
+    stopped = magnitude | {SumBits - 1{1'b1}} >> room;
     count = {
       infinities,
       is_negative || all_are_negative,
       room,
-      leading_zeros({magnitude | stop, {65 - SumBits{1'b0}}}),
+      leading_zeros(64'(stopped) << 65 - SumBits),
       magnitude
     };
   endfunction
@@ -204,7 +204,11 @@ module systole_mma_adder #(
             align(block_i[l*BlockBits+:BlockBits], c_i[l*32+:32]);
     end
   end
-  systole_mma_stage #(Lanes, Lanes * AlignedBits, AlignCycles) i_aligned (
+  systole_mma_stage #(
+      .Lanes(Lanes),
+      .Width(Lanes * AlignedBits),
+      .Cycles(AlignCycles)
+  ) i_aligned (
       .clk_i,
       .valid_i,
       .data_i(aligned_d),
@@ -219,7 +223,11 @@ module systole_mma_adder #(
         gathered_d[l*GatheredBits+:GatheredBits] = gather(aligned_q[l*AlignedBits+:AlignedBits]);
     end
   end
-  systole_mma_stage #(Lanes, Lanes * GatheredBits, GatherCycles) i_gathered (
+  systole_mma_stage #(
+      .Lanes(Lanes),
+      .Width(Lanes * GatheredBits),
+      .Cycles(GatherCycles)
+  ) i_gathered (
       .clk_i,
       .valid_i(aligned_valid),
       .data_i(gathered_d),
@@ -234,7 +242,11 @@ module systole_mma_adder #(
         total_d[l*TotalBits+:TotalBits] = total(gathered_q[l*GatheredBits+:GatheredBits]);
     end
   end
-  systole_mma_stage #(Lanes, Lanes * TotalBits, TotalCycles) i_total (
+  systole_mma_stage #(
+      .Lanes(Lanes),
+      .Width(Lanes * TotalBits),
+      .Cycles(TotalCycles)
+  ) i_total (
       .clk_i,
       .valid_i(gathered_valid),
       .data_i(total_d),
@@ -249,7 +261,11 @@ module systole_mma_adder #(
         counted_d[l*CountedBits+:CountedBits] = count(total_q[l*TotalBits+:TotalBits]);
     end
   end
-  systole_mma_stage #(Lanes, Lanes * CountedBits, CountCycles) i_counted (
+  systole_mma_stage #(
+      .Lanes(Lanes),
+      .Width(Lanes * CountedBits),
+      .Cycles(CountCycles)
+  ) i_counted (
       .clk_i,
       .valid_i(total_valid),
       .data_i(counted_d),
@@ -259,7 +275,14 @@ module systole_mma_adder #(
 
   if (PassesOn != 0) begin : g_pass_on
     localparam int Cycles = AlignCycles + GatherCycles + TotalCycles + CountCycles;
-    systole_mma_delay #(Lanes * 32, Cycles) i_passed (.clk_i, .data_i(c_i), .data_o(passed_q));
+    systole_mma_delay #(
+        .Width(Lanes * 32),
+        .Cycles(Cycles)
+    ) i_passed (
+        .clk_i,
+        .data_i(c_i),
+        .data_o(passed_q)
+    );
   end else begin : g_give_zero
     assign passed_q = '0;
   end
@@ -270,6 +293,13 @@ module systole_mma_adder #(
       if (counted_valid[l]) rounded_d[l*32+:32] = round(counted_q[l*CountedBits+:CountedBits]);
     end
   end
-  systole_mma_delay #(Lanes * 32, RoundCycles) i_rounded (.clk_i, .data_i(rounded_d), .data_o(d_o));
+  systole_mma_delay #(
+      .Width(Lanes * 32),
+      .Cycles(RoundCycles)
+  ) i_rounded (
+      .clk_i,
+      .data_i(rounded_d),
+      .data_o(d_o)
+  );
 
 endmodule

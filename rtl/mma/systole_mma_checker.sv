@@ -7,7 +7,9 @@ module systole_mma_checker #(
     parameter int Rows = 8,
     parameter int Cols = 8,
     parameter int Ways = 1,
-    parameter int PipelineCycles = 16
+    parameter int PipelineCycles = 16,
+    parameter int Steps = 12,
+    parameter int Registers = 12
 ) (
     input logic                         clk_i,
     input logic                         rst_ni,
@@ -31,6 +33,15 @@ module systole_mma_checker #(
       default: depth_of = 7'd32;
     endcase
   endfunction
+
+  localparam int MostStepsACycle = (Steps + Registers) / (Registers + 1);
+
+  initial begin : registers_are_spread_evenly
+    for (int step = MostStepsACycle; step < Steps; step++) begin
+      assert (systole_mma_pkg::registers_before(step, Steps, Registers) >
+              systole_mma_pkg::registers_before(step - MostStepsACycle, Steps, Registers));
+    end
+  end
 
   int owed_q;
   logic out_waited_q;

@@ -37,7 +37,7 @@ module systole_mma_float #(
   // then lie below that.
   localparam int IeeeKeptBits = 2 * FractionBits + 26;
 
-  localparam int Steps = systole_mma_pkg::float_steps(Depth, BlockLength, AddsLate);
+  localparam int Steps = systole_mma_pkg::float_steps(Blocks, BlockLength, AddsLate);
   localparam int AdderSteps = systole_mma_pkg::adder_steps(BlockLength);
   localparam int ChainEnd = 3 + Blocks * AdderSteps;
   localparam int CyclesToChain = systole_mma_pkg::registers_before(3, Steps, Registers);
@@ -53,7 +53,7 @@ module systole_mma_float #(
       .IsFp8(IsFp8),
       .BlockLength(BlockLength),
       .Tf32BlockLength(Tf32BlockLength),
-      .AsFp16(AddsLate)
+      .DealsPairs(AddsLate)
   ) i_unpack (
       .valid_i(|valid_i),
       .dtype_i,
@@ -77,7 +77,11 @@ module systole_mma_float #(
       assign c = g_block[block-1].d;
     end
 
-    systole_mma_stage #(Lanes, OperandsBits, Wait) i_operands (
+    systole_mma_stage #(
+        .Lanes(Lanes),
+        .Width(OperandsBits),
+        .Cycles(Wait)
+    ) i_operands (
         .clk_i,
         .valid_i(block_is_used[block] ? valid_i : '0),
         .data_i (operands[block*OperandsBits+:OperandsBits]),
@@ -121,6 +125,7 @@ module systole_mma_float #(
   end
 
   if (AddsLate != 0) begin : g_add_late
+    localparam int LateKeptBits = 23 + 3;  // Guard, round and sticky.
     localparam int LateBits = 2 + 8 + 1 + 8 + 25;
     logic [Lanes-1:0] valid_q;
     logic [Lanes*32-1:0] c_q, chained;
@@ -142,18 +147,27 @@ module systole_mma_float #(
     always @* begin
       for (int l = 0; l < Lanes; l++) late[l*LateBits+:LateBits] = as_block(chained[l*32+:32]);
     end
-    systole_mma_stage #(Lanes, Lanes * 32, CyclesToChainEnd) i_c (
+    systole_mma_delay #(
+        .Width(Lanes),
+        .Cycles(CyclesToChainEnd)
+    ) i_valid (
         .clk_i,
-        .valid_i,
+        .data_i(valid_i),
+        .data_o(valid_q)
+    );
+    systole_mma_delay #(
+        .Width(Lanes * 32),
+        .Cycles(CyclesToChainEnd)
+    ) i_c (
+        .clk_i,
         .data_i(c_i),
-        .valid_o(valid_q),
         .data_o(c_q)
     );
     systole_mma_adder #(
         .Lanes(Lanes),
         .ExponentBits(8),
         .FractionBits(23),
-        .KeptBits(26),
+        .KeptBits(LateKeptBits),
         .RoundsToNearest(1),
         .Ieee(1),
         .Cuts(systole_mma_pkg::cuts_from(ChainEnd, Steps, Registers))
@@ -165,11 +179,21 @@ module systole_mma_float #(
         .d_o(result)
     );
   end else begin : g_add_first
-    systole_mma_delay #(Lanes * 32, CyclesToChain) i_c (.clk_i, .data_i(c_i), .data_o(first_c));
+    systole_mma_delay #(
+        .Width(Lanes * 32),
+        .Cycles(CyclesToChain)
+    ) i_c (
+        .clk_i,
+        .data_i(c_i),
+        .data_o(first_c)
+    );
     assign result = g_block[Blocks-1].d;
   end
 
-  systole_mma_delay #(Lanes * 32, Registers - CyclesToEnd) i_rest (
+  systole_mma_delay #(
+      .Width(Lanes * 32),
+      .Cycles(Registers - CyclesToEnd)
+  ) i_rest (
       .clk_i,
       .data_i(result),
       .data_o(d_o)

@@ -92,23 +92,39 @@ module systole_mma_integer #(
     for (int nibble = 0; nibble < 64; nibble++)
       is_used[nibble*4+:4] = {4{valid_i != '0 && 7'(is_int4_i ? nibble : nibble / 2) < depth_i}};
   end
-  systole_mma_stage #(Lanes, (Rows + Cols) * VectorBits, CyclesToMultiply) i_vectors (
+  systole_mma_stage #(
+      .Lanes(Lanes),
+      .Width((Rows + Cols) * VectorBits),
+      .Cycles(CyclesToMultiply)
+  ) i_vectors (
       .clk_i,
       .valid_i,
       .data_i(vectors_i & {Rows + Cols{is_used}}),
       .valid_o(vectors_valid),
       .data_o(vectors_q)
   );
-  systole_mma_delay #(1, CyclesToMultiply) i_multiplies (
+  systole_mma_delay #(
+      .Width(1),
+      .Cycles(CyclesToMultiply)
+  ) i_multiplies (
       .clk_i,
       .data_i(is_int4_i),
       .data_o(multiplies_int4)
   );
-  systole_mma_stage #(2, Lanes * 32, CyclesToTotal) i_c (
+  systole_mma_delay #(
+      .Width(2),
+      .Cycles(CyclesToTotal)
+  ) i_totals (
       .clk_i,
-      .valid_i({is_int4_i, float_sums_i}),
+      .data_i({is_int4_i, float_sums_i}),
+      .data_o({totals_int4, totals_floats})
+  );
+  systole_mma_delay #(
+      .Width(Lanes * 32),
+      .Cycles(CyclesToTotal)
+  ) i_c (
+      .clk_i,
       .data_i(c_i),
-      .valid_o({totals_int4, totals_floats}),
       .data_o(c_q)
   );
 
@@ -123,7 +139,11 @@ module systole_mma_integer #(
         );
     end
   end
-  systole_mma_stage #(Lanes, Lanes * ProductsBits, Cuts / 2 % 2) i_products (
+  systole_mma_stage #(
+      .Lanes(Lanes),
+      .Width(Lanes * ProductsBits),
+      .Cycles(Cuts / 2 % 2)
+  ) i_products (
       .clk_i,
       .valid_i(vectors_valid),
       .data_i(products_d),
@@ -138,7 +158,11 @@ module systole_mma_integer #(
         quarters_d[l*SumsBits+:SumsBits] = add_eights(products_q[l*ProductsBits+:ProductsBits]);
     end
   end
-  systole_mma_stage #(Lanes, Lanes * SumsBits, Cuts / 4 % 2) i_quarters (
+  systole_mma_stage #(
+      .Lanes(Lanes),
+      .Width(Lanes * SumsBits),
+      .Cycles(Cuts / 4 % 2)
+  ) i_quarters (
       .clk_i,
       .valid_i(products_valid),
       .data_i(quarters_d),
@@ -155,7 +179,10 @@ module systole_mma_integer #(
             add_quarters(c_q[l*32+:32], {4{!totals_floats}}, quarters_q[l*SumsBits+:SumsBits]);
     end
   end
-  systole_mma_delay #(Lanes * 32, Cuts / 8 % 2) i_total (
+  systole_mma_delay #(
+      .Width(Lanes * 32),
+      .Cycles(Cuts / 8 % 2)
+  ) i_total (
       .clk_i,
       .data_i(total_d),
       .data_o(total_q)
@@ -164,8 +191,7 @@ module systole_mma_integer #(
   // INT8's 32 products make one block, and INT4's 64 make two.
   for (genvar block = 0; block < 2; block++) begin : g_block
     localparam int First = 4 + 4 * block;
-    localparam int Wait =
-        systole_mma_pkg::registers_before(First, Steps, Registers) - CyclesToTotal;
+    localparam int CyclesToFirst = systole_mma_pkg::registers_before(First, Steps, Registers);
     logic [3:0] chosen;
     logic [Lanes-1:0] valid_d, valid_q;
     logic [Lanes*BlockBits-1:0] block_d, block_q;
@@ -189,7 +215,11 @@ module systole_mma_integer #(
               as_block(21'(add_quarters('0, chosen, quarters_q[l*SumsBits+:SumsBits])));
       end
     end
-    systole_mma_stage #(Lanes, Lanes * BlockBits, Wait) i_block (
+    systole_mma_stage #(
+        .Lanes(Lanes),
+        .Width(Lanes * BlockBits),
+        .Cycles(CyclesToFirst - CyclesToTotal)
+    ) i_block (
         .clk_i,
         .valid_i(valid_d),
         .data_i(block_d),
@@ -216,7 +246,10 @@ module systole_mma_integer #(
     );
   end
 
-  systole_mma_delay #(Lanes * 32, Registers - CyclesToEnd) i_rest (
+  systole_mma_delay #(
+      .Width(Lanes * 32),
+      .Cycles(Registers - CyclesToEnd)
+  ) i_rest (
       .clk_i,
       .data_i(g_block[1].d),
       .data_o(d_o)

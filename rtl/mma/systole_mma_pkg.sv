@@ -16,14 +16,16 @@ package systole_mma_pkg;
   // Coverage waiver: these functions run only as the design is elaborated.
   // verilator coverage_off
 
-  // A datapath is a row of steps, each short enough for a cycle. These many add a block's terms.
+  // A datapath is a row of steps, each short enough for a cycle. An adder aligns, adds, counts
+  // leading zeros and rounds. That of a long block adds in two steps.
+  localparam int ShortAdderSteps = 4;
   function automatic int adder_steps(input int terms);
-    adder_steps = terms > 8 ? 5 : 4;
+    adder_steps = terms < 16 ? ShortAdderSteps : ShortAdderSteps + 1;
   endfunction
 
   // Three to unpack, multiply and compare, then an adder for each block, and one for a late c.
-  function automatic int float_steps(input int depth, input int block_length, input int adds_late);
-    float_steps = 3 + depth / block_length * adder_steps(block_length) + adds_late * adder_steps(1);
+  function automatic int float_steps(input int blocks, input int block_length, input int adds_late);
+    float_steps = 3 + blocks * adder_steps(block_length) + adds_late * ShortAdderSteps;
   endfunction
 
   // Four to the integer sum, then two adders for those that go into FP32.

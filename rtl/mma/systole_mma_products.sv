@@ -83,7 +83,11 @@ module systole_mma_products #(
         );
     end
   end
-  systole_mma_stage #(Lanes, Lanes * ProductsBits, Cuts % 2) i_products (
+  systole_mma_stage #(
+      .Lanes(Lanes),
+      .Width(Lanes * ProductsBits),
+      .Cycles(Cuts % 2)
+  ) i_products (
       .clk_i,
       .valid_i,
       .data_i(products_d),
@@ -98,7 +102,11 @@ module systole_mma_products #(
         block_d[l*BlockBits+:BlockBits] = compare(products_q[l*ProductsBits+:ProductsBits]);
     end
   end
-  systole_mma_stage #(Lanes, Lanes * BlockBits, Cuts / 2 % 2) i_block (
+  systole_mma_stage #(
+      .Lanes(Lanes),
+      .Width(Lanes * BlockBits),
+      .Cycles(Cuts / 2 % 2)
+  ) i_block (
       .clk_i,
       .valid_i(products_valid),
       .data_i(block_d),

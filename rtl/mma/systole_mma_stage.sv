@@ -1,4 +1,7 @@
-// Delays data together with the bits that say which lanes are at work on it.
+// Delays data together with the bits that say which lanes are at work on it. Idle steps give zeros,
+// so the datapaths of the types that are not in use hold still.
+//
+// verilator lint_off WIDTHCONCAT
 module systole_mma_stage #(
     parameter int Lanes  = 1,
     parameter int Width  = 1,
@@ -11,7 +14,31 @@ module systole_mma_stage #(
     output logic [Width-1:0] data_o
 );
 
-  systole_mma_delay #(Lanes, Cycles) i_valid (.clk_i, .data_i(valid_i), .data_o(valid_o));
-  systole_mma_delay #(Width, Cycles) i_data (.clk_i, .data_i, .data_o);
+  systole_mma_delay #(
+      .Width(Lanes),
+      .Cycles(Cycles)
+  ) i_valid (
+      .clk_i,
+      .data_i(valid_i),
+      .data_o(valid_o)
+  );
+  systole_mma_delay #(
+      .Width(Width),
+      .Cycles(Cycles)
+  ) i_data (
+      .clk_i,
+      .data_i,
+      .data_o
+  );
+
+`ifndef SYNTHESIS
+  // verilator coverage_off
+  always @(posedge clk_i) begin
+    if (valid_i === '0) begin : idle_steps_give_zeros
+      assert (data_i == '0);
+    end
+  end
+  // verilator coverage_on
+`endif
 
 endmodule

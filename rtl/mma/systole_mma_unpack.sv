@@ -7,8 +7,7 @@ module systole_mma_unpack #(
     parameter int IsFp8 = 0,
     parameter int BlockLength = 16,
     parameter int Tf32BlockLength = 8,
-    // FP8 goes as if it were FP16, and pairs of it go to two blocks in turn.
-    parameter int AsFp16 = 0,
+    parameter int DealsPairs = 0,  // Pairs of operands go to two blocks in turn.
     localparam int VectorBits = systole_mma_pkg::VectorBits,
     localparam int Depth = IsFp8 != 0 ? 32 : 16,
     localparam int OperandBits = IsFp8 != 0 ? 3 + 5 + 4 : 3 + 8 + 11
@@ -21,16 +20,15 @@ module systole_mma_unpack #(
     output logic [Vectors*Depth*OperandBits-1:0] operands_o
 );
 
-  // A number is {sign, field, fraction} with as many bits as TF32. `rebias` leads from its
-  // format's bias to the datapath's.
-  function automatic logic [21:0] unpack(input logic [18:0] number, input logic [7:0] special_field,
-                                         input logic [7:0] rebias);
-    logic sign, is_normal, is_special;
+  // A magnitude is {field, fraction}, with as many bits as TF32's. `rebias` leads from its format's
+  // bias to the datapath's.
+  function automatic logic [21:0] unpack(input logic sign, input logic [17:0] magnitude,
+                                         input logic is_special, input logic [7:0] rebias);
+    logic is_normal;
     logic [7:0] field;
     logic [9:0] fraction;
-    {sign, field, fraction} = number;
+    {field, fraction} = magnitude;
     is_normal = field != '0;
-    is_special = field == special_field;
     unpack = {
       is_special && fraction != '0,
       is_special && fraction == '0,
@@ -44,28 +42,28 @@ module systole_mma_unpack #(
   function automatic logic [21:0] unpack_wide(input logic [3:0] dtype, input logic [15:0] half,
                                               input logic [18:0] tf32);
     logic sign;
-    logic [14:0] magnitude;
-    {sign, magnitude} = half;
-    if (dtype == systole_mma_pkg::Fp16)
-      unpack_wide = unpack({sign, 3'd0, magnitude}, 8'd31, 8'd112);
-    else unpack_wide = unpack(dtype == systole_mma_pkg::Bf16 ? {half, 3'd0} : tf32, 8'd255, 8'd0);
+    logic [14:0] fp16;
+    logic [17:0] magnitude;
+    if (dtype == systole_mma_pkg::Fp16) begin
+      {sign, fp16} = half;
+      unpack_wide  = unpack(sign, 18'(fp16), fp16 >= 15'h7C00, 8'd112);
+    end else begin
+      {sign, magnitude} = dtype == systole_mma_pkg::Bf16 ? {half, 3'd0} : tf32;
+      unpack_wide = unpack(sign, magnitude, magnitude >= 18'h3FC00, 8'd0);
+    end
   endfunction
 
+  // b200 makes normal FP16 of E4M3's subnormals. That changes no bit: where a product of one has
+  // the largest exponent, all terms are whole multiples of 2^-18, and 25 bits reach below that.
   function automatic logic [11:0] unpack_fp8(input logic [3:0] dtype, input logic [7:0] bits);
     logic sign;
     logic [6:0] magnitude;
     logic [21:0] operand;
-    logic [1:0] shift;
     {sign, magnitude} = bits;
-    shift = 2'd0;
-    if (dtype == systole_mma_pkg::E5m2) begin
-      operand = unpack({sign, 3'd0, magnitude, 8'd0}, 8'd31, 8'd0);
-    end else begin
-      // Its top field is special only in NaN, and FP16 has room to normalise its subnormals.
-      operand = unpack({sign, 4'd0, magnitude, 7'd0}, magnitude == '1 ? 8'd15 : 8'd16, 8'd8);
-      if (AsFp16 != 0 && magnitude < 8) shift = magnitude > 3 ? 2'd1 : magnitude > 1 ? 2'd2 : 2'd3;
-    end
-    unpack_fp8 = {3'(operand >> 19), 5'(operand >> 11) - 5'(shift), 4'(operand >> 7) << shift};
+    if (dtype == systole_mma_pkg::E5m2)
+      operand = unpack(sign, 18'(magnitude) << 8, magnitude >= 7'h7C, 8'd0);
+    else operand = unpack(sign, 18'(magnitude) << 7, magnitude == '1, 8'd8);
+    unpack_fp8 = {3'(operand >> 19), 5'(operand >> 11), 4'(operand >> 7)};
   endfunction
 
   // The k that a multiplier takes, or one past any depth if it has none.
@@ -73,7 +71,7 @@ module systole_mma_unpack #(
     int block, term;
     block = place / BlockLength;
     term  = place % BlockLength;
-    if (AsFp16 != 0) k_of = term / 2 * 4 + block * 2 + term % 2;
+    if (DealsPairs != 0) k_of = term / 2 * 4 + block * 2 + term % 2;
     else if (!is_tf32) k_of = place;
     else k_of = term < Tf32BlockLength ? block * Tf32BlockLength + term : 64;
   endfunction

@@ -132,10 +132,16 @@ int draw_floats(Random& random, MmaValues values, MmaPart& part) {
 
 void draw_hard_integers(Random& random, MmaPart& part) {
   const uint32_t least = 1U << (info(part.dtype).bits - 1);
+  if (random.one_in(3)) {  // Sums of about one, beside which most bits of an FP32 c are cut.
+    for (auto* side : {&part.a, &part.b}) {
+      for (MmaVector& vector : *side) vector = {static_cast<uint8_t>(random.between(1, 3))};
+    }
+    return;
+  }
   const uint32_t change_percent = random.among({0U, 5U, 100U});
   for (auto* side : {&part.a, &part.b}) {
     for (MmaVector& vector : *side) {
-      const uint32_t usual = random.among({least, least, least - 1, 0U});
+      const uint32_t usual = random.among({least, least, least - 1, 0U, 0U});
       for (size_t k = 0; k < part.depth; ++k) {
         const uint32_t other = random.among({least, least - 1, 0U, 1U, 2 * least - 1});
         set_element(vector, part.dtype, k, random.percent(change_percent) ? other : usual);
@@ -156,7 +162,9 @@ uint32_t draw_hard_float_sum(Random& random, uint32_t products, int field) {
                        kSumFields.finite(sign, field + signed_between(random, -50, 50), fraction),
                        kSumFields.finite(sign, own_field + signed_between(random, 1, 26), fraction),
                        kSumFields.finite(sign, own_field - signed_between(random, 1, 26), fraction),
-                       kSumFields.finite(sign, 254, fraction)});
+                       kSumFields.finite(sign, own_field + random.among({-24, -24, -25, 23, 24}), fraction),
+ kSumFields.finite(sign, own_field - 24, random.between(0, 3)),  // At or just off a tie.
+ kSumFields.finite(sign, 254, fraction)});
 }
 
 }  // namespace
