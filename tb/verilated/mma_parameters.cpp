@@ -85,9 +85,9 @@ RtlTop MmaParameters::top() const {
     top.port_bits[port] = 1;
   }
   top.traced_bits = std::max(top.port_bits.at("a_i"), top.port_bits.at("c_i"));
-  top.multipliers = ways * shape.lanes() * (kVectorBits / 16);
   top.toggled_bits = 64;  // A counter for each bit of the datapaths would take minutes to build.
-  // Loops over lanes and words stay loops, so a build is the same size at any rate.
+  // Loops over lanes and words stay loops, so a build is the same size at any rate. It states no
+  // `multipliers`, since neither its memory nor its best optimisation depends on them.
   top.verilator_flags = {"--unroll-stmts", "1", "--expand-limit", "4"};
   return top;
 }
