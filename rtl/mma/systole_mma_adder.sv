@@ -176,17 +176,17 @@ module systole_mma_adder #(
     logic [SumBits-2:0] magnitude;
     logic [ResultBits-1:0] fraction;
     logic [61-ResultBits:0] rest;
-    logic [30:0] result;
+    logic [30:0] rounded;
     {infinities, sign, room, shift, magnitude} = counted;
     {is_normal, fraction, half, rest} = {magnitude << shift, {65 - SumBits{1'b0}}};
     field = is_normal ? room - 9'(shift) + 9'd1 : '0;
     rounds_up = RoundsToNearest != 0 && half && (1'(fraction) || rest != '0);
     // A carry out of the fraction adds itself to the exponent.
-    result = (31'({8'(field), fraction}) + 31'(rounds_up)) << 23 - ResultBits;
+    rounded = (31'({8'(field), fraction}) + 31'(rounds_up)) << 23 - ResultBits;
     if (infinities == 2'b11) round = Nan;
     else if (infinities != 2'b00) round = {infinities == 2'b01, Infinity};
     else if (field >= 9'd255) round = {sign, Infinity};
-    else round = {sign && (Ieee != 0 || result != '0), result};
+    else round = {sign && (Ieee != 0 || rounded != '0), rounded};
   endfunction
 
   logic [Lanes-1:0] aligned_valid, gathered_valid, total_valid, counted_valid;
