@@ -9,8 +9,8 @@ namespace systole {
 namespace {
 
 /// As kernels take them: aligned, and INT4 in bytes.
-struct alignas(uint32_t) Elements : std::array<uint8_t, 2 * sizeof(MmaVector)> {
-  Elements(const MmaVector& vector, DType dtype) : array{} {
+struct alignas(uint32_t) KernelVector : std::array<uint8_t, 2 * sizeof(MmaVector)> {
+  KernelVector(const MmaVector& vector, DType dtype) : array{} {
     std::memcpy(data(), vector.data(), vector.size());
     if (is_packed(dtype)) unpack_nibbles(data(), 0, size(), data());
   }
@@ -18,8 +18,8 @@ struct alignas(uint32_t) Elements : std::array<uint8_t, 2 * sizeof(MmaVector)> {
 
 uint32_t dot_product(const MmaPart& part, size_t row, size_t col, const MmaArithmetic& profile) {
   const DType sum_dtype = part.float_sums ? DType::fp32 : sum_type(part.dtype);
-  const Elements a(part.a[row], part.dtype);
-  const Elements b(part.b[col], part.dtype);
+  const KernelVector a(part.a[row], part.dtype);
+  const KernelVector b(part.b[col], part.dtype);
   uint32_t sum = part.c[row * part.b.size() + col];
   mma_scalar(mma_datapath(profile, part.dtype, sum_dtype).value(), {.dtype = part.dtype,
                                                                     .m = 1,
