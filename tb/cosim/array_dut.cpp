@@ -70,7 +70,9 @@ std::optional<int64_t> ArrayDut::latency_cycles(const std::filesystem::path& bui
                            }};
   PeArray model(parameters.rows, parameters.cols, parameters.float_stages);
   const auto due = run_testbench(model, parameters, comparison, lone_tile, 1).first_result_cycle;
-  const RtlRun quiet{.name = name(), .on_warning = [](const std::string&) {}};
+  RtlRun quiet;
+  quiet.name = name();
+  quiet.on_warning = [](const std::string&) {};
   const auto came = run_stimulus(built, lone_tile, quiet).first_result_cycle;
   if (!came || !due) return std::nullopt;
   return static_cast<int64_t>(*came) - static_cast<int64_t>(*due);

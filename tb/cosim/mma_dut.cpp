@@ -77,7 +77,9 @@ std::optional<int64_t> MmaDut::latency_cycles(const std::filesystem::path& built
   if (!is_black_box) return std::nullopt;
   MmaStimulus lone_beat = mma_gemm_stimulus(parameters, {1, 1, 1}, {Unit::mma, dtype});
   lone_beat.beats = 1;
-  const RtlRun quiet{.name = name(), .on_warning = [](const std::string&) {}};
+  RtlRun quiet;
+  quiet.name = name();
+  quiet.on_warning = [](const std::string&) {};
   const auto came = run_stimulus(built, lone_beat, quiet).first_result_cycle;
   if (!came) return std::nullopt;
   return static_cast<int64_t>(*came) - parameters.pipeline_cycles;
