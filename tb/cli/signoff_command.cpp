@@ -11,7 +11,10 @@ namespace {
 
 std::string hash_of(const RtlSources& sources) {
   Fingerprint print;
-  for (const auto& [name, text] : sources.files) print.add(name).add(text);
+  for (const char* part : {"array", "mma"}) {  // A user's folder holds both.
+    const RtlSources own = sources.folder.empty() ? load_rtl({}, part) : sources;
+    for (const auto& [name, text] : own.files) print.add(name).add(text);
+  }
   return print.hex();
 }
 
@@ -51,8 +54,14 @@ class SignoffCommand final : public Subcommand {
     Outputs outputs(out_folder_, {"result.json", "junit.xml"}, journal.inputs());
 
     report.results = in_context(spec_, [&] { return run_signoff(spec, spec.rtl_folder, journal); });
-    if (spec.regression)
+    if (spec.regression) {
       report.regressions = run_regressions(*spec.regression, sources, program_, journal);
+      if (spec.regression->plans.front().is_black_box && !spec.rtl_folder.empty()) {
+        journal.warn(
+            {"a black-box regression checks no timing, so the limits and the clock are "
+             "the model's; only a check with `rtl` holds your RTL to its cycles"});
+      }
+    }
 
     if (outputs.has_folder())
       outputs.add_to_folder("junit.xml", signoff_junit(report, journal.warnings()));

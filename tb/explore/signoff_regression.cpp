@@ -14,33 +14,31 @@ namespace {
 std::string designs_of(const PlanChoices& plan) {
   if (plan.array) return "the device's " + plan.array->name();
   if (plan.mma) return "the device's " + plan.mma->name();
-  return plan.engine == Unit::array ? "the usual arrays" : "the usual arrays and MMA units";
+  if (!plan.engine) return "the usual arrays and MMA units";
+  return plan.engine == Unit::array ? "the usual arrays" : "the usual MMA units";
 }
 
-std::vector<PlanChoices> plans_for(const std::vector<DeviceConfig>& devices,
+std::vector<PlanChoices> plans_for(const std::vector<CheckedEngine>& engines,
                                    const std::string& rtl_folder, const PlanChoices& choices) {
   std::vector<PlanChoices> plans;
-  for (const DeviceConfig& device : devices) {
+  for (const auto& [device, unit] : engines) {
     PlanChoices plan = choices;
-    if (device.array.enabled) {
+    if (unit == Unit::array) {
       require_array_rtl(device);
       plan.array = rtl_parameters(
           simulated_device(device, {.fidelity = Fidelity::rtl, .rtl_folder = rtl_folder}));
-    } else if (device.mma.enabled) {
-      plan.mma = mma_parameters(device);
     } else {
-      continue;
+      plan.mma = mma_parameters(device);
     }
     if (std::ranges::count(plans, designs_of(plan), designs_of) == 0) plans.push_back(plan);
   }
-  if (plans.empty()) throw InputError("no check's device has an array or an MMA unit");
   return plans;
 }
 
 }  // namespace
 
 std::optional<RequiredRegression> read_regression(const YamlNode& node,
-                                                  const std::vector<DeviceConfig>& devices,
+                                                  const std::vector<CheckedEngine>& engines,
                                                   const std::string& rtl_folder) {
   if (node.kind == YamlNode::Kind::map) {
     node.expect_keys("regression", {"seeds", "seed", "black_box", "x", "arrays", "rtl"});
@@ -59,10 +57,10 @@ std::optional<RequiredRegression> read_regression(const YamlNode& node,
   if (arrays != "all" && arrays != "device") node.at("arrays").refuse("arrays", "all or device");
 
   required.plans = in_context(line_label(node.line) + ": regression",
-                              [&] { return plans_for(devices, rtl_folder, choices); });
-  if (std::ranges::none_of(required.plans,
-                           [](const PlanChoices& plan) { return plan.mma.has_value(); }))
-    choices.engine = Unit::array;
+                              [&] { return plans_for(engines, rtl_folder, choices); });
+  const Unit first = engines.front().unit;
+  if (std::ranges::count(engines, first, &CheckedEngine::unit) == std::ssize(engines))
+    choices.engine = first;
   if (arrays == "all") required.plans.push_back(choices);
   return required;
 }

@@ -14,12 +14,18 @@ namespace systole {
 struct RequiredRegression {
   uint64_t first_seed = 1;
   uint64_t seeds = 1;
-  std::vector<PlanChoices> plans;  ///< One for each device's array, then the usual arrays.
+  std::vector<PlanChoices> plans;  ///< One for each check's engine, then the usual ones.
 };
 
-/// From a spec's `regression`. Throws InputError, also if an array of the devices has no RTL.
+/// What a check runs on.
+struct CheckedEngine {
+  DeviceConfig device;
+  Unit unit;
+};
+
+/// From a spec's `regression`. Throws InputError, also if one of the engines has no RTL.
 std::optional<RequiredRegression> read_regression(const YamlNode& node,
-                                                  const std::vector<DeviceConfig>& devices,
+                                                  const std::vector<CheckedEngine>& engines,
                                                   const std::string& rtl_folder);
 
 struct SignedRegression {

@@ -67,6 +67,8 @@ std::vector<std::string> caveats_of(const RunResult& run) {
   if (is_extrapolated(run)) {
     caveats.emplace_back("Some of the run is extrapolated, as the check allows.");
   }
+  if (run.arithmetic.unit == Unit::mma)
+    caveats.emplace_back("The MMA unit's clock is not checked; `synth --top mma` gives it.");
   if (!run.workload.skipped.empty())
     caveats.push_back(fmt::format("{} operators were skipped.", run.workload.skipped.size()));
   return caveats;

@@ -87,10 +87,11 @@ class SpecReader {
     const auto folder = node.find("rtl");
     if (folder && folder->word().empty()) folder->refuse("rtl", "the path of a folder");
     if (folder && spec.rtl_folder.empty()) spec.rtl_folder = path_.parent_path() / folder->word();
-    std::vector<DeviceConfig> devices;
-    devices.reserve(spec.checks.size());
-    for (const Check& check : spec.checks) devices.push_back(check.device);
-    spec.regression = read_regression(node, devices, spec.rtl_folder);
+    std::vector<CheckedEngine> engines;
+    engines.reserve(spec.checks.size());
+    for (const Check& check : spec.checks)
+      engines.push_back({check.device, check.options.unit_on(check.device)});
+    spec.regression = read_regression(node, engines, spec.rtl_folder);
   }
 
   Check read_check(const YamlNode& node) {

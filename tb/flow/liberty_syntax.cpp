@@ -27,7 +27,12 @@ class LibertyParser {
     skip_blanks();
     if (!rest().starts_with("library"))
       throw InputError("this is not a Liberty file: it does not begin with `library`");
-    return statement(0);
+    LibertyNode library = statement(0);
+    if (const size_t next = rest().find("\nlibrary"); next != std::string_view::npos) {
+      at_ += next + 1;
+      refuse("a second library begins; give each file with a --liberty of its own");
+    }
+    return library;
   }
 
  private:

@@ -176,6 +176,7 @@ TEST_F(Cli, ASignoffCanRequireTheRegression) {
 
   EXPECT_EQ(sign_off("{arrays: device, rtl: mine, black_box: true, seed: 5}").status, 0);
   const json result = json::parse(read("out/result.json"));
+  EXPECT_THAT(result["warnings"].dump(), HasSubstr("checks no timing"));
   EXPECT_EQ(result["passed"], 2);
   EXPECT_EQ(result["regression"]["runs"][0]["latency_cycles"], 1);
   EXPECT_THAT(read("out/junit.xml"), AllOf(HasSubstr("3x3-int8-icarus"), HasSubstr("seed 5")));
@@ -185,6 +186,18 @@ TEST_F(Cli, ASignoffCanRequireTheRegression) {
     EXPECT_EQ(sign_off(bad).status, 2) << bad;
   folder.write("s.yaml", "regression: true\nchecks: [{gemm: [4, 4, 4], verify: true}]");
   expect_failure(2, "signoff s.yaml --set array.dataflow=ws", "line 1: regression");
+}
+
+TEST_F(Cli, ASignoffsRegressionIsOfTheEngineThatItsChecksUse) {
+  folder.write("s.yaml",
+               "set: {mma.macs_per_cycle: 16}\n"
+               "checks: [{gemm: [4, 4, 4], engine: mma, verify: true}]\n"
+               "regression: {arrays: device, x: false}");
+  const Finished finished = systole("signoff s.yaml --out out");
+  EXPECT_EQ(finished.status, 0) << finished.err;
+  EXPECT_THAT(finished.out, HasSubstr("clock is not checked"));
+  EXPECT_THAT(read("out/junit.xml"),
+              AllOf(HasSubstr("regression mma"), testing::Not(HasSubstr("32x32"))));
 }
 
 TEST_F(Cli, ABadSpecIsRefusedWithItsLine) {

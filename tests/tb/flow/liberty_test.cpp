@@ -56,6 +56,7 @@ TEST_F(Liberty, NamesWhatIsWrong) {
   EXPECT_THAT(reading({"\x1F\x8B rubbish"}), refuses("0.lib", "gzip"));
   EXPECT_THAT(reading({cells.library(cells.gates())}), refuses("no flip-flop"));
   EXPECT_THAT(reading({cells.library(cells.flip_flop())}), refuses("no buffer"));
+  EXPECT_THAT(reading({cells.text() + "\n" + cells.text()}), refuses("a second library"));
   EXPECT_THAT(reading({cells.text(), cells.text()}), refuses("1.lib", "'INV' comes twice"));
   EXPECT_THAT(reading({cells.text(), TinyCells{true}.library("")}), refuses("1.lib", "units"));
   std::string nested;
