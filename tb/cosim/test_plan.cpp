@@ -98,7 +98,7 @@ Stimulus stall_bursts(const TestSize& size, Random& random) {
 
 /// No result is taken until the array takes no more beats, with tiles on offer all the while.
 PlannedTest blocked(std::string_view name, Constraints limits) {
-  limits.traffic.readiness = Readiness::when_blocked;
+  limits.traffic.readiness = ReadyPolicy::when_blocked;
   return {name, [=](const TestSize& size, Random&) {
             const uint64_t rows = std::min<uint64_t>(kRowsToBlock, size.longest);
             return random_tiles(size.array, std::max(size.tiles, rows / size.array.rows), limits);
@@ -192,7 +192,7 @@ std::vector<PlannedTest> short_tests() {
       constrained("bubbles", {.traffic = {.beats = {.percent = 40}}}),
       constrained("back_pressure", {.traffic = {.results = many}}),
       constrained("late_preloads", {.traffic = {.preloads = many}, .preload_percent = 80}),
-      constrained("late_ready", {.traffic = {.readiness = Readiness::after_valid}}),
+      constrained("late_ready", {.traffic = {.readiness = ReadyPolicy::after_valid}}),
       {"stall_bursts", stall_bursts},
       blocked("blocked", {.shallow = true}),
       blocked("blocked_and_late", {.traffic = {.beats = {.percent = 5},
@@ -203,7 +203,7 @@ std::vector<PlannedTest> short_tests() {
       with_resets("stalled_resets",
                   {.traffic = {.beats = some, .preloads = some, .tiles = {.percent = 80}}}, 4),
       with_resets("blocked_resets",
-                  {.traffic = {.readiness = Readiness::when_blocked}, .shallow = true}, 8),
+                  {.traffic = {.readiness = ReadyPolicy::when_blocked}, .shallow = true}, 8),
       {"everything_at_once", everything_at_once},
       {"depth_pairs", depth_pairs, true}};
 }

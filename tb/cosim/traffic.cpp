@@ -21,8 +21,8 @@ ResultSink::ResultSink(const Traffic& traffic, uint32_t span_cycles, Random& ran
       staller_(traffic.results, random) {}
 
 bool ResultSink::is_ready() {
-  if (readiness_ == Readiness::after_valid && !result_waits_) return false;
-  if (readiness_ == Readiness::when_blocked && rows_to_take_ == 0) return false;
+  if (readiness_ == ReadyPolicy::after_valid && !result_waits_) return false;
+  if (readiness_ == ReadyPolicy::when_blocked && rows_to_take_ == 0) return false;
   return !staller_.stalls();
 }
 

@@ -16,7 +16,7 @@ struct Stalls {
   uint32_t most_transfers_apart = 1;  ///< and so many at most lie between two.
 };
 
-enum class Readiness : uint8_t {
+enum class ReadyPolicy : uint8_t {
   at_once,
   after_valid,   ///< Only once it has seen the result on offer.
   when_blocked,  ///< Only once the array has stopped taking beats, and then for some rows.
@@ -27,7 +27,7 @@ struct Traffic {
   uint32_t overlap_change_percent = 0;
   Stalls beats, preloads, results;
   Stalls tiles;  ///< Of first beats only, so the open tiles go on.
-  Readiness readiness = Readiness::at_once;
+  ReadyPolicy readiness = ReadyPolicy::at_once;
   /// If not, a tile begins in any free slot, though its last beat may then have to wait.
   bool ends_in_order = true;
   uint32_t out_of_turn_percent = 0;  ///< A first beat is offered where an open tile's is due.
@@ -62,7 +62,7 @@ class ResultSink {
   void clock(const ArrayInputs& in, const ArrayOutputs& out);
 
  private:
-  Readiness readiness_;
+  ReadyPolicy readiness_;
   uint32_t span_cycles_;
   Random& random_;
   Staller staller_;

@@ -157,9 +157,12 @@ TEST_F(Cli, EnergyAndAreaFollowTheCountersAndTheTable) {
 
   EXPECT_EQ(json_of(gemm + "--set energy.int8_mac_pj=2")["total"]["energy_pj_by_component"]["macs"],
             131072);
-  EXPECT_NEAR(json_of("info --set array.datapaths=int8 --set area.int8_pe_share=0.25" + table)["area_mm2"].get<double>(),
-              area - 1024 * 400e-6, 1e-9);
-  expect_failure(2, "gemm 32 32 64 --set array.datapaths=int8 --dtype fp16", "array.datapaths is int8");
+  EXPECT_NEAR(
+      json_of("info --set array.datapaths=int8 --set area.int8_pe_share=0.25" + table)["area_mm2"]
+          .get<double>(),
+      area - 1024 * 400e-6, 1e-9);
+  expect_failure(2, "gemm 32 32 64 --set array.datapaths=int8 --dtype fp16",
+                 "array.datapaths is int8");
 
   const nlohmann::json network = json_of("run mobilenetv2 --timing-only");
   sum = 0;
@@ -169,7 +172,7 @@ TEST_F(Cli, EnergyAndAreaFollowTheCountersAndTheTable) {
 
 TEST_F(Cli, ASweepSaysWhatItSweptAndWhatToTake) {
   const std::string sweep =
-      "sweep gpt2 --seq 4 --set cores=2 --set memory.channels=4 --vary clock_mhz=500,1000 --out "
+      "sweep gpt2 --seq 4 --set cores=2 --set memory.channels=4 --vary clock_mhz=900,1000 --out "
       "out";
   const nlohmann::json result = json_of(sweep);
   EXPECT_EQ(result["base_device"]["cores"], 2);

@@ -40,7 +40,9 @@ TEST_F(Defaults, AModelRunsInTheTypeThatItStates) {
 
 TEST_F(Defaults, AModelMustFitTheMemoryWithItsWholeEmbeddingTable) {
   // The table and the head take 128 MiB each.
-  const std::string options = " --dtype fp16 --phase decode --timing-only --set memory.kind=simple";
+  const std::string options =
+      " --dtype fp16 --phase decode --timing-only --set memory.kind=simple --set "
+      "array.float_stages=1";
   write_llama("two.json", {{"vocab_size", 1 << 20}, {"tie_word_embeddings", false}});
   write_llama("one.json", {{"vocab_size", 1 << 20}, {"tie_word_embeddings", true}});
   expect_failure(2, "run two.json --set memory.gib=0.2" + options, "memory.gib");

@@ -290,8 +290,10 @@ TEST(Attention, KeepsTheSlowerOfItsTwoUnitsAtWork) {
   EXPECT_GT(narrow.vector_busy_cycles, narrow.cycles * 95 / 100);
   const double each_score = real(narrow.vector_operations) / (4 * 512 * 512);
   EXPECT_NEAR(each_score, default_device().vector.softmax_cycles + 1, 0.2);
-  const Counters wide = total_of(timed_run(shape, "vector.lanes=128"));
+  const Counters wide = total_of(timed_run(shape, "vector.lanes=128 array.float_stages=1"));
   EXPECT_GT(wide.macs, wide.cycles * 32 * 32 * 95 / 100);
+  const Counters staged = total_of(timed_run(shape, "vector.lanes=128"));
+  EXPECT_GT(staged.macs, staged.cycles * 32 * 32 * 94 / 100);
 }
 
 TEST(Attention, SharesCausalWorkEvenly) {

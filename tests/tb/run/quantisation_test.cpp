@@ -215,9 +215,11 @@ TEST_F(Quantisation, EachImageOfAConvolutionHasItsOwnScale) {
 
 TEST_F(Quantisation, ScalesAreBytesThatMove) {
   const Workload network = dense(Numbers(256, 1), Numbers(40 * 256, 1), 256);
+  // With more stages K is cut within a group, whose scale then comes twice.
   const auto weight_bytes = [&](DType weights, uint64_t group) {
-    return test::total_of(
-               verified(network, {.dtype = DType::fp16, .weights_dtype = weights, .group = group}))
+    return test::total_of(verified(network,
+                                   {.dtype = DType::fp16, .weights_dtype = weights, .group = group},
+                                   "array.float_stages=1"))
                .dram_read_bytes -
            2 * 256;
   };
