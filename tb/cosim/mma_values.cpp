@@ -155,16 +155,17 @@ uint32_t draw_hard_float_sum(Random& random, uint32_t products, int field) {
   const bool sign = random.one_in(2);
   const uint32_t fraction = draw_fraction(random, kSumFields, random.between(0, 4));
   const int own_field = static_cast<int>(products >> kSumFields.fraction_bits & 0xFF);
-  return random.among({kSumFields.bits(sign, 0, 0), kSumFields.bits(sign, 0, fraction),
-                       products ^ kSumFields.sign_bit(),
-                       (products ^ kSumFields.sign_bit()) + random.between(0, 8) - 4,
-                       kSumFields.finite(sign, field + signed_between(random, -2, 2), fraction),
-                       kSumFields.finite(sign, field + signed_between(random, -50, 50), fraction),
-                       kSumFields.finite(sign, own_field + signed_between(random, 1, 26), fraction),
-                       kSumFields.finite(sign, own_field - signed_between(random, 1, 26), fraction),
-                       kSumFields.finite(sign, own_field + random.among({-24, -24, -25, 23, 24}), fraction),
- kSumFields.finite(sign, own_field - 24, random.between(0, 3)),  // At or just off a tie.
- kSumFields.finite(sign, 254, fraction)});
+  return random.among(
+      {kSumFields.bits(sign, 0, 0), kSumFields.bits(sign, 0, fraction),
+       products ^ kSumFields.sign_bit(),
+       (products ^ kSumFields.sign_bit()) + random.between(0, 8) - 4,
+       kSumFields.finite(sign, field + signed_between(random, -2, 2), fraction),
+       kSumFields.finite(sign, field + signed_between(random, -50, 50), fraction),
+       kSumFields.finite(sign, own_field + signed_between(random, 1, 26), fraction),
+       kSumFields.finite(sign, own_field - signed_between(random, 1, 26), fraction),
+       kSumFields.finite(sign, own_field + random.among({-24, -24, -25, 23, 24}), fraction),
+       kSumFields.finite(sign, own_field - 24, random.between(0, 3)),  // At or just off a tie.
+       kSumFields.finite(sign, 254, fraction)});
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct RtlTop {
   std::map<std::string, size_t> port_bits;   ///< The ports that it must have. Inputs end in "i".
   size_t traced_bits = 0;                    ///< Waves leave out signals that are wider.
   size_t toggled_bits = 65536;               ///< Toggle coverage likewise.
-  uint64_t multipliers = 0;  ///< Its size.
+  uint64_t multipliers = 0;                  ///< Its size.
   std::vector<std::string> verilator_flags;  ///< Those that it needs for a quick build.
 };
 

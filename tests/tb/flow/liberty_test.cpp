@@ -50,7 +50,9 @@ TEST_F(Liberty, RefusesAFileThatIsCutShortAnywhere) {
 }
 
 TEST_F(Liberty, NamesWhatIsWrong) {
-  const auto reading = [&](std::vector<std::string> texts) { return [=, this] { read(texts); }; };
+  const auto reading = [&](const std::vector<std::string>& texts) {
+    return [=, this] { read(texts); };
+  };
   EXPECT_THAT(reading({"module cell; endmodule"}), refuses("0.lib", "not a Liberty file"));
   EXPECT_THAT(reading({"library (a) {\n\nword;\n}"}), refuses("line 3", "'word'"));
   EXPECT_THAT(reading({"\x1F\x8B rubbish"}), refuses("0.lib", "gzip"));
