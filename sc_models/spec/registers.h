@@ -103,7 +103,10 @@ enum class Fault : uint8_t {
   index
 };
 
-/// Indexed by Fault.
+/// Indexed by Fault, as is the next.
+inline constexpr auto kFaultNames =
+    std::to_array<std::string_view>({"none", "ring", "opcode", "field", "local_address", "memory",
+                                     "hazard", "deadlock", "kernel", "index"});
 inline constexpr auto kFaultTexts = std::to_array<std::string_view>({
     "no fault",
     "the ring cannot be read, or the doorbell is outside it",

@@ -1,6 +1,7 @@
 #include "tb/cli/shared_options.h"
 #include "tb/report/manual.h"
 #include "tb/report/records.h"
+#include "tb/report/rtl_package.h"
 #include "tb/report/tables.h"
 
 namespace systole {
@@ -42,6 +43,8 @@ class InfoCommand final : public Subcommand {
     flags.toggle("--list", "Names the presets", list_);
     flags.toggle("--reference", "Describes every setting, register and PTX instruction",
                  reference_);
+    flags.toggle("--rtl-package", "Prints the registers and descriptors as SystemVerilog",
+                 rtl_package_);
   }
 
   ExitStatus execute(Journal& journal) const override {
@@ -51,6 +54,8 @@ class InfoCommand final : public Subcommand {
     const Arithmetic arithmetic = is_for_kernels ? Arithmetic{} : arithmetic_on(device, options);
     if (reference_) {
       write_standard_output(reference_manual());
+    } else if (rtl_package_) {
+      write_standard_output(rtl_package());
     } else if (list_) {
       journal.print(presets_json, presets_table);
     } else {
@@ -63,6 +68,7 @@ class InfoCommand final : public Subcommand {
   DeviceFlags device_;
   ChoiceFlags choices_;
   bool list_ = false;
+  bool rtl_package_ = false;
   bool reference_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include "sc_models/numerics/functions.h"
 #include "sc_models/ptx/instruction_set.h"
 #include "sc_models/spec/capabilities.h"
+#include "sc_models/spec/core_timing.h"
 #include "sc_models/spec/descriptors.h"
 #include "sc_models/spec/settings.h"
 
@@ -96,6 +97,15 @@ std::string descriptors_section() {
   return text;
 }
 
+std::string depths_section() {
+  std::string text =
+      "## Pipeline depths\n\nThe model and the RTL share these. [The core](core.md) says where "
+      "each applies.\n\n| Name | Cycles | Meaning |\n|---|---|---|\n";
+  for (const PipelineDepth& depth : kPipelineDepths)
+    text += fmt::format("| {} | {} | {} |\n", depth.name, depth.cycles, depth.help);
+  return text;
+}
+
 std::string functions_section() {
   std::string text =
       "## Vector functions\n\n"
@@ -142,9 +152,9 @@ std::string instructions_section() {
 std::string reference_manual() {
   return fmt::format(
       "# Reference\n\n`systole info --reference` prints this page from the tables that the model "
-      "and the driver use.\n\n{}\n{}\n{}\n{}\n{}\n{}",
+      "and the driver use.\n\n{}\n{}\n{}\n{}\n{}\n{}\n{}",
       settings_section(), hbm_section(), registers_section(), descriptors_section(),
-      functions_section(), instructions_section());
+      depths_section(), functions_section(), instructions_section());
 }
 
 }  // namespace systole

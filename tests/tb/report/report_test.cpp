@@ -5,6 +5,7 @@
 #include "tb/report/json.h"
 #include "tb/report/manual.h"
 #include "tb/report/records.h"
+#include "tb/report/rtl_package.h"
 #include "tb/report/tables.h"
 #include "tests/support/devices.h"
 #include "tests/support/files.h"
@@ -79,6 +80,11 @@ TEST(Report, ClaimsNoMoreOfVectorLayersThanWasChecked) {
 TEST(Manual, IsUpToDate) {
   EXPECT_EQ(read_bytes(test::source_folder() / "docs/reference/settings.md"), reference_manual())
       << "run: build/bin/systole info --reference > docs/reference/settings.md";
+}
+
+TEST(RtlPackage, IsUpToDate) {
+  EXPECT_EQ(read_bytes(test::source_folder() / "rtl/core/systole_spec.sv"), rtl_package())
+      << "run: build/bin/systole info --rtl-package > rtl/core/systole_spec.sv";
 }
 
 TEST(OutputFile, ReplacesWhatALinkPointsToAndKeepsItsPermissions) {
