@@ -26,24 +26,32 @@ module systole_ram #(
   // The simulation finds local memory by this name.
   logic [Bits-1:0] words_q[Words]  /*verilator public_flat_rd*/;
 
-  function automatic logic [Bits-1:0] merged(input logic [Bits-1:0] old, input logic [Bits-1:0] data,
-                                             input logic [MaskBits-1:0] mask);
-    merged = old;
-    for (int part = 0; part < MaskBits; part++)
-      if (mask[part]) merged[part*PartBits+:PartBits] = data[part*PartBits+:PartBits];
+  // A word as all of this cycle's writes leave it.
+  function automatic logic [Bits-1:0] written(input logic [Bits-1:0] word,
+                                              input logic [AddressBits-1:0] address);
+    written = word;
+    for (int unsigned port = 0; port < Writes; port++) begin
+      if (write_i[port*MaskBits+:MaskBits] != '0 &&
+          write_address_i[port*AddressBits+:AddressBits] == address) begin
+        for (int unsigned part = port * MaskBits; part < (port + 1) * MaskBits; part++)
+          if (write_i[part])
+            written[part%MaskBits*PartBits+:PartBits] = write_data_i[part*PartBits+:PartBits];
+      end
+    end
   endfunction
 
   always_ff @(posedge clk_i) begin
-    for (int port = 0; port < Reads; port++)
+    for (int unsigned port = 0; port < Reads; port++)
       if (read_i[port])
         read_data_o[port*Bits+:Bits] <= words_q[read_address_i[port*AddressBits+:AddressBits]];
-    for (int port = 0; port < Writes; port++)
+  end
+
+  for (genvar port = 0; port < Writes; port++) begin : g_write
+    logic [AddressBits-1:0] address;
+    assign address = write_address_i[port*AddressBits+:AddressBits];
+    always @(posedge clk_i)
       if (write_i[port*MaskBits+:MaskBits] != '0)
-        words_q[write_address_i[port*AddressBits+:AddressBits]] <= merged(
-            words_q[write_address_i[port*AddressBits+:AddressBits]],
-            write_data_i[port*Bits+:Bits],
-            write_i[port*MaskBits+:MaskBits]
-        );
+        words_q[address] <= written(words_q[address], address);
   end
 
 endmodule
