@@ -21,6 +21,9 @@ module systole_array_engine #(
     output logic feeds_o,
 
     // Its own ports to local memory.
+    output logic               ahead_read_o,  // The first chunks of A.
+    output logic [       31:0] ahead_address_o,
+    input  logic [Rows*32-1:0] ahead_i,
     output logic               a_read_o,
     output logic [       31:0] a_address_o,
     input  logic [Rows*32-1:0] a_i,

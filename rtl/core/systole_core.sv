@@ -407,10 +407,10 @@ module systole_core #(
 
   // The engine and local memory.
 
-  logic [1:0] operand_reads;
-  logic [63:0] operand_addresses;
+  logic [2:0] operand_reads;
+  logic [95:0] operand_addresses;
   // verilator lint_off UNUSEDSIGNAL
-  logic [2*OperandBytes*8-1:0] operands;  // One of the two windows may be narrower.
+  logic [3*OperandBytes*8-1:0] operands;  // Some of the windows may be narrower.
   // verilator lint_on UNUSEDSIGNAL
   logic sums_reads, sums_writes;
   logic [31:0] sums_read_address, sums_write_address;
@@ -441,6 +441,9 @@ module systole_core #(
       .b_read_o(operand_reads[1]),
       .b_address_o(operand_addresses[32+:32]),
       .b_i(operands[OperandBytes*8+:Cols*16]),
+      .ahead_read_o(operand_reads[2]),
+      .ahead_address_o(operand_addresses[64+:32]),
+      .ahead_i(operands[2*OperandBytes*8+:Rows*32]),
       .sums_read_o(sums_reads),
       .sums_read_address_o(sums_read_address),
       .sums_i(old_sums),
@@ -458,6 +461,7 @@ module systole_core #(
       .WordBytes(WordBytes),
       .DmaBytes(PortBytes),
       .VectorBytes(BusBytes),
+      .OperandReads(3),
       .OperandBytes(OperandBytes),
       .SumsBytes(4 * Cols)
   ) u_local_memory (

@@ -306,12 +306,13 @@ package systole_spec;
   localparam int SendCycles = 36;
   localparam int RetireCycles = 2;
   localparam int IndexCycles = 12;
-  localparam int SetupCycles = 8;
+  localparam int SetupCycles = 14;
   localparam int FeedCycles = 7;
   localparam int WriteBackCycles = 2;
   localparam int PreloadCycles = 7;
   localparam int FetchBatch = 16;
   localparam int TurnRows = 32;
+  localparam int EngineMatmuls = 16;
   localparam int AxiPageBytes = 4096;
   localparam int AxiMostBeats = 256;
 

@@ -107,7 +107,8 @@ std::string sv_depths() {
   for (const PipelineDepth& depth : kPipelineDepths)
     text += sv_number(fmt::format("{}Cycles", depth.name), depth.cycles);
   return text + sv_number("FetchBatch", kFetchBatch) + sv_number("TurnRows", kTurnRows) +
-         sv_number("AxiPageBytes", kAxiPageBytes) + sv_number("AxiMostBeats", kAxiMostBeats);
+         sv_number("EngineMatmuls", kEngineMatmuls) + sv_number("AxiPageBytes", kAxiPageBytes) +
+         sv_number("AxiMostBeats", kAxiMostBeats);
 }
 
 }  // namespace
