@@ -275,6 +275,16 @@ package systole_spec;
   localparam logic [3:0] E8m0 = 4'hb;
   // The nibbles of each type, in 4 bits at four times its code.
   localparam logic [63:0] TypeNibbles = 64'h214228188442;
+  // A bit for each type's code.
+  localparam logic [15:0] FloatTypes = 16'hdd6;
+  localparam logic [15:0] ArrayTypes = 16'h217;
+  localparam logic [15:0] MultipliedTypes = 16'h3f7;
+  // A bit for each pair of codes, that of the narrow type above that of the wide.
+  localparam logic [255:0] CanWiden = 256'h000003d7001000560056000003d700000000005000500256;
+  localparam logic [255:0] CanRescale = 256'h000003d7025603d703d7005003d7005000000256025603d7;
+  localparam int MostAhead = 2;
+  localparam int MostVectorOperands = 6;
+  localparam int LastCodeWord = 230;
   localparam logic [7:0] LandingCopy = 8'h0;
   localparam logic [7:0] LandingAddInt32 = 8'h1;
   localparam logic [7:0] LandingAddFp32 = 8'h2;
@@ -297,7 +307,9 @@ package systole_spec;
   localparam int MultiplyCycles = 3;
   localparam int DivideCycles = 17;
   localparam int FetchCycles = 3;
-  localparam int StartCycles = 3;
+  localparam int BufferCycles = 3;
+  localparam int CompareCycles = 9;
+  localparam int StartCycles = 2;
   localparam int RequestCycles = 5;
   localparam int LandCycles = 7;
   localparam int TurnCycles = 3;
@@ -310,6 +322,7 @@ package systole_spec;
   localparam int FeedCycles = 7;
   localparam int WriteBackCycles = 2;
   localparam int PreloadCycles = 7;
+  localparam int ShortestCheckCycles = 8;
   localparam int FetchBatch = 16;
   localparam int TurnRows = 32;
   localparam int EngineMatmuls = 16;

@@ -81,6 +81,25 @@ std::string sv_descriptors() {
   return text;
 }
 
+uint64_t type_bits(auto holds) {
+  uint64_t bits = 0;
+  for (const Format& type : kDTypes)
+    bits |= uint64_t{holds(type.type)} << static_cast<int>(type.type);
+  return bits;
+}
+
+std::string sv_type_set(std::string_view name, auto holds) {
+  return sv_code(name, 16, type_bits(holds));
+}
+
+std::string sv_type_pairs(std::string_view name, auto holds) {
+  std::string digits;
+  for (const Format& from : kDTypes)
+    digits.insert(0,
+                  fmt::format("{:04x}", type_bits([&](DType to) { return holds(from.type, to); })));
+  return fmt::format("  localparam logic [255:0] {} = 256'h{};\n", name, digits);
+}
+
 std::string sv_types() {
   std::string text = "\n  // What their fields hold.\n" + sv_number("Types", kDTypes.size());
   uint64_t sizes = 0;
@@ -90,6 +109,15 @@ std::string sv_types() {
   }
   text += "  // The nibbles of each type, in 4 bits at four times its code.\n" +
           sv_code("TypeNibbles", 64, sizes);
+  text += "  // A bit for each type's code.\n" +
+          sv_type_set("FloatTypes", [](DType type) { return info(type).is_float; }) +
+          sv_type_set("ArrayTypes", [](DType type) { return info(type).on_array; }) +
+          sv_type_set("MultipliedTypes", is_multiplied);
+  text += "  // A bit for each pair of codes, that of the narrow type above that of the wide.\n" +
+          sv_type_pairs("CanWiden", can_widen) + sv_type_pairs("CanRescale", can_rescale);
+  text += sv_number("MostAhead", Vector::kMostAhead) +
+          sv_number("MostVectorOperands", kMostVectorOperands) +
+          sv_number("LastCodeWord", VectorCode::kUnitWords - VectorCode::kWords);
   text += sv_code("LandingCopy", 8, Landing::copy) +
           sv_code("LandingAddInt32", 8, Landing::add_int32) +
           sv_code("LandingAddFp32", 8, Landing::add_fp32) + sv_code("LandingL2", 8, Landing::l2);
@@ -106,9 +134,15 @@ std::string sv_depths() {
   std::string text = "\n  // Pipeline depths, and the sizes that bear on timing.\n";
   for (const PipelineDepth& depth : kPipelineDepths)
     text += sv_number(fmt::format("{}Cycles", depth.name), depth.cycles);
+<<<<<<< Updated upstream
   return text + sv_number("FetchBatch", kFetchBatch) + sv_number("TurnRows", kTurnRows) +
          sv_number("EngineMatmuls", kEngineMatmuls) + sv_number("AxiPageBytes", kAxiPageBytes) +
          sv_number("AxiMostBeats", kAxiMostBeats);
+=======
+  return text + sv_number("ShortestCheckCycles", kShortestCheckCycles) +
+         sv_number("FetchBatch", kFetchBatch) + sv_number("TurnRows", kTurnRows) +
+         sv_number("AxiPageBytes", kAxiPageBytes) + sv_number("AxiMostBeats", kAxiMostBeats);
+>>>>>>> Stashed changes
 }
 
 }  // namespace
