@@ -317,7 +317,7 @@ package systole_spec;
   localparam int FinishCycles = 24;
   localparam int SendCycles = 36;
   localparam int RetireCycles = 2;
-  localparam int IndexCycles = 12;
+  localparam int IndexCycles = 9;
   localparam int SetupCycles = 14;
   localparam int FeedCycles = 7;
   localparam int WriteBackCycles = 2;

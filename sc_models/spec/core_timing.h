@@ -26,7 +26,7 @@ namespace systole {
   X(Finish, 24, "The output stage.")                                                               \
   X(Send, 36, "From a store piece's last step until the memory port may send it.")                 \
   X(Retire, 2, "From a store's last write response until it finishes.")                            \
-  X(Index, 12, "From the end of a row of a look-up until that of a new index begins.")             \
+  X(Index, 9, "From the end of a row of a look-up until that of a new index begins.")              \
   X(Setup, 14, "From when an engine takes a MATMUL until it reads an operand, or takes the next.") \
   X(Feed, 7, "From the last read of a tile's first operands until its first beat.")                \
   X(WriteBack, 2, "From the cycle after an engine's last result until that can be read.")          \

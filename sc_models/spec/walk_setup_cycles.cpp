@@ -5,20 +5,27 @@
 namespace systole {
 namespace {
 
-constexpr uint32_t kPlainSetupCycles = 8;
+/// From a row's or tap's place to its run: a register each side of the cutter.
+constexpr uint32_t kCutCycles = 2;
 
-/// A first row other than 0 has to be taken apart into its digits.
+/// The first row waits for the size of a dense block. One that is not row 0 has to be taken apart
+/// into its digits instead, and the last product then passes five registers.
 uint32_t setup_cycles_of(const RowPattern& pattern) {
+  if (pattern.first_row == 0) return 1 + kMultiplyCycles + kCutCycles;
   const auto levels = static_cast<uint32_t>(
       std::ranges::count_if(pattern.counts, [](uint32_t count) { return count != 0; }));
-  return kPlainSetupCycles + (pattern.first_row == 0 ? 0 : levels * kDivideCycles);
+  return levels * kDivideCycles + kMultiplyCycles + 5 + kCutCycles;
 }
 
 }  // namespace
 
 uint32_t walk_setup_cycles(const Load& load) { return setup_cycles_of(load.pattern); }
 
-uint32_t walk_setup_cycles(const Gather& /*gather*/) { return 2 * kDivideCycles + 24; }
+/// Two divisions find the first tap. Six products of that follow each other, and the last passes
+/// the registers of the command, its factors, itself, the window, the line and the tap.
+uint32_t walk_setup_cycles(const Gather& /*gather*/) {
+  return 2 * kDivideCycles + 5 + kMultiplyCycles + 6 + kCutCycles;
+}
 
 uint32_t walk_setup_cycles(const Store& store) { return setup_cycles_of(store.pattern); }
 
