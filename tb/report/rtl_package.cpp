@@ -134,15 +134,10 @@ std::string sv_depths() {
   std::string text = "\n  // Pipeline depths, and the sizes that bear on timing.\n";
   for (const PipelineDepth& depth : kPipelineDepths)
     text += sv_number(fmt::format("{}Cycles", depth.name), depth.cycles);
-<<<<<<< Updated upstream
-  return text + sv_number("FetchBatch", kFetchBatch) + sv_number("TurnRows", kTurnRows) +
-         sv_number("EngineMatmuls", kEngineMatmuls) + sv_number("AxiPageBytes", kAxiPageBytes) +
-         sv_number("AxiMostBeats", kAxiMostBeats);
-=======
   return text + sv_number("ShortestCheckCycles", kShortestCheckCycles) +
          sv_number("FetchBatch", kFetchBatch) + sv_number("TurnRows", kTurnRows) +
-         sv_number("AxiPageBytes", kAxiPageBytes) + sv_number("AxiMostBeats", kAxiMostBeats);
->>>>>>> Stashed changes
+         sv_number("EngineMatmuls", kEngineMatmuls) + sv_number("AxiPageBytes", kAxiPageBytes) +
+         sv_number("AxiMostBeats", kAxiMostBeats);
 }
 
 }  // namespace
