@@ -11,7 +11,6 @@
 namespace systole {
 
 // X(name, cycles, help)
-<<<<<<< Updated upstream
 #define SYSTOLE_DEPTHS(X)                                                                          \
   X(Read, 4, "From a request to local memory until its data.")                                     \
   X(Write, 2, "From a write to local memory until a read that sees it may be requested.")          \
@@ -24,35 +23,15 @@ namespace systole {
   X(Request, 5, "From a load piece's last address step until the memory port may send it.")        \
   X(Land, 7, "From the last step of a plain load until it finishes.")                              \
   X(Turn, 3, "From the last step that fills the corner turn until the first that empties it.")     \
-  X(Widen, 12, "A load's converter.")                                                              \
-  X(Finish, 24, "The output stage.")                                                               \
-  X(Send, 36, "From a store piece's last step until the memory port may send it.")                 \
+  X(Widen, 9, "A load's converter.")                                                               \
+  X(Finish, 16, "The output stage.")                                                               \
+  X(Send, 28, "From a store piece's last step until the memory port may send it.")                 \
   X(Retire, 2, "From a store's last write response until it finishes.")                            \
   X(Index, 9, "From the end of a row of a look-up until that of a new index begins.")              \
   X(Setup, 14, "From when an engine takes a MATMUL until it reads an operand, or takes the next.") \
   X(Feed, 7, "From the last read of a tile's first operands until its first beat.")                \
   X(WriteBack, 2, "From the cycle after an engine's last result until that can be read.")          \
-=======
-#define SYSTOLE_DEPTHS(X)                                                                         \
-  X(Read, 4, "From a request to local memory until its data.")                                    \
-  X(Write, 2, "From a write to local memory until a read that sees it may be requested.")         \
-  X(Multiply, 3, "A product of the address arithmetic.")                                          \
-  X(Divide, 17, "A quotient of the address arithmetic.")                                          \
-  X(Fetch, 3, "From when a fetch of descriptors is due until the memory port may send it.")       \
-  X(Start, 3, "From when a command is queued, or what it awaits finishes, until it is offered.")  \
-  X(Request, 5, "From a load piece's last address step until the memory port may send it.")       \
-  X(Land, 7, "From the last step of a plain load until it finishes.")                             \
-  X(Turn, 3, "From the last step that fills the corner turn until the first that empties it.")    \
-  X(Widen, 9, "A load's converter.")                                                              \
-  X(Finish, 16, "The output stage.")                                                              \
-  X(Send, 28, "From a store piece's last step until the memory port may send it.")                \
-  X(Retire, 2, "From a store's last write response until it finishes.")                           \
-  X(Index, 12, "From the end of a row of a look-up until that of a new index begins.")            \
-  X(Setup, 8, "From when an engine takes a MATMUL until it reads an operand, or takes the next.") \
-  X(Feed, 7, "From the last read of a tile's first operands until its first beat.")               \
-  X(WriteBack, 2, "From the cycle after an engine's last result until that can be read.")         \
->>>>>>> Stashed changes
-X(Preload, 7, "From when sums can be read until a tile that goes on from them may begin.")
+  X(Preload, 7, "From when sums can be read until a tile that goes on from them may begin.")
 
 struct PipelineDepth {
   std::string_view name;
