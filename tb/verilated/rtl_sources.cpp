@@ -133,7 +133,7 @@ bool RtlSources::has_module(std::string_view name) const {
 RtlSources load_rtl(const std::string& folder, std::string_view part) {
   RtlSources sources{folder};
   if (folder.empty()) {
-    const std::string prefix = fmt::format("rtl/{}/", part);
+    const std::string prefix = part == "core" ? "rtl/" : fmt::format("rtl/{}/", part);
     for (const auto& [path, content] : builtin_files()) {
       if (path.starts_with(prefix)) sources.files.emplace(path.substr(prefix.size()), content);
     }

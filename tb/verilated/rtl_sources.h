@@ -23,7 +23,8 @@ struct RtlSources {
 };
 
 /// Reads the .sv, .v, .svh, .svi and .vh files under `folder`, or if it is empty those that are
-/// built in under rtl/`part`. Throws InputError.
+/// built in under rtl/`part`. The "core" holds both engines, so it is all of rtl/. Throws
+/// InputError.
 RtlSources load_rtl(const std::string& folder = {}, std::string_view part = "array");
 
 }  // namespace systole

@@ -47,6 +47,7 @@ struct Shim {
     find(open, "systole_open");
     find(close, "systole_close");
     find(port, "systole_port");
+    find(variable, "systole_variable");
     find(step, "systole_step");
     find(write_coverage, "systole_write_coverage");
   }
@@ -54,6 +55,7 @@ struct Shim {
   void* (*open)(const char*, int) = nullptr;
   void (*close)(void*) = nullptr;
   void* (*port)(void*, const char*) = nullptr;
+  void* (*variable)(void*, const char*, const char*, size_t*) = nullptr;
   const char* (*step)(void*, bool, void (*)(void*, const char*), void*) = nullptr;
   void (*write_coverage)(void*, const char*) = nullptr;
 };
@@ -122,6 +124,14 @@ VerilatedModel::VerilatedModel(const std::filesystem::path& library, const RtlTo
 VerilatedModel::~VerilatedModel() = default;
 
 RtlPort VerilatedModel::port(const std::string& name) const { return instance_->port(name); }
+
+std::span<uint8_t> VerilatedModel::public_variable(const std::string& scope,
+                                                   const std::string& name) const {
+  size_t bytes = 0;
+  void* data =
+      instance_->shim.variable(instance_->handle.get(), scope.c_str(), name.c_str(), &bytes);
+  return {static_cast<uint8_t*>(data), bytes};
+}
 
 void VerilatedModel::step(bool clock_level) { instance_->step(clock_level, /*is_final=*/false); }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "tb/verilated/code_coverage.h"
@@ -29,11 +30,20 @@ class RtlPort {
 
   bool is_high() const { return *data_ != 0; }
   const uint32_t* words() const { return reinterpret_cast<const uint32_t*>(data_); }
+  std::span<uint8_t> bytes() const { return {data_, used_bytes_}; }
+  /// This and set_value() are for up to 64 bits.
+  uint64_t value() const {
+    uint64_t value = 0;
+    std::memcpy(&value, data_, used_bytes_);
+    return value;
+  }
+  void set_value(uint64_t value) { set_bytes(&value); }
+  void clear() { std::memset(data_, 0, used_bytes_); }
   void set(bool level) { *data_ = level ? 1 : 0; }
   /// The bits of the last byte that the port lacks must be 0.
   void set_bytes(const void* bytes) { std::memcpy(data_, bytes, used_bytes_); }
   void set_bits(const std::vector<uint8_t>& lanes) {
-    std::memset(data_, 0, used_bytes_);
+    clear();
     for (size_t lane = 0; lane < lanes.size(); ++lane) {
       data_[lane / 8] |= static_cast<uint8_t>(lanes[lane] << lane % 8);
     }
@@ -67,6 +77,8 @@ class VerilatedModel {
 
   /// One of the top's `port_bits`.
   RtlPort port(const std::string& name) const;
+  /// The storage of one that the RTL marks as public to Verilator; empty if there is none.
+  std::span<uint8_t> public_variable(const std::string& scope, const std::string& name) const;
   /// Half a cycle. Throws ArrayError when an assertion fails.
   void step(bool clock_level);
   /// Runs the RTL's `final` blocks, whose assertions may fail too. No step may follow.

@@ -13,6 +13,7 @@
 
 #include "Vtop.h"
 #include "verilated_cov.h"
+#include "verilated_syms.h"
 
 #if VM_TRACE_FST
 #include "verilated_fst_c.h"
@@ -114,6 +115,16 @@ EXPORTED void* systole_port(void* handle, const char* name) {
   if (std::strcmp(name, #port) == 0) return &top.port;
   PORTS
   return nullptr;
+}
+
+/// Returns null unless the RTL has made it public.
+EXPORTED void* systole_variable(void* handle, const char* scope_name, const char* name,
+                                size_t* bytes) {
+  const VerilatedScope* scope = static_cast<Model*>(handle)->context.scopeFind(scope_name);
+  const VerilatedVar* variable = scope == nullptr ? nullptr : scope->varFind(name);
+  if (variable == nullptr) return nullptr;
+  *bytes = variable->totalSize();
+  return variable->datap();
 }
 
 /// Evaluates half a clock cycle, or the `final` blocks. Returns null, or why the model stopped.
