@@ -20,9 +20,10 @@ namespace systole {
   X(Buffer, 3, "From a descriptor's last beat until its check may begin.")                         \
   X(Compare, 9, "From the end of a check until the command is queued: the search for hazards.")    \
   X(Start, 2, "From when a command is queued, or what it awaits finishes, until it is offered.")   \
-  X(Request, 5, "From a load piece's last address step until the memory port may send it.")        \
+  X(Groups, 22, "Finding where in local memory the first scale of a load lies.")                   \
+  X(Request, 4, "From a load piece's last address step until the memory port may send it.")        \
   X(Land, 7, "From the last step of a plain load until it finishes.")                              \
-  X(Turn, 3, "From the last step that fills the corner turn until the first that empties it.")     \
+  X(Turn, 2, "From the last step that fills the corner turn until the first that empties it.")     \
   X(Widen, 9, "A load's converter.")                                                               \
   X(Finish, 16, "The output stage.")                                                               \
   X(Send, 28, "From a store piece's last step until the memory port may send it.")                 \

@@ -19,7 +19,12 @@ uint32_t setup_cycles_of(const RowPattern& pattern) {
 
 }  // namespace
 
-uint32_t walk_setup_cycles(const Load& load) { return setup_cycles_of(load.pattern); }
+/// The first scale is found meanwhile, and while any first index is read.
+uint32_t walk_setup_cycles(const Load& load) {
+  const uint32_t cycles = setup_cycles_of(load.pattern);
+  if (load.groups.rows == 0 || load.landing == Landing::l2) return cycles;
+  return std::max(cycles, kGroupsCycles - (load.pattern.looks_up() ? kIndexCycles : 0));
+}
 
 /// Two divisions find the first tap. Six products of that follow each other, and the last passes
 /// the registers of the command, its factors, itself, the window, the line and the tap.
