@@ -61,7 +61,7 @@ module systole_bursts (
     if (steps) is_cut_q <= !is_last;
     if (makes_burst) begin
       rest_address_q <= (address | 64'(page_mask_q)) + 1'b1;
-      rest_bytes_q <= bytes + ~21'(bytes_after_first);
+      rest_bytes_q <= bytes - 21'(bytes_after_first) - 1'b1;
       held_address_q <= address;
       held_bytes_q <= is_last ? bytes[PageBits:0] : {1'b0, bytes_after_first} + 1'b1;
       held_caching_q <= run_caching_i;

@@ -106,8 +106,8 @@ module systole_walker_geometry (
     if (done_o || !rst_ni) cycle_q <= '0;
 
     if (start_i) begin
-      leftmost_x_o <= -64'(command_i[systole_spec::GatherWidthPad+:32]);
-      top_y_q <= -64'(command_i[systole_spec::GatherHeightPad+:32]);
+      leftmost_x_o <= 64'd0 - 64'(command_i[systole_spec::GatherWidthPad+:32]);
+      top_y_q <= 64'd0 - 64'(command_i[systole_spec::GatherHeightPad+:32]);
     end
     if (cycle_q == 6'(Divided)) channel_o <= remainder;
 
