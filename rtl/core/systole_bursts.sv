@@ -1,6 +1,10 @@
 // Turns runs into the bursts of an AXI address channel, at a step a cycle. A run that is not in
 // memory takes a step too. A piece's last burst is on offer two cycles after its last step.
-module systole_bursts (
+module systole_bursts #(
+    // Without this, every run must be in memory, and any burst is on offer two cycles after its step.
+    // That suits writes, whose data a slave may refuse until it has the address.
+    parameter bit HoldsBack = 1
+) (
     input logic clk_i,
     input logic rst_ni,
     input logic [2:0] size_i,  // AxSIZE. It changes only between submissions.
@@ -10,7 +14,7 @@ module systole_bursts (
     output logic        run_ready_o,
     input  logic        run_is_in_memory_i,
     input  logic [63:0] run_address_i,
-    input  logic [20:0] run_bytes_i,
+    input  logic [20:0] run_bytes_i,         // With 0 it still has a beat.
     input  logic [ 1:0] run_caching_i,
     input  logic        run_ends_piece_i,
 
@@ -50,7 +54,7 @@ module systole_bursts (
   assign can_step = !holds_q || can_offer;
   assign steps = run_valid_i && can_step;
   assign makes_burst = steps && run_is_in_memory_i;
-  assign offers = holds_q && can_offer && (held_ends_piece_q || makes_burst);
+  assign offers = holds_q && can_offer && (!HoldsBack || held_ends_piece_q || makes_burst);
   assign run_ready_o = can_step && is_last;
 
   assign held_last = held_address_q[PageBits-1:0] + PageBits'(held_bytes_q) - 1'b1;
@@ -72,7 +76,7 @@ module systole_bursts (
     if (offers) begin
       address_o <= held_address_q;
       length_o <= 8'(held_last >> size_i) - 8'(held_address_q[PageBits-1:0] >> size_i);
-      if (held_caching_q == systole_core_pkg::CachingPrefetch) length_o <= '0;
+      if (held_caching_q == systole_core_pkg::CachingPrefetch || held_bytes_q == '0) length_o <= '0;
       user_o[systole_core_pkg::UserBytes+:PageBits+1] <= held_bytes_q;
       user_o[systole_core_pkg::UserEndsPiece] <= held_ends_piece_q;
       user_o[systole_core_pkg::UserCaching+:2] <= held_caching_q;

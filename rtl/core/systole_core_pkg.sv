@@ -14,4 +14,9 @@ package systole_core_pkg;
   localparam logic FetchId = 1'b0;
   localparam logic DataId = 1'b1;  // One for all loads and stores, so that each keep their order.
 
+  // The logarithm of an element's 1, 2, 4 or 8 nibbles.
+  function automatic logic [1:0] shift_of(input logic [3:0] nibbles);
+    shift_of = {nibbles >= 4'd4, nibbles == 4'd2 || nibbles == 4'd8};
+  endfunction
+
 endpackage

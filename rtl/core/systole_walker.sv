@@ -74,7 +74,7 @@ module systole_walker #(
       command_q <= command_i;
       is_gather_q <= takes_gather;
       looks_up_q <= !takes_gather && command_i[TableRows+:32] != '0;
-      shift_q <= {element_nibbles >= 4'd4, element_nibbles == 4'd2 || element_nibbles == 4'd8};
+      shift_q <= systole_core_pkg::shift_of(element_nibbles);
       run_is_on_chip_o <= takes_gather ? command_i[systole_spec::GatherOnChip] : command_i[OnChip];
       run_caching_o <= systole_core_pkg::CachingUsual;
       if (Stores && command_i[systole_spec::StoreScratch])

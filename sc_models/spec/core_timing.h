@@ -26,8 +26,8 @@ namespace systole {
   X(Turn, 2, "From the last step that fills the corner turn until the first that empties it.")     \
   X(Widen, 9, "A load's converter.")                                                               \
   X(Finish, 16, "The output stage.")                                                               \
-  X(Send, 28, "From a store piece's last step until the memory port may send it.")                 \
-  X(Retire, 2, "From a store's last write response until it finishes.")                            \
+  X(Send, 26, "From a store piece's last step until the memory port may send it.")                 \
+  X(Retire, 1, "From a store's last write response until it finishes.")                            \
   X(Index, 9, "From the end of a row of a look-up until that of a new index begins.")              \
   X(Setup, 14, "From when an engine takes a MATMUL until it reads an operand, or takes the next.") \
   X(Feed, 7, "From the last read of a tile's first operands until its first beat.")                \

@@ -32,6 +32,10 @@ uint32_t walk_setup_cycles(const Gather& /*gather*/) {
   return 2 * kDivideCycles + 5 + kMultiplyCycles + 6 + kCutCycles;
 }
 
-uint32_t walk_setup_cycles(const Store& store) { return setup_cycles_of(store.pattern); }
+/// A first row beyond the first run's has its scale found meanwhile, by a division.
+uint32_t walk_setup_cycles(const Store& store) {
+  const bool divides = store.row_run != 0 && store.first_in_run >= store.row_run;
+  return std::max(setup_cycles_of(store.pattern), divides ? kDivideCycles + 2 : 0);
+}
 
 }  // namespace systole
