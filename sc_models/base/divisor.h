@@ -21,6 +21,7 @@ class Divisor {
     if (shift_ >= 0) return {number >> shift_, number & (value_ - 1)};
     return {number / value_, number % value_};
   }
+  uint64_t divide_up(uint64_t number) const { return divide(number + value_ - 1).quotient; }
 
  private:
   uint64_t value_;

@@ -52,14 +52,18 @@ ClockedEngine::ClockedEngine(const sc_core::sc_module_name& name, const EngineCo
   in_.overlap = config_.overlap;
 }
 
-void ClockedEngine::start(const Matmul& matmul, Cycle /*now*/) {
+void ClockedEngine::start(const Matmul& matmul, Cycle now) {
   if (!array_) array_ = make_array_();
-  sequencer_.push(matmul);
+  sequencer_.retire_until(now);
+  sequencer_.push(matmul, now);
 }
 
 Cycle ClockedEngine::tick(Cycle now) {
-  if (idle()) return kNever;
-  if (feeder_.has_room()) queue_next_tile();
+  if (idle()) {
+    if (now < written_back_at_) ++counters_.stall_drain;
+    return next_after(now);
+  }
+  if (feeder_.has_room()) queue_next_tile(now);
   const bool has_no_tile = feeder_.has_room() && !feeder_.has_open_tile();
   drive_beat(feeder_.offer());
   drive_preload();
@@ -69,20 +73,21 @@ Cycle ClockedEngine::tick(Cycle now) {
   const bool takes_preload = in_.preload_valid && out.preload_ready;
   // An empty array could begin a tile, even one that is never ready before a beat is valid.
   const bool is_empty =
-      feeder_.ended_tiles() == sequencer_.retired_tiles() && !feeder_.has_open_tile();
+      feeder_.ended_tiles() == sequencer_.written_tiles() && !feeder_.has_open_tile();
   const Feeder::Wait wait = feeder_.clock(out.in_ready || (is_empty && !in_.in_valid));
   watch_for_a_hang(takes_beat || takes_preload || out.out_valid || wait == Feeder::Wait::ports,
                    now);
-  count_cycle(out, has_no_tile && out.in_ready, wait);
+  count_cycle(out, has_no_tile && out.in_ready, wait, now);
   if (takes_preload) preloads_.erase(preloads_.begin(), preloads_.begin() + config_.cols);
   if (out.out_valid) collect(out, now);
   array_->clock(in_);
-  return idle() ? kNever : now + 1;
+  return next_after(now);
 }
 
-void ClockedEngine::queue_next_tile() {
+void ClockedEngine::queue_next_tile(Cycle now) {
+  sequencer_.retire_until(now);
   if (!waiting_ && !sequencer_.empty()) waiting_ = sequencer_.next();
-  if (!waiting_ || waiting_->after_tiles > sequencer_.retired_tiles()) return;
+  if (!waiting_ || std::max(waiting_->fed_at, sequencer_.sums_at(*waiting_)) > now) return;
   const Tile tile = *waiting_;
   waiting_.reset();
   if (tile.begins_matmul) {
@@ -114,7 +119,7 @@ void ClockedEngine::drive_beat(const std::optional<Feeder::Offer>& offer) {
     in_.wants_preload = false;
     return;
   }
-  const auto& [tile, operands] = in_flight_[offer->tile - sequencer_.retired_tiles()];
+  const auto& [tile, operands] = in_flight_[offer->tile - sequencer_.written_tiles()];
   const Matmul& matmul = tile.matmul;
   const size_t beat = offer->beat;
   in_.first = beat == 0;
@@ -142,7 +147,8 @@ void ClockedEngine::drive_preload() {
 }
 
 /// The array `is_unfed` if it has no open tile, could begin one, and is offered none.
-void ClockedEngine::count_cycle(const ArrayOutputs& out, bool is_unfed, Feeder::Wait wait) {
+void ClockedEngine::count_cycle(const ArrayOutputs& out, bool is_unfed, Feeder::Wait wait,
+                                Cycle now) {
   starved_ = out.busy && is_unfed && !waiting_;
   if (wait == Feeder::Wait::tile) ++counters_.bubble_cycles;
   if (wait == Feeder::Wait::ports) {
@@ -150,7 +156,7 @@ void ClockedEngine::count_cycle(const ArrayOutputs& out, bool is_unfed, Feeder::
   } else if (feeder_.has_open_tile() || (out.busy && !(is_unfed && waiting_))) {
     ++counters_.compute_cycles;
   } else {
-    ++counters_.stall_drain;
+    ++(waiting_ && now < waiting_->fed_at ? counters_.stall_sram : counters_.stall_drain);
   }
 }
 
@@ -163,7 +169,7 @@ void ClockedEngine::watch_for_a_hang(bool moves, Cycle now) {
 }
 
 void ClockedEngine::collect(const ArrayOutputs& out, Cycle now) {
-  const bool is_fed = feeder_.ended_tiles() > sequencer_.retired_tiles();
+  const bool is_fed = feeder_.ended_tiles() > sequencer_.written_tiles();
   if (!is_fed || out.out_last != (result_row_ + 1 == config_.rows)) {
     throw ArrayError(fmt::format(
         "in cycle {} the array gave {}", now,
@@ -178,8 +184,9 @@ void ClockedEngine::collect(const ArrayOutputs& out, Cycle now) {
   ++result_row_;
   if (!out.out_last) return;
   sram().write(sums_of(tile), results_.data());
-  if (tile.ends_matmul) finished().push_back({now + 1});
-  sequencer_.retire();
+  written_back_at_ = now + 1 + kWriteBackCycles;
+  if (tile.ends_matmul) finished().push_back({written_back_at_});
+  sequencer_.write_back(written_back_at_);
   in_flight_.pop_front();
   result_row_ = 0;
 }

@@ -37,11 +37,15 @@ class ClockedEngine : public Engine {
   };
 
   bool idle() const { return in_flight_.empty() && !waiting_ && sequencer_.empty(); }
-  void queue_next_tile();
+  /// Returns the next cycle that has work.
+  Cycle next_after(Cycle now) const {
+    return idle() && written_back_at_ <= now + 1 ? kNever : now + 1;
+  }
+  void queue_next_tile(Cycle now);
   void queue_preload(const Tile& tile);
   void drive_beat(const std::optional<Feeder::Offer>& offer);
   void drive_preload();
-  void count_cycle(const ArrayOutputs& out, bool is_unfed, Feeder::Wait wait);
+  void count_cycle(const ArrayOutputs& out, bool is_unfed, Feeder::Wait wait, Cycle now);
   void watch_for_a_hang(bool moves, Cycle now);
   void collect(const ArrayOutputs& out, Cycle now);
   /// Where PE(i, j) of a tile lies in a dense copy of its sums; nothing if the PE is left out.
@@ -55,13 +59,14 @@ class ClockedEngine : public Engine {
   std::unique_ptr<PinArray> array_;
   ArrayInputs in_;
 
-  std::optional<Tile> waiting_;  ///< For its sums to be written back.
+  std::optional<Tile> waiting_;  ///< For its operands, or the sums that it goes on from.
   std::shared_ptr<Operands> latest_operands_;
-  std::deque<FedTile> in_flight_;  ///< From the feeder's queue until they are written back.
+  std::deque<FedTile> in_flight_;  ///< From the feeder's queue until they leave the array.
   bool starved_ = false;           ///< In the latest cycle.
   std::deque<uint32_t> preloads_;  ///< Whole array rows.
   std::vector<uint32_t> results_;
   size_t result_row_ = 0;
+  Cycle written_back_at_ = 0;  ///< Of the latest tile that has left.
   uint64_t quiet_cycles_ = 0;
 };
 

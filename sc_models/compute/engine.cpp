@@ -6,14 +6,6 @@
 #include "sc_models/numerics/sparsity.h"
 
 namespace systole {
-namespace {
-
-/// Whether the groups take turns within a row of A.
-bool is_interleaved(const Matmul& matmul) {
-  return matmul.groups > 1 && matmul.group_run != matmul.k;
-}
-
-}  // namespace
 
 Engine::Engine(const sc_core::sc_module_name& name, const EngineContext& context)
     : sc_module(name),
@@ -49,7 +41,7 @@ void Engine::read_operands(const Matmul& matmul, Operands& operands) {
   } else {
     read_block(use.read[1], matmul.k, size_t{matmul.groups} * matmul.n, matmul.dtype, operands.b);
   }
-  if (!is_interleaved(matmul) || timing_only_) return;
+  if (!matmul.is_interleaved() || timing_only_) return;
 
   interleaved_ = operands.a;
   const size_t run_bytes = matmul.group_run * bytes_of(matmul.dtype);
@@ -66,7 +58,7 @@ void Engine::read_operands(const Matmul& matmul, Operands& operands) {
 }
 
 std::optional<Engine::Blocks> Engine::blocks_in_place(const Matmul& matmul) {
-  if (is_packed(matmul.dtype) || matmul.is_sparse || is_interleaved(matmul)) return std::nullopt;
+  if (is_packed(matmul.dtype) || matmul.is_sparse || matmul.is_interleaved()) return std::nullopt;
   const auto find = [&](const Extent& block, size_t alignment) {
     uint8_t* bytes = sram_.direct(block.address, block.bytes);
     return reinterpret_cast<uintptr_t>(bytes) % alignment == 0 ? bytes : nullptr;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 
+#include "sc_models/compute/intake.h"
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/descriptors.h"
 #include "sc_models/spec/device_config.h"
@@ -18,7 +19,9 @@ struct Tile {
   uint32_t rows = 0, cols = 0;  ///< Along M and along N.
   /// This many tiles must have been written back first: it goes on from their sums.
   uint64_t after_tiles = 0;
-  /// Feed bubbles before its first beat, while narrow SRAM ports catch up.
+  /// When the corner turn has its first operands. It is ahead of all but a MATMUL's first tile.
+  Cycle fed_at = 0;
+  /// Feed bubbles before its first beat, while narrow SRAM ports or the corner turn catch up.
   uint64_t pause_cycles = 0;
   bool begins_matmul = false;
   bool ends_matmul = false;
@@ -29,18 +32,24 @@ struct Tile {
   uint32_t depth() const { return groups * matmul.k; }
 };
 
-/// Cuts MATMULs into tiles, row by row, and counts their work. Every fidelity is fed by this.
+/// Cuts MATMULs into tiles, row by row, counts their work, and knows when their operands and sums
+/// can come from the SRAM. Every fidelity is fed by this.
 class Sequencer {
  public:
   Sequencer(const DeviceConfig& device, Counters& counters);
 
-  void push(const Matmul& matmul);
+  /// It is offered in cycle `now`.
+  void push(const Matmul& matmul, Cycle now);
   bool empty() const { return current_ == jobs_.size(); }
   Tile next();
 
-  /// Tells that the oldest tile in flight has been written back.
-  void retire();
-  uint64_t retired_tiles() const { return retired_; }
+  /// When the sums that it goes on from are at the array; kNever until they are written back.
+  Cycle sums_at(const Tile& tile) const;
+  /// Tells when the next tile in order is written back.
+  void write_back(Cycle at) { sums_at_.push_back(at + kPreloadCycles); }
+  uint64_t written_tiles() const { return retired_ + sums_at_.size(); }
+  /// Forgets the tiles that can hold up none from `cycle` on.
+  void retire_until(Cycle cycle);
 
  private:
   struct Job {
@@ -48,6 +57,7 @@ class Sequencer {
     Extent sums;
     uint64_t first_tile;
     uint64_t end_tile;
+    Cycle set_up_at;
     uint64_t after_tiles = 0;   ///< For its first tile.
     bool tile_by_tile = false;  ///< Each later tile waits for one more.
   };
@@ -57,12 +67,17 @@ class Sequencer {
   uint32_t tile_groups(const Matmul& matmul) const;
   void link_to_earlier_sums(Job& job) const;
   void advance(const Tile& tile);
-  void count(Tile& tile);
+  /// Returns the cycles for which it needs narrow SRAM ports.
+  uint64_t count(const Tile& tile);
+  /// Those in which the corner turn reads its rows, if they can outlast its beats.
+  uint64_t turn_cycles(const Tile& tile) const;
 
   ArrayConfig array_;
   uint32_t port_bytes_per_cycle_;
   Counters& counters_;
-  std::deque<Job> jobs_;  ///< Those with tiles that are not yet written back.
+  Intake intake_;
+  std::deque<Job> jobs_;       ///< Those with tiles that have not retired.
+  std::deque<Cycle> sums_at_;  ///< Of those among them that are written back.
   size_t current_ = 0;
   uint32_t group_ = 0, row_ = 0, col_ = 0;
   uint64_t pushed_ = 0, issued_ = 0, retired_ = 0;

@@ -18,6 +18,7 @@ StationaryEngine::StationaryEngine(const sc_core::sc_module_name& name,
 
 void StationaryEngine::start(const Matmul& matmul, Cycle now) {
   compute_at_once(matmul, {.operand = matmul.dtype});
+  fed_at_ = intake_.set_up(now) + kFeedCycles;
   const bool holds_b = (array_.dataflow == Dataflow::ws) != matmul.swap;
   const uint64_t held = holds_b ? matmul.n : matmul.m;
   const uint64_t streamed = holds_b ? matmul.m : matmul.n;
@@ -72,8 +73,9 @@ Cycle StationaryEngine::count(const HeldTile& tile) {
 }
 
 Cycle StationaryEngine::schedule(const HeldTile& tile, Cycle now, Cycle sums_at) {
-  const Cycle pause = count(tile);
-  const Cycle loaded_at = std::max(now, ready_at(tile.dtype)) + pause + array_.rows;
+  const Cycle room_at = std::max(now, ready_at(tile.dtype));
+  const Cycle pause = std::max(room_at, fed_at_) - room_at + count(tile);
+  const Cycle loaded_at = room_at + pause + array_.rows;
   const Cycle counted_until = std::max(now, wave_end_);
   const Cycle column_cycles = Cycle{array_.rows} * stages_of(tile.dtype, float_stages_);
 

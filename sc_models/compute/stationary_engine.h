@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "sc_models/compute/engine.h"
+#include "sc_models/compute/intake.h"
 
 namespace systole {
 
@@ -40,6 +41,8 @@ class StationaryEngine : public Engine {
   uint32_t float_stages_;
   uint32_t port_bytes_per_cycle_;
   Counters& counters_;
+  Intake intake_;
+  Cycle fed_at_ = 0;            ///< When the latest MATMUL's first operands can enter.
   std::vector<Cycle> sums_at_;  ///< For each column of tiles in the latest MATMUL.
   // The previous tile. Each end is the cycle after.
   DType dtype_ = DType::int8;

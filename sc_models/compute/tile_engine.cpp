@@ -14,25 +14,17 @@ TileEngine::TileEngine(const sc_core::sc_module_name& name, const EngineContext&
 void TileEngine::start(const Matmul& matmul, Cycle now) {
   compute_at_once(matmul, {.operand = matmul.dtype});
   offered_at_ = std::max(offered_at_, now);
-  retire_until(offered_at_);
-  sequencer_.push(matmul);
+  sequencer_.retire_until(offered_at_);
+  sequencer_.push(matmul, now);
+  Cycle written_back_at = 0;
   while (!sequencer_.empty()) {
     const Tile tile = sequencer_.next();
-    const uint64_t retired = sequencer_.retired_tiles();
-    const Cycle sums_at =
-        tile.after_tiles > retired ? written_back_at_[tile.after_tiles - retired - 1] : 0;
-    written_back_at_.push_back(timing_.schedule(tile, offered_at_, sums_at));
+    written_back_at = timing_.schedule(tile, offered_at_, sequencer_.sums_at(tile));
+    sequencer_.write_back(written_back_at);
     offered_at_ = timing_.latest_start();
-    retire_until(offered_at_);
+    sequencer_.retire_until(offered_at_);
   }
-  finished().push_back({written_back_at_.back()});
-}
-
-void TileEngine::retire_until(Cycle cycle) {
-  while (!written_back_at_.empty() && written_back_at_.front() <= cycle) {
-    written_back_at_.pop_front();
-    sequencer_.retire();
-  }
+  finished().push_back({written_back_at});
 }
 
 std::unique_ptr<Engine> make_tile_array(const char* name, const EngineContext& context) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "sc_models/compute/engine.h"
 #include "sc_models/compute/tile_timing.h"
 
@@ -20,11 +18,8 @@ class TileEngine : public Engine {
   }
 
  private:
-  void retire_until(Cycle cycle);
-
   Sequencer sequencer_;
   TileTiming timing_;
-  std::deque<Cycle> written_back_at_;  ///< Of the tiles in flight.
   Cycle offered_at_ = 0;
 };
 

@@ -54,11 +54,15 @@ Cycle TileTiming::bubbles(Cycle from, Cycle to) const {
 }
 
 Cycle TileTiming::schedule(const Tile& tile, Cycle offered_at, Cycle sums_at) {
-  const Cycle waits_for_sums = starved_cycles(offered_at, sums_at);
-  counters_.compute_cycles -= waits_for_sums;
+  const Cycle fed_at = std::max(offered_at, tile.fed_at);
+  const Cycle waits_for_operands = starved_cycles(offered_at, fed_at);
+  const Cycle waits_for_sums = starved_cycles(fed_at, sums_at);
+  counters_.compute_cycles -= waits_for_operands + waits_for_sums;
+  counters_.stall_sram += waits_for_operands;
   counters_.stall_drain += waits_for_sums;
+  count_pause(std::min(std::max(offered_at, wave_end_), fed_at), fed_at);
 
-  Cycle from = std::max(offered_at, sums_at);
+  Cycle from = std::max(fed_at, sums_at);
   if (tile.pause_cycles > 0) {
     const Cycle pause_at = ready_at(tile, std::max(from, ports_end_));
     const Cycle pause_end = pause_at + tile.pause_cycles;

@@ -7,8 +7,8 @@
 
 namespace systole {
 
-/// After the last PE's last MAC: the column mux, then the output register.
-inline constexpr Cycle kDrainCycles = 2;
+/// After the last PE's last MAC: the column mux, the output register, and the way to the SRAM.
+inline constexpr Cycle kDrainCycles = 2 + kWriteBackCycles;
 
 /// When tiles enter and leave the array, in closed form. Feeder and PeArray come to the same cycles
 /// from their registers and pins, with no code in common; the tests hold the two together.

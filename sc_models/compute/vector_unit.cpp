@@ -24,15 +24,16 @@ void VectorUnit::begin_submission() {
 void VectorUnit::start(const VectorCode& code, Cycle now) {
   std::ranges::copy(code.words, &words_[code.first_word]);
   program_.reset();
-  finished_.push_back({now});
+  occupy(0, 0, now);
 }
 
 void VectorUnit::start(const Vector& vector, Cycle now) {
   if (!program_) program_ = decode_vector_program(words_);
-  if (!program_) return finished_.push_back({now, Fault::field});
+  if (const Fault fault = program_ ? fault_in(*program_, vector) : Fault::field;
+      fault != Fault::none) {
+    return finished_.push_back({now + 1, fault});
+  }
   const VectorProgram& program = *program_;
-  if (const Fault fault = fault_in(program, vector); fault != Fault::none)
-    return finished_.push_back({now, fault});
   if (!timing_only_) compute(program, vector);
 
   const auto [operations, bytes] = work_of(program, vector, config_);
@@ -57,7 +58,7 @@ void VectorUnit::start(const Convolve& convolve, Cycle now) {
 void VectorUnit::occupy(Cycle work, uint64_t port_bytes, Cycle now) {
   const Cycle port_cycles =
       port_bytes_per_cycle_ == 0 ? 0 : ceil_div(port_bytes, port_bytes_per_cycle_);
-  const Cycle cycles = std::max(work, port_cycles);
+  const Cycle cycles = std::max({work, port_cycles, Cycle{1}});
   counters_.engine_bytes += port_bytes;
   counters_.vector_busy_cycles += work;
   counters_.engine_port_cycles += port_cycles;

@@ -23,7 +23,7 @@ class VectorUnit {
   /// Counts the work that was done ahead of the barrier.
   void begin_layer() { counters_ += std::exchange(ahead_[0], std::exchange(ahead_[1], {})); }
 
-  /// It ends at once.
+  /// It takes a cycle, in which the lanes wait as for the port.
   void start(const VectorCode& code, Cycle now);
   /// Counts the work, but gives no cycle its cause: that depends on the engine too.
   void start(const Vector& vector, Cycle now);

@@ -5,6 +5,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "sc_models/spec/core_timing.h"
+
 namespace systole {
 namespace {
 
@@ -40,33 +42,39 @@ CommandProcessor::CommandProcessor(const DeviceConfig& device, size_t core,
       vector_unit_(vector_unit),
       simt_unit_(simt_unit),
       counters_(counters),
-      ring_(device.dma, core, registers, memory, counters),
+      ring_(device.dma, core, registers, memory, dma.read_channel(), counters),
       queues_(queue_depth_),
       recorder_(timeline, core, device.clock_mhz) {}
 
 void CommandProcessor::tick(Cycle now) {
   count_cycles(now);
+  ticked_at_ = now;
   if (std::exchange(has_passed_barrier_, false)) vector_unit_.begin_layer();
   ring_.receive(now);
   collect_finished(now);
   if (phase_ == Phase::launching && now >= launched_at_) phase_ = Phase::running;
 
-  for (bool progress = true; progress;) {
-    progress = dispatch();
-    for (const Queue queue : kQueues) progress = start_next(queue, now) || progress;
+  if (phase_ == Phase::running) ring_.fetch(now);
+  if (queue_at() <= now) queue_checked(now);
+  if (take_at() <= now) take_descriptor(now);
+  for (const Queue queue : kQueues) {
+    while (start_next(queue, now)) {
+    }
   }
-  if (phase_ == Phase::running) {
-    ring_.fetch(now);
-    check_for_deadlock();
-  }
+  ring_.send(now);
+  if (phase_ == Phase::running) check_for_deadlock();
+  cause_ = stall_cause();
 }
 
 Cycle CommandProcessor::next_cycle(Cycle now) const {
-  Cycle next = ring_.receive_at();
+  Cycle next = std::min({ring_.next_cycle(), take_at(), queue_at()});
   if (phase_ == Phase::launching) next = std::min(next, launched_at_);
-  if (phase_ == Phase::running) next = std::min(next, ring_.fetch_at());
+  if (phase_ == Phase::running && ring_.is_due()) next = now;
   for (const Queue queue : kQueues) {
     if (!finished(queue).empty()) next = std::min(next, finished(queue).front().at);
+    const Entry* entry = queues_.next(queue);
+    const Cycle offered_at = entry == nullptr ? kNever : queues_.offered_at(*entry);
+    if (offered_at > now) next = std::min(next, offered_at);
   }
   return std::max(next, now + 1);
 }
@@ -88,8 +96,9 @@ void CommandProcessor::count_cycles(Cycle now) {
 
 void CommandProcessor::count_without_engine(Cycle from, Cycle to) {
   if (queues_.running(kVectorQueue) == 0) {
-    counters_.*stall_cause() += to - from;
-    return recorder_.stall(stall_cause(), from, to);
+    const Counter cause = awaits_stores_ ? &Counters::stall_store : cause_;
+    counters_.*cause += to - from;
+    return recorder_.stall(cause, from, to);
   }
   const Cycle paused = vector_unit_.paused_cycles(from, to);
   counters_.stall_sram += paused;
@@ -99,11 +108,11 @@ void CommandProcessor::count_without_engine(Cycle from, Cycle to) {
 
 CommandProcessor::Counter CommandProcessor::stall_cause() const {
   if (phase_ == Phase::launching) return &Counters::stall_launch;
-  if (awaits_stores_) return &Counters::stall_store;
   const Entry* next = queues_.next_of_units();
   if (next == nullptr) return &Counters::stall_command;
   const std::optional<Queue> awaited = queues_.awaited(*next);
-  if (!awaited) return &Counters::stall_barrier;
+  // A command on its way to its unit still counts as waiting for what it did.
+  if (!awaited) return queues_.offered_at(*next) > ticked_at_ ? cause_ : &Counters::stall_barrier;
   return std::array{&Counters::stall_load, &Counters::stall_drain, &Counters::stall_store,
                     &Counters::stall_drain}[*awaited];
 }
@@ -118,8 +127,8 @@ void CommandProcessor::begin_submission(Cycle first_cycle, uint64_t dma_limit) {
   counted_until_ = first_cycle;
   launched_at_ = first_cycle + launch_cycles_;
   queues_ = CommandQueues(queue_depth_);
-  dma_.begin_submission(core_, capabilities_.cores);
-  dma_.limit(dma_limit);
+  cause_ = &Counters::stall_launch;
+  dma_.begin_submission(core_, dma_limit);
   vector_unit_.begin_submission();
   has_last_barrier_ = false;
   layer_ = 0;
@@ -129,7 +138,8 @@ void CommandProcessor::begin_submission(Cycle first_cycle, uint64_t dma_limit) {
 
 const Barrier* CommandProcessor::barrier() const {
   const Entry* next = queues_.next(kComputeQueue);
-  if (phase_ != Phase::running || next == nullptr || queues_.awaited(*next)) return nullptr;
+  if (phase_ != Phase::running || next == nullptr || queues_.offered_at(*next) > ticked_at_)
+    return nullptr;
   return std::get_if<Barrier>(&next->command.action);
 }
 
@@ -138,7 +148,7 @@ void CommandProcessor::pass_barrier(Cycle now) {
   memory_.count_cycles(now);
   const Barrier passed = *barrier();
   queues_.start(kComputeQueue, now);
-  queues_.finish(kComputeQueue);
+  queues_.finish(kComputeQueue, now);
   if (passed.within_layer) return;
   if (const auto clipped = clipped_by_layer_.extract(layer_++))
     counters_.clipped_values += clipped.mapped();
@@ -159,6 +169,7 @@ void CommandProcessor::refuse_barrier(Fault cause) {
 
 void CommandProcessor::abandon_submission() {
   ring_.buffer().clear();
+  checking_.reset();
   phase_ = Phase::idle;
 }
 
@@ -166,7 +177,7 @@ void CommandProcessor::collect_finished(Cycle now) {
   for (const Queue queue : kQueues) {
     for (Completions& done = finished(queue); !done.empty() && done.front().at <= now;
          done.pop_front()) {
-      const Entry entry = queues_.finish(queue);
+      const Entry entry = queues_.finish(queue, now);
       if (const auto* matmul = std::get_if<Matmul>(&entry.command.action))
         counters_.macs -= matmul->hidden_macs;
       if (done.front().clipped > 0) clipped_by_layer_[entry.layer] += done.front().clipped;
@@ -176,28 +187,39 @@ void CommandProcessor::collect_finished(Cycle now) {
   }
 }
 
-/// Moves the oldest fetched descriptor to its queue, if that has room.
-bool CommandProcessor::dispatch() {
-  if (phase_ != Phase::running || has_last_barrier_ || ring_.buffer().empty()) return false;
-  if (const Fault* fault = std::get_if<Fault>(&ring_.buffer().front())) {
-    stop({*fault, tag(queues_.pushed())});
-    return false;
-  }
-  const Command& command = std::get<Command>(ring_.buffer().front());
-  if (!queues_.has_space(queue_of(command.action))) return false;
-  if (const Fault fault = fault_in(command.action, capabilities_); fault != Fault::none) {
-    stop({fault, tag(queues_.pushed(), opcode_of(command.action))});
-    return false;
-  }
-  has_last_barrier_ = command.action == Action(Barrier{.last = true});
-  queues_.push(command);
+Cycle CommandProcessor::take_at() const {
+  if (phase_ != Phase::running || checking_ || has_last_barrier_ || ring_.buffer().empty())
+    return kNever;
+  return ring_.buffer().front().arrived_at;
+}
+
+Cycle CommandProcessor::queue_at() const {
+  if (phase_ != Phase::running || !checking_) return kNever;
+  return std::max(checked_at_, queues_.room_at(queue_of(checking_->action)));
+}
+
+void CommandProcessor::take_descriptor(Cycle now) {
+  const auto& descriptor = ring_.buffer().front().descriptor;
+  if (const Fault* fault = std::get_if<Fault>(&descriptor))
+    return stop({*fault, tag(queues_.pushed())});
+  checking_ = std::get<Command>(descriptor);
+  checked_at_ = now + check_cycles(checking_->action);
   ring_.buffer().pop_front();
-  return true;
+}
+
+void CommandProcessor::queue_checked(Cycle now) {
+  const Action& action = checking_->action;
+  if (const Fault fault = fault_in(action, capabilities_); fault != Fault::none)
+    return stop({fault, tag(queues_.pushed(), opcode_of(action))});
+  has_last_barrier_ = action == Action(Barrier{.last = true});
+  queues_.push(*checking_, now);
+  checking_.reset();
 }
 
 bool CommandProcessor::start_next(Queue queue, Cycle now) {
   const Entry* entry = queues_.next(queue);
-  if (phase_ != Phase::running || entry == nullptr || queues_.awaited(*entry)) return false;
+  if (phase_ != Phase::running || entry == nullptr || queues_.offered_at(*entry) > now)
+    return false;
   if (std::holds_alternative<Barrier>(entry->command.action)) return false;
   if (const Entry* other = queues_.racing(*entry)) {
     stop({Fault::hazard, tag(entry), tag(other)});
@@ -214,28 +236,23 @@ bool CommandProcessor::start_next(Queue queue, Cycle now) {
         } else if constexpr (std::is_same_v<Kind, Launch>) {
           simt_unit_.start(held, now);
         } else if constexpr (!std::is_same_v<Kind, Barrier>) {
-          dma_.start(held);
+          dma_.start(held, now);
         }
       },
       entry->command.action);
-  // Code and a refused VECTOR take no time, and the cycle must not pass with nothing to count it
-  // as.
-  if (queue == kComputeQueue || queue == kVectorQueue) collect_finished(now);
   return true;
 }
 
-/// Stuck for good: nothing runs, every queue's next command waits, and no other can be dispatched.
+/// Stuck for good: nothing runs, every queue's next command waits, and no other can be queued.
 void CommandProcessor::check_for_deadlock() {
-  if (queues_.any_running()) return;
-  const auto* fetched =
-      ring_.buffer().empty() ? nullptr : std::get_if<Command>(&ring_.buffer().front());
-  if (!has_last_barrier_ && fetched == nullptr) return;
+  const bool is_blocked = has_last_barrier_ || (checking_ && queue_at() == kNever);
+  if (!is_blocked || queues_.any_running()) return;
 
   const Entry* oldest = nullptr;
   for (const Queue queue : kQueues) {
     const Entry* entry = queues_.next(queue);
     if (entry == nullptr) continue;
-    if (!queues_.awaited(*entry)) return;  // A barrier, which the coordinator will let through.
+    if (!queues_.awaited(*entry)) return;  // It is about to start, or to be passed.
     if (oldest == nullptr || entry->place < oldest->place) oldest = entry;
   }
   if (oldest == nullptr) return;

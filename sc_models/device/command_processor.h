@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "sc_models/compute/engine.h"
 #include "sc_models/compute/vector_unit.h"
@@ -33,7 +34,7 @@ class CommandProcessor {
   bool needs_coordinator() const;
   bool has_work() const { return ring_.has_work(); }
   void begin_submission(Cycle first_cycle, uint64_t dma_limit);
-  /// The barrier that is next, if every command before it has finished.
+  /// The barrier that is next, if it is ready to be passed.
   const Barrier* barrier() const;
   void pass_barrier(Cycle now);
   /// From now on, or no longer, the barrier waits for the L2 to write back what was stored.
@@ -54,9 +55,14 @@ class CommandProcessor {
 
   void count_cycles(Cycle now);
   void count_without_engine(Cycle from, Cycle to);
+  /// Why the units would be idle from the latest tick on.
   Counter stall_cause() const;
   void collect_finished(Cycle now);
-  bool dispatch();
+  /// When the next descriptor can be taken, and when the one in hand can be queued.
+  Cycle take_at() const;
+  Cycle queue_at() const;
+  void queue_checked(Cycle now);
+  void take_descriptor(Cycle now);
   bool start_next(Queue queue, Cycle now);
   void check_for_deadlock();
   Completions& finished(Queue queue) const;
@@ -77,7 +83,11 @@ class CommandProcessor {
 
   Phase phase_ = Phase::idle;
   Cycle launched_at_ = 0;
+  Cycle ticked_at_ = 0;
   Cycle counted_until_ = 0;
+  Counter cause_ = &Counters::stall_launch;
+  std::optional<Command> checking_;
+  Cycle checked_at_ = 0;
   bool has_last_barrier_ = false;
   bool awaits_stores_ = false;
   bool has_passed_barrier_ = false;                ///< Since the last tick.

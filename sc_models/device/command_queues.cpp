@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "sc_models/spec/core_timing.h"
+
 namespace systole {
 
-void CommandQueues::push(const Command& command) {
+void CommandQueues::push(const Command& command, Cycle now) {
   const Queue queue = queue_of(command.action);
-  Entry entry{command, pushed_++, footprint_of(command.action), layer_};
+  Entry entry{command, pushed_++, footprint_of(command.action), layer_, now};
   const auto wait_for = [&](Queue other, uint32_t count) {
     entry.command.after[other] = std::max(entry.command.after[other], count);
   };
@@ -22,7 +24,7 @@ void CommandQueues::push(const Command& command) {
     through_launch_ = lanes_[kComputeQueue].pushed() + 1;
   } else if (const auto* matmul = std::get_if<Matmul>(&command.action)) {  // Engines take turns.
     const bool is_new = std::exchange(engine_, matmul->unit) != matmul->unit;
-    wait_for(queue, is_new ? lanes_[queue].pushed() : through_launch_);
+    wait_for(queue, is_new ? lanes_[queue].pushed() : std::max(through_barrier_, through_launch_));
   } else if (queue == kVectorQueue) {
     wait_for(queue, lanes_[queue].pushed());
     wait_for(kComputeQueue, std::max(through_barrier_, through_launch_));
@@ -52,6 +54,19 @@ std::optional<Queue> CommandQueues::awaited(const Entry& entry) const {
   return std::nullopt;
 }
 
+Cycle CommandQueues::offered_at(const Entry& entry) const {
+  Cycle ready_at = entry.queued_at;
+  for (const Queue queue : kQueues) {
+    const Lane& lane = lanes_[queue];
+    if (lane.finished < entry.command.after[queue]) return kNever;
+    const uint32_t since = lane.finished - entry.command.after[queue];
+    const Fifo<Cycle>& finishes = lane.latest_finishes;
+    if (since < finishes.size())
+      ready_at = std::max(ready_at, finishes[finishes.size() - 1 - since]);
+  }
+  return ready_at + kStartCycles;
+}
+
 const CommandQueues::Entry* CommandQueues::racing(const Entry& entry) const {
   for (const Queue queue : kQueues) {
     const bool own = queue == queue_of(entry.command.action);
@@ -74,8 +89,11 @@ bool CommandQueues::any_running() const {
   return std::ranges::any_of(lanes_, [](const Lane& lane) { return lane.running > 0; });
 }
 
-CommandQueues::Entry CommandQueues::finish(Queue queue) {
+CommandQueues::Entry CommandQueues::finish(Queue queue, Cycle now) {
   Lane& lane = lanes_[queue];
+  if (lane.entries.size() == depth_) lane.room_at = now + 1;
+  lane.latest_finishes.push(now);
+  while (lane.latest_finishes.front() + kStartCycles < now) lane.latest_finishes.remove(0);
   const Entry entry = lane.entries.front();
   lane.entries.remove(0);
   --lane.running;

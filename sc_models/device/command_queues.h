@@ -7,6 +7,7 @@
 #include "sc_models/base/fifo.h"
 #include "sc_models/spec/descriptors.h"
 #include "sc_models/spec/footprint.h"
+#include "sc_models/tlm/clock.h"
 
 namespace systole {
 
@@ -20,13 +21,17 @@ class CommandQueues {
     uint64_t place = 0;  ///< In the submission.
     Footprint footprint;
     uint64_t layer = 0;  ///< Which of the submission's samples counts what it clips.
-    uint64_t started_at = 0;
+    Cycle queued_at = 0;
+    Cycle started_at = 0;
   };
 
   explicit CommandQueues(uint32_t depth) : depth_(depth) {}
 
-  bool has_space(Queue queue) const { return lanes_[queue].entries.size() < depth_; }
-  void push(const Command& command);
+  /// The first cycle in which a command may be pushed; kNever while the queue is full.
+  Cycle room_at(Queue queue) const {
+    return lanes_[queue].entries.size() < depth_ ? lanes_[queue].room_at : kNever;
+  }
+  void push(const Command& command, Cycle now);
   uint64_t pushed() const { return pushed_; }
 
   /// The next command to start, if the queue holds one. Entries move at the next push().
@@ -35,22 +40,26 @@ class CommandQueues {
   const Entry* next_of_units() const;
   /// The first queue whose count `entry` still waits for.
   std::optional<Queue> awaited(const Entry& entry) const;
+  /// When it is offered to its unit; kNever while it waits.
+  Cycle offered_at(const Entry& entry) const;
   /// An earlier command that has not finished with SRAM which `entry` needs.
   const Entry* racing(const Entry& entry) const;
 
-  void start(Queue queue, uint64_t cycle) {
+  void start(Queue queue, Cycle cycle) {
     lanes_[queue].entries[lanes_[queue].running++].started_at = cycle;
   }
   size_t running(Queue queue) const { return lanes_[queue].running; }
   bool any_running() const;
   /// Ends the oldest running command and returns it.
-  Entry finish(Queue queue);
+  Entry finish(Queue queue, Cycle now);
 
  private:
   struct Lane {
     Fifo<Entry> entries;  ///< Those that run come first.
     uint32_t running = 0;
     uint32_t finished = 0;
+    Fifo<Cycle> latest_finishes;  ///< All that may still delay a start.
+    Cycle room_at = 0;
 
     uint32_t pushed() const { return finished + entries.size(); }
   };

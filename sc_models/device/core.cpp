@@ -10,8 +10,8 @@ Core::Core(const sc_core::sc_module_name& name, size_t index, const DeviceConfig
     : sc_module(name),
       alarm_(scheduler, [this](Cycle now) { tick(now); }),
       memory_port_("memory_port", alarm_, counters),
-      sram_("sram", device.sram, alarm_.clock(), counters),
-      dma_("dma", device.dma, options.timing_only, alarm_.clock(), memory_port_, counters),
+      sram_("sram", device.sram, counters),
+      dma_("dma", device, options.timing_only, memory_port_, counters),
       // A probe would not see what moves by DMI.
       engine_port_("engine_port", options.timing_only, /*uses_dmi=*/options.probe == nullptr),
       context_{device, options.timing_only, counters, engine_port_, finished_computes_, index,

@@ -51,7 +51,7 @@ DeviceBody::Parts::Parts(const DeviceConfig& config, const ModelOptions& options
   }
 
   if (config.has_striped_srams()) {
-    stripes.emplace("stripes", config, scheduler.clock());
+    stripes.emplace("stripes", config);
     for (size_t core = 0; core < config.cores; ++core)
       links.connect(stripes->port(core).socket, cores[core].sram().stripe_socket);
   }

@@ -1,18 +1,33 @@
 #include "sc_models/memory/dma_patterns.h"
 
 #include <algorithm>
+#include <limits>
+
+#include "sc_models/spec/core_timing.h"
 
 namespace systole {
 namespace {
 
-/// A transposed piece has rows as long as leave it this many, so that its runs suit both the DRAM
-/// and the SRAM's banks; and in a short burst no shorter than the second figure.
-constexpr uint32_t kTransposedRows = 16;
-constexpr uint32_t kLeastTransposedCols = 64;
+/// Makes the block one row if its rows end on a byte and adjoin.
+template <typename Block>
+Block with_rows_joined(Block block, uint32_t element_bits) {
+  const RowPattern& pattern = block.pattern;
+  const bool has_pattern =
+      pattern.first_row != 0 || pattern.counts != RowPattern().counts || pattern.looks_up();
+  const uint64_t row_bits = uint64_t{block.cols} * element_bits;
+  const uint64_t elements = uint64_t{block.rows} * block.cols;
+  if (has_pattern || row_bits % 8 != 0 || row_bits / 8 != block.pitch_bytes ||
+      elements > std::numeric_limits<uint32_t>::max()) {
+    return block;
+  }
+  block.rows = 1;
+  block.cols = static_cast<uint32_t>(elements);
+  return block;
+}
 
 /// A piece of a LOAD or STORE. Rows are evenly spaced until their lowest digit carries.
 void add_rows(const auto& transfer, uint64_t first_col, const Piece& piece, TableRows table,
-              std::vector<ElementRun>& runs) {
+              Runs& runs) {
   const RowPattern& pattern = transfer.pattern;
   size_t level = 0;
   while (level < RowPattern::kLevels && pattern.counts[level] == 0) ++level;
@@ -28,7 +43,7 @@ void add_rows(const auto& transfer, uint64_t first_col, const Piece& piece, Tabl
     uint64_t evenly_spaced = table.empty() ? piece.rows : 1;
     if (has_levels) evenly_spaced = pattern.counts[level] - (first_row + i) % pattern.counts[level];
     for (const uint64_t end = std::min<uint64_t>(i + evenly_spaced, piece.rows); i < end; ++i) {
-      runs.emplace_back() = {address, first_col + piece.col, i * piece.cols, piece.cols};
+      runs.present.emplace_back() = {address, first_col + piece.col, i * piece.cols, piece.cols};
       address += pitch_bytes;
     }
   }
@@ -60,27 +75,30 @@ struct Position {
 
 }  // namespace
 
-Cutter::Cutter(uint32_t rows, uint32_t cols, uint32_t widest, uint32_t burst_elements)
+Load as_walked(const Load& load) {
+  const bool keeps_rows = load.first_col != 0 || load.transpose || load.groups.rows != 0;
+  return keeps_rows ? load : with_rows_joined(load, load.element_bits);
+}
+
+Store as_walked(const Store& store) { return store.raw ? with_rows_joined(store, 8) : store; }
+
+Cutter::Cutter(uint32_t rows, uint32_t cols, uint32_t burst_elements)
     : rows_(rows),
       cols_(cols),
-      piece_cols_(std::min({cols, widest, burst_elements})),
+      piece_cols_(std::min(cols, burst_elements)),
       piece_rows_(burst_elements / piece_cols_) {}
 
 Cutter::Cutter(const Load& load, uint32_t burst_bytes)
     : Cutter(load.rows, load.cols,
-             load.transpose ? std::max(kLeastTransposedCols,
-                                       8 * burst_bytes / load.element_bits / kTransposedRows)
-                            : load.cols,
-             8 * burst_bytes / load.element_bits) {
-  // Transposed nibbles must begin on a byte.
-  if (load.transpose && load.element_bits == 4) piece_rows_ -= piece_rows_ % 2;
+             8 * (load.transpose ? burst_bytes / kTurnRows : burst_bytes) / load.element_bits) {
+  if (load.transpose) piece_rows_ = kTurnRows;
 }
 
 Cutter::Cutter(const Gather& gather, uint32_t burst_bytes)
-    : Cutter(gather.rows, gather.cols, gather.cols, 8 * burst_bytes / gather.element_bits) {}
+    : Cutter(gather.rows, gather.cols, 8 * burst_bytes / gather.element_bits) {}
 
 Cutter::Cutter(const Store& store, uint32_t burst_bytes)
-    : Cutter(store.rows, store.cols, store.cols, 8 * burst_bytes / store.element_bits()) {}
+    : Cutter(store.rows, store.cols, 8 * burst_bytes / store.element_bits()) {}
 
 Piece Cutter::next() {
   const Piece piece{row_, col_, std::min(piece_rows_, rows_ - row_),
@@ -93,18 +111,15 @@ Piece Cutter::next() {
   return piece;
 }
 
-void add_runs(const Load& load, const Piece& piece, TableRows table,
-              std::vector<ElementRun>& runs) {
+void add_runs(const Load& load, const Piece& piece, TableRows table, Runs& runs) {
   add_rows(load, load.first_col, piece, table, runs);
 }
 
-void add_runs(const Store& store, const Piece& piece, TableRows table,
-              std::vector<ElementRun>& runs) {
+void add_runs(const Store& store, const Piece& piece, TableRows table, Runs& runs) {
   add_rows(store, 0, piece, table, runs);
 }
 
-void add_runs(const Gather& gather, const Piece& piece, TableRows /*table*/,
-              std::vector<ElementRun>& runs) {
+void add_runs(const Gather& gather, const Piece& piece, TableRows /*table*/, Runs& runs) {
   const WindowAxis& height = gather.height;
   const WindowAxis& width = gather.width;
   const uint64_t first_col = uint64_t{gather.first_col} + piece.col;
@@ -129,8 +144,11 @@ void add_runs(const Gather& gather, const Piece& piece, TableRows /*table*/,
           std::min<uint64_t>(taps * gather.channels - channel, piece.cols - col));
       if (is_inside) {
         const uint64_t source = (image * height.input + y) * width.input + x - gather.first_pixel;
-        runs.emplace_back() = {gather.address + source * gather.pixel_bytes,
-                               gather.first_channel + channel, i * piece.cols + col, elements};
+        runs.present.emplace_back() = {gather.address + source * gather.pixel_bytes,
+                                       gather.first_channel + channel, i * piece.cols + col,
+                                       elements};
+      } else {
+        runs.padding.push_back(elements);
       }
       col += elements;
       tap.advance(taps, width.filter);

@@ -21,27 +21,26 @@ bool only_copies(const Store& store) {
 
 }  // namespace
 
-sc_core::sc_time Finisher::read(const Store& store, const Piece& piece, SramPort& sram) {
+void Finisher::read(const Store& store, const Piece& piece, SramPort& sram) {
   const uint64_t pitch_bytes = uint64_t{store.cols} * kSumBytes;
   sums_.resize(size_t{piece.rows} * piece.cols);
-  sc_core::sc_time time =
-      sram.read({store.sums + piece.row * pitch_bytes + uint64_t{piece.col} * kSumBytes,
-                 uint64_t{piece.cols} * kSumBytes, piece.rows, pitch_bytes},
-                sums_.data());
+  sram.read({store.sums + piece.row * pitch_bytes + uint64_t{piece.col} * kSumBytes,
+             uint64_t{piece.cols} * kSumBytes, piece.rows, pitch_bytes},
+            sums_.data());
   const auto read_side = [&](uint64_t address, uint64_t first, uint64_t count, auto& words) {
     words.resize(count);
-    time =
-        std::max(time, sram.read({address + first * kSumBytes, count * kSumBytes}, words.data()));
+    sram.read({address + first * kSumBytes, count * kSumBytes}, words.data());
   };
   const StoreSides sides(store);
-  if (store.add_bias) read_side(store.bias, piece.col, piece.cols, bias_);
-  if (store.scale_cols) read_side(sides.col_scales, piece.col, piece.cols, col_scales_);
+  if (needs_column_sides(store, piece)) {
+    if (store.add_bias) read_side(store.bias, piece.col, piece.cols, bias_);
+    if (store.scale_cols) read_side(sides.col_scales, piece.col, piece.cols, col_scales_);
+  }
   if (store.row_run != 0) {
     const uint64_t first = run_of(store, piece.row);
     const uint64_t last = run_of(store, piece.row + piece.rows - 1);
     read_side(sides.row_scales, first, last - first + 1, run_scales_);
   }
-  return time;
 }
 
 uint64_t Finisher::finish(const Store& store, const Piece& piece, uint8_t* results) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <systemc>
 #include <vector>
 
 #include "sc_models/memory/dma_patterns.h"
@@ -9,11 +8,11 @@
 
 namespace systole {
 
-/// The output stage: turns a burst's worth of a STORE's sums into its results.
+/// The output stage: turns a piece of a STORE's sums into its results.
 class Finisher {
  public:
-  /// Reads the sums of `piece`, and its share of the bias and scales. Returns how long that takes.
-  sc_core::sc_time read(const Store& store, const Piece& piece, SramPort& sram);
+  /// Reads the sums of `piece`, and what it lacks of the bias and scales.
+  void read(const Store& store, const Piece& piece, SramPort& sram);
   /// Finishes what it has read, and leaves types of 4 bits unpacked. Returns how many it clipped.
   uint64_t finish(const Store& store, const Piece& piece, uint8_t* results);
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "sc_models/base/arithmetic.h"
+#include "sc_models/tlm/burst.h"
 
 namespace systole {
 namespace {
@@ -18,22 +19,18 @@ MemoryContents sram_of(uint64_t bytes) {
 }  // namespace
 
 using sc_core::sc_time;
-using sc_core::sc_time_stamp;
 
-Sram::Sram(const sc_core::sc_module_name& name, const SramConfig& config, const Clock& clock,
-           Counters& counters)
+Sram::Sram(const sc_core::sc_module_name& name, const SramConfig& config, Counters& counters)
     : sc_module(name),
       contents_(sram_of((config.kib + config.acc_kib) * kKiB)),
-      clock_(clock),
-      counters_(counters),
-      banks_(config.banks, config.bank_bytes_per_cycle) {
-  const auto serve_through_banks = [this](auto& socket) {
+      counters_(counters) {
+  const auto serve_and_count = [this](auto& socket) {
     socket.register_nb_transport_fw(this, &Sram::dma_nb_transport);
     socket.register_b_transport(this, &Sram::dma_b_transport);
     socket.register_transport_dbg(this, &Sram::transport_dbg);
   };
-  serve_through_banks(dma_socket);
-  serve_through_banks(stripe_socket);
+  serve_and_count(dma_socket);
+  serve_and_count(stripe_socket);
   contents_.serve_untimed_on(engine_socket);
 }
 
@@ -43,21 +40,10 @@ tlm::tlm_sync_enum Sram::dma_nb_transport(Payload& payload, tlm::tlm_phase& /*ph
   return tlm::TLM_COMPLETED;
 }
 
-void Sram::dma_b_transport(Payload& payload, sc_time& delay) {
+void Sram::dma_b_transport(Payload& payload, sc_time& /*delay*/) {
   contents_.serve(payload);
-  if (!payload.is_response_ok() || payload.get_command() == tlm::TLM_IGNORE_COMMAND) return;
-
-  const Cycle now = clock_.cycle_from(sc_time_stamp() + delay);
-  Cycle end = now;
-  for_each_run(payload, [&](uint64_t address, uint64_t bytes) {
-    end = std::max(end, banks_.access(address, bytes, now));
-    counters_.bank_bytes += bytes;
-  });
-  if (end > busy_until_) {
-    counters_.bank_busy_cycles += end - std::max(now, busy_until_);
-    busy_until_ = end;
-  }
-  delay = clock_.edge(end) - sc_time_stamp();
+  if (payload.is_response_ok() && payload.get_command() != tlm::TLM_IGNORE_COMMAND)
+    counters_.bank_bytes += bytes_in(payload);
 }
 
 }  // namespace systole

@@ -5,26 +5,23 @@
 #include <systemc>
 
 #include "sc_models/memory/memory_target.h"
-#include "sc_models/memory/sram_banks.h"
 #include "sc_models/spec/counters.h"
 #include "sc_models/spec/device_config.h"
-#include "sc_models/tlm/clock.h"
 
 namespace systole {
 
 /// A core's local memory: the SRAM, then the accumulator space. Every transaction completes in its
-/// call. DMA accesses contend for the banks; the engine has its own ports, and paces itself.
+/// call. Each unit has ports of its own, and paces itself.
 class Sram : public sc_core::sc_module {
  public:
-  /// Annotates the time that the banks take. It refuses DMI, which would bypass them.
+  /// Counts its bytes. It refuses DMI, which would bypass that.
   tlm_utils::passthrough_target_socket<Sram> dma_socket{"dma_socket"};
   /// Likewise, for the DMAs of all cores where the interconnect reaches it.
   tlm_utils::passthrough_target_socket_optional<Sram> stripe_socket{"stripe_socket"};
-  /// Untimed, and grants DMI.
+  /// Grants DMI.
   tlm_utils::passthrough_target_socket<MemoryContents> engine_socket{"engine_socket"};
 
-  Sram(const sc_core::sc_module_name& name, const SramConfig& config, const Clock& clock,
-       Counters& counters);
+  Sram(const sc_core::sc_module_name& name, const SramConfig& config, Counters& counters);
 
   /// For a testbench: takes no time, and counts as nothing.
   void peek(uint64_t address, std::span<uint8_t> bytes) const {
@@ -40,10 +37,7 @@ class Sram : public sc_core::sc_module {
   unsigned transport_dbg(Payload& payload) { return contents_.transport_dbg(payload); }
 
   MemoryContents contents_;
-  const Clock& clock_;
   Counters& counters_;
-  SramBanks banks_;
-  Cycle busy_until_ = 0;
 };
 
 }  // namespace systole

@@ -4,18 +4,18 @@
 
 namespace systole {
 
-sc_core::sc_time SramPort::access(tlm::tlm_command command, const Block& block, void* buffer) {
+void SramPort::access(tlm::tlm_command command, const Block& block, void* buffer) {
   burst_.begin(command, static_cast<uint8_t*>(buffer), timing_only_);
   const bool dense = block.pitch_bytes == block.row_bytes;
   const auto run_bytes = static_cast<uint32_t>(block.row_bytes * (dense ? block.rows : 1));
   for (uint32_t run = 0; run < (dense ? 1 : block.rows); ++run) {
     burst_.add(block.address + run * block.pitch_bytes, run * run_bytes, run_bytes);
   }
-  return access(burst_);
+  access(burst_);
 }
 
-sc_core::sc_time SramPort::access(Burst& burst) {
-  if (burst.runs() == 0) return sc_core::SC_ZERO_TIME;
+void SramPort::access(Burst& burst) {
+  if (burst.runs() == 0) return;
   tlm::tlm_generic_payload& payload = pool_.acquire();
   burst.describe(payload);
   tlm::tlm_phase phase = tlm::BEGIN_REQ;
@@ -24,7 +24,6 @@ sc_core::sc_time SramPort::access(Burst& burst) {
                   payload.is_response_ok() && burst.served();
   payload.release();
   if (!ok) throw std::logic_error(std::string(name()) + ": the SRAM refused an access");
-  return delay;
 }
 
 void SramPort::peek(uint64_t address, uint32_t bytes, void* buffer) {

@@ -9,7 +9,7 @@
 namespace systole {
 
 /// A unit's way to its core's local memory, which completes every transaction in the call.
-/// Each access returns how long it takes. Addresses were checked when the command was dispatched.
+/// Each unit times its own accesses. Addresses were checked when the command was dispatched.
 class SramPort : public sc_core::sc_module {
  public:
   tlm_utils::simple_initiator_socket<SramPort> socket{"socket"};
@@ -25,24 +25,20 @@ class SramPort : public sc_core::sc_module {
     uint64_t pitch_bytes = 0;
   };
 
-  sc_core::sc_time read(const Block& block, void* buffer) {
-    return access(tlm::TLM_READ_COMMAND, block, buffer);
-  }
-  sc_core::sc_time write(const Block& block, void* buffer) {
-    return access(tlm::TLM_WRITE_COMMAND, block, buffer);
-  }
+  void read(const Block& block, void* buffer) { access(tlm::TLM_READ_COMMAND, block, buffer); }
+  void write(const Block& block, void* buffer) { access(tlm::TLM_WRITE_COMMAND, block, buffer); }
 
   /// Any runs, whose buffer and direction the burst knows.
-  sc_core::sc_time access(Burst& burst);
+  void access(Burst& burst);
 
-  /// Takes no time, and counts as nothing.
+  /// Counts as nothing.
   void peek(uint64_t address, uint32_t bytes, void* buffer);
 
   /// The bytes themselves, for use at once, if it uses DMI and the SRAM grants them all. Else null.
   uint8_t* direct(uint64_t address, uint64_t bytes);
 
  private:
-  sc_core::sc_time access(tlm::tlm_command command, const Block& block, void* buffer);
+  void access(tlm::tlm_command command, const Block& block, void* buffer);
 
   bool timing_only_;
   bool uses_dmi_;

@@ -25,9 +25,8 @@ void for_each_stripe(uint64_t address, std::span<uint8_t> data, const auto& visi
 
 }  // namespace
 
-StripedSrams::StripedSrams(const sc_core::sc_module_name& name, const DeviceConfig& device,
-                           const Clock& clock)
-    : sc_module(name), clock_(clock), sram_bytes_(device.sram.kib * kKiB) {
+StripedSrams::StripedSrams(const sc_core::sc_module_name& name, const DeviceConfig& device)
+    : sc_module(name), sram_bytes_(device.sram.kib * kKiB) {
   const Bandwidth link(device.dma.bytes_per_cycle);
   for (size_t core = 0; core < device.cores; ++core) {
     ports_.emplace_back(sc_core::sc_gen_unique_name("port"), /*timing_only=*/false);
@@ -69,8 +68,8 @@ Cycle StripedSrams::serve(Payload& payload, Cycle now) {
   for (const size_t core : wanted_) {
     Share& share = shares_[core];
     Bandwidth& link = payload.is_write() ? share.writes : share.reads;
-    const sc_core::sc_time banks_end = sc_core::sc_time_stamp() + ports_[core].access(share.burst);
-    end = std::max({end, clock_.cycle_from(banks_end), link.carry(share.burst.bytes(), now)});
+    ports_[core].access(share.burst);
+    end = std::max(end, link.carry(share.burst.bytes(), now));
     share.is_wanted = false;
   }
   wanted_.clear();

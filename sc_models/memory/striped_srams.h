@@ -11,12 +11,12 @@
 namespace systole {
 
 /// The cores' SRAMs as one memory, at the addresses of spec/stripes.h. Each is reached through a
-/// link as wide as a DMA, each way, and its banks serve that in turn with their own core's DMA.
+/// link as wide as a DMA, each way.
 class StripedSrams : public sc_core::sc_module {
  public:
   using Payload = tlm::tlm_generic_payload;
 
-  StripedSrams(const sc_core::sc_module_name& name, const DeviceConfig& device, const Clock& clock);
+  StripedSrams(const sc_core::sc_module_name& name, const DeviceConfig& device);
 
   SramPort& port(size_t core) { return ports_[core]; }
 
@@ -35,7 +35,6 @@ class StripedSrams : public sc_core::sc_module {
 
   bool holds(uint64_t address, uint64_t bytes) const;
 
-  const Clock& clock_;
   uint64_t sram_bytes_;
   std::deque<SramPort> ports_;
   std::deque<Share> shares_;

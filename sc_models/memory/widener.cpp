@@ -9,14 +9,11 @@
 
 namespace systole {
 
-using sc_core::sc_time;
-
-sc_time Widener::read(const Load& load, const Piece& piece, SramPort& sram) {
+void Widener::read(const Load& load, const Piece& piece, SramPort& sram) {
   const GroupScales& groups = load.groups;
-  if (groups.rows == 0) return sc_core::SC_ZERO_TIME;
-  const sc_time time = scales_.read(load, piece, groups.scales, groups.dtype, sram);
-  if (!groups.has_zeros) return time;
-  return std::max(time, zeros_.read(load, piece, groups.zeros, load.widen_from, sram));
+  if (groups.rows == 0) return;
+  scales_.read(load, piece, groups.scales, groups.dtype, sram);
+  if (groups.has_zeros) zeros_.read(load, piece, groups.zeros, load.widen_from, sram);
 }
 
 uint64_t Widener::widen(const Load& load, const Piece& piece, const uint8_t* narrow,
@@ -39,8 +36,8 @@ uint64_t Widener::widen(const Load& load, const Piece& piece, const uint8_t* nar
   return clipped;
 }
 
-sc_time Widener::Patch::read(const Load& load, const Piece& piece, uint32_t address, DType dtype,
-                             SramPort& sram) {
+void Widener::Patch::read(const Load& load, const Piece& piece, uint32_t address, DType dtype,
+                          SramPort& sram) {
   const GroupScales& groups = load.groups;
   const uint64_t top = uint64_t{groups.first_in_group} + piece.row;
   const uint64_t first_row = top / groups.rows;
@@ -52,9 +49,8 @@ sc_time Widener::Patch::read(const Load& load, const Piece& piece, uint32_t addr
   pitch_bytes_ = row_bytes(dtype, first_col_ + cols_) - first_byte;
   bytes_.resize(rows * pitch_bytes_);
   const uint64_t local_pitch = row_bytes(dtype, GroupGrid(load).cols);
-  return sram.read(
-      {address + first_row * local_pitch + first_byte, pitch_bytes_, rows, local_pitch},
-      bytes_.data());
+  sram.read({address + first_row * local_pitch + first_byte, pitch_bytes_, rows, local_pitch},
+            bytes_.data());
 }
 
 const float* Widener::Patch::spread(const Load& load, const Piece& piece, uint64_t row,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <systemc>
 #include <vector>
 
 #include "sc_models/memory/dma_patterns.h"
@@ -9,12 +8,12 @@
 
 namespace systole {
 
-/// Widens a burst's worth of a LOAD's elements, with the scales of their groups if it has any.
+/// Widens a piece of a LOAD's elements, with the scales of their groups if it has any.
 /// A piece is given as it lands.
 class Widener {
  public:
-  /// Reads the scales and zero points that `piece` needs. Returns how long that takes.
-  sc_core::sc_time read(const Load& load, const Piece& piece, SramPort& sram);
+  /// Reads the scales and zero points that `piece` needs.
+  void read(const Load& load, const Piece& piece, SramPort& sram);
   /// With what it has read. Types of 4 bits come unpacked. Returns how many values it clipped.
   uint64_t widen(const Load& load, const Piece& piece, const uint8_t* narrow, uint8_t* wide);
 
@@ -22,8 +21,7 @@ class Widener {
   /// The part of a LOAD's scales, or zero points, that one piece needs.
   class Patch {
    public:
-    sc_core::sc_time read(const Load& load, const Piece& piece, uint32_t address, DType dtype,
-                          SramPort& sram);
+    void read(const Load& load, const Piece& piece, uint32_t address, DType dtype, SramPort& sram);
     /// A value for each column of the piece: that of its group in this `row`, times `sign`.
     const float* spread(const Load& load, const Piece& piece, uint64_t row, float sign);
 

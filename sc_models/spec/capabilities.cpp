@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "sc_models/base/arithmetic.h"
+#include "sc_models/spec/dma_widths.h"
 #include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/memory_traits.h"
 
@@ -58,8 +59,7 @@ Capabilities capabilities_of(const DeviceConfig& device) {
       .sram_bytes = device.sram.kib * kKiB,
       .acc_bytes = device.sram.acc_kib * kKiB,
       .engine_bytes_per_cycle = device.sram.engine_bytes_per_cycle,
-      .dma_bytes_per_cycle = std::min(device.dma.bytes_per_cycle,
-                                      device.sram.banks * device.sram.bank_bytes_per_cycle),
+      .dma_bytes_per_cycle = dma_widths(device).copy_bytes(),
       .memory_bytes = memory.capacity_bytes,
       .memory_bytes_per_megacycle = whole(memory.peak_gbps / cycles_per_ns * 1e6),
       .memory_latency_cycles = whole(memory.latency_ns * cycles_per_ns) +

@@ -12,7 +12,7 @@ namespace systole {
   X(macs, "Useful multiply-accumulates.")                                                       \
   X(compute_cycles, "Cycles with work in flight in any unit, less feed bubbles.")               \
   X(stall_launch, "The submission is being launched.")                                          \
-  X(stall_sram, "The feed pauses for the engine's SRAM ports.")                                 \
+  X(stall_sram, "A unit waits for operands from local memory.")                                 \
   X(stall_drain, "The engine waits for sums to be written back.")                               \
   X(stall_load, "The next MATMUL, VECTOR or barrier waits for a LOAD.")                         \
   X(stall_store, "The next MATMUL, VECTOR or barrier waits for a STORE.")                       \
@@ -24,9 +24,9 @@ namespace systole {
   X(dram_write_bytes, "Result bytes that reached the memory.")                                  \
   X(descriptor_bytes, "Bytes fetched from the ring.")                                           \
   X(memory_busy_cycles, "Cycles in which a burst is being offered to the memory.")              \
-  X(load_bus_cycles, "Cycles in which the DMA carries data in.")                                \
-  X(store_bus_cycles, "Cycles in which the DMA carries data out.")                              \
-  X(bank_busy_cycles, "Cycles in which an SRAM bank serves the DMA.")                           \
+  X(load_bus_cycles, "Beats in which the bytes of loads lie.")                                  \
+  X(store_bus_cycles, "Beats in which the bytes of stores lie.")                                \
+  X(bank_busy_cycles, "Cycles of use of the DMA's read port, plus those of its write port.")    \
   X(engine_port_cycles, "Cycles of use of the engine's SRAM ports, where their width is set.")  \
   X(load_bytes, "Operand bytes that reached an SRAM, from the L2 or the memory.")               \
   X(l2_hits, "Reads of a line that the L2 held or was already fetching.")                       \

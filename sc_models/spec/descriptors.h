@@ -153,6 +153,8 @@ struct Matmul {
   uint32_t positions = 0;    ///< Where those belong; see sparsity.h.
 
   Arithmetic arithmetic() const { return {unit, dtype, float_sums, is_sparse}; }
+  /// Whether the groups take turns within a row of A.
+  bool is_interleaved() const { return groups > 1 && group_run != k; }
   bool operator==(const Matmul&) const = default;
 };
 

@@ -1,0 +1,104 @@
+#include "sc_models/memory/load_dma.h"
+
+#include <algorithm>
+
+#include "sc_models/spec/core_timing.h"
+
+namespace systole {
+namespace {
+
+bool is_prefetch(const DmaBuffer& buffer) {
+  const Load* load = std::get_if<Load>(&buffer.transfer);
+  return load != nullptr && load->landing == Landing::l2;
+}
+
+bool is_turned(const DmaBuffer& buffer) { return buffer.steps.filling.cycles > 0; }
+
+bool uses_memory(const DmaBuffer& buffer) { return !buffer.on_chip && buffer.burst.runs() > 0; }
+
+/// How much later than a plain load it finishes. One with a longer pipeline lands alone.
+Cycle detour_cycles(const DmaBuffer& buffer) {
+  const Load* load = std::get_if<Load>(&buffer.transfer);
+  const bool converts = load != nullptr && (load->widens() || load->adds()) && !is_prefetch(buffer);
+  return (buffer.on_chip ? kReadCycles + 1 : 0) + (converts ? kReadCycles + kWidenCycles : 0);
+}
+
+}  // namespace
+
+void LoadDma::start(const Load& load, Cycle now) {
+  if (load.groups.rows != 0) context_.counters.scale_operations += uint64_t{load.rows} * load.cols;
+  stream_.push(load, now);
+}
+
+void LoadDma::advance(Cycle now) {
+  if (advance_at() <= now) land(*stream_.oldest(), now);
+  while (stream_.can_cut()) address(stream_.cut());
+  const DmaBuffer* next = stream_.oldest();
+  channel_.load = next != nullptr && uses_memory(*next) ? next : nullptr;
+}
+
+Cycle LoadDma::advance_at() const {
+  const DmaBuffer* next = stream_.oldest();
+  if (next == nullptr || next->answered_at == kNever) return kNever;
+  const Cycle arrives_at = uses_memory(*next) ? channel_.load_at() : next->answered_at;
+  const Cycle room_at = is_turned(*next) ? halves_free_at_.front() : landed_at_;
+  const bool awaits_finish =
+      next->begins_command && (latest_lands_alone_ || detour_cycles(*next) > 0);
+  return std::max(
+      {arrives_at, beats_taken_at_, room_at, awaits_finish ? stream_.latest_finish() : 0});
+}
+
+void LoadDma::address(DmaBuffer& buffer) {
+  const Cycle end = buffer.first_step_at + buffer.steps.traffic.bursts +
+                    buffer.runs.padding.size() + buffer.index_cycles();
+  stream_.end_steps(end);
+  buffer.sendable_at = end - 1 + kRequestCycles;
+  if (uses_memory(buffer)) {
+    unsent_.push(&buffer);
+  } else {
+    buffer.answered_at = buffer.sendable_at;
+  }
+  if (!context_.timing_only && buffer.burst.bytes() < buffer.data.size()) {
+    const auto* gather = std::get_if<Gather>(&buffer.transfer);
+    std::ranges::fill(buffer.data, static_cast<uint8_t>(gather != nullptr ? gather->padding : 0));
+  }
+}
+
+void LoadDma::send(Cycle now) {
+  context_.memory.send(*unsent_.front(), now);
+  unsent_.remove(0);
+}
+
+void LoadDma::land(DmaBuffer& buffer, Cycle now) {
+  if (!is_prefetch(buffer)) {
+    if (buffer.on_chip) context_.sram.access(buffer.burst);
+    stream_.move_looked_up_values(buffer, tlm::TLM_READ_COMMAND);
+    converter_.land(buffer);
+    stream_.count(buffer, context_.counters.load_bytes, context_.counters.load_bus_cycles);
+  }
+  landed_at_ = take_steps(buffer, now);
+  if (uses_memory(buffer)) channel_.hold_until(beats_taken_at_);
+  latest_lands_alone_ = detour_cycles(buffer) > 0;
+  stream_.retire(landed_at_, landed_at_ - 1 + kLandCycles + detour_cycles(buffer));
+}
+
+Cycle LoadDma::take_steps(const DmaBuffer& buffer, Cycle now) {
+  const auto& [traffic, filling, landing] = buffer.steps;
+  if (!is_turned(buffer)) {
+    take_ports(landing, now);
+    return beats_taken_at_ = now + landing.cycles;
+  }
+  beats_taken_at_ = now + filling.cycles;
+  const Cycle lands_from = std::max(beats_taken_at_ - 1 + kTurnCycles, landed_at_);
+  take_ports(filling, now);
+  take_ports(landing, lands_from);
+  halves_free_at_ = {halves_free_at_.back(), lands_from + landing.cycles};
+  return halves_free_at_.back();
+}
+
+void LoadDma::take_ports(const PortWork& work, Cycle from) {
+  context_.banks.reading.take(from, work.reads);
+  context_.banks.reading_or_writing.take(from, std::max(work.reads, work.writes));
+}
+
+}  // namespace systole
