@@ -87,7 +87,9 @@ Cycle ClockedEngine::tick(Cycle now) {
 void ClockedEngine::queue_next_tile(Cycle now) {
   sequencer_.retire_until(now);
   if (!waiting_ && !sequencer_.empty()) waiting_ = sequencer_.next();
-  if (!waiting_ || std::max(waiting_->fed_at, sequencer_.sums_at(*waiting_)) > now) return;
+  if (!waiting_) return;
+  sequencer_.feed(*waiting_);
+  if (std::max(waiting_->fed_at, sequencer_.sums_at(*waiting_)) > now) return;
   const Tile tile = *waiting_;
   waiting_.reset();
   if (tile.begins_matmul) {
@@ -130,15 +132,15 @@ void ClockedEngine::drive_beat(const std::optional<Feeder::Offer>& offer) {
 
   const size_t groups = matmul.groups;
   const size_t k = beat % matmul.k;
-  const size_t place = beat / matmul.k;  // Among the tile's groups.
+  const bool is_empty = beat / matmul.k >= tile.groups;
+  const size_t place = is_empty ? 0 : beat / matmul.k;  // Among the tile's groups.
   const size_t group = tile.group + place;
   const size_t cols = tile.cols / tile.groups;
   const EdgePins left{in_.row_valid, in_.a, in_.a_high};
   const EdgePins top{in_.col_valid, in_.b, in_.b_high};
   drive_edge(operands->a, matmul.dtype, (tile.row * groups + group) * matmul.k + k,
              groups * matmul.k, 0, tile.rows, matmul.swap ? top : left);
-  drive_edge(operands->b, matmul.dtype, (k * groups + group) * matmul.n + tile.col, 1, place * cols,
-             cols, matmul.swap ? left : top);
+  drive_edge(operands->b, matmul.dtype, (k * groups + group) * matmul.n + tile.col, 1, place * cols, is_empty ? 0 : cols, matmul.swap ? left : top);
 }
 
 void ClockedEngine::drive_preload() {
@@ -186,7 +188,7 @@ void ClockedEngine::collect(const ArrayOutputs& out, Cycle now) {
   sram().write(sums_of(tile), results_.data());
   written_back_at_ = now + 1 + kWriteBackCycles;
   if (tile.ends_matmul) finished().push_back({written_back_at_});
-  sequencer_.write_back(written_back_at_);
+  sequencer_.write_back(tile, written_back_at_);
   in_flight_.pop_front();
   result_row_ = 0;
 }

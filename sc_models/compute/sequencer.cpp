@@ -15,7 +15,7 @@ void Sequencer::push(const Matmul& matmul, Cycle now) {
   const uint64_t tiles = ceil_div(matmul.groups, tile_groups(matmul)) *
                          ceil_div(matmul.m, tile_rows(matmul)) *
                          ceil_div(matmul.n, tile_cols(matmul));
-  Job job{matmul, footprint_of(matmul).written, pushed_, pushed_ + tiles, intake_.set_up(now)};
+  Job job{matmul, footprint_of(matmul).written, pushed_, pushed_ + tiles, now};
   if (matmul.start != Start::zero) link_to_earlier_sums(job);
   jobs_.push_back(job);
   pushed_ += tiles;
@@ -23,6 +23,12 @@ void Sequencer::push(const Matmul& matmul, Cycle now) {
 
 uint32_t Sequencer::tile_groups(const Matmul& matmul) const {
   return std::max(std::min(matmul.tile_groups, tile_cols(matmul) / matmul.n), 1U);
+}
+
+uint32_t Sequencer::fed_groups(const Matmul& matmul, uint32_t groups) const {
+  if (!matmul.is_interleaved() || groups == matmul.groups) return groups;
+  const auto to_last = static_cast<uint32_t>(ceil_div(array_.rows, matmul.group_run));
+  return std::max(tile_groups(matmul), std::min(to_last, matmul.m));
 }
 
 void Sequencer::link_to_earlier_sums(Job& job) const {
@@ -45,15 +51,21 @@ Tile Sequencer::next() {
             .rows = std::min(tile_rows(matmul), matmul.m - row_),
             .cols = groups * std::min(tile_cols(matmul), matmul.n - col_),
             .after_tiles = job.after_tiles + (job.tile_by_tile ? index : 0),
+            .fed_at = index == 0 ? kNever : 0,
             .begins_matmul = index == 0,
             .ends_matmul = issued_ == job.end_tile,
-            .groups = groups};
-  if (tile.begins_matmul) tile.fed_at = job.set_up_at + tile.rows + kFeedCycles;
-  const uint64_t read_cycles = std::max(count(tile), turn_cycles(tile));
-  const uint64_t feed_cycles = std::max(tile.depth(), array_.rows);
-  tile.pause_cycles = read_cycles - std::min(read_cycles, feed_cycles);
+            .groups = groups,
+            .empty_groups = fed_groups(matmul, groups) - groups};
+  offered_at_ = job.offered_at;
+  feed(tile);
   advance(tile);
+  count(tile);
   return tile;
+}
+
+void Sequencer::feed(Tile& tile) {
+  if (tile.fed_at == kNever && intake_.can_take())
+    tile.fed_at = intake_.take(offered_at_) + tile.rows + kFeedCycles;
 }
 
 void Sequencer::advance(const Tile& tile) {
@@ -69,7 +81,7 @@ void Sequencer::advance(const Tile& tile) {
   ++current_;
 }
 
-uint64_t Sequencer::count(const Tile& tile) {
+void Sequencer::count(Tile& tile) {
   const Matmul& matmul = tile.matmul;
   const uint64_t outputs = uint64_t{tile.rows} * tile.cols;
   counters_.macs += outputs * matmul.k;
@@ -82,19 +94,20 @@ uint64_t Sequencer::count(const Tile& tile) {
       uint64_t{matmul.k} * (tile.groups * tile.rows + tile.cols) * bytes_of(matmul.dtype);
   const uint64_t sum_bytes = outputs * kSumBytes * (matmul.start == Start::zero ? 1 : 2);
   counters_.engine_bytes += operand_bytes + sum_bytes;
-  if (port_bytes_per_cycle_ == 0) return 0;
+  if (port_bytes_per_cycle_ == 0) return;
 
   const uint64_t port_cycles = ceil_div(operand_bytes + sum_bytes, port_bytes_per_cycle_);
+  const uint64_t feed_cycles = std::max(tile.depth(), array_.rows);
+  tile.pause_cycles = port_cycles - std::min(port_cycles, feed_cycles);
   counters_.engine_port_cycles += port_cycles;
-  return port_cycles;
 }
 
-uint64_t Sequencer::turn_cycles(const Tile& tile) const {
-  const Matmul& matmul = tile.matmul;
-  if (!matmul.is_interleaved()) return 0;
-  const uint64_t chunks_a_turn =
-      ceil_div(uint64_t{tile.groups} * matmul.group_run, 2 * uint64_t{array_.rows});
-  return uint64_t{tile.rows} * (matmul.k / matmul.group_run) * chunks_a_turn;
+void Sequencer::write_back(const Tile& tile, Cycle at) {
+  const uint64_t empty_beats = uint64_t{tile.empty_groups} * tile.matmul.k;
+  counters_.compute_cycles -= empty_beats;
+  counters_.stall_sram += empty_beats;
+  sums_at_.push_back(at + kPreloadCycles);
+  if (tile.ends_matmul) intake_.finish(at);
 }
 
 Cycle Sequencer::sums_at(const Tile& tile) const {

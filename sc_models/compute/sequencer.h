@@ -20,16 +20,19 @@ struct Tile {
   /// This many tiles must have been written back first: it goes on from their sums.
   uint64_t after_tiles = 0;
   /// When the corner turn has its first operands. It is ahead of all but a MATMUL's first tile.
+  /// kNever until that is known: see Sequencer::feed().
   Cycle fed_at = 0;
-  /// Feed bubbles before its first beat, while narrow SRAM ports or the corner turn catch up.
+  /// Feed bubbles before its first beat, while narrow SRAM ports catch up.
   uint64_t pause_cycles = 0;
   bool begins_matmul = false;
   bool ends_matmul = false;
   /// Several whole groups lie side by side and are fed one after another, each with only its own
   /// columns valid. So shallow products share the R cycles that a tile takes at the least.
   uint32_t groups = 1;
+  /// It is fed as if it had so many more, where the corner turn needs their beats to keep up.
+  uint32_t empty_groups = 0;
 
-  uint32_t depth() const { return groups * matmul.k; }
+  uint32_t depth() const { return (groups + empty_groups) * matmul.k; }
 };
 
 /// Cuts MATMULs into tiles, row by row, counts their work, and knows when their operands and sums
@@ -42,11 +45,13 @@ class Sequencer {
   void push(const Matmul& matmul, Cycle now);
   bool empty() const { return current_ == jobs_.size(); }
   Tile next();
+  /// Gives the latest tile its `fed_at`, if the engine has had to wait for room for its MATMUL.
+  void feed(Tile& tile);
 
   /// When the sums that it goes on from are at the array; kNever until they are written back.
   Cycle sums_at(const Tile& tile) const;
   /// Tells when the next tile in order is written back.
-  void write_back(Cycle at) { sums_at_.push_back(at + kPreloadCycles); }
+  void write_back(const Tile& tile, Cycle at);
   uint64_t written_tiles() const { return retired_ + sums_at_.size(); }
   /// Forgets the tiles that can hold up none from `cycle` on.
   void retire_until(Cycle cycle);
@@ -57,7 +62,7 @@ class Sequencer {
     Extent sums;
     uint64_t first_tile;
     uint64_t end_tile;
-    Cycle set_up_at;
+    Cycle offered_at;
     uint64_t after_tiles = 0;   ///< For its first tile.
     bool tile_by_tile = false;  ///< Each later tile waits for one more.
   };
@@ -65,17 +70,17 @@ class Sequencer {
   uint32_t tile_rows(const Matmul& matmul) const { return matmul.swap ? array_.cols : array_.rows; }
   uint32_t tile_cols(const Matmul& matmul) const { return matmul.swap ? array_.rows : array_.cols; }
   uint32_t tile_groups(const Matmul& matmul) const;
+  /// How many groups a tile that has `groups` is fed as.
+  uint32_t fed_groups(const Matmul& matmul, uint32_t groups) const;
   void link_to_earlier_sums(Job& job) const;
   void advance(const Tile& tile);
-  /// Returns the cycles for which it needs narrow SRAM ports.
-  uint64_t count(const Tile& tile);
-  /// Those in which the corner turn reads its rows, if they can outlast its beats.
-  uint64_t turn_cycles(const Tile& tile) const;
+  void count(Tile& tile);
 
   ArrayConfig array_;
   uint32_t port_bytes_per_cycle_;
   Counters& counters_;
   Intake intake_;
+  Cycle offered_at_ = 0;  ///< Of the latest tile's MATMUL.
   std::deque<Job> jobs_;       ///< Those with tiles that have not retired.
   std::deque<Cycle> sums_at_;  ///< Of those among them that are written back.
   size_t current_ = 0;

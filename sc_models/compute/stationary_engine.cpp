@@ -18,7 +18,7 @@ StationaryEngine::StationaryEngine(const sc_core::sc_module_name& name,
 
 void StationaryEngine::start(const Matmul& matmul, Cycle now) {
   compute_at_once(matmul, {.operand = matmul.dtype});
-  fed_at_ = intake_.set_up(now) + kFeedCycles;
+  fed_at_ = intake_.take(now) + kFeedCycles;
   const bool holds_b = (array_.dataflow == Dataflow::ws) != matmul.swap;
   const uint64_t held = holds_b ? matmul.n : matmul.m;
   const uint64_t streamed = holds_b ? matmul.m : matmul.n;
@@ -42,6 +42,7 @@ void StationaryEngine::start(const Matmul& matmul, Cycle now) {
     }
   }
   drain_end_ = wave_end_ + kDrainCycles;
+  intake_.finish(drain_end_);
   finished().push_back({drain_end_});
 }
 

@@ -20,7 +20,7 @@ void TileEngine::start(const Matmul& matmul, Cycle now) {
   while (!sequencer_.empty()) {
     const Tile tile = sequencer_.next();
     written_back_at = timing_.schedule(tile, offered_at_, sequencer_.sums_at(tile));
-    sequencer_.write_back(written_back_at);
+    sequencer_.write_back(tile, written_back_at);
     offered_at_ = timing_.latest_start();
     sequencer_.retire_until(offered_at_);
   }

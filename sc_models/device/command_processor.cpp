@@ -54,9 +54,11 @@ void CommandProcessor::tick(Cycle now) {
   collect_finished(now);
   if (phase_ == Phase::launching && now >= launched_at_) phase_ = Phase::running;
 
-  if (phase_ == Phase::running) ring_.fetch(now);
-  if (queue_at() <= now) queue_checked(now);
-  if (take_at() <= now) take_descriptor(now);
+  if (check_end() <= now) end_check(now);
+  if (phase_ == Phase::running) {
+    ring_.fetch(now);
+    begin_check();
+  }
   for (const Queue queue : kQueues) {
     while (start_next(queue, now)) {
     }
@@ -67,9 +69,10 @@ void CommandProcessor::tick(Cycle now) {
 }
 
 Cycle CommandProcessor::next_cycle(Cycle now) const {
-  Cycle next = std::min({ring_.next_cycle(), take_at(), queue_at()});
+  Cycle next = std::min(ring_.next_cycle(), check_end());
   if (phase_ == Phase::launching) next = std::min(next, launched_at_);
-  if (phase_ == Phase::running && ring_.is_due()) next = now;
+  if (const Entry* entry = queues_.next_of_units(); entry != nullptr && !is_queued(entry))
+    next = std::min(next, entry->queued_at);
   for (const Queue queue : kQueues) {
     if (!finished(queue).empty()) next = std::min(next, finished(queue).front().at);
     const Entry* entry = queues_.next(queue);
@@ -87,7 +90,7 @@ void CommandProcessor::count_cycles(Cycle now) {
   const Entry* next = queues_.next(kComputeQueue);
   if (queues_.running(kComputeQueue) == 0) {
     count_without_engine(from, now);
-  } else if (next != nullptr && std::holds_alternative<Matmul>(next->command.action)) {
+  } else if (is_queued(next) && std::holds_alternative<Matmul>(next->command.action)) {
     const Cycle bubbles = engine_.starved_cycles(from, now);
     counters_.compute_cycles -= bubbles;
     count_without_engine(now - bubbles, now);
@@ -109,7 +112,7 @@ void CommandProcessor::count_without_engine(Cycle from, Cycle to) {
 CommandProcessor::Counter CommandProcessor::stall_cause() const {
   if (phase_ == Phase::launching) return &Counters::stall_launch;
   const Entry* next = queues_.next_of_units();
-  if (next == nullptr) return &Counters::stall_command;
+  if (!is_queued(next)) return &Counters::stall_command;
   const std::optional<Queue> awaited = queues_.awaited(*next);
   // A command on its way to its unit still counts as waiting for what it did.
   if (!awaited) return queues_.offered_at(*next) > ticked_at_ ? cause_ : &Counters::stall_barrier;
@@ -126,6 +129,7 @@ void CommandProcessor::begin_submission(Cycle first_cycle, uint64_t dma_limit) {
   recorder_.mark(first_cycle);
   counted_until_ = first_cycle;
   launched_at_ = first_cycle + launch_cycles_;
+  checked_at_ = launched_at_;
   queues_ = CommandQueues(queue_depth_);
   cause_ = &Counters::stall_launch;
   dma_.begin_submission(core_, dma_limit);
@@ -149,6 +153,8 @@ void CommandProcessor::pass_barrier(Cycle now) {
   const Barrier passed = *barrier();
   queues_.start(kComputeQueue, now);
   queues_.finish(kComputeQueue, now);
+  cause_ = &Counters::stall_command;  // For a command that waited for nothing else.
+  cause_ = stall_cause();
   if (passed.within_layer) return;
   if (const auto clipped = clipped_by_layer_.extract(layer_++))
     counters_.clipped_values += clipped.mapped();
@@ -169,7 +175,7 @@ void CommandProcessor::refuse_barrier(Fault cause) {
 
 void CommandProcessor::abandon_submission() {
   ring_.buffer().clear();
-  checking_.reset();
+  is_checking_ = false;
   phase_ = Phase::idle;
 }
 
@@ -187,33 +193,33 @@ void CommandProcessor::collect_finished(Cycle now) {
   }
 }
 
-Cycle CommandProcessor::take_at() const {
-  if (phase_ != Phase::running || checking_ || has_last_barrier_ || ring_.buffer().empty())
-    return kNever;
-  return ring_.buffer().front().arrived_at;
+void CommandProcessor::begin_check() {
+  if (is_checking_ || has_last_barrier_ || ring_.buffer().empty()) return;
+  const auto& [descriptor, last_beat_at] = ring_.buffer().front();
+  const auto* command = std::get_if<Command>(&descriptor);
+  checked_at_ = std::max(checked_at_, last_beat_at + kBufferCycles) +
+                (command != nullptr ? check_cycles(command->action) : kShortestCheckCycles);
+  is_checking_ = true;
 }
 
-Cycle CommandProcessor::queue_at() const {
-  if (phase_ != Phase::running || !checking_) return kNever;
-  return std::max(checked_at_, queues_.room_at(queue_of(checking_->action)));
+Cycle CommandProcessor::check_end() const {
+  if (phase_ != Phase::running || !is_checking_) return kNever;
+  const auto* command = std::get_if<Command>(&ring_.buffer().front().descriptor);
+  return std::max(checked_at_, command != nullptr ? queues_.room_at(queue_of(command->action)) : 0);
 }
 
-void CommandProcessor::take_descriptor(Cycle now) {
-  const auto& descriptor = ring_.buffer().front().descriptor;
+void CommandProcessor::end_check(Cycle now) {
+  const RingReader::Decoded& descriptor = ring_.buffer().front().descriptor;
   if (const Fault* fault = std::get_if<Fault>(&descriptor))
     return stop({*fault, tag(queues_.pushed())});
-  checking_ = std::get<Command>(descriptor);
-  checked_at_ = now + check_cycles(checking_->action);
+  const auto& command = std::get<Command>(descriptor);
+  if (const Fault fault = fault_in(command.action, capabilities_); fault != Fault::none)
+    return stop({fault, tag(queues_.pushed(), opcode_of(command.action))});
+  has_last_barrier_ = command.action == Action(Barrier{.last = true});
+  queues_.push(command, now);
   ring_.buffer().pop_front();
-}
-
-void CommandProcessor::queue_checked(Cycle now) {
-  const Action& action = checking_->action;
-  if (const Fault fault = fault_in(action, capabilities_); fault != Fault::none)
-    return stop({fault, tag(queues_.pushed(), opcode_of(action))});
-  has_last_barrier_ = action == Action(Barrier{.last = true});
-  queues_.push(*checking_, now);
-  checking_.reset();
+  checked_at_ = now;
+  is_checking_ = false;
 }
 
 bool CommandProcessor::start_next(Queue queue, Cycle now) {
@@ -245,7 +251,7 @@ bool CommandProcessor::start_next(Queue queue, Cycle now) {
 
 /// Stuck for good: nothing runs, every queue's next command waits, and no other can be queued.
 void CommandProcessor::check_for_deadlock() {
-  const bool is_blocked = has_last_barrier_ || (checking_ && queue_at() == kNever);
+  const bool is_blocked = has_last_barrier_ || (is_checking_ && check_end() == kNever);
   if (!is_blocked || queues_.any_running()) return;
 
   const Entry* oldest = nullptr;

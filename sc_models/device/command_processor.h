@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 
 #include "sc_models/compute/engine.h"
 #include "sc_models/compute/vector_unit.h"
@@ -55,14 +54,14 @@ class CommandProcessor {
 
   void count_cycles(Cycle now);
   void count_without_engine(Cycle from, Cycle to);
+  bool is_queued(const Entry* entry) const { return entry != nullptr && entry->queued_at <= ticked_at_; }
   /// Why the units would be idle from the latest tick on.
   Counter stall_cause() const;
   void collect_finished(Cycle now);
-  /// When the next descriptor can be taken, and when the one in hand can be queued.
-  Cycle take_at() const;
-  Cycle queue_at() const;
-  void queue_checked(Cycle now);
-  void take_descriptor(Cycle now);
+  /// When the check of the oldest descriptor ends; kNever while there is none, or no room for it.
+  Cycle check_end() const;
+  void begin_check();
+  void end_check(Cycle now);
   bool start_next(Queue queue, Cycle now);
   void check_for_deadlock();
   Completions& finished(Queue queue) const;
@@ -86,8 +85,8 @@ class CommandProcessor {
   Cycle ticked_at_ = 0;
   Cycle counted_until_ = 0;
   Counter cause_ = &Counters::stall_launch;
-  std::optional<Command> checking_;
-  Cycle checked_at_ = 0;
+  Cycle checked_at_ = 0;  ///< The end of the latest check, or the earliest for the one in hand.
+  bool is_checking_ = false;
   bool has_last_barrier_ = false;
   bool awaits_stores_ = false;
   bool has_passed_barrier_ = false;                ///< Since the last tick.

@@ -9,7 +9,7 @@ namespace systole {
 
 void CommandQueues::push(const Command& command, Cycle now) {
   const Queue queue = queue_of(command.action);
-  Entry entry{command, pushed_++, footprint_of(command.action), layer_, now};
+  Entry entry{command, pushed_++, footprint_of(command.action), layer_, now + kCompareCycles};
   const auto wait_for = [&](Queue other, uint32_t count) {
     entry.command.after[other] = std::max(entry.command.after[other], count);
   };
@@ -91,7 +91,7 @@ bool CommandQueues::any_running() const {
 
 CommandQueues::Entry CommandQueues::finish(Queue queue, Cycle now) {
   Lane& lane = lanes_[queue];
-  if (lane.entries.size() == depth_) lane.room_at = now + 1;
+  if (lane.entries.size() == depth_) lane.room_at = now + kStartCycles;
   lane.latest_finishes.push(now);
   while (lane.latest_finishes.front() + kStartCycles < now) lane.latest_finishes.remove(0);
   const Entry entry = lane.entries.front();

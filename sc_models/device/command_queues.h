@@ -27,14 +27,15 @@ class CommandQueues {
 
   explicit CommandQueues(uint32_t depth) : depth_(depth) {}
 
-  /// The first cycle in which a command may be pushed; kNever while the queue is full.
+  /// The first cycle in which a command's check may end; kNever while the queue is full.
   Cycle room_at(Queue queue) const {
     return lanes_[queue].entries.size() < depth_ ? lanes_[queue].room_at : kNever;
   }
+  /// Its check ends in cycle `now`. It takes up room from then on, and is queued a little later.
   void push(const Command& command, Cycle now);
   uint64_t pushed() const { return pushed_; }
 
-  /// The next command to start, if the queue holds one. Entries move at the next push().
+  /// The next command to start, if one has been pushed. Entries move at the next push().
   const Entry* next(Queue queue) const;
   /// The earlier of those of the compute and vector queues.
   const Entry* next_of_units() const;

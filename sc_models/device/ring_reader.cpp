@@ -21,12 +21,6 @@ bool RingReader::has_work() const {
   return fetching() || !buffer_.empty() || ring.head != ring.tail;
 }
 
-bool RingReader::is_due() const {
-  if (fetching() || buffer_.size() > kFetchBatch) return false;
-  const RingRegisters& ring = registers_.ring(core_);
-  return ring.head != ring.tail;
-}
-
 Cycle RingReader::next_cycle() const {
   if (phase_ == Phase::asking) return std::max(phase_end_, memory_.free_at());
   if (phase_ == Phase::waiting) return channel_.fetch_at();
@@ -34,9 +28,10 @@ Cycle RingReader::next_cycle() const {
 }
 
 void RingReader::fetch(Cycle now) {
-  if (!is_due()) return;
+  if (fetching() || buffer_.size() > kFetchBatch) return;
   const RingRegisters& ring = registers_.ring(core_);
   const uint64_t waiting = ring.tail - ring.head;
+  if (waiting == 0) return;
   if (waiting > ring.entries || ring.base % kDescriptorBytes != 0)
     return buffer_.push_back({Fault::ring, now});
 
@@ -64,7 +59,7 @@ void RingReader::receive(Cycle now) {
   if (phase_ == Phase::waiting) {
     decode_batch(now);
     phase_ = Phase::crossing;
-    phase_end_ = buffer_.back().arrived_at;
+    phase_end_ = buffer_.back().last_beat_at + 1;
     channel_.fetch = nullptr;
     return channel_.hold_until(phase_end_);
   }
@@ -78,7 +73,7 @@ void RingReader::decode_batch(Cycle first_beat_at) {
   for (size_t offset = 0; offset < request_.data.size(); offset += kDescriptorBytes) {
     const auto descriptor = std::span(request_.data).subspan(offset).first<kDescriptorBytes>();
     const Cycle beats = ceil_div(skipped_bytes + offset + kDescriptorBytes, channel_.beat_bytes);
-    buffer_.push_back({request_.ok ? decode(descriptor) : Fault::ring, first_beat_at + beats});
+    buffer_.push_back({request_.ok ? decode(descriptor) : Fault::ring, first_beat_at + beats - 1});
   }
 }
 

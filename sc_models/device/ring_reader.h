@@ -13,9 +13,10 @@ namespace systole {
 /// Fetches descriptors from the ring, a few ahead of their use, and decodes them.
 class RingReader {
  public:
+  using Decoded = std::variant<Command, Fault>;
   struct Fetched {
-    std::variant<Command, Fault> descriptor;
-    Cycle arrived_at;  ///< The cycle after its last beat.
+    Decoded descriptor;
+    Cycle last_beat_at;
   };
 
   RingReader(const DmaConfig& dma, size_t core, RegisterBlock& registers, MemoryPort& memory,
@@ -30,11 +31,10 @@ class RingReader {
   /// The first cycle in which receive() or send() has work.
   Cycle next_cycle() const;
 
-  bool is_due() const;
   bool fetching() const { return phase_ != Phase::idle; }
   /// The ring or the buffer holds a descriptor.
   bool has_work() const;
-  /// Oldest first.
+  /// Those that have yet to end their check, oldest first.
   std::deque<Fetched>& buffer() { return buffer_; }
   const std::deque<Fetched>& buffer() const { return buffer_; }
 
