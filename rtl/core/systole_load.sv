@@ -1,4 +1,11 @@
 // The load DMA: LOADs and GATHERs, from the memory or the SRAM into local memory.
+//
+//   requests ─ runs ─ beats ─ columns ─ steps ─ issue ─ shifter ─┬───────────┬─ writer
+//      │                                  │       │              └─ widener ─┘
+//      AR                               groups    R
+//
+// All loads have one AXI ID, so their beats come in order, and land as they come with no buffer.
+// Up to the issue, only addresses move. systole_load_pkg has the terms.
 module systole_load #(
     parameter int BusBytes = 64,
     parameter int PortBytes = 256,
@@ -26,7 +33,7 @@ module systole_load #(
     input  logic [BusBytes*8-1:0] r_data_i,
     input  logic                  r_error_i,
 
-    // Local memory, which it never waits for. The two enables come from registers.
+    // Local memory, which it never waits for. The two enables come almost straight from registers.
     output logic                   read_o,
     output logic [           31:0] read_address_o,
     input  logic [PortBytes*8-1:0] read_data_i,
@@ -37,4 +44,374 @@ module systole_load #(
 
     output logic [systole_spec::CountsBits-1:0] counts_o
 );
+
+  localparam int WordBytes = BusBytes < PortBytes ? BusBytes : PortBytes;
+  // One for each piece in flight and for each half of the corner turn, and the walker's.
+  localparam int Commands = BurstsInFlight + 3;
+  localparam int CommandBits = $clog2(Commands + systole_spec::LandCycles + 1);
+
+  logic [6:0] bus_mask_q, beat_mask_q;
+
+  always_ff @(posedge clk_i) begin
+    bus_mask_q  <= ~(7'h7F << size_i);
+    beat_mask_q <= ~(7'h7F << size_i) & 7'(WordBytes - 1);
+  end
+
+  // The command. A look-up waits for all earlier loads, since one may bring its indices.
+
+  logic [CommandBits-1:0] unfinished_q;
+  logic is_new_q, may_take, walker_ready, takes, looks_up, has_scales, is_striped, is_due;
+  logic [15:0] flags;
+  logic [1:0] width;
+  logic [31:0] rows, cols, local_address;
+  logic [7:0] padding;
+  logic [11:0] types;
+
+  assign may_take = unfinished_q == '0 || !looks_up;
+  assign command_ready_o = walker_ready && may_take;
+  assign takes = command_valid_i && command_ready_o;
+
+  always_ff @(posedge clk_i) begin
+    is_new_q <= takes;
+    if (is_new_q != is_due) unfinished_q <= is_due ? unfinished_q - 1'b1 : unfinished_q + 1'b1;
+    if (!rst_ni) {is_new_q, unfinished_q} <= '0;
+  end
+
+  systole_load_decoder u_decoder (
+      .clk_i,
+      .takes_i(takes),
+      .command_i,
+      .looks_up_o(looks_up),
+      .has_scales_o(has_scales),
+      .flags_o(flags),
+      .is_striped_o(is_striped),
+      .width_o(width),
+      .rows_o(rows),
+      .cols_o(cols),
+      .local_o(local_address),
+      .padding_o(padding),
+      .types_o(types)
+  );
+
+  // Its runs. An index is read when the landing leaves the port free.
+
+  logic finds_groups, index_request, landing_reads;
+  logic [31:0] index_address, landing_address;
+  logic run_valid, run_ready;
+  logic [15:0] run_flags;
+  logic [32:0] run_start;
+  logic [1:0] run_width;
+  logic [21:0] run_elements, piece_bytes, scale_operations;
+  logic piece_valid, piece_ends, piece_has_burst, piece_has_stray, piece_is_striped;
+
+  assign read_o = landing_reads || index_request;
+  assign read_address_o = landing_reads ? landing_address : index_address;
+
+  systole_load_requests #(
+      .BurstBytes(BurstBytes),
+      .BurstsInFlight(BurstsInFlight)
+  ) u_requests (
+      .clk_i,
+      .rst_ni,
+      .size_i,
+      .command_valid_i(command_valid_i && may_take),
+      .command_ready_o(walker_ready),
+      .command_i,
+      .is_new_i(is_new_q),
+      .waits_i(finds_groups),
+      .flags_i(flags),
+      .is_striped_i(is_striped),
+      .width_i(width),
+      .cols_i(cols),
+      .index_request_o(index_request),
+      .index_grant_i(!landing_reads),
+      .index_address_o(index_address),
+      .index_i(read_data_i[31:0]),
+      .ar_valid_o,
+      .ar_ready_i,
+      .ar_address_o,
+      .ar_length_o,
+      .ar_user_o,
+      .run_valid_o(run_valid),
+      .run_ready_i(run_ready),
+      .run_flags_o(run_flags),
+      .run_start_o(run_start),
+      .run_width_o(run_width),
+      .run_elements_o(run_elements),
+      .piece_valid_o(piece_valid),
+      .piece_ends_i(piece_ends),
+      .piece_has_burst_o(piece_has_burst),
+      .piece_has_stray_o(piece_has_stray),
+      .piece_is_striped_o(piece_is_striped),
+      .piece_bytes_o(piece_bytes),
+      .scale_operations_o(scale_operations)
+  );
+
+  // Their beats, and the spans of those or of the corner turn.
+
+  logic beat_valid, beat_ready, cut_valid, cut_ready, span_valid, span_ready;
+  logic [15:0] beat_flags, cut_flags, span_flags;
+  logic [31:0] beat_address;
+  logic [1:0] beat_skew, cut_width, span_width;
+  logic [8:0] beat_first, cut_elements, span_elements;
+  logic [7:0] cut_first, span_first;
+
+  systole_load_beats #(
+      .WordBytes (WordBytes),
+      .BurstBytes(BurstBytes)
+  ) u_beats (
+      .clk_i,
+      .rst_ni,
+      .bus_mask_i(bus_mask_q),
+      .beat_mask_i(beat_mask_q),
+      .run_valid_i(run_valid),
+      .run_ready_o(run_ready),
+      .run_flags_i(run_flags),
+      .run_start_i(run_start),
+      .run_width_i(run_width),
+      .run_elements_i(run_elements),
+      .span_valid_o(cut_valid),
+      .span_ready_i(cut_ready),
+      .span_flags_o(cut_flags),
+      .span_first_o(cut_first),
+      .span_width_o(cut_width),
+      .span_elements_o(cut_elements),
+      .beat_valid_o(beat_valid),
+      .beat_ready_i(beat_ready),
+      .beat_flags_o(beat_flags),
+      .beat_address_o(beat_address),
+      .beat_skew_o(beat_skew),
+      .beat_first_o(beat_first)
+  );
+
+  systole_load_columns #(
+      .BurstBytes(BurstBytes)
+  ) u_columns (
+      .clk_i,
+      .rst_ni,
+      .in_valid_i(cut_valid),
+      .in_ready_o(cut_ready),
+      .in_flags_i(cut_flags),
+      .in_first_i(cut_first),
+      .in_width_i(cut_width),
+      .in_elements_i(cut_elements),
+      .out_valid_o(span_valid),
+      .out_ready_i(span_ready),
+      .out_flags_o(span_flags),
+      .out_first_o(span_first),
+      .out_width_o(span_width),
+      .out_elements_o(span_elements)
+  );
+
+  // Their steps.
+
+  logic step_valid, step_goes, takes_beat, reads_scales, reads_bias;
+  logic [15:0] step_flags;
+  logic [7:0] step_first, step_padding;
+  logic [1:0] step_width, step_local_width;
+  logic [8:0] step_elements;
+  logic [32:0] step_local, step_zero;
+  logic [31:0] step_scale;
+  logic [11:0] step_types;
+
+  systole_load_steps #(
+      .WordBytes(WordBytes),
+      .PortBytes(PortBytes),
+      .Commands (Commands)
+  ) u_steps (
+      .clk_i,
+      .rst_ni,
+      .takes_scales_i(takes && has_scales),
+      .command_i,
+      .finds_groups_o(finds_groups),
+      .is_new_i(is_new_q),
+      .new_flags_i(flags),
+      .new_width_i(width),
+      .new_rows_i(rows),
+      .new_has_odd_cols_i(cols[0]),
+      .new_local_i(local_address),
+      .new_padding_i(padding),
+      .new_types_i(types),
+      .span_valid_i(span_valid),
+      .span_ready_o(span_ready),
+      .span_flags_i(span_flags),
+      .span_first_i(span_first),
+      .span_width_i(span_width),
+      .span_elements_i(span_elements),
+      .valid_o(step_valid),
+      .ready_i(step_goes),
+      .flags_o(step_flags),
+      .first_o(step_first),
+      .width_o(step_width),
+      .elements_o(step_elements),
+      .local_o(step_local),
+      .local_width_o(step_local_width),
+      .scale_o(step_scale),
+      .zero_o(step_zero),
+      .padding_o(step_padding),
+      .types_o(step_types)
+  );
+
+  systole_load_issue #(
+      .WordBytes(WordBytes)
+  ) u_issue (
+      .clk_i,
+      .rst_ni,
+      .r_valid_i,
+      .r_ready_o,
+      .r_error_i,
+      .piece_valid_i(piece_valid),
+      .piece_ends_o(piece_ends),
+      .piece_has_burst_i(piece_has_burst),
+      .piece_has_stray_i(piece_has_stray),
+      .beat_valid_i(beat_valid),
+      .beat_ready_o(beat_ready),
+      .takes_beat_o(takes_beat),
+      .beat_flags_i(beat_flags),
+      .beat_address_i(beat_address),
+      .step_valid_i(step_valid),
+      .step_goes_o(step_goes),
+      .step_flags_i(step_flags),
+      .step_local_i(step_local[32:1]),
+      .step_scale_i(step_scale),
+      .step_zero_i(step_zero[32:1]),
+      .reads_scales_o(reads_scales),
+      .reads_bias_o(reads_bias),
+      .read_o(landing_reads),
+      .read_address_o(landing_address),
+      .done_i(done_o),
+      .done_fault_o
+  );
+
+  // Their data. A step's target is {elements, their width, their place} in local memory.
+
+  localparam int TargetBits = 9 + 2 + 33;
+
+  logic is_shifted, converts, is_widened;
+  logic [15:0] shifted_flags, widened_flags;
+  logic [1:0] shifted_width;
+  logic [TargetBits-1:0] shifted_target, widened_target, target;
+  logic [PortBytes*8-1:0] shifted, widened;
+  logic [PortBytes/4-1:0] clipped;
+  logic [9:0] read_bytes, written_bytes;
+
+  assign converts = shifted_flags[systole_load_pkg::Converts];
+  assign target = is_widened ? widened_target : shifted_target;
+
+  systole_load_shifter #(
+      .BusBytes(BusBytes),
+      .WordBytes(WordBytes),
+      .PortBytes(PortBytes),
+      .BurstBytes(BurstBytes),
+      .TagBits(TargetBits)
+  ) u_shifter (
+      .clk_i,
+      .rst_ni,
+      .beat_mask_i(beat_mask_q),
+      .takes_beat_i(takes_beat),
+      .ends_beat_i(beat_ready),
+      .beat_flags_i(beat_flags),
+      .beat_address_i(beat_address[6:0]),
+      .beat_skew_i(beat_skew),
+      .beat_first_i(beat_first),
+      .padding_i(step_padding),
+      .r_data_i,
+      .read_data_i(read_data_i[WordBytes*8-1:0]),
+      .step_goes_i(step_goes),
+      .step_flags_i(step_flags),
+      .step_first_i(step_first),
+      .step_width_i(step_width),
+      .step_tag_i({step_elements, step_local_width, step_local}),
+      .valid_o(is_shifted),
+      .flags_o(shifted_flags),
+      .width_o(shifted_width),
+      .tag_o(shifted_target),
+      .elements_o(shifted)
+  );
+
+  systole_load_widener #(
+      .Lanes  (PortBytes / 4),
+      .TagBits(TargetBits)
+  ) u_widener (
+      .clk_i,
+      .rst_ni,
+      .step_goes_i(step_goes),
+      .reads_scales_i(reads_scales),
+      .reads_bias_i(reads_bias),
+      .step_flags_i(step_flags),
+      .step_types_i(step_types),
+      .step_width_i(step_width),
+      .step_elements_i(step_elements),
+      .step_zero_is_odd_i(step_zero[0]),
+      .read_data_i,
+      .read_bytes_o(read_bytes),
+      .valid_i(is_shifted && converts),
+      .flags_i(shifted_flags),
+      .width_i(shifted_width),
+      .elements_i(shifted_target[35+:9]),
+      .tag_i(shifted_target),
+      .data_i(shifted),
+      .valid_o(is_widened),
+      .flags_o(widened_flags),
+      .tag_o(widened_target),
+      .results_o(widened),
+      .clipped_o(clipped)
+  );
+
+  systole_load_writer #(
+      .PortBytes(PortBytes)
+  ) u_writer (
+      .clk_i,
+      .rst_ni,
+      .valid_i(is_widened || (is_shifted && !converts)),
+      .flags_i(is_widened ? widened_flags : shifted_flags),
+      .local_i(target[0+:33]),
+      .width_i(target[33+:2]),
+      .elements_i(target[35+:9]),
+      .data_i(shifted),
+      .results_i(widened),
+      .clipped_i(clipped),
+      .write_o,
+      .write_address_o,
+      .write_mask_o,
+      .write_data_o,
+      .written_bytes_o(written_bytes),
+      .is_due_o(is_due),
+      .done_o,
+      .done_clipped_o
+  );
+
+  // Counters. The bytes of a piece count as its last beat is taken.
+
+  logic [21:0] landed_bytes_q, load_bytes_q, on_chip_bytes_q, scale_operations_q;
+  logic [22:0] bank_bytes_q;
+  logic [1:0] bank_cycles_q;
+  logic is_on_chip_q, is_striped_q, uses_bus_q, bus_cycles_q;
+
+  always_ff @(posedge clk_i) begin
+    landed_bytes_q <= piece_ends ? piece_bytes : '0;
+    is_on_chip_q <= piece_ends && beat_flags[systole_load_pkg::OnChip];
+    is_striped_q <= piece_ends && piece_is_striped;
+    uses_bus_q <= beat_ready && beat_flags[systole_load_pkg::EndsBeat] &&
+        !beat_flags[systole_load_pkg::LiesNowhere] && !beat_flags[systole_load_pkg::Prefetches];
+
+    load_bytes_q <= is_on_chip_q || is_striped_q ? '0 : landed_bytes_q;
+    on_chip_bytes_q <= is_on_chip_q || is_striped_q ? landed_bytes_q : '0;
+    bus_cycles_q <= uses_bus_q;
+    scale_operations_q <= scale_operations;
+    bank_cycles_q <= 2'(read_o) + 2'(write_o);
+    bank_bytes_q <= (is_on_chip_q ? 23'(landed_bytes_q) : '0) + 23'(written_bytes) +
+        (index_request && !landing_reads ? 23'd4 : 23'(read_bytes));
+  end
+
+  always @* begin
+    counts_o = '0;
+    counts_o[systole_spec::CountLoadBytes+:64] = 64'(load_bytes_q);
+    counts_o[systole_spec::CountOnChipBytes+:64] = 64'(on_chip_bytes_q);
+    counts_o[systole_spec::CountLoadBusCycles+:64] = 64'(bus_cycles_q);
+    counts_o[systole_spec::CountScaleOperations+:64] = 64'(scale_operations_q);
+    counts_o[systole_spec::CountBankBusyCycles+:64] = 64'(bank_cycles_q);
+    counts_o[systole_spec::CountBankBytes+:64] = 64'(bank_bytes_q);
+  end
+
 endmodule
