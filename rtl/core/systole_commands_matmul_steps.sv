@@ -1,0 +1,96 @@
+// The check of a MATMUL: see systole_step_pkg. X and Y are the columns of B and of A.
+module systole_commands_matmul_steps (
+    // verilator lint_off UNUSEDSIGNAL
+    input  logic [1023:0] descriptor_i,
+    // verilator lint_on UNUSEDSIGNAL
+    output logic [   7:0] needs_o,       // A bit for each routine.
+    output logic [  63:0] x_o,
+    output logic [  63:0] y_o,
+    output logic [  63:0] bound_o,
+
+    input  logic [                       2:0] routine_i,
+    input  logic [                      31:0] step_i,
+    input  logic [                      63:0] x_i,
+    input  logic [                      63:0] y_i,
+    input  logic [                      63:0] z_i,
+    input  logic [                      63:0] x_remainder_i,
+    output logic [                      31:0] steps_o,  // Of the routine.
+    output logic [systole_step_pkg::Bits-1:0] step_o
+);
+
+  localparam logic [2:0] Groups = 3'd0, Blocks = 3'd1, Positions = 3'd2, Hidden = 3'd3, Run = 3'd4;
+  localparam int Product = systole_step_pkg::Product;
+  localparam int Quotient = systole_step_pkg::Quotient;
+  localparam logic [3:0] Byte = systole_step_pkg::Byte;
+
+  logic [63:0] m, k, groups, run, a, b, sums, positions, position_rows, b_rows;
+  logic [3:0] nibbles;
+
+  // verilator lint_off UNUSEDSIGNAL
+  function automatic logic [63:0] word(input int field);  // By its first bit.
+    // verilator lint_on UNUSEDSIGNAL
+    word = 64'(descriptor_i[field+:32]);
+  endfunction
+
+  always @* begin
+    m = word(systole_spec::MatmulM);
+    k = word(systole_spec::MatmulK);
+    groups = word(systole_spec::MatmulGroups);
+    run = word(systole_spec::MatmulGroupRun);
+    a = word(systole_spec::MatmulA);
+    b = word(systole_spec::MatmulB);
+    sums = word(systole_spec::MatmulSums);
+    positions = word(systole_spec::MatmulPositions);
+    position_rows = (k + 3) >> 2;
+    b_rows = descriptor_i[systole_spec::MatmulSparse] ? position_rows << 1 : k;
+    nibbles = systole_step_pkg::nibbles_of(descriptor_i[systole_spec::MatmulDtype+:4]);
+
+    x_o = word(systole_spec::MatmulN);
+    y_o = k;
+    bound_o = descriptor_i[systole_spec::MatmulHiddenMacs+:64];  // It must have so many MACs.
+    needs_o = '0;
+    needs_o[Groups] = groups != 1;
+    needs_o[Blocks] = 1'b1;
+    needs_o[Positions] = descriptor_i[systole_spec::MatmulSparse];
+    needs_o[Hidden] = bound_o != '0;
+    needs_o[Run] = run != 1 && run != k;
+  end
+
+  always @* begin
+    step_o = '0;
+    case (routine_i)
+      Groups: begin
+        steps_o = Product;
+        if (step_i == 0) step_o = systole_step_pkg::sum(systole_step_pkg::X, 0, groups, x_i);
+        if (step_i == 1) step_o = systole_step_pkg::sum(systole_step_pkg::Y, 0, groups, y_i);
+      end
+      Blocks: begin
+        steps_o = 3;
+        case (step_i)
+          0:
+          step_o = systole_step_pkg::block(systole_step_pkg::Written, sums, m, x_i, systole_step_pkg::Word);
+          1: step_o = systole_step_pkg::block(systole_step_pkg::Read1, a, m, y_i, nibbles);
+          default: step_o = systole_step_pkg::block(systole_step_pkg::Read2, b, b_rows, x_i, nibbles);
+        endcase
+      end
+      Positions: begin
+        steps_o = 1;
+        step_o = systole_step_pkg::block(systole_step_pkg::Read3, positions, position_rows, x_i,
+                                         systole_step_pkg::Nibble);
+      end
+      Hidden: begin
+        steps_o = Product + 1;
+        if (step_i == 0) step_o = systole_step_pkg::sum(systole_step_pkg::Z, 0, m, x_i);
+        if (step_i == Product)
+          step_o = systole_step_pkg::step(systole_step_pkg::AtLeast, 0, 0, k, z_i, Byte);
+      end
+      default: begin
+        steps_o = Quotient + 1;
+        if (step_i == 0) step_o = systole_step_pkg::divide(k, run, 0, 0);
+        if (step_i == Quotient && x_remainder_i != '0)
+          step_o = systole_step_pkg::step(systole_step_pkg::Refuse, 0, 0, 0, 0, Byte);
+      end
+    endcase
+  end
+
+endmodule
