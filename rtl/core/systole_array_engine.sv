@@ -2,7 +2,7 @@
 //
 // A MATMUL passes the setup, a queue and the cutter. Each of its tiles has its first chunk of A read
 // ahead, and waits for a slot of the wheel. From there on nothing waits: the wheel chooses a beat,
-// the walk finds its operands, and LeadCycles later they enter the array.
+// the walk finds its operands, and FeedCycles later they enter the array.
 module systole_array_engine #(
     parameter int Rows = 4,
     parameter int Cols = 4,

@@ -1,4 +1,5 @@
-// Reads the operands of each beat that the wheel chooses, and LeadCycles later gives it to the array.
+// Reads the operands of each beat that the wheel chooses, and FeedCycles later gives it to the array.
+// Those cycles are one for the address, ReadCycles for a row of A, and two for the corner turn.
 module systole_feed_beats #(
     parameter int Rows = 4,
     parameter int Cols = 4,
@@ -47,7 +48,6 @@ module systole_feed_beats #(
 );
 
   localparam int LaneBits = systole_feed_pkg::LaneBits, BufferBits = systole_feed_pkg::BufferBits;
-  localparam int LeadCycles = systole_feed_pkg::LeadCycles;
 
   typedef struct packed {
     logic is_first;
@@ -64,6 +64,7 @@ module systole_feed_beats #(
     logic half;
     logic [LaneBits-1:0] element;
   } beat_t;
+  localparam int BeatBits = 7 + $clog2(Rows + 1) + 4 * LaneBits + BufferBits;
 
   // A beat as it is chosen, as it reads a row of A, as it picks its column, and as that is picked.
   // verilator lint_off UNUSEDSIGNAL
@@ -89,7 +90,7 @@ module systole_feed_beats #(
 
   systole_delay #(
       .Cycles(systole_spec::ReadCycles),
-      .Bits  ($bits(beat_t))
+      .Bits  (BeatBits)
   ) u_beat (
       .clk_i,
       .rst_ni,
@@ -100,7 +101,7 @@ module systole_feed_beats #(
   );
 
   systole_delay #(
-      .Cycles(LeadCycles - systole_spec::ReadCycles),
+      .Cycles(systole_spec::FeedCycles - systole_spec::ReadCycles),
       .Bits  (32)
   ) u_b_address (
       .clk_i,

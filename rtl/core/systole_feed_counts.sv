@@ -6,7 +6,7 @@ module systole_feed_counts #(
     input logic clk_i,
     input logic rst_ni,
 
-    // As systole_feed_wheel and systole_feed_walk give them, LeadCycles ahead of the array.
+    // As systole_feed_wheel and systole_feed_walk give them, FeedCycles ahead of the array.
     input logic                              has_beat_i,
     // verilator lint_off UNUSEDSIGNAL
     input logic [systole_feed_pkg::Bits-1:0] tile_i,         // Only its sizes count.
@@ -75,7 +75,7 @@ module systole_feed_counts #(
   logic has_tiles, awaits_operands;
 
   systole_delay #(
-      .Cycles(systole_feed_pkg::LeadCycles),
+      .Cycles(systole_spec::FeedCycles),
       .Bits  (5)
   ) u_wheel (
       .clk_i,

@@ -17,6 +17,7 @@ module systole_feed_links (
 );
 
   localparam int NumberBits = systole_feed_pkg::NumberBits;
+  localparam int PlaceBits = $clog2(systole_spec::EngineMatmuls);
   localparam int Earlier = systole_spec::EngineMatmuls - 1;
 
   // Of the earlier MATMULs, with the latest in the lowest bits.
@@ -40,10 +41,10 @@ module systole_feed_links (
   ) u_tiles (
       .clk_i,
       .read_i(step_q[1]),
-      .read_address_i(writer[NumberBits-2:0]),
+      .read_address_i(writer[PlaceBits-1:0]),
       .read_data_o(writers_tiles),
       .write_i(valid_i),
-      .write_address_i(number_i[NumberBits-2:0]),
+      .write_address_i(number_i[PlaceBits-1:0]),
       .write_data_i({first_i, cut_i})
   );
 

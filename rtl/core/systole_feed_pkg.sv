@@ -3,12 +3,8 @@
 package systole_feed_pkg;
 
   localparam int LaneBits = 11;  // Counts the rows or columns of any array.
-  // MATMULs are numbered with a bit to spare, which tells the earlier of two.
-  localparam int NumberBits = $clog2(systole_spec::EngineMatmuls) + 1;
+  localparam int NumberBits = 6;  // MATMULs' numbers wrap, so an engine may hold half as many.
   localparam int BufferBits = 4;
-  // From the wheel's choice of a beat until it enters the array: a cycle for the address, the read,
-  // and two for the corner turn.
-  localparam int LeadCycles = systole_spec::ReadCycles + 3;
 
   // The fields, by their first bits. These are words.
   localparam int A = 0;  // The addresses of its corner.

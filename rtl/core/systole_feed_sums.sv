@@ -31,9 +31,9 @@ module systole_feed_sums #(
     output logic                                    done_o
 );
 
-  localparam int LaneBits = systole_feed_pkg::LaneBits, LeadCycles = systole_feed_pkg::LeadCycles;
+  localparam int LaneBits = systole_feed_pkg::LaneBits, FeedCycles = systole_spec::FeedCycles;
   // The open tiles, and those that can end while one's results are on their way.
-  localparam int MostWaiting = FloatStages + (LeadCycles + Rows + Cols + FloatStages) / Rows;
+  localparam int MostWaiting = FloatStages + (FeedCycles + Rows + Cols + FloatStages) / Rows;
 
   typedef struct packed {
     logic [31:0] address;
@@ -42,6 +42,7 @@ module systole_feed_sums #(
     logic [LaneBits-1:0] cols;
     logic ends_matmul;
   } block_t;
+  localparam int BlockBits = 2 * 32 + 2 * LaneBits + 1;
 
   block_t begun, preload, oldest;
   logic preloads, has_room, has_oldest, is_first_row_q, is_written, finishes;
@@ -57,8 +58,8 @@ module systole_feed_sums #(
   };
 
   systole_delay #(
-      .Cycles(LeadCycles - systole_spec::ReadCycles - 1),
-      .Bits  ($bits(block_t))
+      .Cycles(FeedCycles - systole_spec::ReadCycles - 1),
+      .Bits  (BlockBits)
   ) u_preload (
       .clk_i,
       .rst_ni,
@@ -84,7 +85,7 @@ module systole_feed_sums #(
 
   systole_fifo #(
       .Depth(MostWaiting),
-      .Bits ($bits(block_t))
+      .Bits (BlockBits)
   ) u_waiting (
       .clk_i,
       .rst_ni,

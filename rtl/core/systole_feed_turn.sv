@@ -28,11 +28,15 @@ module systole_feed_turn #(
 
   logic [1:0] arrives;
   logic [2*WordBits-1:0] words;
+  logic [WordBits-1:0] picked_word;
   logic picks_q, is_odd_byte_q;
   logic [PairBits-1:0] pair_q;  // Of bytes, in the chunk.
 
   for (genvar port = 0; port < 2; port++) begin : g_port
     logic [LaneBits-1:0] row;
+    logic [WordBits-1:0] word;
+
+    assign word = WordBits'({buffers_i[port*BufferBits+:BufferBits], halves_i[port]});
 
     systole_delay #(
         .Cycles(systole_spec::ReadCycles),
@@ -41,14 +45,13 @@ module systole_feed_turn #(
         .clk_i,
         .rst_ni,
         .valid_i(reads_i[port]),
-        .value_i({
-          rows_i[port*LaneBits+:LaneBits],
-          WordBits'({buffers_i[port*BufferBits+:BufferBits], halves_i[port]})
-        }),
+        .value_i({rows_i[port*LaneBits+:LaneBits], word}),
         .valid_o(arrives[port]),
         .value_o({row, words[port*WordBits+:WordBits]})
     );
   end
+
+  assign picked_word = WordBits'({buffer_i, half_i});
 
   always_ff @(posedge clk_i) begin
     picks_q <= picks_i;
@@ -67,7 +70,7 @@ module systole_feed_turn #(
     ) u_chunks (
         .clk_i,
         .read_i(picks_i),
-        .read_address_i(WordBits'({buffer_i, half_i})),
+        .read_address_i(picked_word),
         .read_data_o(chunk),
         .write_i(arrives & {g_port[1].row == Row, g_port[0].row == Row}),
         .write_address_i(words),

@@ -28,7 +28,6 @@ module systole_feed_walk #(
 );
 
   localparam int LaneBits = systole_feed_pkg::LaneBits;
-  localparam int TileBits = systole_feed_pkg::Bits;
 
   typedef struct packed {
     logic [31:0] beats_left;
@@ -45,8 +44,7 @@ module systole_feed_walk #(
     logic half;
     logic is_last;
   } place_t;
-
-  localparam int SlotBits = $bits(place_t) + TileBits;
+  localparam int SlotBits = 8 * 32 + 3 * LaneBits + 2 + systole_feed_pkg::Bits;
 
   logic [FloatStages*SlotBits-1:0] slots_q;  // This cycle's is in the lowest bits.
   place_t now, after;

@@ -1,7 +1,7 @@
 // Decides when tiles begin, and so which beat each cycle has. An open tile has a slot of the wheel
 // to itself, and the next tile begins in a free one.
 //
-// The wheel runs LeadCycles ahead of the array, with a pacer like the array's own. So operands are
+// The wheel runs FeedCycles ahead of the array, with a pacer like the array's own. So operands are
 // read for the very cycle in which they are taken, and need no queue.
 module systole_feed_wheel #(
     parameter int Rows = 4,
