@@ -8,6 +8,24 @@ module systole_core #(
     parameter int FloatStages = 1,
     parameter bit Overlap = 1,
 
+    // In the array's place: see systole_mma.
+    parameter bit HasMma = 0,
+    parameter int MmaRows = 8,
+    parameter int MmaCols = 8,
+    parameter int MmaPipelineCycles = 16,
+    parameter int MmaBlockLength = 16,
+    parameter int MmaTf32BlockLength = 8,
+    parameter int MmaHasBf16 = 1,
+    parameter int MmaKeptBits = 25,
+    parameter int MmaResultBits = 23,
+    parameter int MmaNegatedEmin = 133,
+    parameter int MmaFp8BlockLength = 32,
+    parameter int MmaFp8KeptBits = 13,
+    parameter int MmaFp8ResultBits = 13,
+    parameter int MmaFp8AddsLate = 0,
+    parameter int MmaRoundsToNearest = 0,
+    parameter int MmaIeee = 0,
+
     // All widths are powers of two.
     parameter int SramBytes = 16384,
     parameter int AccBytes = 0,
@@ -116,9 +134,12 @@ module systole_core #(
   localparam int CountsBits = systole_spec::CountsBits;
   localparam int HalfRowBytes = Banks * WordBytes / 2;
   localparam int PortBytes = 4 * BusBytes < HalfRowBytes ? 4 * BusBytes : HalfRowBytes;
-  localparam int OperandBytes = 4 * Rows > 2 * Cols ? 4 * Rows : 2 * Cols;
-  localparam int OperandTypes = 32'(HasInt8) << systole_spec::Int8 |
+  localparam int ArrayTypes = 32'(HasInt8) << systole_spec::Int8 |
       32'(HasFp16) << systole_spec::Fp16 | 32'(HasBf16) << systole_spec::Bf16;
+  localparam int MmaTypes = 1 << systole_spec::Int8 | 1 << systole_spec::Int4 |
+      (MmaBlockLength == 0 ? 0 : 1 << systole_spec::Fp16 | MmaHasBf16 << systole_spec::Bf16 |
+       32'(MmaTf32BlockLength != 0) << systole_spec::Tf32) |
+      (MmaFp8BlockLength == 0 ? 0 : 1 << systole_spec::E4m3 | 1 << systole_spec::E5m2);
   localparam logic [1:0] Incrementing = 2'd1;
 
   // The registers.
@@ -244,7 +265,8 @@ module systole_core #(
       .SramBytes(SramBytes),
       .AccBytes(AccBytes),
       .HasL2(HasL2),
-      .OperandTypes(OperandTypes)
+      .HasMma(HasMma),
+      .OperandTypes(HasMma ? MmaTypes : ArrayTypes)
   ) u_commands (
       .clk_i,
       .rst_ni,
@@ -407,52 +429,106 @@ module systole_core #(
 
   // The engine and local memory.
 
-  logic [2:0] operand_reads;
-  logic [95:0] operand_addresses;
-  // verilator lint_off UNUSEDSIGNAL
-  logic [3*OperandBytes*8-1:0] operands;  // Some of the windows may be narrower.
-  // verilator lint_on UNUSEDSIGNAL
-  logic sums_reads, sums_writes;
-  logic [31:0] sums_read_address, sums_write_address;
-  logic [Cols*4-1:0] sums_mask;
-  logic [Cols*32-1:0] old_sums, new_sums;
+  localparam int SumsPorts = HasMma ? systole_core_pkg::mma_ports(MmaRows * MmaCols) : 1;
+  localparam int SumsBytes = 4 * (HasMma ? systole_core_pkg::mma_panel_cols(MmaRows * MmaCols) : Cols);
+  localparam int OperandPorts = HasMma ? 2 * SumsPorts : 3;
+  localparam int OperandBytes = HasMma ? SumsBytes : 4 * Rows > 2 * Cols ? 4 * Rows : 2 * Cols;
 
-  systole_array_engine #(
-      .Rows(Rows),
-      .Cols(Cols),
-      .HasInt8(HasInt8),
-      .HasFp16(HasFp16),
-      .HasBf16(HasBf16),
-      .FloatStages(FloatStages),
-      .Overlap(Overlap)
-  ) u_engine (
-      .clk_i,
-      .rst_ni,
-      .command_valid_i(offer_valid[Compute]),
-      .command_ready_o(offer_ready[Compute]),
-      .command_i(offer[Compute*1024+:1024]),
-      .done_o(done[Compute]),
-      .computes_o(engine_computes),
-      .starves_o(engine_starves),
-      .feeds_o(engine_feeds),
-      .a_read_o(operand_reads[0]),
-      .a_address_o(operand_addresses[0+:32]),
-      .a_i(operands[0+:Rows*32]),
-      .b_read_o(operand_reads[1]),
-      .b_address_o(operand_addresses[32+:32]),
-      .b_i(operands[OperandBytes*8+:Cols*16]),
-      .ahead_read_o(operand_reads[2]),
-      .ahead_address_o(operand_addresses[64+:32]),
-      .ahead_i(operands[2*OperandBytes*8+:Rows*32]),
-      .sums_read_o(sums_reads),
-      .sums_read_address_o(sums_read_address),
-      .sums_i(old_sums),
-      .sums_write_o(sums_writes),
-      .sums_write_address_o(sums_write_address),
-      .sums_mask_o(sums_mask),
-      .sums_o(new_sums),
-      .counts_o(engine_counts)
-  );
+  logic [OperandPorts-1:0] operand_reads;
+  logic [OperandPorts*32-1:0] operand_addresses;
+  // verilator lint_off UNUSEDSIGNAL
+  logic [OperandPorts*OperandBytes*8-1:0] operands;  // Some of the windows may be narrower.
+  // verilator lint_on UNUSEDSIGNAL
+  logic [SumsPorts-1:0] sums_reads, sums_writes;
+  logic [SumsPorts*32-1:0] sums_read_address, sums_write_address;
+  logic [SumsBytes-1:0] sums_mask;
+  logic [SumsPorts*SumsBytes*8-1:0] old_sums, new_sums;
+
+  if (HasMma) begin : g_mma
+    logic [SumsPorts*264-1:0] a;
+    for (genvar port = 0; port < SumsPorts; port++) begin : g_port
+      assign a[port*264+:264] = operands[(SumsPorts+port)*OperandBytes*8+:264];
+    end
+
+    systole_mma_engine #(
+        .Rows(MmaRows),
+        .Cols(MmaCols),
+        .PipelineCycles(MmaPipelineCycles),
+        .BlockLength(MmaBlockLength),
+        .Tf32BlockLength(MmaTf32BlockLength),
+        .HasBf16(MmaHasBf16),
+        .KeptBits(MmaKeptBits),
+        .ResultBits(MmaResultBits),
+        .NegatedEmin(MmaNegatedEmin),
+        .Fp8BlockLength(MmaFp8BlockLength),
+        .Fp8KeptBits(MmaFp8KeptBits),
+        .Fp8ResultBits(MmaFp8ResultBits),
+        .Fp8AddsLate(MmaFp8AddsLate),
+        .RoundsToNearest(MmaRoundsToNearest),
+        .Ieee(MmaIeee)
+    ) u_engine (
+        .clk_i,
+        .rst_ni,
+        .command_valid_i(offer_valid[Compute]),
+        .command_ready_o(offer_ready[Compute]),
+        .command_i(offer[Compute*1024+:1024]),
+        .done_o(done[Compute]),
+        .computes_o(engine_computes),
+        .starves_o(engine_starves),
+        .feeds_o(engine_feeds),
+        .a_read_o(operand_reads[SumsPorts+:SumsPorts]),
+        .a_address_o(operand_addresses[SumsPorts*32+:SumsPorts*32]),
+        .a_i(a),
+        .b_read_o(operand_reads[0+:SumsPorts]),
+        .b_address_o(operand_addresses[0+:SumsPorts*32]),
+        .b_i(operands[0+:SumsPorts*OperandBytes*8]),
+        .sums_read_o(sums_reads),
+        .sums_read_address_o(sums_read_address),
+        .sums_i(old_sums),
+        .sums_write_o(sums_writes),
+        .sums_write_address_o(sums_write_address),
+        .sums_mask_o(sums_mask),
+        .sums_o(new_sums),
+        .counts_o(engine_counts)
+    );
+  end else begin : g_array
+    systole_array_engine #(
+        .Rows(Rows),
+        .Cols(Cols),
+        .HasInt8(HasInt8),
+        .HasFp16(HasFp16),
+        .HasBf16(HasBf16),
+        .FloatStages(FloatStages),
+        .Overlap(Overlap)
+    ) u_engine (
+        .clk_i,
+        .rst_ni,
+        .command_valid_i(offer_valid[Compute]),
+        .command_ready_o(offer_ready[Compute]),
+        .command_i(offer[Compute*1024+:1024]),
+        .done_o(done[Compute]),
+        .computes_o(engine_computes),
+        .starves_o(engine_starves),
+        .feeds_o(engine_feeds),
+        .a_read_o(operand_reads[0]),
+        .a_address_o(operand_addresses[0+:32]),
+        .a_i(operands[0+:Rows*32]),
+        .b_read_o(operand_reads[1]),
+        .b_address_o(operand_addresses[32+:32]),
+        .b_i(operands[OperandBytes*8+:Cols*16]),
+        .ahead_read_o(operand_reads[2]),
+        .ahead_address_o(operand_addresses[64+:32]),
+        .ahead_i(operands[2*OperandBytes*8+:Rows*32]),
+        .sums_read_o(sums_reads),
+        .sums_read_address_o(sums_read_address),
+        .sums_i(old_sums),
+        .sums_write_o(sums_writes),
+        .sums_write_address_o(sums_write_address),
+        .sums_mask_o(sums_mask),
+        .sums_o(new_sums),
+        .counts_o(engine_counts)
+    );
+  end
 
   systole_local_memory #(
       .SramBytes(SramBytes),
@@ -461,9 +537,11 @@ module systole_core #(
       .WordBytes(WordBytes),
       .DmaBytes(PortBytes),
       .VectorBytes(BusBytes),
-      .OperandReads(3),
+      .OperandReads(OperandPorts),
       .OperandBytes(OperandBytes),
-      .SumsBytes(4 * Cols)
+      .SumsReads(SumsPorts),
+      .SumsWrites(SumsPorts),
+      .SumsBytes(SumsBytes)
   ) u_local_memory (
       .clk_i,
       .read_i({sums_reads, vector_read_i, load_reads || store_reads, operand_reads}),
@@ -477,7 +555,7 @@ module systole_core #(
       .dma_o(dma_data),
       .vector_o(vector_read_data_o),
       .sums_o(old_sums),
-      .write_i({sums_writes, vector_write_i, load_writes || store_writes} & {3{rst_ni}}),
+      .write_i({sums_writes, vector_write_i, load_writes || store_writes} & {SumsPorts + 2{rst_ni}}),
       .write_address_i({
         sums_write_address,
         vector_write_address_i,
@@ -487,7 +565,7 @@ module systole_core #(
       .dma_i(load_writes ? load_data : store_data),
       .vector_mask_i(vector_write_mask_i),
       .vector_i(vector_write_data_i),
-      .sums_mask_i(sums_mask),
+      .sums_mask_i({SumsPorts{sums_mask}}),
       .sums_i(new_sums)
   );
 

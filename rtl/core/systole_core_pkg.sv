@@ -19,4 +19,16 @@ package systole_core_pkg;
     shift_of = {nibbles >= 4'd4, nibbles == 4'd2 || nibbles == 4'd8};
   endfunction
 
+  // The feed of an MMA unit of so many lanes: its ports for each operand, and the columns of a panel.
+  // Coverage waiver: these functions run only as the design is elaborated.
+  // verilator coverage_off
+  function automatic int mma_ports(input int lanes);
+    mma_ports = lanes < 32 ? 1 : lanes / 32;
+  endfunction
+
+  function automatic int mma_panel_cols(input int lanes);
+    mma_panel_cols = lanes < 4 ? 16 : lanes > 16 ? 64 : 4 * lanes;
+  endfunction
+  // verilator coverage_on
+
 endpackage

@@ -32,28 +32,21 @@ void ClockedMmaEngine::start(const Matmul& matmul, Cycle now) {
     in_ = MmaInputs(shape_);
     unit_ = make_unit_();
   }
-  Job job{matmul, MmaParts(matmul, shape_), pace_.admit(matmul), pace_.slots(now)};
-  const Extent written = footprint_of(matmul).written;
-  const auto writer = std::find_if(jobs_.rbegin(), jobs_.rend(), [&](const Job& other) {
-    return footprint_of(other.matmul).written.overlaps(written);
-  });
-  if (matmul.start != Start::zero && writer != jobs_.rend()) {
-    if (has_same_sums(matmul, writer->matmul)) {
-      job.sums = writer->sums;
-    } else {
-      job.awaited = writer->sums;
-    }
-  }
-  if (!job.sums)
-    job.sums = std::make_shared<Sums>(Sums{.back_at = std::vector<Slots>(job.parts.count())});
-  ++job.sums->users;
+  Job job{matmul, MmaParts(matmul, shape_), pace_.admit(matmul), now};
+  job.sums = job.work.awaits == MmaPace::Awaits::last_step && !jobs_.empty()
+                 ? jobs_.back().sums
+                 : std::make_shared<Sums>(Sums{.back_at = std::vector<Slots>(job.parts.count())});
   jobs_.push_back(std::move(job));
 }
 
 Cycle ClockedMmaEngine::tick(Cycle now) {
-  if (jobs_.empty()) return kNever;
+  if (jobs_.empty()) {
+    if (now >= done_at_[0]) return kNever;
+    ++counters_.stall_drain;  // The last sums are being written back.
+    return now + 1;
+  }
   ++counters_.compute_cycles;  // Until a job knows how long it has waited.
-  ticked_until_ = now + 1;
+  working_until_ = now + 1;
   const bool gives = out_.out_valid;
   if (gives) collect(now);
   if (!in_.in_valid) fill_beat(now);
@@ -63,29 +56,44 @@ Cycle ClockedMmaEngine::tick(Cycle now) {
   if (takes) in_.in_valid = false;
   if (in_.in_valid) issued_ += pace_.slots(1);  // All that follows is a cycle later too.
   watch_for_a_hang(gives || takes || beats_.empty(), now);
-  return jobs_.empty() ? kNever : now + 1;
+  return now + 1;
 }
 
 Cycle ClockedMmaEngine::starved_cycles(Cycle from, Cycle to) const {
   if (fed_jobs_ < jobs_.size()) return 0;
   from = std::max(from, pace_.begun_cycles(issued_));
-  to = std::min(to, ticked_until_);
+  to = std::min(to, working_until_);
   return to - std::min(from, to);
+}
+
+/// When the job that is next to be fed may begin, if it waits for an earlier one to finish.
+ClockedMmaEngine::Slots ClockedMmaEngine::after_awaited(const Job& job) const {
+  using Awaits = MmaPace::Awaits;
+  const Awaits awaits = job.work.awaits;
+  if (job.fed > 0 || awaits == Awaits::nothing || awaits == Awaits::last_step) return 0;
+  const size_t between = awaits == Awaits::the_last ? 0 : 1;
+  if (fed_jobs_ > between) return kNotBack;
+  return pace_.filled_after(done_at_[between - fed_jobs_]);
 }
 
 /// Nothing while its sums are on their way.
 std::optional<ClockedMmaEngine::Slots> ClockedMmaEngine::next_start(const Job& job) const {
-  const Slots sums_at = std::max(job.sums->back_at[job.fed % job.parts.count()],
-                                 job.awaited ? job.awaited->all_back_at : 0);
-  if (sums_at == kNotBack) return std::nullopt;
-  return std::max({issued_, job.arrived_at, sums_at}) +
-         pace_.slots(job.fed == 0 ? job.work.pause : 0);
+  const size_t part = job.fed % job.parts.count();
+  const Slots awaited_at = after_awaited(job);
+  if (job.sums->back_at[part] == kNotBack || awaited_at == kNotBack) return std::nullopt;
+  const Slots fed_at =
+      std::max({issued_, job.filled_at.value(), awaited_at}) + (part == 0 ? job.work.gap : 0);
+  return std::max(fed_at, job.sums->back_at[part]) + pace_.slots(job.fed == 0 ? job.work.pause : 0);
 }
 
 void ClockedMmaEngine::fill_beat(Cycle now) {
   Beat beat{now};
   while (fed_jobs_ < jobs_.size() && beat.starts.size() < shape_.ways) {
     Job& job = jobs_[fed_jobs_];
+    if (!job.filled_at) {
+      job.filled_at = pace_.fill(job.arrived_at, issued_);
+      job.filling = *job.filled_at - std::max(issued_, pace_.slots(job.arrived_at));
+    }
     const std::optional<Slots> start = next_start(job);
     if (!start || *start + part_slots_ > pace_.slots(now + 1)) break;
     feed(job, *start, in_.parts[beat.starts.size()]);
@@ -108,15 +116,12 @@ void ClockedMmaEngine::feed(Job& job, Slots start, MmaPart& pins) {
   const size_t part = job.fed % job.parts.count();
   job.parts.drive(part, job.fed / job.parts.count(), operands_.a, operands_.b, sums.values, pins);
   sums.back_at[part] = kNotBack;
-  job.waited += start - std::max(issued_, job.arrived_at);
+  job.waited += start - std::max(issued_, pace_.slots(job.arrived_at));
   issued_ = start + part_slots_;
   if (++job.fed < job.total_parts()) return;
 
   ++fed_jobs_;
-  const Cycle waits = pace_.whole_cycles(job.waited);
-  counters_.compute_cycles -= waits;
-  counters_.stall_sram += job.work.pause;
-  counters_.stall_drain += waits - job.work.pause;
+  counters_.compute_cycles -= pace_.count_stalls(job.work, job.filling, job.waited);
 }
 
 void ClockedMmaEngine::collect(Cycle now) {
@@ -132,8 +137,8 @@ void ClockedMmaEngine::collect(Cycle now) {
     if (++job.collected < job.total_parts()) continue;
 
     sram().write(block_of_sums(job.matmul), sums.values.data());
-    if (--sums.users == 0) sums.all_back_at = sums.back_at[part] + part_slots_;
-    finished().push_back({now + 1});
+    done_at_ = {now + 1 + pace_.write_back_cycles(), done_at_[0]};
+    finished().push_back({done_at_[0]});
     jobs_.pop_front();
     --fed_jobs_;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -13,8 +14,8 @@
 namespace systole {
 
 /// The MMA unit at `cycle` and `rtl` fidelity: clocks a PinMma, and offers it each part of each
-/// fragment when the pace allows and the sums that it goes on from are back. It knows no latency:
-/// that is read from the pins. The clock stops while there is no work.
+/// fragment when the pace allows and the sums that it goes on from are back. It does not know the
+/// latency of the lanes: that is read from the pins. The clock stops while there is no work.
 ///
 /// The pace need not be whole cycles, so each part has a span of finer time, and goes in the cycle
 /// in which that ends. A part that waits for sums keeps their place within the cycle.
@@ -40,19 +41,17 @@ class ClockedMmaEngine : public Engine {
   struct Sums {
     std::vector<uint32_t> values;  ///< Empty until they are read.
     std::vector<Slots> back_at;    ///< For each part, the earliest start of its next step.
-    Slots all_back_at = kNotBack;  ///< When the last of their `users` has written them back.
-    size_t users = 0;
   };
 
   struct Job {
     Matmul matmul;
     MmaParts parts;
     MmaPace::Work work;
-    Slots arrived_at;
+    Cycle arrived_at;
     std::shared_ptr<Sums> sums;
-    std::shared_ptr<const Sums> awaited;  ///< Other sums in their place, to be written back first.
-    size_t fed = 0, collected = 0;        ///< Parts, over all steps.
-    Slots waited = 0;
+    std::optional<Slots> filled_at;  ///< Known once the one before has been fed.
+    size_t fed = 0, collected = 0;   ///< Parts, over all steps.
+    Slots filling = 0, waited = 0;
 
     size_t total_parts() const { return parts.count() * work.steps; }
   };
@@ -62,6 +61,7 @@ class ClockedMmaEngine : public Engine {
     std::vector<Slots> starts;  ///< Of the part in each way that is used.
   };
 
+  Slots after_awaited(const Job& job) const;
   std::optional<Slots> next_start(const Job& job) const;
   void fill_beat(Cycle now);
   void feed(Job& job, Slots start, MmaPart& pins);
@@ -83,7 +83,8 @@ class ClockedMmaEngine : public Engine {
   Operands operands_;       ///< Of the job that is being fed.
   std::deque<Beat> beats_;  ///< The newest is on offer while `in_.in_valid` is high.
   Slots issued_ = 0;
-  Cycle ticked_until_ = 0;
+  Cycle working_until_ = 0;
+  std::array<Cycle, 2> done_at_{};  ///< Of the last two jobs that were collected, the later first.
   uint64_t quiet_cycles_ = 0;
 };
 

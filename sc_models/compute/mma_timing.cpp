@@ -1,6 +1,7 @@
 #include "sc_models/compute/mma_timing.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace systole {
 
@@ -8,27 +9,24 @@ MmaTiming::MmaTiming(const DeviceConfig& device, Counters& counters)
     : pace_(device, counters), pipeline_cycles_(device.mma.pipeline_cycles), counters_(counters) {}
 
 Cycle MmaTiming::schedule(const Matmul& matmul, Cycle now) {
-  const auto [fragments, steps, pause] = pace_.admit(matmul);
-  const Slots step_issue = MmaPace::kFragmentSlots * fragments;
-  const Slots step = std::max(step_issue, pace_.slots(pipeline_cycles_));
+  const MmaPace::Work work = pace_.admit(matmul);
+  const Slots step_issue = MmaPace::kFragmentSlots * work.fragments;
+  const Slots step = std::max(step_issue + work.gap, pace_.slots(pipeline_cycles_));
   const Slots offered = std::max(issued_, pace_.slots(now));
-  while (!in_flight_.empty() &&
-         in_flight_.front().issued + pace_.slots(pipeline_cycles_) <= offered) {
-    in_flight_.pop_front();
-  }
-  const Slots last_step =
-      std::max(offered, sums_ready(matmul)) + pace_.slots(pause) + (steps - 1) * step;
-  issued_ = last_step + step_issue;
-  in_flight_.push_back({matmul, last_step, issued_});
+  const Slots filled = pace_.fill(now, issued_);
+  last_step_ = std::max(filled + work.gap, sums_ready(work)) + pace_.slots(work.pause) +
+               (work.steps - 1) * step;
+  issued_ = last_step_ + step_issue;
 
   // Its cycles begin where the previous MATMUL's issue ended, and replace that one's tail.
   const Cycle begin = pace_.begun_cycles(offered);
-  const Cycle waits = pace_.whole_cycles(issued_ - offered - steps * step_issue);
-  counters_.compute_cycles -= done_at_ - std::min(done_at_, begin);
-  done_at_ = pace_.begun_cycles(issued_) + pipeline_cycles_;
-  counters_.compute_cycles += done_at_ - begin - waits;
-  counters_.stall_sram += pause;
-  counters_.stall_drain += waits - pause;
+  cut_tail(begin);
+  back_at_ = pace_.begun_cycles(issued_) + pipeline_cycles_;
+  earlier_done_at_ = std::exchange(done_at_, back_at_ + pace_.write_back_cycles());
+  const Cycle stalls =
+      pace_.count_stalls(work, filled - offered, issued_ - offered - work.steps * step_issue);
+  counters_.compute_cycles += back_at_ - begin - stalls;
+  counters_.stall_drain += pace_.write_back_cycles();
   return done_at_;
 }
 
@@ -41,18 +39,21 @@ Cycle MmaTiming::schedule_fragment(Cycle now) {
 
 Cycle MmaTiming::starved_cycles(Cycle from, Cycle to) const {
   from = std::max(from, pace_.begun_cycles(issued_));
-  to = std::min(to, done_at_);
+  to = std::min(to, back_at_);
   return to - std::min(from, to);
 }
 
-MmaTiming::Slots MmaTiming::sums_ready(const Matmul& matmul) const {
-  const Extent sums = footprint_of(matmul).written;
-  const auto writer = std::find_if(
-      in_flight_.rbegin(), in_flight_.rend(),
-      [&](const InFlight& other) { return footprint_of(other.matmul).written.overlaps(sums); });
-  if (matmul.start == Start::zero || writer == in_flight_.rend()) return 0;
-  return (has_same_sums(matmul, writer->matmul) ? writer->last_step : writer->issued) +
-         pace_.slots(pipeline_cycles_);
+MmaTiming::Slots MmaTiming::sums_ready(const MmaPace::Work& work) const {
+  using Awaits = MmaPace::Awaits;
+  if (work.awaits == Awaits::nothing) return 0;
+  if (work.awaits == Awaits::last_step) return last_step_ + pace_.slots(pipeline_cycles_);
+  return pace_.filled_after(work.awaits == Awaits::the_last ? done_at_ : earlier_done_at_) +
+         work.gap;
+}
+
+void MmaTiming::cut_tail(Cycle begin) {
+  counters_.compute_cycles -= back_at_ - std::min(back_at_, begin);
+  counters_.stall_drain -= done_at_ - std::clamp(begin, back_at_, done_at_);
 }
 
 }  // namespace systole

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "sc_models/compute/mma_pace.h"
 
 namespace systole {
@@ -13,7 +11,7 @@ class MmaTiming {
  public:
   MmaTiming(const DeviceConfig& device, Counters& counters);
 
-  /// Schedules and counts a MATMUL that arrives in cycle `now`; returns when its sums are back.
+  /// Schedules and counts a MATMUL that arrives in cycle `now`; returns when it finishes.
   Cycle schedule(const Matmul& matmul, Cycle now);
   /// The same for one 16-bit fragment from the SIMT unit, which counts its own cycles.
   Cycle schedule_fragment(Cycle now);
@@ -25,21 +23,19 @@ class MmaTiming {
  private:
   using Slots = MmaPace::Slots;
 
-  struct InFlight {
-    Matmul matmul;
-    Slots last_step;
-    Slots issued;
-  };
-
-  Slots sums_ready(const Matmul& matmul) const;
+  /// When the sums that it starts from let its first fragment issue.
+  Slots sums_ready(const MmaPace::Work& work) const;
+  /// Takes back what was counted for the cycles of the last MATMUL from `begin` on.
+  void cut_tail(Cycle begin);
 
   MmaPace pace_;
   Cycle pipeline_cycles_;
   Counters& counters_;
-  std::deque<InFlight> in_flight_;
+  Slots last_step_ = 0;  ///< When its first fragment issued.
   Slots issued_ = 0;
   Cycle free_at_ = 0;
-  Cycle done_at_ = 0;
+  Cycle back_at_ = 0, done_at_ = 0;  ///< Of the last MATMUL.
+  Cycle earlier_done_at_ = 0;
 };
 
 }  // namespace systole

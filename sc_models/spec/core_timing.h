@@ -15,6 +15,9 @@ namespace systole {
   X(Read, 4, "From a request to local memory until its data.")                                     \
   X(Write, 2, "From a write to local memory until a read that sees it may be requested.")          \
   X(Multiply, 3, "A product of the address arithmetic.")                                           \
+  X(MmaSetup, 12, "From when the MMA unit takes a MATMUL until its sequencer may begin on it.")    \
+  X(MmaFeed, 4, "What the MMA unit's corner turns and operand registers add to a read.")           \
+  X(MmaGather, 2, "What gathering its results into rows adds to their writes.")                    \
   X(Divide, 17, "A quotient of the address arithmetic.")                                           \
   X(Fetch, 3, "From when a fetch of descriptors is due until the memory port may send it.")        \
   X(Buffer, 3, "From a descriptor's last beat until its check may begin.")                         \

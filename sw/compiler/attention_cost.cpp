@@ -76,14 +76,15 @@ void AttentionCost::measure_tasks(const AttentionTasks& tasks) {
   waves_ = std::max(each + (std::ceil(each) - each) / (longest * longest), longest);
 }
 
-AttentionCost::Product AttentionCost::product(uint64_t m, uint64_t k) const {
+AttentionCost::Product AttentionCost::product(uint64_t m, uint64_t k, uint64_t group_run) const {
   const uint64_t n = plan_.queries * plan_.shares;
   const Operation heads{.shape = BatchedGemmShape{plan_.heads, {m, n, k}},
                         .dtype = operation_.arithmetic.dtype,
                         .unit = operation_.arithmetic.unit};
   const auto cost_of = [&](uint64_t count) {
-    return EngineCost(heads, device_, {.block = {count, m, n, k}, .swap = plan_.swap});
+    return EngineCost(heads, device_, {.block = {count, m, n, k}, .swap = plan_.swap}, group_run);
   };
+  if (heads.unit == Unit::mma) return {cost_of(plan_.heads).block_cycles() / real(plan_.heads), 0};
   return {cost_of(1).block_cycles(), cost_of(plan_.heads).stage_cycles()};
 }
 
@@ -92,8 +93,8 @@ void AttentionCost::count_products() {
   const auto keys = std::max<uint64_t>(static_cast<uint64_t>(std::llround(keys_ / steps_)), 1);
   const uint64_t key_slice = std::min(keys_in_a_slice(operation_, plan_), keys);
   const uint64_t value_slice = values_in_a_slice(operation_, plan_);
-  const Product scores = product(key_slice, shape.depth);
-  const Product sums = product(value_slice, keys);
+  const Product scores = product(key_slice, shape.depth, shape.depth);
+  const Product sums = product(value_slice, keys, 1);
   engine_ = steps_ * real(plan_.heads) *
             (real(keys) / real(key_slice) * scores.cycles +
              real(shape.value_depth) / real(value_slice) * sums.cycles);

@@ -33,7 +33,7 @@ class AttentionCost {
   };
 
   void measure_tasks(const AttentionTasks& tasks);
-  Product product(uint64_t m, uint64_t k) const;
+  Product product(uint64_t m, uint64_t k, uint64_t group_run) const;
   void count_products();
   double vector_cycles() const;
   Traffic traffic(double bytes, const Place& place, uint64_t run_bytes = 0,

@@ -5,15 +5,27 @@
 
 #include "sc_models/spec/descriptors.h"
 #include "sc_models/spec/float_stages.h"
+#include "sc_models/spec/mma_feed.h"
 
 namespace systole {
 namespace {
 
 constexpr uint64_t kWriteBackCycles = 2;
 
+/// Only a convolution's groups take turns along a row of A.
+uint64_t group_run_of(const Operation& operation) {
+  const auto* conv = std::get_if<ConvShape>(&operation.shape);
+  return conv != nullptr ? conv->channels / conv->groups : 0;
+}
+
+uint64_t mma_latency_cycles(const Capabilities& device) {
+  return MmaFeed(device.mma_macs_per_cycle).latency_cycles() + device.mma_pipeline_cycles;
+}
+
 }  // namespace
 
-EngineCost::EngineCost(const Operation& operation, const Capabilities& device, const Plan& plan)
+EngineCost::EngineCost(const Operation& operation, const Capabilities& device, const Plan& plan,
+                       uint64_t group_run)
     : operation_(operation),
       device_(device),
       whole_(dims_of(operation.shape)),
@@ -23,10 +35,11 @@ EngineCost::EngineCost(const Operation& operation, const Capabilities& device, c
       swap_(plan.swap),
       cores_(plan.order.cores),
       tile_groups_(plan.tile_groups),
+      group_run_(group_run != 0 ? group_run : group_run_of(operation)),
       stages_(operation.unit == Unit::array
                   ? stages_of(operation.dtype, static_cast<uint32_t>(device.array_float_stages))
                   : 1),
-      latency_cycles_(real(operation.unit == Unit::mma ? device.mma_pipeline_cycles
+      latency_cycles_(real(operation.unit == Unit::mma ? mma_latency_cycles(device)
                                                        : device.array_rows + device.array_cols)) {
   // One core gains by the smaller blocks at the edges; several wait for the one that has none.
   const auto tiles_along = [&](uint64_t Dims::*dimension, uint64_t tile) {
@@ -50,8 +63,20 @@ double EngineCost::slice_cycles(uint64_t depth, bool preloads) const {
 }
 
 double EngineCost::mma_cycles(uint64_t depth, bool preloads) const {
-  const double step = tiles_ * fragment::kCost / real(device_.mma_macs_per_cycle);
-  const double cycles = real(ceil_div(depth, tile_.k)) * std::max(step, latency_cycles_);
+  const auto field = [](uint64_t size) { return static_cast<uint32_t>(size); };
+  const Matmul matmul{.m = field(block_.m),
+                      .n = field(block_.n),
+                      .k = field(depth),
+                      .groups = field(block_.groups),
+                      .group_run = field(group_run_ == 0 ? depth : group_run_),
+                      .dtype = operation_.dtype,
+                      .swap = swap_,
+                      .is_sparse = operation_.is_sparse()};
+  const double fragment_macs = real(MmaFeed(device_.mma_macs_per_cycle).step_macs(matmul)) /
+                               real(MmaFeed::fragments(matmul));
+  const double step = tiles_ * fragment_macs / real(device_.mma_macs_per_cycle);
+  const double cycles =
+      real(ceil_div(depth, tile_.k)) * std::max(step, real(device_.mma_pipeline_cycles));
   if (device_.engine_bytes_per_cycle == 0) return cycles;
   const PerTensor bytes = block_bytes(operation_, {block_.groups, block_.m, block_.n, depth});
   return std::max(cycles, real(bytes.a + bytes.b + bytes.sums * (preloads ? 2 : 1)) /

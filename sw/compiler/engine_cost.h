@@ -8,7 +8,9 @@ namespace systole {
 /// What the MATMULs of a plan are expected to take of the array or the MMA unit, in cycles.
 class EngineCost {
  public:
-  EngineCost(const Operation& operation, const Capabilities& device, const Plan& plan);
+  /// With a `group_run`, a block's groups take turns along a row of A, as a MATMUL's do.
+  EngineCost(const Operation& operation, const Capabilities& device, const Plan& plan,
+             uint64_t group_run = 0);
 
   /// That a typical block of sums adds to a steady stream of them, over all its slices of K.
   double block_cycles() const { return block_cycles_; }
@@ -30,7 +32,7 @@ class EngineCost {
   const Capabilities& device_;
   Dims whole_, block_, counts_, tile_;
   bool swap_;
-  uint64_t cores_, tile_groups_, stages_;
+  uint64_t cores_, tile_groups_, group_run_, stages_;
   double tiles_;  ///< In a typical block.
   double block_cycles_, latency_cycles_, stage_cycles_;
 };

@@ -11,6 +11,7 @@
 #include "sc_models/base/text.h"
 #include "sc_models/spec/capabilities.h"
 #include "sc_models/spec/descriptors.h"
+#include "sc_models/spec/mma_feed.h"
 #include "sc_models/spec/settings.h"
 
 namespace systole {
@@ -74,7 +75,7 @@ uint32_t window_bytes(const RtlParameters& array) {
   return static_cast<uint32_t>(kSumBytes) * std::max(array.rows, array.cols);
 }
 uint32_t window_bytes(const MmaParameters& unit) {
-  return static_cast<uint32_t>(std::max<size_t>(sizeof(MmaVector), kSumBytes * unit.shape.cols));
+  return static_cast<uint32_t>(kSumBytes) * MmaFeed(unit.macs_per_cycle()).panel_cols();
 }
 
 void require_buildable(const DeviceConfig& device, const CoreParameters& core) {
@@ -94,8 +95,10 @@ void require_buildable(const DeviceConfig& device, const CoreParameters& core) {
 
   require(!has_array || device.array.enabled, "array.enabled", "true");
   require(!has_array || device.array.dataflow == Dataflow::os, "array.dataflow", "os");
-  require(!has_array || !device.mapper_swap, "mapper.swap", "false");
+  require(!device.mapper_swap, "mapper.swap", "false");
   require(has_array || device.mma.efficiency == 1, "mma.efficiency", "1");
+  require(has_array || std::get<MmaParameters>(core.engine).shape.ways == 1, "mma.macs_per_cycle",
+          fmt::format("a power of two up to {}", fragment::kCost));
   require(sram.engine_bytes_per_cycle == 0, "sram.engine_bytes_per_cycle", "0");
   require(std::has_single_bit(dma.bytes_per_cycle) && dma.bytes_per_cycle >= kNarrowestBusBytes &&
               dma.bytes_per_cycle <= kWidestBusBytes,
@@ -132,6 +135,7 @@ std::string CoreParameters::name() const {
 std::vector<std::pair<std::string, uint32_t>> CoreParameters::values() const {
   auto values = std::visit([](auto& held) { return held.values(); }, engine);
   if (std::holds_alternative<MmaParameters>(engine)) {
+    std::erase(values, std::pair<std::string, uint32_t>("Ways", 1));
     for (auto& [name, value] : values) name.insert(0, "Mma");
     values.emplace_back("HasMma", 1);
   } else {
