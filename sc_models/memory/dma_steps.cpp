@@ -133,7 +133,7 @@ PieceSteps StepCounter::of(const Load& load, const Piece& piece, const Runs& run
         landing_of(piece.cols * turning_steps(piece, group_cols_of(load)), side_reads_of(load));
   } else if (load.widens() || load.adds()) {
     steps.moving = landing_of(converting_steps(runs, piece.col, group_cols_of(load)),
-                               beat_reads + side_reads_of(load));
+                              beat_reads + side_reads_of(load));
   } else {
     steps.moving = landing_of(copying_steps(runs, steps.traffic), beat_reads);
   }
@@ -161,17 +161,23 @@ PieceSteps StepCounter::of(const Store& store, const Piece& piece, const Runs& r
 
   PieceSteps steps{.traffic = traffic_of(runs, store.on_chip)};
   PortWork& work = steps.moving;
-  for (const ElementRun& run : runs.present) {
-    const ElementRun last_step{run.address, run.first + before_last_step, 0,
-                               static_cast<uint32_t>(run.count - before_last_step)};
-    work.cycles += per_row + (beats(last_step.bytes(bits)) > 1 ? 1 : 0);
+  work.cycles = per_row * piece.rows;
+  if (store.on_chip) {
+    work.writes = work.cycles;
+  } else {
+    for (const ElementRun& run : runs.present) {
+      const ElementRun last_step{run.address, run.first + before_last_step, 0,
+                                 static_cast<uint32_t>(run.count - before_last_step)};
+      if (beats(last_step.bytes(bits)) > 1) ++work.cycles;
+    }
+    work.cycles = std::max(work.cycles, steps.traffic.beats);  // A result can be wider than a beat.
   }
-  work.cycles = std::max(work.cycles, steps.traffic.beats);  // A result can be wider than a beat.
-  work.writes = store.on_chip ? steps.traffic.beats : 0;
 
   uint64_t side_reads = store.row_run != 0 ? piece.rows : 0;
-  if (needs_column_sides(store, piece))
-    side_reads += per_row * ((store.add_bias ? 1U : 0U) + (store.scale_cols ? 1U : 0U));
+  if (needs_column_sides(store, piece)) {
+    const uint64_t sides = (store.add_bias ? 1U : 0U) + (store.scale_cols ? 1U : 0U);
+    side_reads += sides * lanes_.divide_up(piece.cols);
+  }
   work.cycles += side_reads;
   work.reads = per_row * piece.rows + side_reads;
   return steps;
