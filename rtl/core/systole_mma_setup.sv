@@ -61,7 +61,6 @@ module systole_mma_setup (
   end
 
   logic [31:0] a_q, b_q, sums_q, m_q, n_q, k_q, groups_q, group_run_q;
-  logic [63:0] hidden_macs_q;
   logic [3:0] dtype_q;
   logic float_sums_q, preloads_q, is_slice_q;
 
@@ -75,7 +74,6 @@ module systole_mma_setup (
       k_q <= command_i[systole_spec::MatmulK+:32];
       groups_q <= command_i[systole_spec::MatmulGroups+:32];
       group_run_q <= command_i[systole_spec::MatmulGroupRun+:32];
-      hidden_macs_q <= command_i[systole_spec::MatmulHiddenMacs+:64];
       dtype_q <= command_i[systole_spec::MatmulDtype+:4];
       float_sums_q <= command_i[systole_spec::MatmulFloatSums+:8] != '0;
       preloads_q <= command_i[systole_spec::MatmulStart+:8] != systole_spec::StartZero;
@@ -173,7 +171,7 @@ module systole_mma_setup (
     if (phase_q[8] && !is_slice_q) mapped_o <= low;
     if (phase_q[8]) bytes_o <= preloads_q ? low << 3 : low << 2;
     if (phase_q[9] || phase_q[10]) bytes_o <= low >> 1;
-    if (phase_q[11]) macs_o <= product - hidden_macs_q;
+    if (phase_q[11]) macs_o <= product;
   end
 
 endmodule
