@@ -359,6 +359,7 @@ module systole_load #(
   );
 
   systole_load_writer #(
+      .WordBytes(WordBytes),
       .PortBytes(PortBytes)
   ) u_writer (
       .clk_i,

@@ -3,7 +3,8 @@
 // Only whole bytes are written. So a step that ends in the middle of one leaves its last nibble to
 // the next, unless its row ends there, in a nibble of zeros.
 module systole_load_writer #(
-    parameter int PortBytes = 256
+    parameter int WordBytes = 16,
+    parameter int PortBytes = 64
 ) (
     input logic clk_i,
     input logic rst_ni,
@@ -32,17 +33,27 @@ module systole_load_writer #(
 
   localparam int Bits = PortBytes * 8;
   localparam int Lanes = PortBytes / 4;
+  // Nibbles come from a word, or from a column of the corner turn.
+  localparam int MostBytes = WordBytes > systole_spec::TurnRows / 2 ? WordBytes : systole_spec::TurnRows / 2;
+  localparam int NibbleBytes = MostBytes < PortBytes ? MostBytes : PortBytes;
 
-  logic converts, writes, is_odd;
+  logic converts, writes, is_odd, ends_odd;
+  logic [8:0] nibbles;  // With any that the step before left.
   logic [9:0] bytes;
+  logic [$clog2(2*WordBytes)-1:0] last;
+  logic [WordBytes*8-1:0] word;
   logic [3:0] spare_q;
   logic [Bits-1:0] results;
 
   assign converts = valid_i && flags_i[systole_load_pkg::Converts];
   assign writes = valid_i && !flags_i[systole_load_pkg::Prefetches];
   assign is_odd = local_i[0];
-  assign bytes = width_i != '0 ? 10'((11'(elements_i) << width_i) >> 1) :
-      (10'(elements_i) + 10'(is_odd) + 10'(flags_i[systole_load_pkg::EndsRow])) >> 1;
+  assign nibbles = elements_i + 9'(is_odd);
+  assign ends_odd = width_i == '0 && nibbles[0];
+  assign bytes = width_i != '0 ? 10'(elements_i) << (width_i - 1'b1) :
+      (10'(nibbles) + 10'(flags_i[systole_load_pkg::EndsRow])) >> 1;
+  assign last = elements_i[$clog2(2*WordBytes)-1:0] - 1'b1;
+  assign word = data_i[WordBytes*8-1:0];
 
   systole_load_pack #(
       .Lanes(Lanes)
@@ -53,11 +64,6 @@ module systole_load_writer #(
       .elements_o(results)
   );
 
-  // The first so many, and zeros after them.
-  function automatic logic [Bits-1:0] nibbles(input logic [Bits-1:0] data, input logic [8:0] count);
-    nibbles = data & ~({Bits{1'b1}} << {count, 2'd0});
-  endfunction
-
   always_ff @(posedge clk_i) begin
     write_o <= writes && rst_ni;
     written_bytes_o <= writes ? bytes : '0;
@@ -65,10 +71,13 @@ module systole_load_writer #(
       write_address_o <= local_i[32:1];
       write_mask_o <= ~({PortBytes{1'b1}} << bytes);
       if (converts) write_data_o <= results;
-      else if (width_i != '0) write_data_o <= data_i;
-      else if (is_odd) write_data_o <= Bits'({nibbles(data_i, elements_i), spare_q});
-      else write_data_o <= nibbles(data_i, elements_i);
-      spare_q <= 4'({data_i, 4'd0} >> {elements_i, 2'd0});
+      else write_data_o <= data_i;
+      if (is_odd) write_data_o <= Bits'({word, spare_q});
+      if (ends_odd) begin
+        spare_q <= word[{last, 2'd0}+:4];
+        for (int unsigned at = 0; at < NibbleBytes; at++)
+          if (nibbles[8:1] == 8'(at)) write_data_o[at*8+4+:4] <= '0;
+      end
     end
   end
 
