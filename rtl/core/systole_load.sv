@@ -1,8 +1,8 @@
 // The load DMA: LOADs and GATHERs, from the memory or the SRAM into local memory.
 //
-//   requests ─ runs ─ beats ─ columns ─ steps ─ issue ─ shifter ─┬───────────┬─ writer
-//      │                                  │       │              └─ widener ─┘
-//      AR                               groups    R
+//   requests ─ beats ─ columns ─ steps ─ issue ─ datapath ─ local memory
+//      │                                   │
+//      AR                                  R
 //
 // All loads have one AXI ID, so their beats come in order, and land as they come with no buffer.
 // Up to the issue, only addresses move. systole_load_pkg has the terms.
@@ -283,28 +283,16 @@ module systole_load #(
       .done_fault_o
   );
 
-  // Their data. A step's target is {elements, their width, their place} in local memory.
+  // Their data.
 
-  localparam int TargetBits = 9 + 2 + 33;
-
-  logic is_shifted, converts, is_widened;
-  logic [15:0] shifted_flags, widened_flags;
-  logic [1:0] shifted_width;
-  logic [TargetBits-1:0] shifted_target, widened_target, target;
-  logic [PortBytes*8-1:0] shifted, widened;
-  logic [PortBytes/4-1:0] clipped;
   logic [9:0] read_bytes, written_bytes;
 
-  assign converts = shifted_flags[systole_load_pkg::Converts];
-  assign target = is_widened ? widened_target : shifted_target;
-
-  systole_load_shifter #(
-      .BusBytes(BusBytes),
-      .WordBytes(WordBytes),
-      .PortBytes(PortBytes),
-      .BurstBytes(BurstBytes),
-      .TagBits(TargetBits)
-  ) u_shifter (
+  systole_load_datapath #(
+      .BusBytes  (BusBytes),
+      .WordBytes (WordBytes),
+      .PortBytes (PortBytes),
+      .BurstBytes(BurstBytes)
+  ) u_datapath (
       .clk_i,
       .rst_ni,
       .beat_mask_i(beat_mask_q),
@@ -314,64 +302,21 @@ module systole_load #(
       .beat_address_i(beat_address[6:0]),
       .beat_skew_i(beat_skew),
       .beat_first_i(beat_first),
-      .padding_i(step_padding),
       .r_data_i,
-      .read_data_i(read_data_i[WordBytes*8-1:0]),
-      .step_goes_i(step_goes),
-      .step_flags_i(step_flags),
-      .step_first_i(step_first),
-      .step_width_i(step_width),
-      .step_tag_i({step_elements, step_local_width, step_local}),
-      .valid_o(is_shifted),
-      .flags_o(shifted_flags),
-      .width_o(shifted_width),
-      .tag_o(shifted_target),
-      .elements_o(shifted)
-  );
-
-  systole_load_widener #(
-      .Lanes  (PortBytes / 4),
-      .TagBits(TargetBits)
-  ) u_widener (
-      .clk_i,
-      .rst_ni,
       .step_goes_i(step_goes),
       .reads_scales_i(reads_scales),
       .reads_bias_i(reads_bias),
       .step_flags_i(step_flags),
-      .step_types_i(step_types),
+      .step_first_i(step_first),
       .step_width_i(step_width),
       .step_elements_i(step_elements),
+      .step_local_i(step_local),
+      .step_local_width_i(step_local_width),
       .step_zero_is_odd_i(step_zero[0]),
+      .step_padding_i(step_padding),
+      .step_types_i(step_types),
       .read_data_i,
       .read_bytes_o(read_bytes),
-      .valid_i(is_shifted && converts),
-      .flags_i(shifted_flags),
-      .width_i(shifted_width),
-      .elements_i(shifted_target[35+:9]),
-      .tag_i(shifted_target),
-      .data_i(shifted),
-      .valid_o(is_widened),
-      .flags_o(widened_flags),
-      .tag_o(widened_target),
-      .results_o(widened),
-      .clipped_o(clipped)
-  );
-
-  systole_load_writer #(
-      .WordBytes(WordBytes),
-      .PortBytes(PortBytes)
-  ) u_writer (
-      .clk_i,
-      .rst_ni,
-      .valid_i(is_widened || (is_shifted && !converts)),
-      .flags_i(is_widened ? widened_flags : shifted_flags),
-      .local_i(target[0+:33]),
-      .width_i(target[33+:2]),
-      .elements_i(target[35+:9]),
-      .data_i(shifted),
-      .results_i(widened),
-      .clipped_i(clipped),
       .write_o,
       .write_address_o,
       .write_mask_o,
@@ -382,37 +327,19 @@ module systole_load #(
       .done_clipped_o
   );
 
-  // Counters. The bytes of a piece count as its last beat is taken.
-
-  logic [21:0] landed_bytes_q, load_bytes_q, on_chip_bytes_q, scale_operations_q;
-  logic [22:0] bank_bytes_q;
-  logic [1:0] bank_cycles_q;
-  logic is_on_chip_q, is_striped_q, uses_bus_q, bus_cycles_q;
-
-  always_ff @(posedge clk_i) begin
-    landed_bytes_q <= piece_ends ? piece_bytes : '0;
-    is_on_chip_q <= piece_ends && beat_flags[systole_load_pkg::OnChip];
-    is_striped_q <= piece_ends && piece_is_striped;
-    uses_bus_q <= beat_ready && beat_flags[systole_load_pkg::EndsBeat] &&
-        !beat_flags[systole_load_pkg::LiesNowhere] && !beat_flags[systole_load_pkg::Prefetches];
-
-    load_bytes_q <= is_on_chip_q || is_striped_q ? '0 : landed_bytes_q;
-    on_chip_bytes_q <= is_on_chip_q || is_striped_q ? landed_bytes_q : '0;
-    bus_cycles_q <= uses_bus_q;
-    scale_operations_q <= scale_operations;
-    bank_cycles_q <= 2'(read_o) + 2'(write_o);
-    bank_bytes_q <= (is_on_chip_q ? 23'(landed_bytes_q) : '0) + 23'(written_bytes) +
-        (index_request && !landing_reads ? 23'd4 : 23'(read_bytes));
-  end
-
-  always @* begin
-    counts_o = '0;
-    counts_o[systole_spec::CountLoadBytes+:64] = 64'(load_bytes_q);
-    counts_o[systole_spec::CountOnChipBytes+:64] = 64'(on_chip_bytes_q);
-    counts_o[systole_spec::CountLoadBusCycles+:64] = 64'(bus_cycles_q);
-    counts_o[systole_spec::CountScaleOperations+:64] = 64'(scale_operations_q);
-    counts_o[systole_spec::CountBankBusyCycles+:64] = 64'(bank_cycles_q);
-    counts_o[systole_spec::CountBankBytes+:64] = 64'(bank_bytes_q);
-  end
+  systole_load_counts u_counts (
+      .clk_i,
+      .ends_beat_i(beat_ready),
+      .beat_flags_i(beat_flags),
+      .piece_bytes_i(piece_bytes),
+      .piece_is_striped_i(piece_is_striped),
+      .scale_operations_i(scale_operations),
+      .reads_i(read_o),
+      .reads_index_i(index_request && !landing_reads),
+      .read_bytes_i(read_bytes),
+      .writes_i(write_o),
+      .written_bytes_i(written_bytes),
+      .counts_o
+  );
 
 endmodule
