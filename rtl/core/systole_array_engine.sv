@@ -10,7 +10,8 @@ module systole_array_engine #(
     parameter bit HasFp16 = 1,
     parameter bit HasBf16 = 1,
     parameter int FloatStages = 1,
-    parameter bit Overlap = 1
+    parameter bit Overlap = 1,
+    parameter int BytesPerCycle = 0  // Of its ports together: a power of two, or 0 for no limit.
 ) (
     input logic clk_i,
     input logic rst_ni,
@@ -122,18 +123,21 @@ module systole_array_engine #(
   logic [Bits-1:0] tile;
   logic [$clog2(Rows+1)-1:0] depth;
   logic turns, has_one_slot, is_first, is_last, has_beat, is_empty, half, reads_a;
-  logic has_next, awaits_sums, is_unfed, is_bubble;
+  logic has_next, awaits_sums, is_unfed, is_bubble, pauses;
   logic [LaneBits-1:0] col, element;
-  logic [31:0] b_address;
+  logic [31:0] b_address, port_cycles;
 
   systole_feed_wheel #(
       .Rows(Rows),
       .Cols(Cols),
       .FloatStages(FloatStages),
-      .Overlap(Overlap)
+      .Overlap(Overlap),
+      .BytesPerCycle(BytesPerCycle)
   ) u_wheel (
       .clk_i,
       .rst_ni,
+      .is_cut_i(cut_valid && cut_ready),
+      .cut_i(cut),
       .tile_valid_i(ahead_valid),
       .tile_ready_o(ahead_ready),
       .tile_i(ahead),
@@ -149,7 +153,9 @@ module systole_array_engine #(
       .has_next_o(has_next),
       .awaits_sums_o(awaits_sums),
       .is_unfed_o(is_unfed),
-      .is_bubble_o(is_bubble)
+      .is_bubble_o(is_bubble),
+      .pauses_o(pauses),
+      .port_cycles_o(port_cycles)
   );
 
   systole_feed_walk #(
@@ -294,6 +300,8 @@ module systole_array_engine #(
       .awaits_sums_i(awaits_sums),
       .is_unfed_i(is_unfed),
       .is_bubble_i(is_bubble),
+      .pauses_i(pauses),
+      .port_cycles_i(port_cycles),
       .takes_i(command_valid_i && command_ready_o),
       .taken_i(taken),
       .busy_i(busy),

@@ -8,6 +8,7 @@ module systole_commands #(
     parameter int AccBytes = 0,
     parameter bit HasL2 = 0,
     parameter bit HasMma = 0,  // In the array's place.
+    parameter bit IsSquare = 1,  // Only a square array takes a MATMUL with `swap`.
     parameter int OperandTypes = 7  // A bit for each type's code: those that the engine multiplies.
 ) (
     input logic clk_i,
@@ -183,6 +184,7 @@ module systole_commands #(
       .LocalBits(LocalBits),
       .HasL2(HasL2),
       .HasMma(HasMma),
+      .IsSquare(IsSquare),
       .OperandTypes(OperandTypes)
   ) u_check (
       .clk_i,

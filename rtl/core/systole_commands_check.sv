@@ -5,6 +5,7 @@ module systole_commands_check #(
     parameter int LocalBits = 21,
     parameter bit HasL2 = 0,
     parameter bit HasMma = 0,
+    parameter bit IsSquare = 1,
     parameter int OperandTypes = 7
 ) (
     input logic clk_i,
@@ -68,6 +69,7 @@ module systole_commands_check #(
   systole_commands_fields #(
       .HasL2(HasL2),
       .HasMma(HasMma),
+      .IsSquare(IsSquare),
       .OperandTypes(OperandTypes)
   ) u_fields (
       .clk_i,

@@ -2,6 +2,7 @@
 module systole_commands_fields #(
     parameter bit HasL2 = 0,
     parameter bit HasMma = 0,
+    parameter bit IsSquare = 1,
     parameter int OperandTypes = 7
 ) (
     input logic clk_i,
@@ -154,7 +155,7 @@ module systole_commands_fields #(
   function automatic logic can_multiply();
     can_multiply = is_among(systole_spec::MatmulDtype, 16'(OperandTypes)) &&
         code(systole_spec::MatmulUnit) == (HasMma ? systole_spec::UnitMma : systole_spec::UnitArray) &&
-        !is_set(systole_spec::MatmulSwap);
+        (IsSquare || !is_set(systole_spec::MatmulSwap));
     if (!HasMma) begin
       can_multiply &= !is_set(systole_spec::MatmulSparse);
       if (is_set(systole_spec::MatmulFloatSums))

@@ -7,6 +7,7 @@ module systole_core #(
     parameter bit HasBf16 = 1,
     parameter int FloatStages = 1,
     parameter bit Overlap = 1,
+    parameter int EngineBytesPerCycle = 0,  // A power of two, or 0 for no limit.
 
     // In the array's place: see systole_mma.
     parameter bit HasMma = 0,
@@ -266,6 +267,7 @@ module systole_core #(
       .AccBytes(AccBytes),
       .HasL2(HasL2),
       .HasMma(HasMma),
+      .IsSquare(!HasMma && Rows == Cols),
       .OperandTypes(HasMma ? MmaTypes : ArrayTypes)
   ) u_commands (
       .clk_i,
@@ -499,7 +501,8 @@ module systole_core #(
         .HasFp16(HasFp16),
         .HasBf16(HasBf16),
         .FloatStages(FloatStages),
-        .Overlap(Overlap)
+        .Overlap(Overlap),
+        .BytesPerCycle(EngineBytesPerCycle)
     ) u_engine (
         .clk_i,
         .rst_ni,

@@ -17,6 +17,8 @@ module systole_feed_counts #(
     input logic                              awaits_sums_i,
     input logic                              is_unfed_i,
     input logic                              is_bubble_i,
+    input logic                              pauses_i,
+    input logic [                      31:0] port_cycles_i,
 
     input logic                                    takes_i,  // A MATMUL, in this cycle.
     input logic [systole_feed_pkg::NumberBits-1:0] taken_i,  // Those before it.
@@ -35,13 +37,14 @@ module systole_feed_counts #(
   logic [RowBits-1:0] rows_q;
   logic [ColBits-1:0] cols_q, group_cols_q;
   logic multiplies_q, begins_q, is_float_q, preloads_q, is_first_slice_q, is_bubble_q;
-  logic [31:0] macs_q, outputs_q, operand_bytes_q, mapped_q, bytes_q;
+  logic [31:0] macs_q, outputs_q, operand_bytes_q, mapped_q, bytes_q, port_cycles_q;
   logic maps_q, has_preloads_q;
 
   always_ff @(posedge clk_i) begin
     multiplies_q <= has_beat_i && !is_empty_i && rst_ni;
     begins_q <= has_beat_i && is_first_i && rst_ni;
     is_bubble_q <= is_bubble_i;
+    port_cycles_q <= has_beat_i && is_first_i ? port_cycles_i : '0;
     rows_q <= tile_i[systole_feed_pkg::M+:RowBits];
     cols_q <= tile_i[systole_feed_pkg::N+:ColBits];
     group_cols_q <= tile_i[systole_feed_pkg::GroupCols+:ColBits];
@@ -65,13 +68,14 @@ module systole_feed_counts #(
     counts_o[systole_spec::CountMappedPes+:32] = mapped_q;
     counts_o[systole_spec::CountOfferedPes+:32] = maps_q ? Rows * Cols : '0;
     counts_o[systole_spec::CountEngineBytes+:32] = bytes_q;
+    counts_o[systole_spec::CountEnginePortCycles+:32] = port_cycles_q;
     counts_o[systole_spec::CountBubbleCycles] = is_bubble_q;
   end
 
   // The cycles, in the array's time.
 
   logic [systole_feed_pkg::NumberBits-1:0] begun_q;  // The MATMULs whose last tiles have.
-  logic is_known, begins_last_tile, is_empty, has_next, awaits_sums, is_unfed;
+  logic is_known, begins_last_tile, is_held_up, has_next, awaits_sums, is_unfed;
   logic has_tiles, awaits_operands;
 
   systole_delay #(
@@ -83,13 +87,13 @@ module systole_feed_counts #(
       .valid_i(1'b1),
       .value_i({
         has_beat_i && is_first_i && tile_i[systole_feed_pkg::EndsMatmul],
-        has_beat_i && is_empty_i,
+        (has_beat_i && is_empty_i) || pauses_i,
         has_next_i,
         awaits_sums_i,
         is_unfed_i
       }),
       .valid_o(is_known),
-      .value_o({begins_last_tile, is_empty, has_next, awaits_sums, is_unfed})
+      .value_o({begins_last_tile, is_held_up, has_next, awaits_sums, is_unfed})
   );
 
   always_ff @(posedge clk_i) begin
@@ -99,8 +103,8 @@ module systole_feed_counts #(
 
   assign has_tiles = takes_i || taken_i != begun_q;
   assign awaits_operands = has_tiles && !(is_known && has_next);
-  assign computes_o = busy_i && !is_empty && !(is_unfed && (awaits_operands || awaits_sums));
+  assign computes_o = busy_i && !is_held_up && !(is_unfed && (awaits_operands || awaits_sums));
   assign starves_o = busy_i && is_unfed && !has_tiles;
-  assign feeds_o = busy_i ? is_empty || (is_unfed && awaits_operands) : awaits_operands;
+  assign feeds_o = (is_known && is_held_up) || (awaits_operands && (!busy_i || is_unfed));
 
 endmodule

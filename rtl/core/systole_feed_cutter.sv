@@ -21,11 +21,11 @@ module systole_feed_cutter #(
   localparam int M = systole_feed_pkg::M, N = systole_feed_pkg::N;
   localparam int APitch = systole_feed_pkg::APitch, Width = systole_feed_pkg::Width;
   localparam int IsFloat = systole_feed_pkg::IsFloat, EndsMatmul = systole_feed_pkg::EndsMatmul;
-  localparam int GroupCols = systole_feed_pkg::GroupCols;
+  localparam int GroupCols = systole_feed_pkg::GroupCols, FullBeats = systole_feed_pkg::FullBeats;
 
-  // Where the next band begins in a row of B, in elements, and in one of A, in bytes.
-  logic [31:0] band_col_q, band_byte_q;
-  logic [31:0] width_left, depth_left;
+  // Where the next band begins in a row of B and in one of A, and the full beats before it.
+  logic [31:0] band_col_q, band_byte_q, band_beat_q;
+  logic [31:0] width_left, beats_left;
   logic is_last_band, has_room, takes_band;
 
   // The band, from the row of the tile on offer down.
@@ -35,7 +35,7 @@ module systole_feed_cutter #(
   logic ends_row, is_last_row, gives_tile;
 
   assign width_left = matmul_i[Width+:32] - band_col_q;
-  assign depth_left = (matmul_i[APitch+:32] - band_byte_q) >> matmul_i[IsFloat];
+  assign beats_left = (matmul_i[APitch+:32] >> matmul_i[IsFloat]) - band_beat_q;
   assign is_last_band = width_left <= matmul_i[N+:32];
 
   assign ends_row = cols_left_q <= Cols;
@@ -52,15 +52,19 @@ module systole_feed_cutter #(
       band_q[B+:32] <= matmul_i[B+:32] + (band_col_q << matmul_i[IsFloat]);
       band_q[Sums+:32] <= matmul_i[Sums+:32] + (band_col_q << 2);
       band_q[EndsMatmul] <= is_last_band;
-      if (is_last_band) band_q[N+:32] <= width_left;
+      if (is_last_band) begin
+        band_q[N+:32] <= width_left;
+        band_q[FullBeats+:32] <= beats_left;
+      end
       if (is_last_band && !matmul_i[systole_feed_pkg::HasTurns]) begin
-        band_q[systole_feed_pkg::Depth+:32] <= depth_left;
-        band_q[systole_feed_pkg::Turn+:32]  <= depth_left;
+        band_q[systole_feed_pkg::Depth+:32] <= beats_left;
+        band_q[systole_feed_pkg::Turn+:32]  <= beats_left;
       end
       col_q <= '0;
       cols_left_q <= is_last_band ? width_left : matmul_i[N+:32];
       band_col_q <= is_last_band ? '0 : band_col_q + matmul_i[N+:32];
       band_byte_q <= is_last_band ? '0 : band_byte_q + matmul_i[systole_feed_pkg::BandPitch+:32];
+      band_beat_q <= is_last_band ? '0 : band_beat_q + matmul_i[FullBeats+:32];
     end else if (gives_tile && ends_row) begin
       band_q[A+:32] <= band_q[A+:32] + band_q[APitch+:32] * Rows;
       band_q[Sums+:32] <= band_q[Sums+:32] + band_q[Width+:32] * (4 * Rows);
@@ -73,7 +77,7 @@ module systole_feed_cutter #(
     end
     if (has_room) tile_valid_o <= matmul_valid_i;
     if (gives_tile) buffer_q <= buffer_q == BufferBits'(Buffers - 1) ? '0 : buffer_q + 1'b1;
-    if (!rst_ni) {tile_valid_o, band_col_q, band_byte_q, buffer_q} <= '0;
+    if (!rst_ni) {tile_valid_o, band_col_q, band_byte_q, band_beat_q, buffer_q} <= '0;
   end
 
   always @* begin

@@ -10,7 +10,7 @@ module systole_feed_links (
     input logic                                    preloads_i,
     input logic [                            31:0] first_i,     // The addresses of its sums.
     input logic [                            31:0] end_i,
-    input logic [                           127:0] cut_i,       // What decides their tiles.
+    input logic [                           128:0] cut_i,       // What decides their tiles.
 
     output logic [systole_feed_pkg::NumberBits-1:0] writer_o,
     output logic                                    is_tile_by_tile_o  // It has the same tiles.
@@ -26,7 +26,7 @@ module systole_feed_links (
 
   logic [2:1] step_q;
   logic [NumberBits-1:0] writer;
-  logic [159:0] writers_tiles;
+  logic [160:0] writers_tiles;
 
   function automatic logic [NumberBits-1:0] latest_age(input logic [Earlier-1:0] overlaps);
     latest_age = NumberBits'(Earlier + 1);
@@ -37,7 +37,7 @@ module systole_feed_links (
 
   systole_ram #(
       .Words(systole_spec::EngineMatmuls),
-      .Bits (160)
+      .Bits (161)
   ) u_tiles (
       .clk_i,
       .read_i(step_q[1]),

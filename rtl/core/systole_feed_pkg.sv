@@ -19,8 +19,9 @@ package systole_feed_pkg;
   localparam int Turn = 288;  // those of all that are fed to a tile,
   localparam int TurnPitch = 320;  // and the bytes from one such turn to the next.
   localparam int BandPitch = 352;  // The bytes of A from one band to the next.
+  localparam int FullBeats = 384;  // Those of a tile that are not empty.
 
-  localparam int Groups = 384;  // Those that are fed to a tile. The last may be empty.
+  localparam int Groups = 416;  // Those that are fed to a tile. The last may be empty.
   localparam int GroupCols = Groups + LaneBits;  // The columns of a group that a tile has.
   localparam int Writer = GroupCols + LaneBits;  // The MATMUL whose sums it goes on from.
   localparam int Buffer = Writer + NumberBits;  // A tile's, in the corner turn.

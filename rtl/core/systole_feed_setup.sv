@@ -23,7 +23,7 @@ module systole_feed_setup #(
 
   // The step in which each product begins, and how many later it is there.
   localparam int ForWidth = 1, ForAPitch = 2, ForTurnPitch = 3, ForEnd = 4;
-  localparam int ForDepth = 5, ForTurn = 6, ForBandPitch = 7;
+  localparam int ForDepth = 5, ForFullBeats = 6, ForBandPitch = 7;
   localparam int Later = systole_spec::MultiplyCycles;
 
   logic [systole_spec::SetupCycles-1:1] step_q;  // Bit n: one was taken n cycles ago.
@@ -31,6 +31,7 @@ module systole_feed_setup #(
 
   // The descriptor.
   logic [31:0] a_q, b_q, sums_q, m_q, n_q, k_q, groups_q, run_q, tile_groups_q;
+  logic swaps_q;  // It changes no tile of a square array, and no other is offered it.
   logic is_float_q, is_bf16_q, preloads_q, is_first_slice_q;
 
   assign command_ready_o = step_q == '0 &&
@@ -50,6 +51,7 @@ module systole_feed_setup #(
       groups_q <= command_i[systole_spec::MatmulGroups+:32];
       run_q <= command_i[systole_spec::MatmulGroupRun+:32];
       tile_groups_q <= command_i[systole_spec::MatmulTileGroups+:32];
+      swaps_q <= command_i[systole_spec::MatmulSwap];
       is_float_q <= command_i[systole_spec::MatmulDtype+:4] != systole_spec::Int8;
       is_bf16_q <= command_i[systole_spec::MatmulDtype+:4] == systole_spec::Bf16;
       preloads_q <= command_i[systole_spec::MatmulStart+:8] != systole_spec::StartZero;
@@ -61,6 +63,7 @@ module systole_feed_setup #(
   // How many groups a tile holds, and how many it is fed.
 
   logic [GroupBits-1:0] fitting_q, covering_q, held_q, fed_q;
+  logic [GroupBits:0] padded_turn_q;
   logic [31:0] wanted_q, band_cols_q;
   logic has_turns_q;
 
@@ -92,23 +95,24 @@ module systole_feed_setup #(
     end
     // A turn must last until the corner turn has read each row of the next.
     if (step_q[4]) fed_q <= has_turns_q && covering_q > held_q ? covering_q : held_q;
+    if (step_q[5]) padded_turn_q <= {1'b0, fed_q} * run_q[GroupBits:0];
   end
 
   // The products. All fit local memory.
 
   logic [31:0] factor, other_factor, product, unused_high;
-  logic [31:0] width_q, a_pitch_q, turn_pitch_q, depth_q, turn_q;
+  logic [31:0] width_q, a_pitch_q, turn_pitch_q, depth_q, full_beats_q;
 
   function automatic logic [31:0] when(input logic is_due, input logic [31:0] value);
     when = is_due ? value : '0;
   endfunction
 
   assign factor = when(step_q[ForWidth] || step_q[ForAPitch] || step_q[ForTurnPitch], groups_q) |
-      when(step_q[ForEnd], m_q) | when(step_q[ForDepth] || step_q[ForTurn], 32'(fed_q)) |
-      when(step_q[ForBandPitch], 32'(held_q));
+      when(step_q[ForEnd], m_q) | when(step_q[ForDepth], 32'(fed_q)) |
+      when(step_q[ForFullBeats] || step_q[ForBandPitch], 32'(held_q));
   assign other_factor = when(step_q[ForWidth], n_q) | when(step_q[ForEnd], product << 2) |
-      when(step_q[ForAPitch] || step_q[ForDepth], k_q) |
-      when(step_q[ForTurnPitch] || step_q[ForTurn] || step_q[ForBandPitch], run_q);
+      when(step_q[ForAPitch] || step_q[ForDepth] || step_q[ForFullBeats], k_q) |
+      when(step_q[ForTurnPitch] || step_q[ForBandPitch], run_q);
 
   systole_multiplier u_multiplier (
       .clk_i,
@@ -123,7 +127,7 @@ module systole_feed_setup #(
     if (step_q[ForAPitch+Later]) a_pitch_q <= product << is_float_q;
     if (step_q[ForTurnPitch+Later]) turn_pitch_q <= product << is_float_q;
     if (step_q[ForDepth+Later]) depth_q <= product;
-    if (step_q[ForTurn+Later]) turn_q <= has_turns_q ? product : depth_q;
+    if (step_q[ForFullBeats+Later]) full_beats_q <= product;
   end
 
   logic [NumberBits-1:0] writer;
@@ -137,7 +141,7 @@ module systole_feed_setup #(
       .preloads_i(preloads_q),
       .first_i(sums_q),
       .end_i(product),
-      .cut_i({m_q, n_q, groups_q, tile_groups_q}),
+      .cut_i({m_q, n_q, groups_q, tile_groups_q, swaps_q}),
       .writer_o(writer),
       .is_tile_by_tile_o(is_tile_by_tile)
   );
@@ -155,9 +159,11 @@ module systole_feed_setup #(
     matmul_o[systole_feed_pkg::APitch+:32] = a_pitch_q;
     matmul_o[systole_feed_pkg::Width+:32] = width_q;
     matmul_o[systole_feed_pkg::Run+:32] = run_q;
-    matmul_o[systole_feed_pkg::Turn+:32] = turn_q;
+    matmul_o[systole_feed_pkg::Turn+:32] = !has_turns_q ? depth_q :
+        fed_q == held_q ? product : 32'(padded_turn_q);
     matmul_o[systole_feed_pkg::TurnPitch+:32] = turn_pitch_q;
     matmul_o[systole_feed_pkg::BandPitch+:32] = product << is_float_q;
+    matmul_o[systole_feed_pkg::FullBeats+:32] = full_beats_q;
     matmul_o[systole_feed_pkg::Groups+:LaneBits] = LaneBits'(fed_q);
     matmul_o[systole_feed_pkg::GroupCols+:LaneBits] = LaneBits'(lesser(GroupBits'(Cols), n_q));
     matmul_o[systole_feed_pkg::Writer+:NumberBits] = writer;

@@ -7,11 +7,17 @@ module systole_feed_wheel #(
     parameter int Rows = 4,
     parameter int Cols = 4,
     parameter int FloatStages = 1,
-    parameter bit Overlap = 1
+    parameter bit Overlap = 1,
+    parameter int BytesPerCycle = 0  // Of the engine's ports together, or 0 for no limit.
 ) (
     input logic clk_i,
     input logic rst_ni,
 
+    // A tile is cut before it is offered here.
+    // verilator lint_off UNUSEDSIGNAL
+    input  logic                              is_cut_i,      // Only for a limit on the ports.
+    input  logic [systole_feed_pkg::Bits-1:0] cut_i,
+    // verilator lint_on UNUSEDSIGNAL
     input  logic                              tile_valid_i,
     output logic                              tile_ready_o,
     input  logic [systole_feed_pkg::Bits-1:0] tile_i,
@@ -32,7 +38,9 @@ module systole_feed_wheel #(
     output logic has_next_o,
     output logic awaits_sums_o,
     output logic is_unfed_o,     // No tile is open, and a deep one could join the wave.
-    output logic is_bubble_o     // One is open, and another could have begun beside it.
+    output logic is_bubble_o,    // One is open, and another could have begun beside it.
+    output logic pauses_o,       // For the ports,
+    output logic [31:0] port_cycles_o  // which the next tile needs for so long.
 );
 
   localparam int NumberBits = systole_feed_pkg::NumberBits;
@@ -42,7 +50,7 @@ module systole_feed_wheel #(
   logic [FloatStages-1:0] open_q;  // Bit n: an open tile's turn comes in n cycles.
   logic is_float_q, is_bf16_q;  // Of the open tiles.
   logic [31:0] begun_tiles_q;  // Of the next tile's MATMUL.
-  logic [SpanBits-1:0] span_q;  // From the next tile's first beat to its last, in floats.
+  logic [SpanBits-1:0] span_q;  // From the next tile's first beat to its last.
   // The cycles until Rows have passed since the latest tile's first beat, and since its last.
   logic [GapBits-1:0] first_gap_q;
   logic [SpanBits-1:0] last_gap_q;
@@ -50,7 +58,7 @@ module systole_feed_wheel #(
   logic [31:0] depth;
   logic [FloatStages-1:0] next_turn;
   logic [NumberBits-1:0] matmuls_to_go;
-  logic is_float, is_bf16, has_sums, ends_in_order, offers, is_ready, begins;
+  logic is_float, is_bf16, has_sums, ends_in_order, is_due, holds_back, offers, is_ready, begins;
   logic [3:0] unused_pins;
 
   assign depth = tile_i[systole_feed_pkg::Depth+:32];
@@ -67,7 +75,8 @@ module systole_feed_wheel #(
       next_o[systole_feed_pkg::TileByTile] && written_tiles_i > begun_tiles_q);
   // A last beat that had to wait would stop the wheel. With one slot, the pacer sees to that.
   assign ends_in_order = FloatStages == 1 || span_q >= last_gap_q;
-  assign offers = !is_free_o || (has_next_o && has_sums && ends_in_order);
+  assign is_due = has_next_o && has_sums && ends_in_order;
+  assign offers = !is_free_o || (is_due && !holds_back);
 
   systole_pacer #(
       .Rows(Rows),
@@ -93,20 +102,45 @@ module systole_feed_wheel #(
       .busy_o(unused_pins[3])
   );
 
+  if (BytesPerCycle == 0) begin : g_any_bytes
+    assign {holds_back, pauses_o, port_cycles_o} = '0;
+  end else begin : g_few_bytes
+    systole_feed_ports #(
+        .Rows(Rows),
+        .Cols(Cols),
+        .FloatStages(FloatStages),
+        .BytesPerCycle(BytesPerCycle)
+    ) u_ports (
+        .clk_i,
+        .rst_ni,
+        .is_cut_i,
+        .cut_i,
+        .is_next_i(tile_valid_i && tile_ready_o),
+        .next_i(tile_i),
+        .span_i(span_q),
+        .could_begin_i(is_free_o && is_due && is_ready),
+        .begins_i(begins),
+        .holds_back_o(holds_back),
+        .pauses_o,
+        .cycles_o(port_cycles_o)
+    );
+  end
+
   assign has_beat_o = offers && is_ready;
   assign begins = has_beat_o && is_free_o;
   assign tile_ready_o = !has_next_o || begins;
 
   assign awaits_sums_o = has_next_o && !has_sums;
   assign is_unfed_o = Overlap && open_q == '0 && first_gap_q == '0;
-  assign is_bubble_o = open_q != '0 && first_gap_q == '0 && !has_beat_o;
+  assign is_bubble_o = open_q != '0 && first_gap_q == '0 && !has_beat_o && !(holds_back && has_sums);
 
   always_ff @(posedge clk_i) begin
     if (tile_ready_o) has_next_o <= tile_valid_i;
     if (tile_ready_o && tile_valid_i) begin
       next_o <= tile_i;
       next_depth_o <= GapBits'(depth < Rows ? depth : Rows);
-      span_q <= SpanBits'(depth) * SpanBits'(FloatStages) - SpanBits'(FloatStages);
+      span_q <= tile_i[systole_feed_pkg::IsFloat] ?
+          SpanBits'(depth) * SpanBits'(FloatStages) - SpanBits'(FloatStages) : SpanBits'(depth) - 1'b1;
     end
 
     open_q <= open_q >> 1 | (has_beat_o && !is_last_i ? next_turn : '0);
@@ -114,7 +148,7 @@ module systole_feed_wheel #(
       {is_float_q, is_bf16_q} <= {is_float, is_bf16};
       begun_tiles_q <= next_o[systole_feed_pkg::EndsMatmul] ? '0 : begun_tiles_q + 1'b1;
       first_gap_q <= GapBits'(Rows - 1);
-      last_gap_q <= is_float ? span_q + SpanBits'(Rows) - 1'b1 : '0;
+      last_gap_q <= span_q + SpanBits'(Rows) - 1'b1;
     end else begin
       if (first_gap_q != '0) first_gap_q <= first_gap_q - 1'b1;
       if (last_gap_q != '0) last_gap_q <= last_gap_q - 1'b1;

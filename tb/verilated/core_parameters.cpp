@@ -95,11 +95,14 @@ void require_buildable(const DeviceConfig& device, const CoreParameters& core) {
 
   require(!has_array || device.array.enabled, "array.enabled", "true");
   require(!has_array || device.array.dataflow == Dataflow::os, "array.dataflow", "os");
-  require(!device.mapper_swap, "mapper.swap", "false");
+  require(!device.mapper_swap || (has_array && device.array.rows == device.array.cols),
+          "mapper.swap", has_array ? "false, since the array is not square" : "false");
   require(has_array || device.mma.efficiency == 1, "mma.efficiency", "1");
   require(has_array || std::get<MmaParameters>(core.engine).shape.ways == 1, "mma.macs_per_cycle",
           fmt::format("a power of two up to {}", fragment::kCost));
-  require(sram.engine_bytes_per_cycle == 0, "sram.engine_bytes_per_cycle", "0");
+  require(sram.engine_bytes_per_cycle == 0 ||
+              (has_array && std::has_single_bit(sram.engine_bytes_per_cycle)),
+          "sram.engine_bytes_per_cycle", has_array ? "0 or a power of two" : "0");
   require(std::has_single_bit(dma.bytes_per_cycle) && dma.bytes_per_cycle >= kNarrowestBusBytes &&
               dma.bytes_per_cycle <= kWidestBusBytes,
           "dma.bytes_per_cycle",
@@ -140,6 +143,8 @@ std::vector<std::pair<std::string, uint32_t>> CoreParameters::values() const {
     values.emplace_back("HasMma", 1);
   } else {
     values.emplace_back("Overlap", overlap);
+    if (sram.engine_bytes_per_cycle > 0)
+      values.emplace_back("EngineBytesPerCycle", sram.engine_bytes_per_cycle);
   }
   values.insert(values.end(), {{"SramBytes", sram.kib * kKiB},
                                {"AccBytes", sram.acc_kib * kKiB},
