@@ -173,10 +173,11 @@ void CommandProcessor::refuse_barrier(Fault cause) {
   stop({cause, tag(queues_.next(kComputeQueue))});
 }
 
-void CommandProcessor::abandon_submission() {
+FaultReport CommandProcessor::abandon_submission() {
   ring_.buffer().clear();
   is_checking_ = false;
   phase_ = Phase::idle;
+  return fault_;
 }
 
 void CommandProcessor::collect_finished(Cycle now) {

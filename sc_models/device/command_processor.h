@@ -5,6 +5,7 @@
 #include "sc_models/compute/engine.h"
 #include "sc_models/compute/vector_unit.h"
 #include "sc_models/device/command_queues.h"
+#include "sc_models/device/core_control.h"
 #include "sc_models/device/core_recorder.h"
 #include "sc_models/device/register_block.h"
 #include "sc_models/device/ring_reader.h"
@@ -16,7 +17,7 @@ namespace systole {
 /// Takes a core's share of a submission from its ring through the queues to the DMA and the units.
 /// It gives a cause to every cycle in which no unit has a command, and stops in good order at a
 /// fault. What concerns all cores is left to the Coordinator.
-class CommandProcessor {
+class CommandProcessor final : public CoreControl {
  public:
   CommandProcessor(const DeviceConfig& device, size_t core, RegisterBlock& registers,
                    MemoryPort& memory, Dma& dma, Engine& engine, VectorUnit& vector_unit,
@@ -27,34 +28,30 @@ class CommandProcessor {
   /// The next cycle that it knows to have work. Ask after the units have had their tick.
   Cycle next_cycle(Cycle now) const;
 
-  // The coordinator's side.
-
-  /// It has work to begin, is at a barrier, or is stopping.
-  bool needs_coordinator() const;
-  bool has_work() const { return ring_.has_work(); }
-  void begin_submission(Cycle first_cycle, uint64_t dma_limit);
-  /// The barrier that is next, if it is ready to be passed.
-  const Barrier* barrier() const;
-  void pass_barrier(Cycle now);
-  /// From now on, or no longer, the barrier waits for the L2 to write back what was stored.
-  void await_stores(bool awaits, Cycle now);
-  /// Stops at that barrier, as one that can never be passed.
-  void refuse_barrier(Fault cause);
-  /// Starts nothing more. The first cause stands.
-  void stop(const FaultReport& report = {});
-  const FaultReport& fault() const { return fault_; }
-  bool is_quiet() const { return !queues_.any_running() && !ring_.fetching(); }
-  /// Drops what waits, once it has stopped and is quiet.
-  void abandon_submission();
+  bool needs_coordinator() const override;
+  bool has_work() const override { return ring_.has_work(); }
+  void begin_submission(Cycle first_cycle, uint64_t dma_limit) override;
+  const Barrier* barrier() const override;
+  void pass_barrier(Cycle now) override;
+  void await_stores(bool awaits, Cycle now) override;
+  void refuse_barrier(Fault cause) override;
+  void stop() override { stop(FaultReport()); }
+  bool has_fault() const override { return fault_.fault != Fault::none; }
+  bool is_quiet() const override { return !queues_.any_running() && !ring_.fetching(); }
+  FaultReport abandon_submission() override;
 
  private:
   enum class Phase : uint8_t { idle, launching, running, stopping };
   using Entry = CommandQueues::Entry;
   using Counter = uint64_t Counters::*;
 
+  /// The first cause stands.
+  void stop(const FaultReport& report);
   void count_cycles(Cycle now);
   void count_without_engine(Cycle from, Cycle to);
-  bool is_queued(const Entry* entry) const { return entry != nullptr && entry->queued_at <= ticked_at_; }
+  bool is_queued(const Entry* entry) const {
+    return entry != nullptr && entry->queued_at <= ticked_at_;
+  }
   /// Why the units would be idle from the latest tick on.
   Counter stall_cause() const;
   void collect_finished(Cycle now);

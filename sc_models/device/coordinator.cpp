@@ -27,17 +27,14 @@ Coordinator::Coordinator(Scheduler& scheduler, RegisterBlock& registers, Counter
 }
 
 void Coordinator::note_fault(size_t core) {
-  const FaultReport& report = cores_[core].commands().fault();
-  if (fault_.fault != Fault::none || report.fault == Fault::none) return;
-  fault_ = report;
-  fault_.core = core;
+  if (!faulted_core_ && cores_[core].commands().has_fault()) faulted_core_ = core;
 }
 
 void Coordinator::tick(Cycle now) {
   if (registers_.status() == Status::idle) return begin_submission(now);
   if (registers_.status() == Status::faulted) return;
-  if (fault_.fault == Fault::none && !registers_.reset_requested()) pass_barrier(now);
-  if (fault_.fault != Fault::none || registers_.reset_requested()) stop(now);
+  if (!faulted_core_ && !registers_.reset_requested()) pass_barrier(now);
+  if (faulted_core_ || registers_.reset_requested()) stop(now);
 }
 
 void Coordinator::begin_submission(Cycle now) {
@@ -45,9 +42,9 @@ void Coordinator::begin_submission(Cycle now) {
   registers_.begin_submission();
   counters_.take();
   at_barrier_ = 0;
-  fault_ = {};
+  faulted_core_.reset();
   // The host writes the memory behind the L2's back.
-  if (l2_ != nullptr) l2_->invalidate();
+  if (!std::exchange(keeps_l2_, false) && l2_ != nullptr) l2_->invalidate();
   for (Core& core : cores_) {
     core.commands().begin_submission(now + 1, registers_.dma_limit());
     core.wake_at(now + 1);
@@ -94,9 +91,13 @@ void Coordinator::stop(Cycle now) {
   for (Core& core : cores_) core.commands().stop();
   if (!std::ranges::all_of(cores_, [](Core& core) { return core.commands().is_quiet(); })) return;
   if (!has_written_back(now)) return;
-  for (Core& core : cores_) core.commands().abandon_submission();
+  FaultReport first;
+  for (size_t core = 0; core < cores_.size(); ++core) {
+    const FaultReport report = cores_[core].commands().abandon_submission();
+    if (core == faulted_core_) first = {report.fault, report.command, report.other, core};
+  }
   dispatcher_.close();
-  registers_.end_submission(fault_);
+  registers_.end_submission(first);
 }
 
 }  // namespace systole

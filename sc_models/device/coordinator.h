@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "sc_models/device/core.h"
 #include "sc_models/memory/l2.h"
@@ -16,6 +17,9 @@ class Coordinator {
               Dispatcher& dispatcher, std::deque<Core>& cores, L2* l2);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
+
+  /// The next submission goes on from the last, and finds its scratch in the L2.
+  void keep_l2() { keeps_l2_ = true; }
 
  private:
   void note_fault(size_t core);
@@ -34,7 +38,8 @@ class Coordinator {
   L2* l2_;
   size_t at_barrier_ = 0;  ///< So many cores, from the first, are known to be there.
   bool awaits_l2_ = false;
-  FaultReport fault_;  ///< The submission's first.
+  bool keeps_l2_ = false;
+  std::optional<size_t> faulted_core_;  ///< The submission's first.
 };
 
 }  // namespace systole

@@ -26,10 +26,24 @@ Core::Core(const sc_core::sc_module_name& name, size_t index, const DeviceConfig
   memory_port_.socket.bind(memory);
   links_.connect(dma_.sram.socket, sram_.dma_socket);
   links_.connect(engine_port_.socket, sram_.engine_socket);
+  if (options.make_stand_in) stand_in_ = options.make_stand_in({context_, registers, memory_port_});
+}
+
+void Core::hand_over(bool to_stand_in) {
+  commands_ = &command_processor_;
+  if (to_stand_in) commands_ = stand_in_.get();
+  sram_.move_contents(to_stand_in ? stand_in_.get() : nullptr);
+}
+
+void Core::tick_stand_in(Cycle now) {
+  const Cycle next = stand_in_->tick(now);
+  alarm_.wake_at(std::min(next, memory_port_.next_cycle()));
+  if (stand_in_->needs_coordinator()) call_coordinator(now);
 }
 
 void Core::tick(Cycle now) {
   memory_port_.begin_cycle(now);
+  if (commands_ != &command_processor_) return tick_stand_in(now);
   command_processor_.tick(now);
   const Cycle next_of_engine = engines_.tick(now);
   const Cycle next_of_simt = simt_unit_.tick(now);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <systemc>
 
 #include "sc_models/compute/engine_pair.h"
 #include "sc_models/device/command_processor.h"
 #include "sc_models/device/model_options.h"
+#include "sc_models/device/stand_in.h"
 #include "sc_models/memory/sram.h"
 
 namespace systole {
@@ -21,13 +23,16 @@ class Core : public sc_core::sc_module {
        const ModelOptions& options, Scheduler& scheduler, RegisterBlock& registers,
        Counters& counters, Dispatcher& dispatcher, const std::shared_ptr<KernelPool>& kernels);
 
-  CommandProcessor& commands() { return command_processor_; }
+  /// Between submissions: to the stand-in, or back to the model. Local memory goes along.
+  void hand_over(bool to_stand_in);
+  CoreControl& commands() { return *commands_; }
   Sram& sram() { return sram_; }
   MemoryPort& memory_port() { return memory_port_; }
   void wake_at(Cycle cycle) { alarm_.wake_at(cycle); }
 
  private:
   void tick(Cycle now);
+  void tick_stand_in(Cycle now);
 
   Alarm alarm_;
   MemoryPort memory_port_;
@@ -40,6 +45,8 @@ class Core : public sc_core::sc_module {
   VectorUnit vector_unit_;
   SimtUnit simt_unit_;
   CommandProcessor command_processor_;
+  std::unique_ptr<StandIn> stand_in_;
+  CoreControl* commands_ = &command_processor_;
   Links links_;
 };
 

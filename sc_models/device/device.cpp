@@ -94,6 +94,11 @@ void DeviceBody::peek(uint64_t address, std::span<uint8_t> bytes) {
 
 uint64_t DeviceBody::finished_blocks() const { return parts_->dispatcher.finished_blocks(); }
 
+void DeviceBody::hand_over(bool to_stand_ins, bool goes_on) {
+  for (Core& core : parts_->cores) core.hand_over(to_stand_ins);
+  if (goes_on) parts_->coordinator->keep_l2();
+}
+
 TargetSocket& DeviceBody::inner_registers() { return parts_->register_block.socket; }
 
 InitiatorSocket& DeviceBody::inner_memory() { return *parts_->outermost; }

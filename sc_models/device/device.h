@@ -29,6 +29,9 @@ class DeviceBody : public sc_core::sc_module {
   /// For a testbench: the bytes that a core would read at those addresses, wherever they are.
   void peek(uint64_t address, std::span<uint8_t> bytes);
   uint64_t finished_blocks() const;
+  /// Likewise, after a reset: the cores' stand-ins take over, or give back to the models. Local
+  /// memory keeps its contents, and so does the L2 if the next submission `goes_on` from the last.
+  void hand_over(bool to_stand_ins, bool goes_on);
 
  protected:
   DeviceBody(const sc_core::sc_module_name& name, const DeviceConfig& config,

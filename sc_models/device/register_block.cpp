@@ -228,6 +228,7 @@ void RegisterBlock::reset() {
   irq_status_ = 0;
   for (RingRegisters& ring : rings_) ring.head = ring.tail = ring.doorbell = 0;
   reset_requested_ = false;
+  ++resets_;
   samples_.clear();
   posted_.clear();
   irq_changed_.notify(sc_core::SC_ZERO_TIME);

@@ -51,6 +51,8 @@ class RegisterBlock : public sc_core::sc_module {
   const RingRegisters& ring(size_t core) const { return rings_[core]; }
   void advance_head(size_t core, uint64_t descriptors);
   bool reset_requested() const { return reset_requested_; }
+  /// How many have been carried out.
+  uint64_t resets() const { return resets_; }
   uint64_t dma_limit() const { return dma_limit_; }
   Status status() const { return status_; }
   bool has_space_for_sample() const { return samples_.size() < kSampleSlots; }
@@ -98,6 +100,7 @@ class RegisterBlock : public sc_core::sc_module {
   FaultReport fault_;
   std::vector<RingRegisters> rings_;
   bool reset_requested_ = false;
+  uint64_t resets_ = 0;
   bool is_held_ = false;
   /// The high half that belongs to the low half last read, until any other half is read, or a
   /// write.

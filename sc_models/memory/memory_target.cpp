@@ -14,9 +14,9 @@ bool fits(const Payload& payload, const Span& span, uint64_t capacity_bytes) {
 }
 
 void move_run(const Payload& payload, uint64_t address, std::span<uint8_t> data,
-              SparseStore& store) {
-  if (payload.is_read()) store.read(address, data);
-  if (payload.is_write()) store.write(address, data);
+              MemoryContents& contents) {
+  if (payload.is_read()) contents.read(address, data);
+  if (payload.is_write()) contents.write(address, data);
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ tlm::tlm_response_status MemoryContents::serve(Payload& payload) {
   if (burst != nullptr) burst->served = true;
   if (burst == nullptr || !burst->timing_only) {
     for_each_enabled_run(payload, [&](uint64_t address, std::span<uint8_t> data) {
-      move_run(payload, address, data, store);
+      move_run(payload, address, data, *this);
     });
   }
   return tlm::TLM_OK_RESPONSE;
@@ -58,7 +58,7 @@ unsigned MemoryContents::transport_dbg(Payload& payload) {
       capacity_bytes - std::min<uint64_t>(payload.get_address(), capacity_bytes);
   const auto bytes =
       static_cast<uint32_t>(std::min<uint64_t>(payload.get_data_length(), available));
-  move_run(payload, payload.get_address(), {payload.get_data_ptr(), bytes}, store);
+  move_run(payload, payload.get_address(), {payload.get_data_ptr(), bytes}, *this);
   return bytes;
 }
 
@@ -76,6 +76,7 @@ void MemoryContents::b_transport(Payload& payload, sc_core::sc_time& /*delay*/) 
 bool MemoryContents::grant_dmi(Payload& payload, tlm::tlm_dmi& dmi) {
   dmi.init();
   dmi.allow_read_write();  // In a refusal, what is refused.
+  if (elsewhere != nullptr) return false;
   const uint64_t address = payload.get_address();
   if (address >= capacity_bytes) {
     dmi.set_start_address(capacity_bytes);

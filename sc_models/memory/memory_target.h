@@ -14,12 +14,28 @@ namespace systole {
 tlm::tlm_response_status check_request(const tlm::tlm_generic_payload& payload,
                                        uint64_t capacity_bytes);
 
+/// Bytes that are kept outside the model, as in RTL.
+class ByteStore {
+ public:
+  virtual ~ByteStore() = default;
+  virtual void read(uint64_t address, std::span<uint8_t> bytes) const = 0;
+  virtual void write(uint64_t address, std::span<const uint8_t> bytes) = 0;
+};
+
 /// The untimed half of a memory: its bytes, and a socket's callbacks that only move those.
 struct MemoryContents {
   using Payload = tlm::tlm_generic_payload;
 
   uint64_t capacity_bytes;
   SparseStore store;
+  ByteStore* elsewhere = nullptr;  ///< If set, it has the bytes, and there is no DMI.
+
+  void read(uint64_t address, std::span<uint8_t> bytes) const {
+    elsewhere != nullptr ? elsewhere->read(address, bytes) : store.read(address, bytes);
+  }
+  void write(uint64_t address, std::span<const uint8_t> bytes) {
+    elsewhere != nullptr ? elsewhere->write(address, bytes) : store.write(address, bytes);
+  }
 
   /// Gives `socket` every kind of transport, completed in the call and in no time, and DMI.
   void serve_untimed_on(auto& socket) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <vector>
 
 #include "sc_models/base/arithmetic.h"
 #include "sc_models/tlm/burst.h"
@@ -32,6 +33,13 @@ Sram::Sram(const sc_core::sc_module_name& name, const SramConfig& config, Counte
   serve_and_count(dma_socket);
   serve_and_count(stripe_socket);
   contents_.serve_untimed_on(engine_socket);
+}
+
+void Sram::move_contents(ByteStore* elsewhere) {
+  std::vector<uint8_t> bytes(contents_.capacity_bytes);
+  contents_.read(0, bytes);
+  contents_.elsewhere = elsewhere;
+  contents_.write(0, bytes);
 }
 
 tlm::tlm_sync_enum Sram::dma_nb_transport(Payload& payload, tlm::tlm_phase& /*phase*/,

@@ -24,9 +24,9 @@ class Sram : public sc_core::sc_module {
   Sram(const sc_core::sc_module_name& name, const SramConfig& config, Counters& counters);
 
   /// For a testbench: takes no time, and counts as nothing.
-  void peek(uint64_t address, std::span<uint8_t> bytes) const {
-    contents_.store.read(address, bytes);
-  }
+  void peek(uint64_t address, std::span<uint8_t> bytes) const { contents_.read(address, bytes); }
+  /// From now on its bytes are kept there; or if that is null, here.
+  void move_contents(ByteStore* elsewhere);
 
  private:
   using Payload = tlm::tlm_generic_payload;

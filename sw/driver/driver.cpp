@@ -242,6 +242,11 @@ void Driver::finish_submission() {
   finished_.insert(finished_.end(), samples.begin(), samples.end());
 }
 
+void Driver::reset_device() {
+  finish_submission();
+  ring_.restart();
+}
+
 std::vector<Counters> Driver::wait() {
   finish_submission();
   return std::exchange(finished_, {});

@@ -116,12 +116,16 @@ void Ring::reset_device() {
   }
 }
 
-void Ring::fail(Fault fault, const std::string& message) {
-  const size_t finished_layers = samples_.size() + bus_.read_register(reg::kSamples);
+void Ring::restart() {
   reset_device();
   std::ranges::fill(positions_, Position());
   sampled_macs_ = 0;
   samples_.clear();
+}
+
+void Ring::fail(Fault fault, const std::string& message) {
+  const size_t finished_layers = samples_.size() + bus_.read_register(reg::kSamples);
+  restart();
   throw DeviceFault(fault, message, finished_layers);
 }
 

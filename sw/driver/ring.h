@@ -43,6 +43,9 @@ class Ring {
   /// Throws DeviceFault.
   void wait_for_barriers(size_t count);
 
+  /// Resets the device, and forgets what was pushed.
+  void restart();
+
   std::function<void(const Progress&)> on_progress;
 
  private:

@@ -56,7 +56,7 @@ class SimulatingCommand : public Subcommand {
     device_.declare(flags);
     choices_.declare_engine(flags);
     choices_.declare_weights(flags);
-    flags.word({"--fidelity", "LEVEL", "tile (default), cycle or rtl"}, fidelity_);
+    flags.word({"--fidelity", "LEVEL", "tile (default), cycle, rtl or core"}, fidelity_);
     flags.toggle("--timing-only", "The same cycles, without values", timing_only_);
     flags.toggle("--no-extrapolation",
                  "Simulates every wave, repeated layer and decode step of a large timing-only run",
@@ -93,20 +93,22 @@ class SimulatingCommand : public Subcommand {
     options.verify = verify_;
     options.advice = static_cast<Advice>(choose("--advice", advice_, kAdviceNames));
     if (no_extrapolation_) options.sample_bytes.reset();
-    options.simulation = {.fidelity = read_fidelity(!options.rtl_layers.empty()),
-                          .timing_only = timing_only_,
+    options.simulation = {.timing_only = timing_only_,
                           .rtl_folder = rtl_.folder,
                           .record_timeline = !timeline_path_.empty()};
+    read_fidelity(options);
     journal.follow(options);
     return request;
   }
 
-  /// Without --fidelity, --rtl asks for the RTL. With --rtl-layer it is that of the other layers.
-  Fidelity read_fidelity(bool has_rtl_layers) const {
+  /// Without --fidelity, --rtl asks for the RTL. With --rtl-layer, `rtl` and `core` are for those
+  /// layers, and `tile` and `cycle` for the others.
+  void read_fidelity(RunOptions& options) const {
     const char* implied = rtl_.folder.empty() ? "tile" : "rtl";
     const auto fidelity =
         static_cast<Fidelity>(choose("--fidelity", fidelity_.value_or(implied), kFidelityNames));
-    return fidelity == Fidelity::rtl && has_rtl_layers ? Fidelity::tile : fidelity;
+    const bool is_for_layers = fidelity >= Fidelity::rtl && !options.rtl_layers.empty();
+    (is_for_layers ? options.simulation.layer_fidelity : options.simulation.fidelity) = fidelity;
   }
 
   void publish(const RunResult& result, const std::vector<Outputs::Named>& saved, Outputs& outputs,

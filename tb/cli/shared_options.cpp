@@ -130,7 +130,7 @@ void SizeFlags::declare(Flags& flags) {
 
 void RtlFlags::declare(Flags& flags) {
   flags.path({"--rtl", "DIR", "Your own copy of the RTL"}, folder);
-  flags.path({"--waves", "FILE", "Records the array, as .fst or .vcd"}, waves_path);
+  flags.path({"--waves", "FILE", "Records the engine or the core, as .fst or .vcd"}, waves_path);
 }
 
 void ExecutorFlags::declare(Flags& flags) {

@@ -35,7 +35,8 @@ EngineFactory rtl_engine(const SimulationOptions& options) {
 
 EngineFactory model_engine(Fidelity fidelity, const Waves& waves) {
   if (fidelity == Fidelity::tile) {
-    if (waves.format != WaveFormat::none) throw InputError("waves need --fidelity cycle or rtl");
+    if (waves.format != WaveFormat::none)
+      throw InputError("waves need --fidelity cycle, rtl or core");
     return make_tile_array;
   }
   if (waves.format == WaveFormat::fst)

@@ -7,6 +7,7 @@
 #include "sc_models/memory/dram.h"
 #include "sc_models/memory/sram.h"
 #include "sc_models/spec/settings.h"
+#include "tb/platform/core_factory.h"
 #include "tb/platform/engine_factory.h"
 #include "tb/platform/host.h"
 #include "tb/platform/mma_factory.h"
@@ -22,12 +23,13 @@ struct Platform::Parts {
         link("link", config.host),
         dram("dram", config),
         device("device", config,
-               {.make_array = engine_factory(options),
+               {.make_array = options.uses_core() ? EngineFactory() : engine_factory(options),
                 .timing_only = options.timing_only,
                 .memory_counters = [this] { return dram.counters(); },
                 .probe = options.probe,
                 .timeline = options.record_timeline ? &timeline : nullptr,
-                .make_mma = mma_factory(options)}),
+                .make_mma = options.uses_core() ? EngineFactory() : mma_factory(options),
+                .make_stand_in = core_factory(config, options)}),
         links(options.probe) {
     if (options.record_timeline) dram.record_on(&timeline);
     links.connect(host.registers, device.registers);
@@ -36,6 +38,7 @@ struct Platform::Parts {
     links.connect(device.memory, dram.socket);
     device.interrupt.bind(interrupt);
     host.interrupt.bind(interrupt);
+    if (options.fidelity == Fidelity::core) device.hand_over(true, /*goes_on=*/false);
     sc_core::sc_start(sc_core::SC_ZERO_TIME);
     driver.emplace(host, DriverOptions{config.mapper_swap, wave_sample, config.mapper_keep_outputs,
                                        std::nullopt, config.mapper_split_floats});
@@ -64,6 +67,11 @@ Platform::~Platform() = default;
 Driver& Platform::driver() { return *parts_->driver; }
 
 Bus& Platform::bus() { return parts_->host; }
+
+void Platform::hand_over(bool to_rtl_cores) {
+  parts_->driver->reset_device();
+  parts_->device.hand_over(to_rtl_cores, /*goes_on=*/true);
+}
 
 void Platform::peek_sram(size_t core, uint64_t address, std::span<uint8_t> bytes) const {
   parts_->device.sram(core).peek(address, bytes);

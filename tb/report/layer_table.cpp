@@ -64,9 +64,10 @@ class LayerTable {
   void add_layer(const LayerGroup& group) {
     const LayerProfile& layer = result_.layers[group.index];
     Row row = name_and_sizes(layer.layer);
-    if (result_.options.simulation.rtl_layers.contains(group.index) &&
-        is_product(layer.layer.shape)) {
-      row.front() += " (rtl)";
+    const SimulationOptions& simulation = result_.options.simulation;
+    if (simulation.rtl_layers.contains(group.index) &&
+        (simulation.uses_core() || is_product(layer.layer.shape))) {
+      row.front() += " (" + std::string(name_of(simulation.layer_fidelity)) + ")";
     }
     if (const std::optional<OperandTypes> types = other_types_of(layer.layer, result_))
       row.front() += " (" + types_word(*types) + ")";

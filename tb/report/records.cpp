@@ -155,7 +155,8 @@ Json layer_records(const RunResult& result) {
     Json& fields = layers.emplace_back(record(layer.layer));
     fields.update(record(figures, result.verdict_of(index)));
     fields["extrapolated"] = layer.is_extrapolated();
-    fields["fidelity"] = name_of(layer.mapping.is_on_vector_unit() ? Fidelity::tile : fidelity);
+    const bool is_modelled = layer.mapping.is_on_vector_unit() && fidelity != Fidelity::core;
+    fields["fidelity"] = name_of(is_modelled ? Fidelity::tile : fidelity);
     fields.update(last_fields(figures));
     fields["output_in_sram"] = layer.mapping.keeping == Keeping::kept;
     if (const std::optional<Tiling> tiling = tiling_of(layer.mapping))

@@ -94,8 +94,9 @@ WeightsSource weights_source_of(const Workload& workload) {
   return lacks_none && !workload.files.empty() ? WeightsSource::file : WeightsSource::seeded;
 }
 
-/// A convolution that is chosen for the RTL is not the mapper's to move.
+/// A convolution that is chosen for the array's RTL is not the mapper's to move.
 void keep_on_array(const RunOptions& options, Schedule& schedule) {
+  if (options.simulation.layer_fidelity == Fidelity::core) return;
   std::set<size_t> layers = options.simulation.rtl_layers;
   layers.merge(layers_called("--rtl-layer", options.rtl_layers, schedule.layers));
   for (const size_t i : layers) {

@@ -2,7 +2,7 @@
 
 #include "sc_models/base/error.h"
 #include "sc_models/base/text.h"
-#include "tb/verilated/mma_parameters.h"
+#include "tb/verilated/core_parameters.h"
 #include "tb/verilated/rtl_types.h"
 
 namespace systole {
@@ -12,7 +12,7 @@ void require_rtl_types(const SimulationOptions& simulation, std::span<const Laye
   const bool records_model = simulation.waves.format != WaveFormat::none && !simulation.uses_rtl();
   for (size_t i = 0; i < layers.size(); ++i) {
     const Layer& layer = layers[i];
-    if (!is_product(layer.shape) || (!records_model && simulation.fidelity_of(i) != Fidelity::rtl))
+    if (!is_product(layer.shape) || (!records_model && simulation.fidelity_of(i) < Fidelity::rtl))
       continue;
     in_context("layer " + in_quotes(layer.name), [&] {
       require_rtl_type(
@@ -40,6 +40,31 @@ void require_mma_lanes(const SimulationOptions& simulation, std::span<const Laye
                         {Unit::mma, layer.types ? layer.types->operands : arithmetic.dtype,
                          arithmetic.float_sums, layer.is_sparse});
     });
+  }
+}
+
+void require_fidelity(const SimulationOptions& simulation, std::span<const Layer> layers,
+                      const DeviceConfig& device, const Arithmetic& arithmetic) {
+  if (simulation.uses_core()) {
+    core_parameters(device, arithmetic.unit);
+    require_core_in(load_rtl(simulation.rtl_folder, "core"));
+  }
+  if (arithmetic.unit == Unit::mma)
+    return require_mma_lanes(simulation, layers, device, arithmetic);
+  require_rtl_types(simulation, layers, arithmetic.dtype);
+}
+
+void add_joined_layers(SimulationOptions& simulation, std::span<const Mapping> mappings) {
+  if (!simulation.uses_core()) return;
+  const auto goes_on = [&](size_t layer) {
+    if (layer + 1 >= mappings.size()) return false;
+    const bool hands_on_pieces = layer > 0 && mappings[layer].is_tail && mappings[layer - 1].ahead;
+    return mappings[layer].ahead || mappings[layer + 1].is_tail || hands_on_pieces;
+  };
+  for (const size_t chosen : std::set(simulation.rtl_layers)) {
+    for (size_t layer = chosen; goes_on(layer);) simulation.rtl_layers.insert(++layer);
+    for (size_t layer = chosen; layer > 0 && goes_on(layer - 1);)
+      simulation.rtl_layers.insert(--layer);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "sw/compiler/mapping.h"
 #include "sw/compiler/schedule.h"
 #include "tb/platform/platform.h"
 
@@ -16,5 +17,13 @@ void require_rtl_types(const SimulationOptions& simulation, std::span<const Laye
 /// refuses settings that those cannot build, and RTL without the unit.
 void require_mma_lanes(const SimulationOptions& simulation, std::span<const Layer> layers,
                        const DeviceConfig& device, const Arithmetic& arithmetic);
+
+/// All of the above that applies to the run's engine, and for the RTL core its settings.
+void require_fidelity(const SimulationOptions& simulation, std::span<const Layer> layers,
+                      const DeviceConfig& device, const Arithmetic& arithmetic);
+
+/// A layer that does work for the next cannot end a submission. So this adds, to the layers that
+/// have the RTL core to themselves, those that cannot be parted from them.
+void add_joined_layers(SimulationOptions& simulation, std::span<const Mapping> mappings);
 
 }  // namespace systole

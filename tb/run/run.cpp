@@ -57,14 +57,12 @@ RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& dev
   const auto is_on_array = [&](size_t i) {
     return i >= layers.size() || is_product(layers[i].shape);
   };
-  if (!simulation.rtl_layers.empty() && std::ranges::none_of(simulation.rtl_layers, is_on_array))
+  if (!simulation.uses_core() && !simulation.rtl_layers.empty() &&
+      std::ranges::none_of(simulation.rtl_layers, is_on_array))
     throw InputError("only products run on the RTL, and the chosen layers are the vector unit's");
-  if (result.arithmetic.unit == Unit::mma) {
-    require_mma_lanes(simulation, layers, device, result.arithmetic);
-  } else {
-    require_rtl_types(simulation, layers, result.arithmetic.dtype);
-    result.device = simulated_device(device, simulation);
-  }
+  simulation.core_engine = result.arithmetic.unit;
+  require_fidelity(simulation, layers, device, result.arithmetic);
+  if (result.arithmetic.unit == Unit::array) result.device = simulated_device(device, simulation);
   return result;
 }
 
@@ -72,7 +70,9 @@ RunResult begin_result(const PreparedWorkload& prepared, const DeviceConfig& dev
 void warn_of_idle_rtl(RunResult& result) {
   const auto is_off_array = [](const LayerProfile& row) { return row.mapping.is_on_vector_unit(); };
   const auto has_macs = [](const LayerProfile& row) { return macs_of(row.layer.shape) > 0; };
-  if (result.options.simulation.uses_rtl() && std::ranges::all_of(result.layers, is_off_array) &&
+  const SimulationOptions& simulation = result.options.simulation;
+  if (simulation.uses_rtl() && !simulation.uses_core() &&
+      std::ranges::all_of(result.layers, is_off_array) &&
       std::ranges::any_of(result.layers, has_macs)) {
     result.workload.warnings.emplace_back(
         "no layer runs on the RTL, since the convolutions are quicker on the vector unit; "
@@ -103,6 +103,7 @@ class Run {
                           {device.mapper_swap, device.mapper_keep_outputs,
                            device.mapper_split_floats, device.mapper_vector_convolutions}});
     executable_ = std::move(tuned.executable);
+    add_joined_layers(result_.options.simulation, executable_.mappings);
     result_.mapped_for = tuned.mapped_for;
     result_.effort = kEffortToBegin + tuned.effort;
     const bool may_sample = options_.may_extrapolate() && device.cores > 1;
@@ -171,15 +172,11 @@ class Run {
                     engine_of(executable_, result_.device.mma.arithmetic, result_.arithmetic),
                     result_.workload.generates());
     }
-    if (options_.on_progress || options_.interprets()) {
-      platform_->driver().on_progress([&](const Progress& progress) {
-        if (options_.interprets()) return inspect_until(progress.layers, verifier, meter);
-        const size_t at_work = std::min(progress.layers, simulated_.size() - 1);
-        report(at_work, name_of_layer(at_work), progress.macs);
-      });
-    }
-    const std::vector<Counters> counters = runtime.run(simulated_);
-    platform_->driver().on_progress({});
+    const std::vector<Counters> counters = run_layers(runtime, [&](const Progress& progress) {
+      if (options_.interprets()) return inspect_until(progress.layers, verifier, meter);
+      const size_t at_work = std::min(progress.layers, simulated_.size() - 1);
+      report(at_work, name_of_layer(at_work), progress.macs);
+    });
     take_routing(runtime.routing());
     for (size_t i = 0; i < simulated_.size(); ++i) {
       LayerProfile& layer = result_.layers[simulated_[i]];
@@ -192,6 +189,34 @@ class Run {
     for (const Output& output : executable_.schedule.graph.outputs) download(runtime, output);
     if (verifier) verify_outputs(*verifier);
     if (meter) result_.accuracy = std::move(*meter).finish(result_.outputs, answer_key_);
+  }
+
+  /// In one submission, unless only some have the RTL core: then in one for each stretch.
+  std::vector<Counters> run_layers(Runtime& runtime,
+                                   const std::function<void(const Progress&)>& on_progress) {
+    const auto is_on_core = [&](size_t layer) {
+      return options_.simulation.fidelity_of(layer) == Fidelity::core;
+    };
+    std::vector<Counters> counters;
+    uint64_t macs = 0;
+    if (options_.on_progress || options_.interprets()) {
+      platform_->driver().on_progress([&](const Progress& progress) {
+        on_progress({counters.size() + progress.layers, macs + progress.macs});
+      });
+    }
+    for (auto first = simulated_.begin(); first != simulated_.end();) {
+      const bool on_core = is_on_core(*first);
+      const auto end = std::find_if(first, simulated_.end(),
+                                    [&](size_t layer) { return is_on_core(layer) != on_core; });
+      if (options_.simulation.uses_core()) platform_->hand_over(on_core);
+      for (const Counters& layer : runtime.run({first, end})) {
+        counters.push_back(layer);
+        macs += layer.macs;
+      }
+      first = end;
+    }
+    platform_->driver().on_progress({});
+    return counters;
   }
 
   void take_routing(const Routing& routing) {
@@ -293,7 +318,7 @@ class Run {
   }
 
   RunResult result_;
-  const RunOptions options_ = result_.options;
+  const RunOptions& options_ = result_.options;
   const Graph imported_;  ///< Empty unless it is to be interpreted.
   const AnswerKey answer_key_;
   std::optional<Platform> platform_;

@@ -169,7 +169,8 @@ RtlTop CoreParameters::top() const {
           .traced_bits = std::max(inner.traced_bits, 8 * kDescriptorBytes),
           .toggled_bits = 64,
           .multipliers = inner.multipliers,
-          .verilator_flags = {"--unroll-stmts", "1", "--expand-limit", "4"}};
+          .verilator_flags = {"--unroll-stmts", "1", "--expand-limit", "4"},
+          .is_savable = true};
 }
 
 CoreParameters core_parameters(const DeviceConfig& device, Unit unit) {

@@ -82,6 +82,11 @@ struct VectorPins {
 
 /// What all cores do together.
 struct CoordinationPins {
+  /// Of the inputs that last one cycle.
+  void end_pulses() {
+    for (RtlPort* pin : {&begin, &pass, &refusal, &abandon}) pin->clear();
+  }
+
   const VerilatedModel& model;
 
   RtlPort has_work = model.port("has_work_o"), begin = model.port("begin_i");

@@ -10,8 +10,8 @@ namespace systole {
 
 void RegisterMaster::drive() {
   const Access* access = is_busy() ? &accesses_.front() : nullptr;
-  const bool reads = access != nullptr && access->on_read;
-  const bool writes = access != nullptr && !access->on_read;
+  const bool reads = access != nullptr && !access->written;
+  const bool writes = access != nullptr && access->written;
   ar_.valid.set(reads && !access->has_sent_address);
   aw_.valid.set(writes && !access->has_sent_address);
   w_.valid.set(writes && !access->has_sent_data);
@@ -20,7 +20,7 @@ void RegisterMaster::drive() {
   if (reads) ar_address_.set_value(access->offset);
   if (!writes) return;
   aw_address_.set_value(access->offset);
-  w_data_.set_value(access->value);
+  w_data_.set_value(*access->written);
   w_strobes_.set_value(0xFF);
 }
 
@@ -30,27 +30,31 @@ void RegisterMaster::observe() {
   Access& access = accesses_.front();
   if (ar_.is_taken() || aw_.is_taken()) access.has_sent_address = true;
   if (w_.is_taken()) access.has_sent_data = true;
+  if (++access.waited_cycles > kPatienceCycles) {
+    throw ArrayError(fmt::format("time-out: the RTL core's register {:#x} has not {} in {} cycles",
+                                 access.offset, access.awaited != nullptr ? "changed" : "answered",
+                                 kPatienceCycles));
+  }
   if (r_.is_taken()) return finish(r_response_);
-  if (b_.is_taken()) return finish(b_response_);
-  if (++waited_cycles_ < kPatienceCycles) return;
-  throw ArrayError(
-      fmt::format("time-out: the RTL core has not answered for register {:#x} in {} cycles",
-                  access.offset, kPatienceCycles));
+  if (b_.is_taken()) finish(b_response_);
 }
 
 void RegisterMaster::finish(const RtlPort& response) {
-  const Access access = std::move(accesses_.front());
-  accesses_.pop_front();
-  waited_cycles_ = 0;
+  Access& access = accesses_.front();
   if (static_cast<AxiResponse>(response.value()) != AxiResponse::okay)
     throw ArrayError(
         fmt::format("the RTL core refused an access to register {:#x}", access.offset));
-  if (access.on_read) access.on_read(r_data_.value());
+  access.has_sent_address = false;
+  if (access.awaited != nullptr && !access.awaited(r_data_.value())) return;
+  const OnRead on_read = std::move(access.on_read);
+  accesses_.pop_front();
+  if (on_read) on_read(r_data_.value());
 }
 
-void RegisterMaster::reset() {
-  accesses_.clear();
-  waited_cycles_ = 0;
+RegisterMaster::Queue RegisterMaster::rehearse() {
+  Queue waiting = accesses_;
+  for (Access& access : accesses_) access.on_read = {};
+  return waiting;
 }
 
 }  // namespace systole

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
+#include <utility>
 
 #include "tb/verilated/core_pins.h"
 
@@ -13,14 +15,29 @@ namespace systole {
 class RegisterMaster {
  public:
   using OnRead = std::function<void(uint64_t value)>;
+  using Condition = bool (*)(uint64_t value);
+
+  struct Access {
+    uint64_t offset;
+    std::optional<uint64_t> written;  ///< Nothing for a read.
+    OnRead on_read;
+    Condition awaited = nullptr;
+    bool has_sent_address = false, has_sent_data = false;
+    uint32_t waited_cycles = 0;
+  };
+  using Queue = std::deque<Access>;
 
   explicit RegisterMaster(const VerilatedModel& model) : model_(model) {}
 
   /// `on_read` may ask for more.
   void read(uint64_t offset, OnRead on_read) {
-    accesses_.push_back({offset, 0, std::move(on_read)});
+    accesses_.push_back({.offset = offset, .on_read = std::move(on_read)});
   }
   void write(uint64_t offset, uint64_t value) { accesses_.push_back({offset, value}); }
+  /// Reads until the value meets the condition, which must be soon.
+  void await(uint64_t offset, Condition condition) {
+    accesses_.push_back({.offset = offset, .awaited = condition});
+  }
   /// An access has yet to be answered.
   bool is_busy() const { return !accesses_.empty(); }
 
@@ -31,16 +48,12 @@ class RegisterMaster {
   /// After it has settled, and before the edge. Throws ArrayError if an access is refused.
   void observe();
   /// Drops all accesses.
-  void reset();
+  void reset() { accesses_.clear(); }
+  /// Returns the accesses that wait, to resume() later, and goes on with copies that tell nobody.
+  Queue rehearse();
+  void resume(Queue accesses) { accesses_ = std::move(accesses); }
 
  private:
-  struct Access {
-    uint64_t offset;
-    uint64_t value;
-    OnRead on_read;  ///< Empty for a write.
-    bool has_sent_address = false, has_sent_data = false;
-  };
-
   void finish(const RtlPort& response);
 
   const VerilatedModel& model_;
@@ -52,8 +65,7 @@ class RegisterMaster {
   RtlPort w_data_ = model_.port("s_axil_wdata_i"), w_strobes_ = model_.port("s_axil_wstrb_i");
   RtlPort b_response_ = model_.port("s_axil_bresp_o"), r_response_ = model_.port("s_axil_rresp_o");
   RtlPort r_data_ = model_.port("s_axil_rdata_o");
-  std::deque<Access> accesses_;
-  uint32_t waited_cycles_ = 0;  ///< By the oldest.
+  Queue accesses_;
 };
 
 }  // namespace systole

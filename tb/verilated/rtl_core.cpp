@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include "sc_models/base/arithmetic.h"
 #include "sc_models/base/error.h"
@@ -95,6 +96,25 @@ void RtlCore::settle() {
 void RtlCore::clock() {
   registers_.observe();
   model_.step(true);
+}
+
+void RtlCore::look_ahead(const std::function<void()>& ask) {
+  model_.save();
+  RegisterMaster::Queue waiting = registers_.rehearse();
+  ask();
+  while (registers_.is_busy()) {
+    settle();
+    const bool takes_beat = memory_.r.is_taken();
+    const bool takes_response = memory_.b.is_taken();
+    clock();
+    if (takes_beat) memory_.r.valid.clear();
+    if (takes_response) memory_.b.valid.clear();
+    vector_.done.clear();
+    vector_.counts.clear();
+    coordination_.end_pulses();
+  }
+  registers_.resume(std::move(waiting));
+  model_.restore();
 }
 
 uint64_t RtlCore::local_bytes() const {

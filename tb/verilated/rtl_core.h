@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,11 @@ class RtlCore {
 
   void settle();
   void clock();
+
+  /// Makes register accesses in no time. The core runs on from the inputs that it has, with no
+  /// further ones, until those that wait and those that `ask` adds have been answered. Then it is
+  /// put back as it was, and those that waited wait again. Not for a core that counts coverage.
+  void look_ahead(const std::function<void()>& ask);
 
   /// Both take no time. The bytes must lie within local memory.
   void read_local(uint64_t address, std::span<uint8_t> bytes) const;

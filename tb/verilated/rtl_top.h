@@ -18,6 +18,7 @@ struct RtlTop {
   size_t toggled_bits = 65536;               ///< Toggle coverage likewise.
   uint64_t multipliers = 0;                  ///< Its size.
   std::vector<std::string> verilator_flags;  ///< Those that it needs for a quick build.
+  bool is_savable = false;                   ///< Unless it is built to count coverage.
 };
 
 /// What is wrong with the ports that a Verilated model's header declares; empty if nothing is.

@@ -128,6 +128,8 @@ class Build {
     return print.add(tool_versions());
   }
 
+  bool is_savable() const { return top_.is_savable && !options_.coverage; }
+
   Words verilator_flags() const {
     // The DFG optimiser would assemble sums_o in time that is quadratic in its width. Registers
     // start with random bits, to test the reset. Of two modules of one name, only one would be
@@ -144,6 +146,7 @@ class Build {
       flags = flags + Words{options_.waves == WaveFormat::fst ? "--trace-fst" : "--trace",
                             "--trace-max-width", std::to_string(top_.traced_bits)};
     }
+    if (is_savable()) flags.emplace_back("--savable");
     if (options_.coverage) {
       // Version 5.052 takes a temporary of its own in a counted function for an outer variable.
       flags = flags + Words{"--coverage-line", "--coverage-toggle", "--coverage-max-width",
@@ -256,6 +259,7 @@ class Build {
     folder.write(name + ".cpp", unit.text);
     run(compiler(name + ".cpp", name + ".o") +
             Words{"-Imodel", std::string(unit.optimisation),
+                  fmt::format("-DSYSTOLE_SAVABLE={:d}", is_savable()),
                   fmt::format("-DVM_COVERAGE={:d}", options_.coverage),
                   fmt::format("-DVM_TRACE={:d}", options_.waves != WaveFormat::none),
                   fmt::format("-DVM_TRACE_FST={:d}", options_.waves == WaveFormat::fst)},

@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "sc_models/base/text.h"
@@ -49,6 +51,7 @@ struct Shim {
     find(port, "systole_port");
     find(variable, "systole_variable");
     find(step, "systole_step");
+    find(checkpoint, "systole_checkpoint");
     find(write_coverage, "systole_write_coverage");
   }
 
@@ -57,6 +60,7 @@ struct Shim {
   void* (*port)(void*, const char*) = nullptr;
   void* (*variable)(void*, const char*, const char*, size_t*) = nullptr;
   const char* (*step)(void*, bool, void (*)(void*, const char*), void*) = nullptr;
+  bool (*checkpoint)(void*, const char*, bool) = nullptr;
   void (*write_coverage)(void*, const char*) = nullptr;
 };
 
@@ -99,6 +103,15 @@ struct VerilatedModel::Instance {
     if (error != nullptr) throw ArrayError("the RTL stopped: " + printable(trimmed(error)));
   }
 
+  /// Verilator saves only to files, so this is one in memory.
+  void checkpoint(bool saves) {
+    if (saves) saved.emplace(memfd_create("saved", MFD_CLOEXEC), "cannot save the RTL's state");
+    const std::string path = fmt::format("/proc/self/fd/{}", saved.value().number());
+    if (!shim.checkpoint(handle.get(), path.c_str(), saves))
+      throw std::runtime_error("cannot save or restore the RTL's state");
+    if (!saves) saved.reset();
+  }
+
   std::string coverage_text() const {
     const ScratchFolder folder;
     const std::filesystem::path file = folder.path() / "coverage.dat";
@@ -114,6 +127,7 @@ struct VerilatedModel::Instance {
   std::set<std::string> warnings;
   bool counts_coverage;
   std::string coverage_at_reset;
+  std::optional<FileDescriptor> saved;
   RtlPort clk = port("clk_i");
 };
 
@@ -136,6 +150,10 @@ std::span<uint8_t> VerilatedModel::public_variable(const std::string& scope,
 void VerilatedModel::step(bool clock_level) { instance_->step(clock_level, /*is_final=*/false); }
 
 void VerilatedModel::finish() { instance_->step(true, /*is_final=*/true); }
+
+void VerilatedModel::save() { instance_->checkpoint(/*saves=*/true); }
+
+void VerilatedModel::restore() { instance_->checkpoint(/*saves=*/false); }
 
 void VerilatedModel::begin_coverage() {
   if (instance_->counts_coverage) instance_->coverage_at_reset = instance_->coverage_text();

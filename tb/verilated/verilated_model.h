@@ -84,6 +84,10 @@ class VerilatedModel {
   /// Runs the RTL's `final` blocks, whose assertions may fail too. No step may follow.
   void finish();
 
+  /// For a savable top: restore() undoes all since save(), of which waves show nothing.
+  void save();
+  void restore();
+
   /// To be called after the first reset: what has toggled until then does not count.
   void begin_coverage();
   CodeCoverage coverage() const;

@@ -13,6 +13,7 @@
 
 #include "Vtop.h"
 #include "verilated_cov.h"
+#include "verilated_save.h"
 #include "verilated_syms.h"
 
 #if VM_TRACE_FST
@@ -40,6 +41,7 @@ struct Model {
 
   VerilatedContext context;
   std::unique_ptr<Vtop> top;
+  bool is_saved = false;  ///< What happens until it is restored takes no time, and makes no waves.
 #if VM_TRACE
   Trace trace;
 #endif
@@ -138,14 +140,36 @@ EXPORTED const char* systole_step(void* handle, bool is_final, void (*warn)(void
   try {
     is_final ? model.top->final() : model.top->eval();
 #if VM_TRACE
-    if (model.trace.isOpen()) model.trace.dump(model.context.time());
+    if (model.trace.isOpen() && !model.is_saved) model.trace.dump(model.context.time());
 #endif
-    model.context.timeInc(kHalfCyclePs);
+    if (!model.is_saved) model.context.timeInc(kHalfCyclePs);
   } catch (const std::runtime_error&) {
     cause = stop_cause.c_str();
   }
   for (const std::string& message : messages) warn(listener, message.c_str());
   return cause;
+}
+
+/// Saves the whole state to a file, or restores it from there. Returns false if it cannot.
+EXPORTED bool systole_checkpoint([[maybe_unused]] void* handle, [[maybe_unused]] const char* path,
+                                 [[maybe_unused]] bool saves) {
+#if SYSTOLE_SAVABLE
+  Model& model = *static_cast<Model*>(handle);
+  Verilated::threadContextp(&model.context);
+  model.is_saved = saves;
+  if (saves) {
+    VerilatedSave file;
+    file.open(path);
+    if (file.isOpen()) file << *model.top;
+    return file.isOpen();
+  }
+  VerilatedRestore file;
+  file.open(path);
+  if (file.isOpen()) file >> *model.top;
+  return file.isOpen();
+#else
+  return false;
+#endif
 }
 
 EXPORTED void systole_write_coverage([[maybe_unused]] void* handle,
