@@ -87,6 +87,31 @@ module systole_walker #(
     if (!rst_ni) {is_busy_q, starts_q} <= '0;
   end
 
+  // One multiplier serves all parts, which never want it at once. Their factors are the a, b and c
+  // of a * b + c. The product comes MultiplyCycles + 1 later, and stays until the next does.
+
+  logic pattern_multiplies, gather_multiplies, look_up_multiplies;
+  logic [159:0] pattern_factors, gather_factors, look_up_factors, factors_q;
+  logic [63:0] product;
+  logic [31:0] unused_overflow;  // Addresses wrap.
+
+  always_ff @(posedge clk_i) begin
+    if (takes) factors_q <= {64'(command_i[Rows+:32]), command_i[Cols+:32], 64'd0};
+    else if (pattern_multiplies) factors_q <= pattern_factors;
+    else if (look_up_multiplies) factors_q <= look_up_factors;
+    else if (gather_multiplies) factors_q <= gather_factors;
+  end
+
+  systole_multiplier #(
+      .ABits(64)
+  ) u_multiplier (
+      .clk_i,
+      .a_i(factors_q[96+:64]),
+      .b_i(factors_q[64+:32]),
+      .c_i(factors_q[0+:64]),
+      .result_o({unused_overflow, product})
+  );
+
   // The address of each row, or of each window of a GATHER.
 
   logic pattern_is_ready, row_step, window_step, mark, rewind;
@@ -114,6 +139,9 @@ module systole_walker #(
         command_q[PitchesBytes+128+:64], is_gather_q ? window_pitches_bytes : command_q[PitchesBytes+:128]
       }),
       .pitch_bytes_i(is_gather_q ? image_pitch_bytes : looks_up_q ? '0 : pitch_bytes),
+      .multiplies_o(pattern_multiplies),
+      .factors_o(pattern_factors),
+      .product_i(product),
       .start_i(starts_q),
       .is_ready_o(pattern_is_ready),
       .step_i(row_step || window_step),
@@ -155,6 +183,7 @@ module systole_walker #(
       .transposes_i(transposes),
       .may_be_dense_i(copies_rows && !has_pattern),
       .indices_i(command_q[Indices+:32]),
+      .block_elements_i(product),
       .pattern_is_ready_i(pattern_is_ready),
       .step_o(row_step),
       .mark_o(mark),
@@ -171,7 +200,7 @@ module systole_walker #(
   );
 
   if (Stores) begin : g_no_gathers
-    assign {window_pitches_bytes, image_pitch_bytes, window_step} = '0;
+    assign {gather_multiplies, gather_factors, window_pitches_bytes, image_pitch_bytes, window_step} = '0;
     assign {tap_valid, tap_nibble_address, tap_elements, tap_is_padding, tap_ends_row, tap_ends_command} = '0;
   end else begin : g_gathers
     systole_walker_im2col u_im2col (
@@ -180,6 +209,9 @@ module systole_walker #(
         .start_i(starts_q && is_gather_q),
         .command_i(command_q),
         .shift_i(shift_q),
+        .multiplies_o(gather_multiplies),
+        .factors_o(gather_factors),
+        .product_i(product),
         .pitches_bytes_o(window_pitches_bytes),
         .image_pitch_bytes_o(image_pitch_bytes),
         .step_o(window_step),
@@ -216,6 +248,9 @@ module systole_walker #(
       .span_ends_row_i(!is_gather_q || tap_ends_row),
       .span_ends_piece_i(is_gather_q ? tap_ends_command : row_ends_piece),
       .span_ends_command_i(is_gather_q ? tap_ends_command : row_ends_command),
+      .multiplies_o(look_up_multiplies),
+      .factors_o(look_up_factors),
+      .product_i(product),
       .index_request_o,
       .index_grant_i,
       .index_address_o,
@@ -231,5 +266,11 @@ module systole_walker #(
       .run_ends_piece_o,
       .run_ends_command_o
   );
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin : a_one_product_at_a_time
+    if (rst_ni) assert (2'(pattern_multiplies) + 2'(gather_multiplies) + 2'(look_up_multiplies) <= 2'd1);
+  end
+`endif
 
 endmodule

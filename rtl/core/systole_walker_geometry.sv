@@ -1,4 +1,4 @@
-// The setup of a GATHER: works out, by a fixed schedule on one multiplier and one divider, all that
+// The setup of a GATHER: works out, by a fixed schedule on the multiplier and a divider, all that
 // lets its windows be walked with sums alone. Everything wraps at 64 bits, so padding before an
 // image lies far beyond its end.
 //
@@ -12,7 +12,12 @@ module systole_walker_geometry (
     input  logic [1023:0] command_i,  // It holds still from the start on.
     // verilator lint_on UNUSEDSIGNAL
     input  logic          start_i,
-    output logic          done_o,     // A pulse, 2 * DivideCycles + MultiplyCycles + 7 later.
+    output logic          done_o,     // A pulse, 2 * DivideCycles + MultiplyCycles + 9 later.
+
+    // The multiplier of systole_walker.
+    output logic         multiplies_o,
+    output logic [159:0] factors_o,
+    input  logic [ 63:0] product_i,
 
     // The output pixels are a row pattern, whose digits come as systole_walker_pattern says.
     output logic [63:0] window_pitch_bytes_o,
@@ -43,7 +48,8 @@ module systole_walker_geometry (
     output logic [31:0] channel_o
 );
 
-  // The cycle after the start in which each product's factors are picked.
+  // The cycle after the start in which each product's factors are picked. The row pattern has the
+  // multiplier as each division ends, and in the cycle after the second.
   localparam int Later = systole_spec::MultiplyCycles + 1;  // Then it is there.
   localparam int Divided = systole_spec::DivideCycles;
   localparam int RowPitch = 1, WindowPitch = 2, TapPitch = 3, LineElements = 4, OverhangStep = 5;
@@ -51,7 +57,7 @@ module systole_walker_geometry (
   localparam int LinePitch = ImagePitch + 2, LeftmostOverhang = ImagePitch + 3;
   localparam int Origin = ImagePitch + 4, OriginLow = Origin + Later, OriginHigh = OriginLow + Later;
   localparam int WindowX = OriginHigh + 1, Overhang = WindowX + 1;
-  localparam int Skipped = 2 * Divided, WindowY = Skipped + 1, LineY = Skipped + 2;
+  localparam int Skipped = 2 * Divided + 2, WindowY = Skipped + 1, LineY = Skipped + 2;
   localparam int LineOffset = Skipped + 3, TapX = Skipped + 4, TapOffset = Skipped + 5;
   localparam int Done = TapOffset + Later + 1;
 
@@ -61,11 +67,6 @@ module systole_walker_geometry (
   logic [31:0] quotient, remainder;
   logic [63:0] top_y_q, row_pitch_bytes_q;
   logic [63:0] origin_q;  // Where the padded image begins: in pixels, and then in bytes.
-  logic [159:0] factors_q;  // a * b + c.
-  logic [63:0] product;
-  // verilator lint_off UNUSEDSIGNAL
-  logic [31:0] overflow;
-  // verilator lint_on UNUSEDSIGNAL
 
   assign pixel_bytes = command_i[systole_spec::GatherPixelBytes+:64];
   assign first_pixel = {
@@ -91,15 +92,32 @@ module systole_walker_geometry (
       .remainder_o(remainder)
   );
 
-  systole_multiplier #(
-      .ABits(64)
-  ) u_multiplier (
-      .clk_i,
-      .a_i(factors_q[96+:64]),
-      .b_i(factors_q[64+:32]),
-      .c_i(factors_q[0+:64]),
-      .result_o({overflow, product})
-  );
+  always @* begin
+    multiplies_o = 1'b1;
+    case (32'(cycle_q))
+      RowPitch: factors_o = {pixel_bytes, width, 64'd0};
+      WindowPitch: factors_o = {pixel_bytes, stride_x, 64'd0};
+      TapPitch: factors_o = {pixel_bytes, dilation_x, 64'd0};
+      LineElements: factors_o = {64'(channels), taps_x, 64'd0};
+      OverhangStep: factors_o = {64'(channels), stride_x, 64'd0};
+      ImagePitch: factors_o = {row_pitch_bytes_q, height, 64'd0};
+      WindowRowPitch: factors_o = {row_pitch_bytes_q, stride_y, 64'd0};
+      LinePitch: factors_o = {row_pitch_bytes_q, dilation_y, 64'd0};
+      LeftmostOverhang: factors_o = {leftmost_x_o - 64'(width), channels, 64'd0};
+      Origin: factors_o = {top_y_q, width, leftmost_x_o - first_pixel};
+      OriginLow: factors_o = {product_i, pixel_bytes[31:0], 64'd0};
+      OriginHigh: factors_o = {origin_q << 32, pixel_bytes[63:32], product_i};
+      WindowX: factors_o = {64'(stride_x), output_x_i, leftmost_x_o};
+      Overhang: factors_o = {overhang_step_o, output_x_i, leftmost_overhang_o};
+      Skipped: factors_o = {64'(channels), remainder, 64'(channel_o)};
+      WindowY: factors_o = {64'(stride_y), output_y_i, 64'd0};
+      LineY: factors_o = {64'(dilation_y), quotient, top_y_q};
+      LineOffset: factors_o = {line_pitch_bytes_o, quotient, origin_q};
+      TapX: factors_o = {64'(dilation_x), remainder, 64'd0};
+      TapOffset: factors_o = {tap_pitch_bytes_o, remainder, 64'd0};
+      default: {multiplies_o, factors_o} = '0;
+    endcase
+  end
 
   always_ff @(posedge clk_i) begin
     if (start_i || cycle_q != '0) cycle_q <= cycle_q + 1'b1;
@@ -111,53 +129,27 @@ module systole_walker_geometry (
     end
     if (cycle_q == 6'(Divided)) channel_o <= remainder;
 
-    if (cycle_q != '0) begin
-      case (32'(cycle_q))
-        RowPitch: factors_q <= {pixel_bytes, width, 64'd0};
-        WindowPitch: factors_q <= {pixel_bytes, stride_x, 64'd0};
-        TapPitch: factors_q <= {pixel_bytes, dilation_x, 64'd0};
-        LineElements: factors_q <= {64'(channels), taps_x, 64'd0};
-        OverhangStep: factors_q <= {64'(channels), stride_x, 64'd0};
-        ImagePitch: factors_q <= {row_pitch_bytes_q, height, 64'd0};
-        WindowRowPitch: factors_q <= {row_pitch_bytes_q, stride_y, 64'd0};
-        LinePitch: factors_q <= {row_pitch_bytes_q, dilation_y, 64'd0};
-        LeftmostOverhang: factors_q <= {leftmost_x_o - 64'(width), channels, 64'd0};
-        Origin: factors_q <= {top_y_q, width, leftmost_x_o - first_pixel};
-        OriginLow: factors_q <= {product, pixel_bytes[31:0], 64'd0};
-        OriginHigh: factors_q <= {origin_q << 32, pixel_bytes[63:32], product};
-        WindowX: factors_q <= {64'(stride_x), output_x_i, leftmost_x_o};
-        Overhang: factors_q <= {overhang_step_o, output_x_i, leftmost_overhang_o};
-        Skipped: factors_q <= {64'(channels), remainder, 64'(channel_o)};
-        WindowY: factors_q <= {64'(stride_y), output_y_i, 64'd0};
-        LineY: factors_q <= {64'(dilation_y), quotient, top_y_q};
-        LineOffset: factors_q <= {line_pitch_bytes_o, quotient, origin_q};
-        TapX: factors_q <= {64'(dilation_x), remainder, 64'd0};
-        TapOffset: factors_q <= {tap_pitch_bytes_o, remainder, 64'd0};
-        default: ;
-      endcase
-
-      case (32'(cycle_q))
-        RowPitch + Later: row_pitch_bytes_q <= product;
-        WindowPitch + Later: window_pitch_bytes_o <= product;
-        TapPitch + Later: tap_pitch_bytes_o <= product;
-        LineElements + Later: line_elements_o <= product;
-        OverhangStep + Later: overhang_step_o <= product;
-        ImagePitch + Later: image_pitch_bytes_o <= product;
-        WindowRowPitch + Later: window_row_pitch_bytes_o <= product;
-        LinePitch + Later: line_pitch_bytes_o <= product;
-        LeftmostOverhang + Later: leftmost_overhang_o <= product;
-        Origin + Later, OriginHigh + Later: origin_q <= product;
-        WindowX + Later: window_x_o <= product;
-        Overhang + Later: overhang_o <= product;
-        Skipped + Later: skipped_elements_o <= product[31:0];
-        WindowY + Later: window_y_o <= product;
-        LineY + Later: line_y_o <= product;
-        LineOffset + Later: line_offset_bytes_o <= product;
-        TapX + Later: tap_x_o <= product;
-        TapOffset + Later: tap_offset_bytes_o <= product;
-        default: ;
-      endcase
-    end
+    case (32'(cycle_q))
+      RowPitch + Later: row_pitch_bytes_q <= product_i;
+      WindowPitch + Later: window_pitch_bytes_o <= product_i;
+      TapPitch + Later: tap_pitch_bytes_o <= product_i;
+      LineElements + Later: line_elements_o <= product_i;
+      OverhangStep + Later: overhang_step_o <= product_i;
+      ImagePitch + Later: image_pitch_bytes_o <= product_i;
+      WindowRowPitch + Later: window_row_pitch_bytes_o <= product_i;
+      LinePitch + Later: line_pitch_bytes_o <= product_i;
+      LeftmostOverhang + Later: leftmost_overhang_o <= product_i;
+      Origin + Later, OriginHigh + Later: origin_q <= product_i;
+      WindowX + Later: window_x_o <= product_i;
+      Overhang + Later: overhang_o <= product_i;
+      Skipped + Later: skipped_elements_o <= product_i[31:0];
+      WindowY + Later: window_y_o <= product_i;
+      LineY + Later: line_y_o <= product_i;
+      LineOffset + Later: line_offset_bytes_o <= product_i;
+      TapX + Later: tap_x_o <= product_i;
+      TapOffset + Later: tap_offset_bytes_o <= product_i;
+      default: ;
+    endcase
   end
 
 endmodule

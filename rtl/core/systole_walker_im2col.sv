@@ -8,6 +8,11 @@ module systole_walker_im2col (
     input logic [1023:0] command_i,  // These two hold still from the start on.
     input logic [   1:0] shift_i,    // An element has 2 ** shift_i nibbles.
 
+    // The multiplier of systole_walker.
+    output logic         multiplies_o,
+    output logic [159:0] factors_o,
+    input  logic [ 63:0] product_i,
+
     // systole_walker_pattern, which starts in the same cycle and counts the output pixels.
     output logic [127:0] pitches_bytes_o,
     output logic [ 63:0] image_pitch_bytes_o,
@@ -38,6 +43,9 @@ module systole_walker_im2col (
       .command_i,
       .start_i,
       .done_o(is_set_up),
+      .multiplies_o,
+      .factors_o,
+      .product_i,
       .window_pitch_bytes_o(pitches_bytes_o[0+:64]),
       .window_row_pitch_bytes_o(pitches_bytes_o[64+:64]),
       .image_pitch_bytes_o,

@@ -16,29 +16,22 @@ module systole_walker_look_up (
     output logic [31:0] index_address_o,
     input  logic [31:0] index_i,
 
-    // They stay until the next start.
-    output logic [63:0] offset_bytes_o,
-    output logic        is_stray_o
+    // The multiplier of systole_walker, whose product is the row's offset in the table.
+    output logic         multiplies_o,
+    output logic [159:0] factors_o,
+
+    output logic is_stray_o  // Both stay until the next start.
 );
 
   localparam int Read = systole_spec::ReadCycles;
   localparam int Cycles = Read + systole_spec::MultiplyCycles;
 
   logic [Cycles:1] since_grant_q;
-  logic [32:0] row_q;  // One before the table wraps to beyond its end.
-  // verilator lint_off UNUSEDSIGNAL
-  logic [31:0] overflow;
-  // verilator lint_on UNUSEDSIGNAL
+  logic [32:0] row, row_q;  // One before the table wraps to beyond its end.
 
-  systole_multiplier #(
-      .ABits(64)
-  ) u_multiplier (
-      .clk_i,
-      .a_i(pitch_bytes_i),
-      .b_i(row_q[31:0]),
-      .c_i(64'd0),
-      .result_o({overflow, offset_bytes_o})
-  );
+  assign row = index_i[31] ? {1'b1, index_i} + 33'(table_rows_i) : 33'(index_i);
+  assign multiplies_o = since_grant_q[Read];
+  assign factors_o = {pitch_bytes_i, row[31:0], 64'd0};
 
   always_ff @(posedge clk_i) begin
     if (start_i) index_address_o <= address_i;
@@ -46,7 +39,7 @@ module systole_walker_look_up (
     since_grant_q <= {since_grant_q[Cycles-1:1], index_request_o && index_grant_i};
     is_busy_o <= start_i || (is_busy_o && !since_grant_q[Cycles]);
 
-    if (since_grant_q[Read]) row_q <= index_i[31] ? {1'b1, index_i} + 33'(table_rows_i) : 33'(index_i);
+    if (multiplies_o) row_q <= row;
     is_stray_o <= row_q >= 33'(table_rows_i);
 
     if (!rst_ni) {index_request_o, since_grant_q, is_busy_o} <= '0;

@@ -14,6 +14,11 @@ module systole_walker_pattern (
     input logic [191:0] pitches_bytes_i,
     input logic [ 63:0] pitch_bytes_i,    // Of the rest: what the digits leave of a row's number.
 
+    // The multiplier of systole_walker.
+    output logic         multiplies_o,
+    output logic [159:0] factors_o,
+    input  logic [ 63:0] product_i,
+
     input  logic start_i,
     output logic is_ready_o,
 
@@ -32,14 +37,11 @@ module systole_walker_pattern (
 
   // Taking the first row apart. Sets of levels have a bit each, and the top one is the rest's.
 
-  logic [Levels:0] counted, waiting_q, waiting, next_level, dividing_q, multiplied_q, product_of;
+  logic [Levels:0] counted, waiting_q, waiting, next_level, dividing_q, product_of;
   logic [TimerBits-1:0] timer_q;
-  logic is_divided, moves_on, has_rest_q, has_factors_q, has_product;
-  logic [31:0] dividend, divisor, quotient, remainder, factor_q;
-  logic [63:0] digit_pitch, pitch_q, addend_q;
-  // verilator lint_off UNUSEDSIGNAL
-  logic [95:0] product;  // Addresses wrap.
-  // verilator lint_on UNUSEDSIGNAL
+  logic is_divided, moves_on, has_rest_q, has_product;
+  logic [31:0] dividend, divisor, quotient, remainder;
+  logic [63:0] digit_pitch;
 
   assign counted[Levels] = 1'b1;
   assign is_divided = timer_q == TimerBits'(1);
@@ -50,6 +52,8 @@ module systole_walker_pattern (
   assign divisor = next_level[0] ? counts_i[0+:32] : next_level[1] ? counts_i[32+:32] : counts_i[64+:32];
   assign digit_pitch = dividing_q[0] ? pitches_bytes_i[0+:64] :
       dividing_q[1] ? pitches_bytes_i[64+:64] : pitches_bytes_i[128+:64];
+  assign multiplies_o = is_divided || has_rest_q;
+  assign factors_o = has_rest_q ? {pitch_bytes_i, rest_o, address_i} : {digit_pitch, remainder, 64'd0};
 
   systole_divider u_divider (
       .clk_i,
@@ -60,24 +64,14 @@ module systole_walker_pattern (
       .remainder_o(remainder)
   );
 
-  systole_multiplier #(
-      .ABits(64)
-  ) u_multiplier (
-      .clk_i,
-      .a_i(pitch_q),
-      .b_i(factor_q),
-      .c_i(addend_q),
-      .result_o(product)
-  );
-
   systole_delay #(
-      .Cycles(systole_spec::MultiplyCycles),
+      .Cycles(systole_spec::MultiplyCycles + 1),
       .Bits  (Levels + 1)
   ) u_product_of (
       .clk_i,
       .rst_ni,
-      .valid_i(has_factors_q),
-      .value_i(multiplied_q),
+      .valid_i(multiplies_o),
+      .value_i(dividing_q),
       .valid_o(has_product),
       .value_o(product_of)
   );
@@ -91,17 +85,9 @@ module systole_walker_pattern (
     end
     has_rest_q <= moves_on && next_level[Levels];
 
-    has_factors_q <= is_divided || has_rest_q;
-    if (is_divided || has_rest_q) begin
-      multiplied_q <= dividing_q;
-      pitch_q <= has_rest_q ? pitch_bytes_i : digit_pitch;
-      factor_q <= has_rest_q ? rest_o : remainder;
-      addend_q <= has_rest_q ? address_i : '0;
-    end
-
     if (start_i) is_ready_o <= first_row_i == '0;
     else if (has_product && product_of[Levels]) is_ready_o <= 1'b1;
-    if (!rst_ni) {timer_q, has_rest_q, has_factors_q, is_ready_o} <= '0;
+    if (!rst_ni) {timer_q, has_rest_q, is_ready_o} <= '0;
   end
 
   // The odometer.
@@ -127,7 +113,7 @@ module systole_walker_pattern (
         .set_digit_i(is_divided && dividing_q[level]),
         .digit_i(remainder),
         .set_offset_i(has_product && product_of[level]),
-        .offset_bytes_i(product[63:0]),
+        .offset_bytes_i(product_i),
         .step_i(steps[level]),
         .mark_i,
         .rewind_i,
@@ -148,7 +134,7 @@ module systole_walker_pattern (
     end else begin
       if (start_i || is_divided) rest_o <= dividend;
       if (start_i) rest_address_q <= address_i;
-      else if (has_product && product_of[Levels]) rest_address_q <= product[63:0];
+      else if (has_product && product_of[Levels]) rest_address_q <= product_i;
     end
   end
 

@@ -16,6 +16,7 @@ module systole_walker_rows #(
     input logic        transposes_i,
     input logic        may_be_dense_i,  // It is, if its rows adjoin.
     input logic [31:0] indices_i,
+    input logic [63:0] block_elements_i,  // If it may be dense; from MultiplyCycles after the start.
 
     // systole_walker_pattern, which starts in the same cycle.
     input  logic        pattern_is_ready_i,
@@ -38,8 +39,7 @@ module systole_walker_rows #(
   localparam int BandBits = $clog2(BandRows);
   localparam int PieceRowNibbles = 2 * BurstBytes / BandRows;
 
-  logic has_started_q;  // A cycle ago. The first span is on offer as block_elements comes.
-  logic [63:0] block_elements;
+  logic has_started_q;  // A cycle ago. The first span is on offer as block_elements_i comes.
   logic is_dense_q, is_walking_q;
   logic [31:0] piece_cols_q;
 
@@ -55,14 +55,6 @@ module systole_walker_rows #(
   logic [35:0] span_skipped_nibbles_q;
   logic [31:0] span_cols_q;
 
-  systole_multiplier u_block_elements (
-      .clk_i,
-      .a_i(rows_i),
-      .b_i(cols_i),
-      .c_i(32'd0),
-      .result_o(block_elements)
-  );
-
   assign moves = is_walking_q && pattern_is_ready_i && (!valid_o || ready_i);
   assign begins_band = row_in_band_q == '0;
   assign ends_band = !transposes_i || &row_in_band_q || is_last_row_q;
@@ -73,7 +65,7 @@ module systole_walker_rows #(
   assign rewind_o = moves && goes_right && !begins_band;
 
   assign nibble_address_o = {span_address_q, 1'b0} + 65'(span_skipped_nibbles_q);
-  assign elements_o = is_dense_q ? block_elements : 64'(span_cols_q);
+  assign elements_o = is_dense_q ? block_elements_i : 64'(span_cols_q);
 
   always_ff @(posedge clk_i) begin
     has_started_q <= start_i;

@@ -24,6 +24,11 @@ module systole_walker_runs #(
     input  logic        span_ends_piece_i,
     input  logic        span_ends_command_i,
 
+    // The multiplier of systole_walker.
+    output logic         multiplies_o,
+    output logic [159:0] factors_o,
+    input  logic [ 63:0] product_i,
+
     // As those of systole_walker.
     output logic        index_request_o,
     input  logic        index_grant_i,
@@ -43,7 +48,7 @@ module systole_walker_runs #(
 
   logic has_span, is_padding, ends_row, span_ends_piece, span_ends_command;
   logic [64:0] span_nibble_address, nibble_address;
-  logic [63:0] span_elements, table_offset_bytes, address;
+  logic [63:0] span_elements, address;
   logic [31:0] index_address;
   logic [21:0] elements;
   logic [20:0] bytes;
@@ -105,7 +110,8 @@ module systole_walker_runs #(
       .index_grant_i,
       .index_address_o,
       .index_i,
-      .offset_bytes_o(table_offset_bytes),
+      .multiplies_o,
+      .factors_o,
       .is_stray_o(is_outside_table)
   );
 
@@ -119,7 +125,7 @@ module systole_walker_runs #(
 
   assign is_stray = looks_up_i && is_outside_table;
   assign is_odd = nibble_address[0] && !is_padding;
-  assign address = is_padding || is_stray ? '0 : nibble_address[64:1] + (looks_up_i ? table_offset_bytes : '0);
+  assign address = is_padding || is_stray ? '0 : nibble_address[64:1] + (looks_up_i ? product_i : '0);
   assign bytes = shift_i != '0 ? 21'(elements << (shift_i - 1'b1)) :
       elements[21:1] + 21'(elements[0] || is_odd);
 

@@ -26,10 +26,10 @@ uint32_t walk_setup_cycles(const Load& load) {
   return std::max(cycles, kGroupsCycles - (load.pattern.looks_up() ? kIndexCycles : 0));
 }
 
-/// Two divisions find the first tap. Six products of that follow each other, and the last passes
-/// the registers of the command, its factors, itself, the window, the line and the tap.
+/// Two divisions find the first tap. Eight products follow each other, and the last passes the
+/// registers of the command, its factors, itself, the window, the line and the tap.
 uint32_t walk_setup_cycles(const Gather& /*gather*/) {
-  return 2 * kDivideCycles + 5 + kMultiplyCycles + 6 + kCutCycles;
+  return 2 * kDivideCycles + 7 + kMultiplyCycles + 6 + kCutCycles;
 }
 
 /// A first row beyond the first run's has its scale found meanwhile, by a division.
