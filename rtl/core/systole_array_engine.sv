@@ -1,6 +1,6 @@
 // The array with its sequencer: cuts MATMULs into tiles, feeds them, and writes their sums back.
 //
-// A MATMUL passes the setup, a queue and the cutter. Each of its tiles has its first chunk of A read
+// A MATMUL passes the setup, a queue and the cutter. Each tile has its first chunk of A read
 // ahead, and waits for a slot of the wheel. From there on nothing waits: the wheel chooses a beat,
 // the walk finds its operands, and FeedCycles later they enter the array.
 module systole_array_engine #(

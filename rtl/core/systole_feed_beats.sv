@@ -1,4 +1,4 @@
-// Reads the operands of each beat that the wheel chooses, and FeedCycles later gives it to the array.
+// Reads the operands of each beat that the wheel chooses, and gives it to the array FeedCycles on.
 // Those cycles are one for the address, ReadCycles for a row of A, and two for the corner turn.
 module systole_feed_beats #(
     parameter int Rows = 4,

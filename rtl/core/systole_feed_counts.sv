@@ -1,4 +1,4 @@
-// Counts the array's work as the wheel chooses it, and says what each of the array's cycles goes to.
+// Counts the array's work as the wheel chooses it, and says what the array's cycles go to.
 module systole_feed_counts #(
     parameter int Rows = 4,
     parameter int Cols = 4
@@ -74,8 +74,9 @@ module systole_feed_counts #(
 
   // The cycles, in the array's time.
 
-  logic [systole_feed_pkg::NumberBits-1:0] begun_q;  // The MATMULs whose last tiles have.
-  logic is_known, begins_last_tile, is_held_up, has_next, awaits_sums, is_unfed;
+  logic [systole_feed_pkg::NumberBits-1:0] begun_q;  // The MATMULs whose last tiles have begun.
+  logic is_known;  // Low just after a reset.
+  logic begins_last_tile, is_held_up, has_next, awaits_sums, is_unfed;
   logic has_tiles, awaits_operands;
 
   systole_delay #(

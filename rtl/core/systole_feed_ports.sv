@@ -1,4 +1,4 @@
-// Holds the engine to a budget of bytes a cycle on its ports together. A tile whose operands and sums
+// Holds the engine's ports together to so many bytes a cycle. A tile whose operands and sums
 // take longer than its beats pauses for the difference, from when it could have begun.
 module systole_feed_ports #(
     parameter int Rows = 4,
@@ -9,7 +9,7 @@ module systole_feed_ports #(
     input logic clk_i,
     input logic rst_ni,
 
-    // A tile as it leaves the cutter, and then as it becomes the wheel's next. Only its sizes count.
+    // A tile as it leaves the cutter, and as it becomes the wheel's next. Only its sizes count.
     // verilator lint_off UNUSEDSIGNAL
     input logic                              is_cut_i,
     input logic [systole_feed_pkg::Bits-1:0] cut_i,
@@ -27,6 +27,7 @@ module systole_feed_ports #(
 
   localparam int RowBits = $clog2(Rows + 1), ColBits = $clog2(Cols + 1);
   localparam int SpanBits = 32 + $clog2(FloatStages);
+  localparam int RoundsUp = BytesPerCycle - 1;
 
   logic [31:0] rows, cols, group_cols, depth, bytes, beat_bytes_q, sums_bytes_q;
   logic [31:0] own_q;  // The cycles that it would take the array alone, with one stage,
@@ -47,8 +48,7 @@ module systole_feed_ports #(
   always_ff @(posedge clk_i) begin
     if (is_cut_i) begin
       beat_bytes_q <= (rows + group_cols) << cut_i[systole_feed_pkg::IsFloat];
-      // With what rounds the cycles up.
-      sums_bytes_q <= (rows * cols << (cut_i[systole_feed_pkg::Preloads] ? 3 : 2)) + BytesPerCycle - 1;
+      sums_bytes_q <= (rows * cols << (cut_i[systole_feed_pkg::Preloads] ? 3 : 2)) + RoundsUp;
     end
     if (is_next_i) begin
       cycles_o <= bytes >> $clog2(BytesPerCycle);

@@ -62,12 +62,14 @@ module systole_feed_setup #(
 
   // How many groups a tile holds, and how many it is fed.
 
-  logic [GroupBits-1:0] fitting_q, covering_q, held_q, fed_q;
-  logic [GroupBits:0] padded_turn_q;
+  logic [GroupBits-1:0] fitting_q;  // Side by side on the array.
+  logic [GroupBits-1:0] covering_q;  // Those whose runs have a beat for each row of a tile.
+  logic [GroupBits-1:0] held_q, fed_q;
+  logic [GroupBits:0] padded_turn_q;  // The beats of a turn, if it has empty groups.
   logic [31:0] wanted_q, band_cols_q;
   logic has_turns_q;
 
-  // Of a constant, so it is a small table.
+  // The dividend is a constant, so this is a small table.
   function automatic logic [GroupBits-1:0] quotient(input int dividend, input logic [31:0] divisor);
     quotient = '0;
     for (int entry = 1; entry <= dividend; entry++)

@@ -1,8 +1,8 @@
-// Walks the open tiles along K, each in its slot of the wheel, and says where a beat's operands lie.
+// Walks the open tiles along K, each in its slot of the wheel, and finds each beat's operands.
 //
 // Beats come in the order in which they lie in A: a run of each group makes a turn. The corner turn
-// holds a turn in chunks, and beat i of a chunk reads row i of the next. So that it is never late, no
-// chunk that another follows has fewer beats than the tile has rows.
+// holds a turn in chunks, and beat i of a chunk reads row i of the next. That is never late,
+// since no chunk that another follows has fewer beats than the tile has rows.
 module systole_feed_walk #(
     parameter int Rows = 4,
     parameter int FloatStages = 1

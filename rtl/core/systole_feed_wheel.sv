@@ -35,12 +35,12 @@ module systole_feed_wheel #(
     output logic                              has_beat_o,
 
     // What a cycle is lost to.
-    output logic has_next_o,
-    output logic awaits_sums_o,
-    output logic is_unfed_o,     // No tile is open, and a deep one could join the wave.
-    output logic is_bubble_o,    // One is open, and another could have begun beside it.
-    output logic pauses_o,       // For the ports,
-    output logic [31:0] port_cycles_o  // which the next tile needs for so long.
+    output logic        has_next_o,
+    output logic        awaits_sums_o,
+    output logic        is_unfed_o,     // No tile is open, and a deep one could join the wave.
+    output logic        is_bubble_o,    // One is open, and another could have begun beside it.
+    output logic        pauses_o,       // For the ports,
+    output logic [31:0] port_cycles_o   // which the next tile needs for so long.
 );
 
   localparam int NumberBits = systole_feed_pkg::NumberBits;
@@ -69,7 +69,7 @@ module systole_feed_wheel #(
   assign turns_o = has_next_o || open_q != '0;
   assign has_one_slot_o = open_q == '0 ? !is_float : !is_float_q;
 
-  // Before the writer, and below zero once that has finished.
+  // The unfinished ones before the writer. It is below zero once that has finished too.
   assign matmuls_to_go = next_o[systole_feed_pkg::Writer+:NumberBits] - finished_i;
   assign has_sums = matmuls_to_go[NumberBits-1] || (matmuls_to_go == '0 &&
       next_o[systole_feed_pkg::TileByTile] && written_tiles_i > begun_tiles_q);
@@ -132,15 +132,16 @@ module systole_feed_wheel #(
 
   assign awaits_sums_o = has_next_o && !has_sums;
   assign is_unfed_o = Overlap && open_q == '0 && first_gap_q == '0;
-  assign is_bubble_o = open_q != '0 && first_gap_q == '0 && !has_beat_o && !(holds_back && has_sums);
+  assign is_bubble_o = open_q != '0 && first_gap_q == '0 && !has_beat_o &&
+      !(holds_back && has_sums);
 
   always_ff @(posedge clk_i) begin
     if (tile_ready_o) has_next_o <= tile_valid_i;
     if (tile_ready_o && tile_valid_i) begin
       next_o <= tile_i;
       next_depth_o <= GapBits'(depth < Rows ? depth : Rows);
-      span_q <= tile_i[systole_feed_pkg::IsFloat] ?
-          SpanBits'(depth) * SpanBits'(FloatStages) - SpanBits'(FloatStages) : SpanBits'(depth) - 1'b1;
+      if (!tile_i[systole_feed_pkg::IsFloat]) span_q <= SpanBits'(depth) - 1'b1;
+      else span_q <= SpanBits'(depth) * SpanBits'(FloatStages) - SpanBits'(FloatStages);
     end
 
     open_q <= open_q >> 1 | (has_beat_o && !is_last_i ? next_turn : '0);
