@@ -1,7 +1,7 @@
 // Turns runs into the bursts of an AXI address channel, at a step a cycle. A run that is not in
 // memory takes a step too. A piece's last burst is on offer two cycles after its last step.
 module systole_bursts #(
-    // Without this, every run must be in memory, and any burst is on offer two cycles after its step.
+    // Without this, all runs must be in memory, and each burst comes two cycles after its step.
     // That suits writes, whose data a slave may refuse until it has the address.
     parameter bit HoldsBack = 1
 ) (

@@ -1,9 +1,7 @@
-// The store DMA: takes sums through the output stage, or bytes as they are, to the memory or the SRAM.
+// The store DMA: takes sums through the output stage, or raw bytes, to the memory or the SRAM.
 //
 //   walker ─ steps ─┬─ local memory ─ finisher ─ packer ─ beats ─┬─ W
-//                   └─ bursts ─ AW                               └─ local memory
-//
-// Nothing stalls between a step and the queue of beats: a step waits for a credit instead.
+//                   └─ addresses ─ AW          responses ─ B     └─ local memory
 module systole_store #(
     parameter int BusBytes = 64,
     parameter int PortBytes = 256,
@@ -54,9 +52,7 @@ module systole_store #(
   localparam int Words = 2 * BurstBytes / Lanes;
   localparam int WordBits = $clog2(Words);
   localparam int ResultCycles = systole_spec::ReadCycles + 1 + systole_spec::FinishCycles;
-  localparam int PackCycles = 2;
-  localparam int Credits = systole_spec::SendCycles;  // So long one takes to come back.
-  localparam int CreditBits = $clog2(Credits + 1);
+  localparam int InFlight = systole_spec::SendCycles;  // The steps that keep the pipeline full.
 
   // The command whose runs are being taken.
 
@@ -66,6 +62,7 @@ module systole_store #(
   logic index_request, index_grant, is_setting_up;
   logic [31:0] index_address;
   logic run_valid, run_is_stray, run_is_on_chip, run_ends_piece, run_ends_command;
+  logic unused_is_odd, unused_is_padding;  // Each row begins on a byte, and none is padding.
   logic [63:0] run_address;
   logic [21:0] run_elements;
   logic [20:0] run_bytes;
@@ -73,7 +70,8 @@ module systole_store #(
   logic [3:0] result_nibbles;
   logic steps, ends_run;
 
-  assign result_nibbles = 4'(systole_spec::TypeNibbles >> {command_i[systole_spec::StoreOutputDtype+:4], 2'd0});
+  assign result_nibbles =
+      4'(systole_spec::TypeNibbles >> {command_i[systole_spec::StoreOutputDtype+:4], 2'd0});
 
   always_ff @(posedge clk_i) begin
     starts_q <= command_valid_i && command_ready_o && rst_ni;
@@ -87,7 +85,6 @@ module systole_store #(
   // It asks for an index only while it has no run.
   assign index_grant = may_read_i && !is_setting_up;
 
-  // verilator lint_off PINCONNECTEMPTY
   systole_walker #(
       .BurstBytes(BurstBytes),
       .Stores(1'b1)
@@ -104,28 +101,30 @@ module systole_store #(
       .run_valid_o(run_valid),
       .run_ready_i(steps && ends_run),
       .run_address_o(run_address),
-      .run_is_odd_o(),  // Each row begins on a byte,
+      .run_is_odd_o(unused_is_odd),
       .run_elements_o(run_elements),
       .run_bytes_o(run_bytes),
-      .run_is_padding_o(),  // and none is padding.
+      .run_is_padding_o(unused_is_padding),
       .run_is_stray_o(run_is_stray),
       .run_is_on_chip_o(run_is_on_chip),
       .run_caching_o(run_caching),
       .run_ends_piece_o(run_ends_piece),
       .run_ends_command_o(run_ends_command)
   );
-  // verilator lint_on PINCONNECTEMPTY
 
   // Steps.
 
-  logic reads_bias, reads_col_scales, reads_row_scale, reads_sums, flushes, ends_beat, has_tail;
-  logic ends_burst, has_room_for_piece, has_room_for_burst, takes_credit, gives_credit, reads_index;
+  logic reads_bias, reads_col_scales, reads_row_scale, reads_sums, flushes, reads_index;
+  logic ends_beat, has_tail, ends_burst;
+  logic has_credit, has_room_for_piece, has_room_for_burst, may_step;
   logic [31:0] window_address, address;
   logic [WordBits-1:0] window;
   logic [9:0] place, read_bytes;
   logic [7:0] bytes;
-  logic begins_piece_q, begins_burst_q;
-  logic [CreditBits-1:0] credits_q;
+  logic begins_piece_q;
+
+  assign may_step =
+      may_read_i && has_credit && has_room_for_burst && (has_room_for_piece || !begins_piece_q);
 
   systole_store_steps #(
       .PortBytes(PortBytes),
@@ -144,7 +143,7 @@ module systole_store #(
       .run_bytes_i(run_bytes),
       .run_is_stray_i(run_is_stray),
       .run_is_on_chip_i(run_is_on_chip),
-      .may_step_i(may_read_i && credits_q != '0 && has_room_for_burst && (has_room_for_piece || !begins_piece_q)),
+      .may_step_i(may_step),
       .steps_o(steps),
       .ends_run_o(ends_run),
       .reads_bias_o(reads_bias),
@@ -166,54 +165,30 @@ module systole_store #(
   assign reads_index = index_request && index_grant;
   assign read_o = reads_index || (steps && !flushes);
   assign read_address_o = index_request ? index_address : window_address;
-  assign takes_credit = steps && (run_is_on_chip ? reads_sums : ends_beat);
 
   always_ff @(posedge clk_i) begin
     if (steps) begins_piece_q <= ends_run && run_ends_piece;
-    if (steps) begins_burst_q <= ends_burst;
-    if (takes_credit != gives_credit) credits_q <= gives_credit ? credits_q + 1'b1 : credits_q - 1'b1;
-    if (!rst_ni) {begins_piece_q, begins_burst_q, credits_q} <= {2'b11, CreditBits'(Credits)};
+    if (!rst_ni) begins_piece_q <= 1'b1;
   end
 
-  // Addresses. Each goes with its burst's first step, so that no slave can wait for it in vain.
-
-  logic burst_valid;
-  logic [87:0] burst;
-
-  // verilator lint_off PINCONNECTEMPTY
-  systole_bursts #(
-      .HoldsBack(1'b0)
-  ) u_bursts (
+  systole_store_addresses #(
+      .Depth(InFlight)
+  ) u_addresses (
       .clk_i,
       .rst_ni,
       .size_i,
-      .run_valid_i(steps && begins_burst_q && !run_is_on_chip),
-      .run_ready_o(),  // The steps know where a run ends.
-      .run_is_in_memory_i(1'b1),
+      .may_step_o(has_room_for_burst),
+      .steps_i(steps && !run_is_on_chip),
+      .ends_burst_i(ends_burst),
       .run_address_i(run_address),
       .run_bytes_i(run_is_stray ? '0 : run_bytes),
       .run_caching_i(run_caching),
       .run_ends_piece_i(run_ends_piece),
-      .valid_o(burst_valid),
-      .ready_i(has_room_for_burst),
-      .address_o(burst[0+:64]),
-      .length_o(burst[64+:8]),
-      .user_o(burst[72+:16])
-  );
-  // verilator lint_on PINCONNECTEMPTY
-
-  systole_fifo #(
-      .Depth(Credits),
-      .Bits (88)
-  ) u_addresses (
-      .clk_i,
-      .rst_ni,
-      .in_valid_i(burst_valid),
-      .in_ready_o(has_room_for_burst),
-      .in_i(burst),
-      .out_valid_o(aw_valid_o),
-      .out_ready_i(aw_ready_i),
-      .out_o({aw_user_o, aw_length_o, aw_address_o})
+      .aw_valid_o,
+      .aw_ready_i,
+      .aw_address_o,
+      .aw_length_o,
+      .aw_user_o
   );
 
   // Data.
@@ -227,13 +202,13 @@ module systole_store #(
   } step_t;
 
   step_t step, finished;
-  logic has_finished, is_packed, has_slot, has_beat, beat_is_on_chip, beat_ends_piece;
+  logic has_finished, is_packed, write_ends_piece;
   logic [PortBytes*8-1:0] results;
   logic [Lanes-1:0] clipped;
   logic [BusBytes*8-1:0] packed_data;
   logic [BusBytes-1:0] packed_strobes;
   logic [31:0] packed_address;
-  logic [3*PackCycles-1:0] packing_q;  // What a beat needs of the steps in the packer.
+  logic [2:0] packing_q, packed_q;  // What a beat needs of the steps in the packer.
 
   assign step.is_stray = run_is_stray;
   assign step.is_on_chip = run_is_on_chip;
@@ -299,28 +274,39 @@ module systole_store #(
       .local_address_o(packed_address)
   );
 
-  always_ff @(posedge clk_i)
-    packing_q <= {packing_q[3*PackCycles-4:0], finished.is_on_chip, finished.ends_burst, finished.ends_piece};
+  always_ff @(posedge clk_i) begin
+    packing_q <= {finished.is_on_chip, finished.ends_burst, finished.ends_piece};
+    packed_q  <= packing_q;
+  end
 
-  systole_fifo #(
-      .Depth(Credits),
-      .Bits (3 + 32 + BusBytes * 9)
+  systole_store_beats #(
+      .BusBytes (BusBytes),
+      .PortBytes(PortBytes),
+      .Credits  (InFlight)
   ) u_beats (
       .clk_i,
       .rst_ni,
-      .in_valid_i(is_packed),
-      .in_ready_o(has_slot),
-      .in_i({packing_q[3*PackCycles-1-:3], packed_address, packed_strobes, packed_data}),
-      .out_valid_o(has_beat),
-      .out_ready_i(gives_credit),
-      .out_o({beat_is_on_chip, w_last_o, beat_ends_piece, write_address_o, w_strobes_o, w_data_o})
+      .has_credit_o(has_credit),
+      .takes_credit_i(steps && (run_is_on_chip ? reads_sums : ends_beat)),
+      .valid_i(is_packed),
+      .data_i(packed_data),
+      .strobes_i(packed_strobes),
+      .local_address_i(packed_address),
+      .is_on_chip_i(packed_q[2]),
+      .ends_burst_i(packed_q[1]),
+      .ends_piece_i(packed_q[0]),
+      .w_valid_o,
+      .w_ready_i,
+      .w_data_o,
+      .w_strobes_o,
+      .w_last_o,
+      .may_write_i,
+      .write_o,
+      .write_address_o,
+      .write_mask_o,
+      .write_data_o,
+      .write_ends_piece_o(write_ends_piece)
   );
-
-  assign w_valid_o = has_beat && !beat_is_on_chip;
-  assign write_o = has_beat && beat_is_on_chip && may_write_i;
-  assign write_mask_o = PortBytes'(w_strobes_o);
-  assign write_data_o = (PortBytes * 8)'(w_data_o);
-  assign gives_credit = write_o || (w_valid_o && w_ready_i);
 
   systole_store_responses #(
       .Lanes(Lanes),
@@ -340,7 +326,7 @@ module systole_store #(
       .b_valid_i,
       .b_ready_o,
       .b_error_i,
-      .has_written_piece_i(write_o && beat_ends_piece),
+      .has_written_piece_i(write_o && write_ends_piece),
       .done_o,
       .done_fault_o,
       .done_clipped_o
@@ -363,11 +349,9 @@ module systole_store #(
   );
 
 `ifndef SYNTHESIS
-  always @(posedge clk_i) begin : a_credits_hold
-    if (rst_ni && is_packed) assert (has_slot);
-  end
   always @(posedge clk_i) begin : a_model_has_the_depth
-    assert (systole_spec::SendCycles == ResultCycles + PackCycles + 3);
+    // Two cycles in the packer, two in the queue, and one on the bus.
+    assert (systole_spec::SendCycles == ResultCycles + 5);
   end
 `endif
 

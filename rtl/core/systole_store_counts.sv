@@ -32,8 +32,8 @@ module systole_store_counts (
   logic [1:0] bus_cycles_q, bank_cycles_q;
 
   assign is_on_chip = command_i[systole_spec::StoreOnChip];
-  assign is_striped =
-      command_i[systole_spec::StoreAddress+systole_spec::StripesTagShift+:4] == systole_spec::StripesTag;
+  assign is_striped = command_i[systole_spec::StoreAddress+systole_spec::StripesTagShift+:4] ==
+      systole_spec::StripesTag;
 
   always_ff @(posedge clk_i) begin
     {reads_q, sums_q, bytes_q, read_bytes_q, beats_q} <= '0;

@@ -59,8 +59,8 @@ module systole_store_finisher #(
       scales_row_q <= scales_row;
       relu_q <= relu;
       has_ceiling_q <= has_ceiling;
-      copies_q <= command_i[systole_spec::StoreRaw] ||
-          (from == to && scale == One && !(has_bias || scales_cols || scales_row || relu || has_ceiling));
+      copies_q <= command_i[systole_spec::StoreRaw] || (from == to && scale == One &&
+          !(has_bias || scales_cols || scales_row || relu || has_ceiling));
     end
   end
 

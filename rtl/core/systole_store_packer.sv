@@ -34,12 +34,12 @@ module systole_store_packer #(
     logic [PackedBytes*8-1:0] all;
     all = '0;
     case (shift_i)
-      2'd0: for (int unsigned lane = 0; lane < Lanes; lane++) all[lane*4+:4] = results_i[lane*32+:4];
-      2'd1: for (int unsigned lane = 0; lane < Lanes; lane++) all[lane*8+:8] = results_i[lane*32+:8];
-      2'd2: for (int unsigned lane = 0; lane < Lanes; lane++) all[lane*16+:16] = results_i[lane*32+:16];
+      2'd0: for (int unsigned i = 0; i < Lanes; i++) all[i*4+:4] = results_i[i*32+:4];
+      2'd1: for (int unsigned i = 0; i < Lanes; i++) all[i*8+:8] = results_i[i*32+:8];
+      2'd2: for (int unsigned i = 0; i < Lanes; i++) all[i*16+:16] = results_i[i*32+:16];
       default: all[PortBytes*8-1:0] = results_i;
     endcase
-    packed_around = all[32'(first_byte)%PackedBytes/BusBytes*BusBytes*8+:BusBytes*8];
+    packed_around = (BusBytes * 8)'(all >> {first_byte & ~(10'(BusBytes - 1)), 3'd0});
   endfunction
 
   function automatic logic [BusBytes-1:0] lanes_below(input logic [8:0] end_lane);
@@ -67,7 +67,8 @@ module systole_store_packer #(
       turn_q <= from_lane - to_lane;
       first_lane_q <= 9'(to_lane);
       end_lane_q <= 9'(to_lane) + 9'(bytes_i);
-      beat_end_lane_q <= is_on_chip_i ? 9'(BusBytes) : (9'(to_lane) | (9'd1 << size_i) - 1'b1) + 1'b1;
+      beat_end_lane_q <=
+          is_on_chip_i ? 9'(BusBytes) : (9'(to_lane) | (9'd1 << size_i) - 1'b1) + 1'b1;
       ends_beat_q <= ends_beat_i || is_on_chip_i;
       local_address_q <= address_i - 32'(from_lane);
     end
@@ -93,7 +94,8 @@ module systole_store_packer #(
     if (valid_q) begin
       for (int unsigned lane = 0; lane < BusBytes; lane++) begin
         if (ends_beat_q)
-          data_o[lane*8+:8] <= in_this_beat[lane] ? turned[lane*8+:8] : held_strobes_q[lane] ? held_q[lane*8+:8] : '0;
+          data_o[lane*8+:8] <= in_this_beat[lane] ? turned[lane*8+:8] :
+              held_strobes_q[lane] ? held_q[lane*8+:8] : '0;
         if (in_this_beat[lane] || in_next_beat[lane]) held_q[lane*8+:8] <= turned[lane*8+:8];
       end
       strobes_o <= held_strobes_q | in_this_beat;

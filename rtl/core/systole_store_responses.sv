@@ -85,7 +85,9 @@ module systole_store_responses #(
       .in_i({is_on_chip_q, has_stray_q, ends_command_q, sent_q, clipped}),
       .out_valid_o(has_oldest),
       .out_ready_i(retires),
-      .out_o({oldest_is_on_chip, oldest_has_stray, oldest_ends_command, oldest_last_burst, oldest_clipped})
+      .out_o({
+        oldest_is_on_chip, oldest_has_stray, oldest_ends_command, oldest_last_burst, oldest_clipped
+      })
   );
 
   assign has_room_o = in_flight_q != PieceBits'(BurstsInFlight);

@@ -1,5 +1,5 @@
 // Knows what a run of a STORE needs beside its sums, and where that lies: the bias, the columns'
-// scales and the row's scale, in that order. The first two are kept while the columns stay the same.
+// scales and the row's scale, in that order. The first two are kept until the columns change.
 module systole_store_sides (
     input logic clk_i,
     input logic rst_ni,
@@ -9,7 +9,7 @@ module systole_store_sides (
     input logic [1023:0] command_i,  // It holds still from the start on.
     // verilator lint_on UNUSEDSIGNAL
 
-    // While it divides to find the first row's scale. Otherwise it is ready 2 cycles after the start.
+    // While it divides to find the first row's scale. Otherwise it needs two cycles from the start.
     output logic is_busy_o,
 
     // At most one is set.

@@ -12,7 +12,7 @@ module systole_store_steps #(
     // These hold still from the start on.
     input logic          start_i,
     input logic [1023:0] command_i,
-    input logic [   1:0] shift_i,    // A result has 2 ** shift_i nibbles. Raw bytes go four to a lane.
+    input logic [   1:0] shift_i,    // A lane's result, or four raw bytes, is 2 ** this nibbles.
     output logic         is_busy_o,  // It is still setting up.
 
     // A run is taken with its last step.

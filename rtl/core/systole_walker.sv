@@ -45,7 +45,8 @@ module systole_walker #(
   localparam int OnChip = Stores ? systole_spec::StoreOnChip : systole_spec::LoadOnChip;
   localparam int FirstRow = Stores ? systole_spec::StoreFirstRow : systole_spec::LoadFirstRow;
   localparam int Counts = Stores ? systole_spec::StoreCounts : systole_spec::LoadCounts;
-  localparam int PitchesBytes = Stores ? systole_spec::StorePitchesBytes : systole_spec::LoadPitchesBytes;
+  localparam int PitchesBytes =
+      Stores ? systole_spec::StorePitchesBytes : systole_spec::LoadPitchesBytes;
   localparam int TableRows = Stores ? systole_spec::StoreTableRows : systole_spec::LoadTableRows;
   localparam int Indices = Stores ? systole_spec::StoreIndices : systole_spec::LoadIndices;
 
@@ -79,7 +80,8 @@ module systole_walker #(
       run_caching_o <= systole_core_pkg::CachingUsual;
       if (Stores && command_i[systole_spec::StoreScratch])
         run_caching_o <= systole_core_pkg::CachingScratch;
-      if (!Stores && !takes_gather && command_i[systole_spec::LoadLanding+:8] == systole_spec::LandingL2)
+      if (!Stores && !takes_gather &&
+          command_i[systole_spec::LoadLanding+:8] == systole_spec::LandingL2)
         run_caching_o <= systole_core_pkg::CachingPrefetch;
       is_busy_q <= 1'b1;
     end
@@ -126,17 +128,21 @@ module systole_walker #(
 
   assign pitch_bytes = command_q[PitchBytes+:64];
   assign window_counts = {
-    32'd0, command_q[systole_spec::GatherHeightOutput+:32], command_q[systole_spec::GatherWidthOutput+:32]
+    32'd0,
+    command_q[systole_spec::GatherHeightOutput+:32],
+    command_q[systole_spec::GatherWidthOutput+:32]
   };
 
   systole_walker_pattern u_pattern (
       .clk_i,
       .rst_ni,
       .address_i(is_gather_q ? command_q[systole_spec::GatherAddress+:64] : command_q[Address+:64]),
-      .first_row_i(is_gather_q ? command_q[systole_spec::GatherFirstRow+:32] : command_q[FirstRow+:32]),
+      .first_row_i(is_gather_q ? command_q[systole_spec::GatherFirstRow+:32] :
+                   command_q[FirstRow+:32]),
       .counts_i(is_gather_q ? window_counts : command_q[Counts+:96]),
       .pitches_bytes_i({
-        command_q[PitchesBytes+128+:64], is_gather_q ? window_pitches_bytes : command_q[PitchesBytes+:128]
+        command_q[PitchesBytes+128+:64],
+        is_gather_q ? window_pitches_bytes : command_q[PitchesBytes+:128]
       }),
       .pitch_bytes_i(is_gather_q ? image_pitch_bytes : looks_up_q ? '0 : pitch_bytes),
       .multiplies_o(pattern_multiplies),
@@ -200,8 +206,10 @@ module systole_walker #(
   );
 
   if (Stores) begin : g_no_gathers
-    assign {gather_multiplies, gather_factors, window_pitches_bytes, image_pitch_bytes, window_step} = '0;
-    assign {tap_valid, tap_nibble_address, tap_elements, tap_is_padding, tap_ends_row, tap_ends_command} = '0;
+    assign {gather_multiplies, gather_factors} = '0;
+    assign {window_pitches_bytes, image_pitch_bytes, window_step} = '0;
+    assign {tap_valid, tap_nibble_address, tap_elements} = '0;
+    assign {tap_is_padding, tap_ends_row, tap_ends_command} = '0;
   end else begin : g_gathers
     systole_walker_im2col u_im2col (
         .clk_i,
@@ -235,7 +243,8 @@ module systole_walker #(
       .rst_ni,
       .start_i(starts_q),
       .shift_i(shift_q),
-      .cols_i(is_gather_q ? command_q[systole_spec::GatherCols+:32] : transposes ? '0 : command_q[Cols+:32]),
+      .cols_i(is_gather_q ? command_q[systole_spec::GatherCols+:32] :
+              transposes ? '0 : command_q[Cols+:32]),
       .looks_up_i(looks_up_q),
       .table_rows_i(command_q[TableRows+:32]),
       .pitch_bytes_i(pitch_bytes),
@@ -269,7 +278,8 @@ module systole_walker #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin : a_one_product_at_a_time
-    if (rst_ni) assert (2'(pattern_multiplies) + 2'(gather_multiplies) + 2'(look_up_multiplies) <= 2'd1);
+    if (rst_ni)
+      assert (2'(pattern_multiplies) + 2'(gather_multiplies) + 2'(look_up_multiplies) <= 2'd1);
   end
 `endif
 

@@ -55,8 +55,8 @@ module systole_walker_geometry (
   localparam int RowPitch = 1, WindowPitch = 2, TapPitch = 3, LineElements = 4, OverhangStep = 5;
   localparam int ImagePitch = RowPitch + Later + 1, WindowRowPitch = ImagePitch + 1;
   localparam int LinePitch = ImagePitch + 2, LeftmostOverhang = ImagePitch + 3;
-  localparam int Origin = ImagePitch + 4, OriginLow = Origin + Later, OriginHigh = OriginLow + Later;
-  localparam int WindowX = OriginHigh + 1, Overhang = WindowX + 1;
+  localparam int Origin = ImagePitch + 4, OriginLow = Origin + Later;
+  localparam int OriginHigh = OriginLow + Later, WindowX = OriginHigh + 1, Overhang = WindowX + 1;
   localparam int Skipped = 2 * Divided + 2, WindowY = Skipped + 1, LineY = Skipped + 2;
   localparam int LineOffset = Skipped + 3, TapX = Skipped + 4, TapOffset = Skipped + 5;
   localparam int Done = TapOffset + Later + 1;

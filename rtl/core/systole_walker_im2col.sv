@@ -75,7 +75,7 @@ module systole_walker_im2col (
 
   // Its next line.
   logic begins_row_q;
-  logic [31:0] cols_left_q, room_q;  // The elements from here to the end of the row, and of the line.
+  logic [31:0] cols_left_q, room_q;  // Elements from here to the row's end, and the line's.
   logic [31:0] first_room_q;
   logic [63:0] first_line_elements_q, y_q, offset_bytes_q;
   logic moves, ends_row;

@@ -49,11 +49,13 @@ module systole_walker_pattern (
   assign waiting = start_i ? counted : waiting_q;
   assign next_level = waiting & -waiting;
   assign dividend = start_i ? first_row_i : quotient;
-  assign divisor = next_level[0] ? counts_i[0+:32] : next_level[1] ? counts_i[32+:32] : counts_i[64+:32];
+  assign divisor =
+      next_level[0] ? counts_i[0+:32] : next_level[1] ? counts_i[32+:32] : counts_i[64+:32];
   assign digit_pitch = dividing_q[0] ? pitches_bytes_i[0+:64] :
       dividing_q[1] ? pitches_bytes_i[64+:64] : pitches_bytes_i[128+:64];
   assign multiplies_o = is_divided || has_rest_q;
-  assign factors_o = has_rest_q ? {pitch_bytes_i, rest_o, address_i} : {digit_pitch, remainder, 64'd0};
+  assign factors_o =
+      has_rest_q ? {pitch_bytes_i, rest_o, address_i} : {digit_pitch, remainder, 64'd0};
 
   systole_divider u_divider (
       .clk_i,
@@ -100,7 +102,8 @@ module systole_walker_pattern (
 
   assign carries_o = {&is_highest[2:0], &is_highest[1:0], is_highest[0]};
   assign steps = step_i ? {carries_o, 1'b1} : '0;
-  assign address_o = rest_address_q + offsets_bytes[0+:64] + offsets_bytes[64+:64] + offsets_bytes[128+:64];
+  assign address_o =
+      rest_address_q + offsets_bytes[0+:64] + offsets_bytes[64+:64] + offsets_bytes[128+:64];
 
   for (genvar level = 0; level < Levels; level++) begin : g_level
     assign counted[level] = counts_i[level*32+:32] != '0;

@@ -16,7 +16,7 @@ module systole_walker_rows #(
     input logic        transposes_i,
     input logic        may_be_dense_i,  // It is, if its rows adjoin.
     input logic [31:0] indices_i,
-    input logic [63:0] block_elements_i,  // If it may be dense; from MultiplyCycles after the start.
+    input logic [63:0] block_elements_i,  // If it may be dense: MultiplyCycles after the start.
 
     // systole_walker_pattern, which starts in the same cycle.
     input  logic        pattern_is_ready_i,

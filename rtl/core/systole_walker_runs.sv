@@ -75,7 +75,13 @@ module systole_walker_runs #(
       .out_valid_o(has_span),
       .out_ready_i(takes && ends_span),
       .out_o({
-        is_padding, ends_row, span_ends_piece, span_ends_command, span_nibble_address, index_address, span_elements
+        is_padding,
+        ends_row,
+        span_ends_piece,
+        span_ends_command,
+        span_nibble_address,
+        index_address,
+        span_elements
       })
   );
 
@@ -116,7 +122,8 @@ module systole_walker_runs #(
   );
 
   // An index is read once all earlier runs are gone.
-  assign needs_index = looks_up_i && !has_index_q && (begins_piece || index_address != index_address_o);
+  assign needs_index =
+      looks_up_i && !has_index_q && (begins_piece || index_address != index_address_o);
   assign looks_up = has_span && needs_index && has_room && (!run_valid_o || run_ready_i);
   assign offers = has_span && !needs_index && !is_looking_up;
   assign takes = offers && has_room;
@@ -125,7 +132,8 @@ module systole_walker_runs #(
 
   assign is_stray = looks_up_i && is_outside_table;
   assign is_odd = nibble_address[0] && !is_padding;
-  assign address = is_padding || is_stray ? '0 : nibble_address[64:1] + (looks_up_i ? product_i : '0);
+  assign address =
+      is_padding || is_stray ? '0 : nibble_address[64:1] + (looks_up_i ? product_i : '0);
   assign bytes = shift_i != '0 ? 21'(elements << (shift_i - 1'b1)) :
       elements[21:1] + 21'(elements[0] || is_odd);
 
@@ -136,7 +144,16 @@ module systole_walker_runs #(
       .rst_ni,
       .in_valid_i(offers),
       .in_ready_o(has_room),
-      .in_i({is_odd, is_padding, is_stray, ends_piece, ends_span && span_ends_command, elements, bytes, address}),
+      .in_i({
+        is_odd,
+        is_padding,
+        is_stray,
+        ends_piece,
+        ends_span && span_ends_command,
+        elements,
+        bytes,
+        address
+      }),
       .out_valid_o(run_valid_o),
       .out_ready_i(run_ready_i),
       .out_o({

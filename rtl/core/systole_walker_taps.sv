@@ -4,13 +4,13 @@ module systole_walker_taps (
     input logic clk_i,
     input logic rst_ni,
 
-    // These are still from some cycles before the first line on.
+    // These hold still from some cycles before the first line on.
     // verilator lint_off UNUSEDSIGNAL
     input logic [1023:0] command_i,
     // verilator lint_on UNUSEDSIGNAL
     input logic [   1:0] shift_i,
     input logic [  63:0] tap_pitch_bytes_i,
-    input logic [  31:0] first_channel_i,    // At which a row of the block begins, in its first tap.
+    input logic [  31:0] first_channel_i,    // Where a row of the block begins in its first tap.
 
     // The part of a line that is in the block.
     input  logic        line_valid_i,
@@ -42,7 +42,7 @@ module systole_walker_taps (
   logic is_inside_q;  // Along y, and not yet known to be past the right edge.
   logic [63:0] x_q, address_q;
   logic [35:0] skipped_nibbles_q;
-  logic [31:0] cols_left_q, room_q;  // The elements from here to the end of the line, and of the tap.
+  logic [31:0] cols_left_q, room_q;  // Elements from here to the line's end, and the tap's.
   logic [63:0] overhang_q;  // Of the line's end.
   logic ends_row_q, ends_command_q;
 
@@ -78,7 +78,8 @@ module systole_walker_taps (
         is_inside_q <= line_y_i < 64'(command_i[systole_spec::GatherHeightInput+:32]);
         x_q <= line_x_i;
         address_q <= line_address_i;
-        skipped_nibbles_q <= line_begins_row_i ? first_skipped_nibbles_q : 36'(skipped_channels) << shift_i;
+        skipped_nibbles_q <=
+            line_begins_row_i ? first_skipped_nibbles_q : 36'(skipped_channels) << shift_i;
         cols_left_q <= line_cols_i;
         room_q <= line_begins_row_i ? first_room_q : channels;
         overhang_q <= line_overhang_i + 64'(line_cols_i);
