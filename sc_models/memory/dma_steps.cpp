@@ -39,8 +39,8 @@ void for_each_group(uint32_t first_col, uint32_t cols, uint32_t group_cols, cons
 StepCounter::StepCounter(const DmaWidths& widths)
     : beat_bytes_(widths.beat_bytes),
       page_bytes_(std::min(kAxiPageBytes, kAxiMostBeats * widths.beat_bytes)),
-      copy_bytes_(widths.copy_bytes()),
-      lanes_(widths.lanes()) {}
+      lanes_(widths.lanes()),
+      copy_bytes_(widths.copy_bytes()) {}
 
 Traffic StepCounter::traffic_of(const Runs& runs, bool on_chip) const {
   Traffic traffic;
@@ -52,20 +52,19 @@ Traffic StepCounter::traffic_of(const Runs& runs, bool on_chip) const {
   return traffic;
 }
 
-uint64_t StepCounter::steps_through(const ElementRun& run, uint32_t element_bits,
-                                    const Divisor& most) const {
+uint64_t StepCounter::lane_steps(const ElementRun& run, uint32_t element_bits) const {
   const auto steps_for = [&](uint64_t elements) {
-    return std::max<uint64_t>(most.divide_up(elements), 1);
+    return std::max<uint64_t>(lanes_.divide_up(elements), 1);
   };
   const ByteRun bytes = run.bytes(element_bits);
-  const uint64_t all_beats = beats(bytes);
+  const uint64_t all_beats = blocks(bytes, copy_bytes_);
   if (all_beats == 1) return steps_for(run.count);
 
   const Divisor bits(element_bits);
   const uint64_t skipped = run.first * element_bits % 8 == 0 ? 0 : 1;
   const auto ending_in = [&](uint64_t byte_count) { return bits.divide(8 * byte_count).quotient; };
-  const uint64_t beat_bytes = beat_bytes_.value();
-  const uint64_t head_bytes = beat_bytes - beat_bytes_.divide(bytes.address).remainder;
+  const uint64_t beat_bytes = copy_bytes_.value();
+  const uint64_t head_bytes = beat_bytes - copy_bytes_.divide(bytes.address).remainder;
   const uint64_t whole_beats = all_beats - 2;
   const uint64_t in_head = ending_in(head_bytes) - skipped;
   const uint64_t before_tail = ending_in(head_bytes + whole_beats * beat_bytes) - skipped;
@@ -79,10 +78,7 @@ uint64_t StepCounter::steps_through(const ElementRun& run, uint32_t element_bits
 uint64_t StepCounter::copying_steps(const Runs& runs, const Traffic& traffic) const {
   if (copy_bytes_.value() == beat_bytes_.value()) return traffic.beats;
   uint64_t steps = 0;
-  for (const ElementRun& elements : runs.present) {
-    const ByteRun run = elements.bytes(runs.element_bits);
-    steps += steps_through({run.address, 0, 0, run.bytes}, 8, copy_bytes_);
-  }
+  for (const ElementRun& run : runs.present) steps += blocks(run.bytes(runs.element_bits), copy_bytes_);
   return steps;
 }
 
@@ -93,10 +89,10 @@ uint64_t StepCounter::converting_steps(const Runs& runs, uint32_t first_col,
     uint64_t steps = 0;
     for_each_group(first_col, run.count, group_cols, [&](uint32_t skipped, uint32_t count) {
       const ElementRun part{run.address, run.first + skipped, 0, count};
-      steps += steps_through(part, bits, lanes_);
+      steps += lane_steps(part, bits);
       // A beat in which it only begins has had a step for the group before.
-      const uint64_t offset = beat_bytes_.divide(part.bytes(bits).address).remainder;
-      if (skipped > 0 && offset > 0 && offset + bits / 8 > beat_bytes_.value()) --steps;
+      const uint64_t offset = copy_bytes_.divide(part.bytes(bits).address).remainder;
+      if (skipped > 0 && offset > 0 && offset + bits / 8 > copy_bytes_.value()) --steps;
     });
     return steps;
   };
@@ -106,7 +102,7 @@ uint64_t StepCounter::converting_steps(const Runs& runs, uint32_t first_col,
   uint64_t latest_steps = 0;
   std::optional<uint64_t> latest_offset;
   for (const ElementRun& run : runs.present) {
-    const uint64_t offset = beat_bytes_.divide(run.address).remainder;
+    const uint64_t offset = copy_bytes_.divide(run.address).remainder;
     if (offset != latest_offset) latest_steps = steps_of(run);
     latest_offset = offset;
     steps += latest_steps;
@@ -127,7 +123,7 @@ PieceSteps StepCounter::of(const Load& load, const Piece& piece, const Runs& run
   if (load.landing == Landing::l2) {
     steps.moving.cycles = steps.traffic.bursts;
   } else if (load.transpose) {
-    steps.filling.cycles = converting_steps(runs, 0, 0);
+    steps.filling.cycles = copying_steps(runs, steps.traffic);
     steps.filling.reads = steps.filling.cycles * beat_reads;
     steps.moving =
         landing_of(piece.cols * turning_steps(piece, group_cols_of(load)), side_reads_of(load));
@@ -170,13 +166,14 @@ PieceSteps StepCounter::of(const Store& store, const Piece& piece, const Runs& r
                                  static_cast<uint32_t>(run.count - before_last_step)};
       if (beats(last_step.bytes(bits)) > 1) ++work.cycles;
     }
-    work.cycles = std::max(work.cycles, steps.traffic.beats);  // A result can be wider than a beat.
   }
+  // No result is wider than a beat, but on the narrowest of buses.
+  if (bits > 8 * beat_bytes_.value()) work.cycles = std::max(work.cycles, steps.traffic.beats);
 
   uint64_t side_reads = store.row_run != 0 ? piece.rows : 0;
   if (needs_column_sides(store, piece)) {
-    const uint64_t sides = (store.add_bias ? 1U : 0U) + (store.scale_cols ? 1U : 0U);
-    side_reads += sides * lanes_.divide_up(piece.cols);
+    side_reads +=
+        lanes_.divide_up(piece.cols) * ((store.add_bias ? 1U : 0U) + (store.scale_cols ? 1U : 0U));
   }
   work.cycles += side_reads;
   work.reads = per_row * piece.rows + side_reads;

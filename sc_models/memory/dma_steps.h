@@ -43,15 +43,16 @@ class StepCounter {
 
   uint64_t beats(const ByteRun& run) const { return blocks(run, beat_bytes_); }
   Traffic traffic_of(const Runs& runs, bool on_chip) const;
-  /// For a run, where a step takes up to `most` of the elements that end in one beat.
-  uint64_t steps_through(const ElementRun& run, uint32_t element_bits, const Divisor& most) const;
+  /// Of a run, where a step takes up to L of the elements that end in one beat.
+  uint64_t lane_steps(const ElementRun& run, uint32_t element_bits) const;
   uint64_t copying_steps(const Runs& runs, const Traffic& traffic) const;
   /// A step also ends with each group of `group_cols` columns, unless that is 0.
   uint64_t converting_steps(const Runs& runs, uint32_t first_col, uint32_t group_cols) const;
   /// For a column that leaves the corner turn.
   uint64_t turning_steps(const Piece& piece, uint32_t group_cols) const;
 
-  Divisor beat_bytes_, page_bytes_, copy_bytes_, lanes_;
+  Divisor beat_bytes_, page_bytes_, lanes_;
+  Divisor copy_bytes_;  ///< A beat, or the parts in which it lands where the port is narrower.
 };
 
 }  // namespace systole

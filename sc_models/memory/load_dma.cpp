@@ -20,13 +20,13 @@ bool uses_memory(const DmaBuffer& buffer) { return !buffer.on_chip && buffer.bur
 Cycle detour_cycles(const DmaBuffer& buffer) {
   const Load* load = std::get_if<Load>(&buffer.transfer);
   const bool converts = load != nullptr && (load->widens() || load->adds()) && !is_prefetch(buffer);
-  return (buffer.on_chip ? kReadCycles + 1 : 0) + (converts ? kReadCycles + kWidenCycles : 0);
+  return (buffer.on_chip || converts ? kReadCycles + 1 : 0) + (converts ? kWidenCycles : 0);
 }
 
 }  // namespace
 
 void LoadDma::start(const Load& load, Cycle now) {
-  if (load.groups.rows != 0) context_.counters.scale_operations += uint64_t{load.rows} * load.cols;
+  if (load.groups.rows != 0 && load.landing != Landing::l2) context_.counters.scale_operations += uint64_t{load.rows} * load.cols;
   stream_.push(load, now);
 }
 
@@ -79,7 +79,7 @@ void LoadDma::land(DmaBuffer& buffer, Cycle now) {
   landed_at_ = take_steps(buffer, now);
   if (uses_memory(buffer)) channel_.hold_until(beats_taken_at_);
   latest_lands_alone_ = detour_cycles(buffer) > 0;
-  stream_.retire(landed_at_, landed_at_ - 1 + kLandCycles + detour_cycles(buffer));
+  stream_.retire(beats_taken_at_ + 1, landed_at_ - 1 + kLandCycles + detour_cycles(buffer));
 }
 
 Cycle LoadDma::take_steps(const DmaBuffer& buffer, Cycle now) {
@@ -88,7 +88,10 @@ Cycle LoadDma::take_steps(const DmaBuffer& buffer, Cycle now) {
     take_ports(landing, now);
     return beats_taken_at_ = now + landing.cycles;
   }
-  beats_taken_at_ = now + filling.cycles;
+  // The columns of the piece before have the read port first.
+  const TakenCycles& reading = context_.banks.reading;
+  beats_taken_at_ =
+      filling.reads > 0 ? reading.end_of_steps(now, filling.reads) : now + filling.cycles;
   const Cycle lands_from = std::max(beats_taken_at_ - 1 + kTurnCycles, landed_at_);
   take_ports(filling, now);
   take_ports(landing, lands_from);

@@ -94,6 +94,7 @@ Capabilities capabilities_of(const DeviceConfig& device) {
       .striped_srams = device.has_striped_srams() ? 1U : 0U,
       .mma_block_fp32 = block(DType::fp32),
       .array_float_stages = float_stages(device),
+      .dma_lanes = dma_widths(device).lanes(),
   };
 }
 
