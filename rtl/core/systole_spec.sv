@@ -23,7 +23,7 @@ package systole_spec;
   localparam logic [12:0] RegCounters = 13'h400;
   localparam logic [63:0] DeviceId = 64'h454c4f54535953;
   localparam int SampleSlots = 64;
-  localparam int Capabilities = 40;
+  localparam int Capabilities = 41;
   localparam logic [1:0] StatusIdle = 2'h0;
   localparam logic [1:0] StatusRunning = 2'h1;
   localparam logic [1:0] StatusFaulted = 2'h2;

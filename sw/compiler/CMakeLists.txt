@@ -2,10 +2,11 @@ systole_library(compiler
   SOURCES allocator.cpp attention_commands.cpp attention_cost.cpp attention_plan.cpp
           attention_planner.cpp attention_space.cpp attention_writer.cpp block_commands.cpp
           choose_units.cpp command_writer.cpp convolution_commands.cpp convolution_plan.cpp
-          core_stream.cpp cost_model.cpp engine_cost.cpp fuse_tails.cpp k_split.cpp keeping.cpp
-          mapping.cpp operation.cpp overlap.cpp piece_commands.cpp piece_writer.cpp planner.cpp
-          prefetch.cpp product_writer.cpp ragged.cpp reuse.cpp running_softmax.cpp space.cpp
-          step_planner.cpp tail.cpp tail_writer.cpp vector_call.cpp vector_plan.cpp wave_sample.cpp
+          core_stream.cpp cost_model.cpp dma_cost.cpp engine_cost.cpp fuse_tails.cpp k_split.cpp
+          keeping.cpp long_runs.cpp mapping.cpp operation.cpp overlap.cpp piece_commands.cpp
+          piece_writer.cpp planner.cpp prefetch.cpp product_writer.cpp ragged.cpp reuse.cpp
+          running_softmax.cpp space.cpp step_planner.cpp tail.cpp tail_writer.cpp vector_call.cpp
+          vector_plan.cpp wave_sample.cpp
   PUBLIC systole::ir)
 
 # A program that only drives the device needs none of this.

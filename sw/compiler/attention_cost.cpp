@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "sw/compiler/attention_space.h"
+#include "sw/compiler/dma_cost.h"
 
 namespace systole {
 namespace {
@@ -14,6 +15,8 @@ constexpr double kStepCommands = 10;
 constexpr double kTaskCommands = 4;
 /// A core fetches so many descriptors in one trip to the memory.
 constexpr double kFetchedCommands = 16;
+/// The command processor takes about so long over each.
+constexpr double kCheckCycles = 12;
 /// DRAM opens rows no faster than it could move this share of each.
 constexpr uint64_t kRowShare = 8;
 
@@ -76,7 +79,11 @@ void AttentionCost::measure_tasks(const AttentionTasks& tasks) {
   waves_ = std::max(each + (std::ceil(each) - each) / (longest * longest), longest);
 }
 
-AttentionCost::Product AttentionCost::product(uint64_t m, uint64_t k, uint64_t group_run) const {
+uint64_t AttentionCost::keys_in_a_step() const {
+  return std::max<uint64_t>(static_cast<uint64_t>(std::llround(keys_ / steps_)), 1);
+}
+
+AttentionCost::Product AttentionCost::product(uint64_t m, uint64_t k) const {
   const uint64_t n = plan_.queries * plan_.shares;
   const Operation heads{.shape = BatchedGemmShape{plan_.heads, {m, n, k}},
                         .dtype = operation_.arithmetic.dtype,
@@ -84,13 +91,12 @@ AttentionCost::Product AttentionCost::product(uint64_t m, uint64_t k, uint64_t g
   const auto cost_of = [&](uint64_t count) {
     return EngineCost(heads, device_, {.block = {count, m, n, k}, .swap = plan_.swap}, group_run);
   };
-  if (heads.unit == Unit::mma) return {cost_of(plan_.heads).block_cycles() / real(plan_.heads), 0};
-  return {cost_of(1).block_cycles(), cost_of(plan_.heads).stage_cycles()};
+  return {cost_of(1).block_cycles(), cost_of(plan_.heads).stage_cycles(), cost_of(1).latency_cycles()};
 }
 
 void AttentionCost::count_products() {
   const AttentionShape& shape = operation_.shape;
-  const auto keys = std::max<uint64_t>(static_cast<uint64_t>(std::llround(keys_ / steps_)), 1);
+  const uint64_t keys = keys_in_a_step();
   const uint64_t key_slice = std::min(keys_in_a_slice(operation_, plan_), keys);
   const uint64_t value_slice = values_in_a_slice(operation_, plan_);
   const Product scores = product(key_slice, shape.depth, shape.depth);
@@ -98,6 +104,7 @@ void AttentionCost::count_products() {
   engine_ = steps_ * real(plan_.heads) *
             (real(keys) / real(key_slice) * scores.cycles +
              real(shape.value_depth) / real(value_slice) * sums.cycles);
+  engine_latency_ = scores.latency_cycles;
   stages_ = steps_ * (scores.stage_cycles + sums.stage_cycles);
 }
 
@@ -110,7 +117,7 @@ double AttentionCost::vector_cycles() const {
   const double each_sum = 2 * steps_ - 1 + 2 * std::floor(keys_ / real(kSegmentKeys + 1));
   const double scores = keys_ * real(plan_.cols());
   const double sums = each_sum * real((operation_.shape.value_depth + 1) * plan_.cols());
-  const double cycles = (scores * each_score + sums) / unit.lanes + steps_ * kStepCommands / 2;
+  const double cycles = (scores * each_score + sums) / unit.lanes + steps_ * kStepCommands / 2 * (1 + kStartCycles);
   if (device_.engine_bytes_per_cycle == 0) return cycles;
   return std::max(cycles,
                   (3 * scores + 2 * sums) * kSumBytes / real(device_.engine_bytes_per_cycle));
@@ -119,19 +126,21 @@ double AttentionCost::vector_cycles() const {
 /// Without a length, the runs are long.
 AttentionCost::Traffic AttentionCost::traffic(double bytes, const Place& place, uint64_t run_bytes,
                                               uint64_t pitch_bytes) const {
-  double width = real(device_.dma_bytes_per_cycle);
-  if (place.on_chip) return {bytes / width, 0};
-  if (device_.shared_bytes_per_cycle != 0)
-    width = std::min(width, real(device_.shared_bytes_per_cycle) / real(plan_.cores));
+  const double steps = run_bytes == 0
+                           ? bytes / real(device_.dma_bytes_per_cycle)
+                           : copying_cycles(device_, {bytes / real(run_bytes), run_bytes, pitch_bytes});
+  if (place.on_chip) return {steps, 0};
+  const double shared_width = real(device_.shared_bytes_per_cycle) / real(plan_.cores);
+  const double bus = std::max(steps, shared_width > 0 ? bytes / shared_width : 0);
   if (device_.memory_bytes_per_megacycle == 0 || place.is_in_srams() || place.is_scratch)
-    return {bytes / width, 0};
+    return {bus, 0};
   double moved = bytes;
   if (pitch_bytes > run_bytes) {
     const uint64_t in_rows = std::min(pitch_bytes, device_.memory_page_bytes) / kRowShare;
     const uint64_t in_lines = round_up(run_bytes, device_.memory_line_bytes);
     moved *= real(std::min(std::max(in_rows, in_lines), pitch_bytes)) / real(run_bytes);
   }
-  return {bytes / width,
+  return {bus,
           moved * real(plan_.cores) / (real(device_.memory_bytes_per_megacycle) / 1e6)};
 }
 
@@ -153,8 +162,11 @@ void AttentionCost::count_traffic(const AttentionTasks& tasks) {
   const AttentionShape& shape = operation_.shape;
   AttentionOperand values = operation_.values;
   values.place.on_chip |= plan_.holds_keys;
-  const Traffic of_values =
+  Traffic of_values =
       traffic_of_keys(values, shape.value_depth, values_in_a_slice(operation_, plan_));
+  const uint64_t rows_a_step = plan_.heads * keys_in_a_step();
+  of_values.bus =
+      std::max(of_values.bus, steps_ * turning_cycles(device_, rows_a_step, shape.value_depth));
   operands_ = traffic_of_keys(operation_.keys, shape.depth, shape.depth) +
               traffic_of_scales(operation_.key_scales, shape.depth, operation_.key_group);
   if (plan_.holds_keys) {
@@ -197,9 +209,7 @@ double AttentionCost::combining_cycles(const AttentionPlan& plan) const {
 }
 
 Estimate AttentionCost::estimate(const AttentionPlan& plan) const {
-  const double fill = steps_ * real(operation_.arithmetic.unit == Unit::mma
-                                        ? device_.mma_pipeline_cycles
-                                        : device_.array_rows + device_.array_cols);
+  const double fill = steps_ * engine_latency_;
   const double in_turn = engine_ + vector_ + 2 * fill + stages_;
   const double work = plan.is_pipelined ? std::max({engine_, vector_, in_turn / 2}) : in_turn;
   const Traffic loads = operands_ + queries_;
@@ -207,10 +217,10 @@ Estimate AttentionCost::estimate(const AttentionPlan& plan) const {
   // A slot is loaded, and then waits for the engine to finish with it.
   const double slices = (plan.holds_keys ? 1 : 2) * steps_ * real(plan.slices);
   const double round_trips =
-      (slices * latency_ + operands_.cycles() + work + real(plan.slices) * stages_) /
+      (slices * (latency_ + kLoadWayCycles) + operands_.cycles() + work + real(plan.slices) * stages_) /
       real(plan.operand_slots);
   double task = std::max({work, loads.bus + copies_, results_.bus, memory, round_trips,
-                          commands_ / kFetchedCommands * latency_});
+                          commands_ * std::max(latency_ / kFetchedCommands, kCheckCycles)});
   if (plan.block_slots == 1) {
     const double waits = latency_ + std::max(queries_.cycles(), results_.cycles());
     task += std::max(waits - (plan.is_pipelined ? work / steps_ / 2 : 0), 0.0);

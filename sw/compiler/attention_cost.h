@@ -30,10 +30,12 @@ class AttentionCost {
   struct Product {
     double cycles;  ///< For each of its heads.
     double stage_cycles;
+    double latency_cycles;
   };
 
   void measure_tasks(const AttentionTasks& tasks);
-  Product product(uint64_t m, uint64_t k, uint64_t group_run) const;
+  uint64_t keys_in_a_step() const;
+  Product product(uint64_t m, uint64_t k) const;
   void count_products();
   double vector_cycles() const;
   Traffic traffic(double bytes, const Place& place, uint64_t run_bytes = 0,
@@ -54,6 +56,7 @@ class AttentionCost {
   // Of a typical task.
   double keys_ = 0, steps_ = 0;
   double engine_ = 0, vector_ = 0, commands_ = 0;
+  double engine_latency_ = 0;  ///< Of one MATMUL.
   double stages_ = 0;  ///< The latency that float stages add to its steps.
   double copies_ = 0;  ///< Cycles of the bus, for values that come out of held keys.
   Traffic operands_, queries_, results_, descriptors_;

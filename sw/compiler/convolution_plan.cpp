@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sc_models/base/error.h"
+#include "sw/compiler/dma_cost.h"
 #include "sw/compiler/space.h"
 #include "sw/compiler/windows.h"
 
@@ -100,7 +101,12 @@ class ConvolutionPieces {
     const double whole_pieces =
         cores > 1 ? waves : real(elements_in(operation_.loop.sizes)) / real(outputs_.elements());
     const auto moving = [&](const VectorOperand& tensor, const Matrix& block, uint64_t pitch) {
-      return transfer_cycles(tensor, block, pitch, cores, device);
+      const RowsInMemory rows{real(block.rows), row_bytes(tensor.dtype, block.cols),
+                              row_bytes(tensor.dtype, pitch)};
+      const double steps = &tensor == &operation_.result
+                               ? converting_cycles(device, rows, tensor.dtype)
+                               : copying_cycles(device, rows);
+      return std::max(steps, outside_cycles(tensor.place, rows, cores, device));
     };
     const double load = moving(images(), {pixels(), channels_}, product_.a.pitch(conv_.channels));
     const double weights = moving(operation_.operands[1], {depth_, outputs_.cols}, conv_.filters);
@@ -116,9 +122,9 @@ class ConvolutionPieces {
         (turns ? waves * latency : 0) + (images().place.on_chip ? 0 : whole_pieces * load) +
         (operation_.result.place.on_chip ? 0 : whole_pieces * store) +
         (filter_blocks_ <= slots ? std::min(waves, real(filter_blocks_)) : waves) * weights;
-    const double first_load = (images().place.on_chip ? 0 : load) + weights + latency;
+    const double first_load = (images().place.on_chip ? 0 : load) + weights + latency + kLoadWayCycles;
     // A slot takes turns between the DMA and the lanes.
-    const double round_trips = waves * (work + std::max(first_load, store + latency)) / real(slots);
+    const double round_trips = waves * (work + std::max(first_load, store + latency + kStoreWayCycles)) / real(slots);
     const double cycles =
         std::max(std::max({compute, whole_pieces * store, round_trips}) + first_load + store,
                  transfers + latency + work);
@@ -153,25 +159,21 @@ class ConvolutionPieces {
     return std::max(lanes, port_bytes / real(device.engine_bytes_per_cycle));
   }
 
-  /// Of a block whose rows lie `pitch` elements apart, while so many cores do the same.
-  static double transfer_cycles(const VectorOperand& tensor, const Matrix& block, uint64_t pitch,
-                                uint64_t cores, const Capabilities& device) {
-    const uint64_t run_bytes = row_bytes(tensor.dtype, block.cols);
-    const double bus = real(run_bytes) / real(device.dma_bytes_per_cycle);
-    if (tensor.place.on_chip) return real(block.rows) * bus;
+  /// Of what lies beyond the core, while so many cores do the same.
+  static double outside_cycles(const Place& place, const RowsInMemory& rows, uint64_t cores,
+                               const Capabilities& device) {
+    if (place.on_chip) return 0;
+    const auto [count, run_bytes, pitch_bytes] = rows;
     const uint64_t line = device.memory_line_bytes;
-    const uint64_t pitch_bytes = row_bytes(tensor.dtype, pitch);
     const bool is_aligned = run_bytes % line == 0 && pitch_bytes % line == 0;
     const uint64_t in_lines = std::min(is_aligned ? run_bytes : run_bytes + line - 1, pitch_bytes);
-    const uint64_t moved = tensor.place.is_in_srams() ? 0 : in_lines;
+    const uint64_t moved = place.is_in_srams() ? 0 : in_lines;
     const double memory_rate = real(device.memory_bytes_per_megacycle) / 1e6 *
                                (device.memory_page_bytes > 0 ? kDramEfficiency : 1);
     const auto sharing = [&](uint64_t bytes, double bytes_per_cycle) {
       return bytes_per_cycle > 0 ? real(bytes) * real(cores) / bytes_per_cycle : 0;
     };
-    return real(block.rows) *
-           std::max({bus, sharing(run_bytes, real(device.shared_bytes_per_cycle)),
-                     sharing(moved, memory_rate)});
+    return count * std::max(sharing(run_bytes, real(device.shared_bytes_per_cycle)), sharing(moved, memory_rate));
   }
 
   const VectorOperation& operation_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sc_models/spec/vector_code.h"
+#include "sw/compiler/long_runs.h"
 
 namespace systole {
 
@@ -43,7 +44,7 @@ Workspace& CoreStream::begin_layer(const std::optional<Extent>& workspace, const
 
 void CoreStream::emit(const Action& action, Slots slots) {
   const Queue own = queue_of(action);
-  Command command{action};
+  Command command{in_long_runs(action)};
   ++emitted_[own];
   for (Slot* slot : slots) {
     for (const Queue queue : kQueues) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "sc_models/spec/core_timing.h"
 #include "sc_models/spec/descriptors.h"
 #include "sc_models/spec/vector_work.h"
 #include "sw/compiler/reuse.h"
@@ -67,6 +68,14 @@ double share_of_bandwidth(const Capabilities& device, uint64_t run_bytes, uint64
                   banks_a_channel * bank_share);
 }
 
+/// Its GATHERs become LOADs.
+bool is_pointwise(const ConvShape& conv) {
+  const auto along = [](const ConvAxis& axis) {
+    return axis.filter == 1 && axis.stride == 1 && axis.output() == axis.input;
+  };
+  return along(conv.height) && along(conv.width);
+}
+
 }  // namespace
 
 CostModel::CostModel(const Operation& operation, const Capabilities& device, const Plan& plan)
@@ -87,19 +96,11 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
   };
   const DType dtype = operation.dtype;
   const uint64_t cols = block_.groups * block_.n;
-  if (operation.a.place.on_chip) {
-    a_ = on_chip(real(block_.m), block_.groups * block_.k, dtype);
-  } else if (const auto* conv = std::get_if<ConvShape>(&operation.shape)) {
-    a_ = gathered(*conv).at(operation.a.place);
-  } else {
-    a_ = block_of(operation.a, block_.m, block_.k, dtype);
-  }
+  const auto* conv = std::get_if<ConvShape>(&operation.shape);
+  a_ = conv != nullptr ? gathered(operation.a.place, operation.a.pitch(conv->channels))
+                       : loaded(operation.a, block_.m, block_.k, dtype);
+  b_ = loaded_b();
   const uint64_t b_rows = operation.b_rows(block_.k);
-  if (operation.b.place.on_chip) {
-    b_ = on_chip(real(b_rows), cols, operation.b_dtype());
-  } else {
-    b_ = block_of(operation.b, b_rows, block_.n, operation.b_dtype());
-  }
   uint64_t operand_bytes =
       (operation.a.place.on_chip ? 0 : input_matrix(operation.shape).bytes(dtype)) +
       (operation.b.place.on_chip ? 0 : operation.b_matrix().bytes(operation.b_dtype()));
@@ -111,7 +112,7 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
   }
   for (const SideOperand& side : operation.sides) {
     if (!goes_with_b(side.side)) continue;
-    b_ = b_ + block_of(side.matrix, ceil_div(b_rows, side.run), block_.n, side.dtype);
+    b_ = b_ + loaded(side.matrix, ceil_div(b_rows, side.run), block_.n, side.dtype);
     operand_bytes += side_bytes(operation, side, whole_);
   }
   read_once_cycles_ = real(operand_bytes) / real(device.dma_bytes_per_cycle);
@@ -119,12 +120,10 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
   a_ = a_ * a_share_;
   b_ = b_ * (share(&Dims::groups) * share(&Dims::n) * share(&Dims::k));
   const double sums_share = share(&Dims::groups) * share(&Dims::m) * share(&Dims::n);
-  if (operation.c) c_ = block_of(*operation.c, block_.m, block_.n, DType::int32) * sums_share;
-  d_ = (operation.d.place.on_chip
-            ? on_chip(real(block_.m), cols, operation.output_dtype)
-            : block_of(operation.d, block_.m, block_.n, operation.output_dtype)) *
-       sums_share;
-  descriptors_ = runs(3 * real(counts_.k), kDescriptorBytes, kDescriptorBytes);
+  if (operation.c) c_ = loaded(*operation.c, block_.m, block_.n, DType::int32) * sums_share;
+  d_ = stored(operation.d, operation.output_dtype) * sums_share;
+  descriptors_ = runs({3 * real(counts_.k), kDescriptorBytes, kDescriptorBytes});
+  count_checks(conv != nullptr && operation.a.place.on_chip && !is_pointwise(*conv));
   if (operation.tail) add_tail(*operation.tail, sums_share);
 }
 
@@ -133,15 +132,15 @@ void CostModel::add_tail(const Tail& tail, double sums_share) {
   for (size_t i = 0; i < tail.operands.size(); ++i) {
     const Tail::Operand& operand = tail.operands[i];
     if (!operand.has_rows || !operand.has_cols) continue;
-    const Transfer transfer = i == tail.own || operand.matrix.place.on_chip
-                                  ? on_chip(real(block_.m), cols, operand.dtype)
-                                  : block_of(operand.matrix, block_.m, block_.n, operand.dtype);
-    Transfer& way = i == tail.own ? d_ : c_;
-    way = way + transfer * sums_share;
+    if (i == tail.own) {
+      d_ = d_ + stored({.place = {.on_chip = true}, .groups = {{block_.groups, block_.n}}}, operand.dtype) * sums_share;
+    } else {
+      c_ = c_ + loaded(operand.matrix, block_.m, block_.n, operand.dtype) * sums_share;
+    }
   }
   const double strips = real(ceil_div(block_.m, strip_rows(operation_, block_)));
   descriptors_ = descriptors_ +
-                 runs(strips * real(tail.operands.size() + 2), kDescriptorBytes, kDescriptorBytes);
+                 runs({strips * real(tail.operands.size() + 2), kDescriptorBytes, kDescriptorBytes});
   vector_cycles_ = real(block_.m * cols) * sums_share *
                    real(cycles_a_point(tail.code, 1, device_.vector())) /
                    real(device_.vector_lanes);
@@ -149,10 +148,10 @@ void CostModel::add_tail(const Tail& tail, double sums_share) {
 
 void CostModel::copy_images(uint64_t rows) {
   const auto& conv = std::get<ConvShape>(operation_.shape);
-  const Transfer row =
-      strided(real(conv.width.input), block_.groups * (conv.channels / conv.groups),
-              operation_.a.pitch(conv.channels), operation_.dtype)
-          .at(operation_.a.place);
+  const uint64_t channels = block_.groups * (conv.channels / conv.groups);
+  const RowsInMemory pixels{real(conv.width.input), row_bytes(operation_.dtype, channels),
+                            row_bytes(operation_.dtype, operation_.a.pitch(conv.channels))};
+  const Transfer row = moved(pixels, operation_.a.place).held_for(copying_cycles(device_, pixels));
   // Each time that the copy starts afresh, the rows that two blocks share are loaded again.
   const double least = real(least_image_rows(conv, block_.m));
   const double advance = std::min(real(all_image_rows(conv)) / real(counts_.m), least);
@@ -160,7 +159,15 @@ void CostModel::copy_images(uint64_t rows) {
   const double blocks_a_copy = cores_ > 1 ? 1 : 1 + std::floor((real(rows) - least) / advance);
   image_ = row * (advance + (keeps_images_ ? 0 : (least - advance) / blocks_a_copy));
   first_image_ = row * least;
-  a_ = on_chip(real(block_.m), block_.groups * block_.k, operation_.dtype) * a_share_;
+  a_ = gathered({.on_chip = true}, channels) * a_share_;
+  count_checks(true);
+}
+
+void CostModel::count_checks(bool gathers_on_chip) {
+  const uint32_t of_a = check_cycles(gathers_on_chip ? Action(Gather{.on_chip = true}) : Load());
+  const uint32_t of_b = check_cycles(
+      Load{.groups = {.rows = operation_.side(op::Side::group_scales) != nullptr ? 1U : 0U}});
+  check_cycles_ = real(counts_.k * (of_a + of_b + check_cycles(Matmul())) + check_cycles(Store()));
 }
 
 double CostModel::least_cost() const {
@@ -264,15 +271,15 @@ double CostModel::block_cycles(const Transfer& slice_loads, double load_slots,
 
   double feed = std::max(compute_cycles_, loads.cycles());
   if (loads.bus > 0) {
-    feed = std::max(feed, share_of_trip(compute_cycles_ + loads.cycles() + slices * turnaround,
+    feed = std::max(feed, share_of_trip(compute_cycles_ + loads.cycles() + slices * (turnaround + kLoadWayCycles),
                                         slices * engine_.stage_cycles(), load_slots));
   }
   const double work = std::max(compute_cycles_, vector_cycles_);
   const double memory = memory_cycles(loads);
   return std::max(
-      {feed, (loads + c_).bus, d_.bus,
+      {feed, (loads + c_).bus, d_.bus, check_cycles_,
        device_.memory_page_bytes > 0 ? side_by_side(work, memory) : std::max(work, memory),
-       share_of_trip(feed + turnaround + std::max(c_.cycles() + d_.cycles(), vector_cycles_),
+       share_of_trip(feed + turnaround + kStoreWayCycles + std::max(c_.cycles() + d_.cycles(), vector_cycles_),
                      engine_.stage_cycles(), sum_slots)});
 }
 
@@ -285,12 +292,8 @@ double CostModel::memory_cycles(const Transfer& loads) const {
   return cycles / (1 - kRefreshShare) + (turns ? real(device_.memory_latency_cycles) : 0);
 }
 
-CostModel::Transfer CostModel::on_chip(double rows, uint64_t cols, DType dtype) const {
-  const double cycles = rows * real(row_bytes(dtype, cols)) / real(device_.dma_bytes_per_cycle);
-  return {cycles, 0, cycles};
-}
-
-CostModel::Transfer CostModel::runs(double count, uint64_t run_bytes, uint64_t pitch_bytes) const {
+CostModel::Transfer CostModel::runs(const RowsInMemory& rows) const {
+  const auto [count, run_bytes, pitch_bytes] = rows;
   const uint64_t line = device_.memory_line_bytes;
   const bool aligned = pitch_bytes % line == 0 && (run_bytes % line == 0 || line % run_bytes == 0);
   const uint64_t in_lines = aligned ? round_up(run_bytes, line) : run_bytes + line - 1;
@@ -305,37 +308,82 @@ CostModel::Transfer CostModel::runs(double count, uint64_t run_bytes, uint64_t p
   return {count * real(run_bytes) / width, bandwidth > 0 ? count * real(moved) / bandwidth : 0};
 }
 
-CostModel::Transfer CostModel::strided(double rows, uint64_t cols, uint64_t whole_cols,
-                                       DType dtype) const {
-  return runs(rows, row_bytes(dtype, cols), row_bytes(dtype, whole_cols));
-}
-
-/// `rows` × `cols` of each of the block's groups.
-CostModel::Transfer CostModel::block_of(const MatrixOperand& matrix, uint64_t rows, uint64_t cols,
-                                        DType dtype) const {
+RowsInMemory CostModel::rows_of(const MatrixOperand& matrix, uint64_t rows, uint64_t cols,
+                                DType dtype) const {
   if (matrix.transposed) std::swap(rows, cols);
-  if (matrix.has_adjoining_groups(cols))
-    return strided(real(rows), block_.groups * cols, matrix.pitch(cols), dtype).at(matrix.place);
+  if (matrix.has_adjoining_groups(cols)) {
+    const uint64_t all_cols = block_.groups * cols;
+    return {real(rows), row_bytes(dtype, all_cols), row_bytes(dtype, matrix.pitch(all_cols))};
+  }
   // The groups take turns row by row, unless the block is transposed.
   const bool take_turns = block_.groups > 1 && !matrix.transposed;
   const uint64_t pitch =
       take_turns ? std::max(matrix.groups.back().stride, cols) : matrix.pitch(cols);
-  return strided(real(block_.groups * rows), cols, pitch, dtype).at(matrix.place);
+  return {real(block_.groups * rows), row_bytes(dtype, cols), row_bytes(dtype, pitch)};
 }
 
-CostModel::Transfer CostModel::gathered(const ConvShape& conv) const {
+CostModel::Transfer CostModel::moved(const RowsInMemory& rows, const Place& place) const {
+  return place.on_chip ? Transfer() : runs(rows).at(place);
+}
+
+CostModel::Transfer CostModel::loaded(const MatrixOperand& matrix, uint64_t rows, uint64_t cols,
+                                      DType dtype) const {
+  const RowsInMemory runs = rows_of(matrix, rows, cols, dtype);
+  const double steps = matrix.transposed
+                           ? std::max(cycles_row_by_row(device_, runs),
+                                      turning_cycles(device_, block_.groups * cols, rows))
+                           : copying_cycles(device_, runs);
+  return moved(runs, matrix.place).held_for(steps + (matrix.place.on_chip ? kOnChipGapCycles : 0));
+}
+
+CostModel::Transfer CostModel::loaded_b() const {
+  const MatrixOperand& b = operation_.b;
+  const DType dtype = operation_.b_dtype();
+  const uint64_t rows = operation_.b_rows(block_.k);
+  const Transfer plain = loaded(b, rows, block_.n, dtype);
+  const bool has_scales = operation_.side(op::Side::group_scales) != nullptr;
+  if (!operation_.narrow_b && !has_scales) return plain;
+
+  RowsInMemory runs = rows_of(b, rows, block_.n, dtype);
+  if (!has_scales && runs.bytes == runs.pitch_bytes)
+    runs = {1, static_cast<uint64_t>(runs.count) * runs.bytes, 0};
+  const double steps = b.transposed ? turning_cycles(device_, block_.groups * block_.n, rows)
+                                    : converting_cycles(device_, runs, dtype);
+  const double reads = operation_.side(op::Side::group_zeros) != nullptr ? 2 : 1;
+  return plain.held_for(steps * reads + kConvertingGapCycles);
+}
+
+CostModel::Transfer CostModel::stored(const MatrixOperand& matrix, DType dtype) const {
+  const RowsInMemory rows = rows_of(matrix, block_.m, block_.n, dtype);
+  const bool has_row_scales = operation_.side(op::Side::row_scales) != nullptr;
+  const bool keeps_rows =
+      operation_.bias || has_row_scales || operation_.side(op::Side::col_scales) != nullptr;
+  const RowsInMemory runs = keeps_rows || rows.bytes != rows.pitch_bytes
+                                ? rows
+                                : RowsInMemory{1, static_cast<uint64_t>(rows.count) * rows.bytes, 0};
+  return moved(rows, matrix.place)
+      .held_for(converting_cycles(device_, runs, dtype) + (has_row_scales ? rows.count : 0));
+}
+
+CostModel::Transfer CostModel::gathered(const Place& place, uint64_t pitch) const {
+  const auto& conv = std::get<ConvShape>(operation_.shape);
   const DType dtype = operation_.dtype;
   const uint64_t cols = block_.groups * block_.k;
   const uint64_t channels = block_.groups * (conv.channels / conv.groups);
-  const uint64_t pitch = operation_.a.pitch(conv.channels);
   const uint64_t joined_taps =
       channels == pitch && conv.width.dilation == 1 ? conv.width.filter : 1;
   const uint64_t run = std::min(cols, joined_taps * channels);
-  // Only a pointwise filter's runs can follow each other within a line.
-  const bool pointwise = conv.height.filter * conv.width.filter == 1;
-  const uint64_t pitch_bytes = row_bytes(dtype, pitch) * joined_taps;
-  return runs(real(block_.m) * real(cols) / real(run), row_bytes(dtype, run),
-              pitch_bytes + (pointwise ? 0 : device_.memory_line_bytes));
+  const RowsInMemory taps{real(block_.m) * real(cols) / real(run), row_bytes(dtype, run),
+                          row_bytes(dtype, pitch)};
+  const double gap = place.on_chip ? kOnChipGapCycles : 0;
+  // The address generator sets up while what it gave before is landing.
+  const double steps = is_pointwise(conv) ? copying_cycles(device_, taps) + gap
+                                          : std::max(cycles_row_by_row(device_, taps) + gap,
+                                                     taps.count + walk_setup_cycles(Gather()));
+  // Only the runs of a filter with one tap can follow each other within a line.
+  const uint64_t apart = conv.height.filter * conv.width.filter == 1 ? 0 : device_.memory_line_bytes;
+  return moved({taps.count, taps.bytes, taps.pitch_bytes * joined_taps + apart}, place)
+      .held_for(steps);
 }
 
 }  // namespace systole

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sc_models/spec/capabilities.h"
+#include "sw/compiler/dma_cost.h"
 #include "sw/compiler/engine_cost.h"
 #include "sw/compiler/plan.h"
 
@@ -39,7 +40,7 @@ class CostModel {
   struct Transfer {
     double bus = 0;
     double memory = 0;
-    double on_chip = 0;  ///< The part of `bus` that never leaves the core.
+    double on_chip = 0;  ///< The part of `bus` that is no traffic outside the core.
 
     double cycles() const { return bus > memory ? bus : memory; }
     /// Behind an L2 the two are different traffic, and both count.
@@ -50,6 +51,11 @@ class CostModel {
     Transfer at(const Place& place) const {
       return {bus, place.is_in_srams() ? 0 : memory, on_chip};
     }
+    /// Where its steps take the DMA so long.
+    Transfer held_for(double steps) const {
+      const double more = std::max(steps - bus, 0.0);
+      return {bus + more, memory, on_chip + more};
+    }
     Transfer operator+(const Transfer& other) const {
       return {bus + other.bus, memory + other.memory, on_chip + other.on_chip};
     }
@@ -59,11 +65,17 @@ class CostModel {
   };
 
   void add_tail(const Tail& tail, double sums_share);
-  Transfer on_chip(double rows, uint64_t cols, DType dtype) const;
-  Transfer runs(double count, uint64_t run_bytes, uint64_t pitch_bytes) const;
-  Transfer strided(double rows, uint64_t cols, uint64_t whole_cols, DType dtype) const;
-  Transfer block_of(const MatrixOperand& matrix, uint64_t rows, uint64_t cols, DType dtype) const;
-  Transfer gathered(const ConvShape& conv) const;
+  Transfer runs(const RowsInMemory& rows) const;
+  /// `rows` × `cols` of each of the block's groups.
+  RowsInMemory rows_of(const MatrixOperand& matrix, uint64_t rows, uint64_t cols, DType dtype) const;
+  /// Its bytes alone, wherever they lie.
+  Transfer moved(const RowsInMemory& rows, const Place& place) const;
+  Transfer loaded(const MatrixOperand& matrix, uint64_t rows, uint64_t cols, DType dtype) const;
+  Transfer loaded_b() const;
+  Transfer stored(const MatrixOperand& matrix, DType dtype) const;
+  /// From images of `pitch` elements a pixel.
+  Transfer gathered(const Place& place, uint64_t pitch) const;
+  void count_checks(bool gathers_on_chip);
   double end_cycles(double memory_excess, double block_load_cycles) const;
   double uneven_waves_cycles(const Transfer& all) const;
   double lone_core_penalty(const Transfer& transfers, double cycles) const;
@@ -81,6 +93,7 @@ class CostModel {
   double busy_cores_;      ///< In a wave, on average.
   double compute_cycles_;  ///< Of a typical block; so are the figures below.
   double vector_cycles_ = 0;
+  double check_cycles_ = 0;  ///< Of the command processor.
   double read_once_cycles_;  ///< Of the bus, for both operands whole.
   double a_share_;           ///< Of a whole block.
   Transfer a_, b_, c_, d_, descriptors_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "sc_models/spec/core_timing.h"
 #include "sc_models/spec/descriptors.h"
 #include "sc_models/spec/float_stages.h"
 #include "sc_models/spec/mma_feed.h"
@@ -10,7 +11,10 @@
 namespace systole {
 namespace {
 
-constexpr uint64_t kWriteBackCycles = 2;
+/// From the array's last MAC until the sums are in the SRAM.
+constexpr uint64_t kLeavingCycles = 2 + kWriteBackCycles;
+/// Those around any engine.
+constexpr uint64_t kEngineWayCycles = kStartCycles + kSetupCycles + kFeedCycles + kWriteBackCycles;
 
 /// Only a convolution's groups take turns along a row of A.
 uint64_t group_run_of(const Operation& operation) {
@@ -35,12 +39,14 @@ EngineCost::EngineCost(const Operation& operation, const Capabilities& device, c
       swap_(plan.swap),
       cores_(plan.order.cores),
       tile_groups_(plan.tile_groups),
-      group_run_(group_run != 0 ? group_run : group_run_of(operation)),
+      fed_groups_(fed_groups()),
       stages_(operation.unit == Unit::array
                   ? stages_of(operation.dtype, static_cast<uint32_t>(device.array_float_stages))
                   : 1),
-      latency_cycles_(real(operation.unit == Unit::mma ? mma_latency_cycles(device)
-                                                       : device.array_rows + device.array_cols)) {
+      latency_cycles_(real(kEngineWayCycles +
+                           (operation.unit == Unit::mma
+                                ? device.mma_pipeline_cycles
+                                : std::min(tile_.m, block_.m) + device.array_rows + device.array_cols))) {
   // One core gains by the smaller blocks at the edges; several wait for the one that has none.
   const auto tiles_along = [&](uint64_t Dims::*dimension, uint64_t tile) {
     const uint64_t size = block_.*dimension;
@@ -56,6 +62,12 @@ EngineCost::EngineCost(const Operation& operation, const Capabilities& device, c
   stage_cycles_ = overhang_cycles();
 }
 
+uint64_t EngineCost::fed_groups() const {
+  const uint64_t run = group_run_of(operation_.shape);
+  if (run == whole_.k || block_.groups <= tile_groups_) return tile_groups_;
+  return std::max(tile_groups_, std::min(ceil_div(device_.array_rows, run), block_.m));
+}
+
 double EngineCost::slice_cycles(uint64_t depth, bool preloads) const {
   if (operation_.unit == Unit::mma) return mma_cycles(depth, preloads);
   return is_streamed(operation_, device_) ? streamed_cycles(depth, preloads)
@@ -63,20 +75,8 @@ double EngineCost::slice_cycles(uint64_t depth, bool preloads) const {
 }
 
 double EngineCost::mma_cycles(uint64_t depth, bool preloads) const {
-  const auto field = [](uint64_t size) { return static_cast<uint32_t>(size); };
-  const Matmul matmul{.m = field(block_.m),
-                      .n = field(block_.n),
-                      .k = field(depth),
-                      .groups = field(block_.groups),
-                      .group_run = field(group_run_ == 0 ? depth : group_run_),
-                      .dtype = operation_.dtype,
-                      .swap = swap_,
-                      .is_sparse = operation_.is_sparse()};
-  const double fragment_macs = real(MmaFeed(device_.mma_macs_per_cycle).step_macs(matmul)) /
-                               real(MmaFeed::fragments(matmul));
-  const double step = tiles_ * fragment_macs / real(device_.mma_macs_per_cycle);
-  const double cycles =
-      real(ceil_div(depth, tile_.k)) * std::max(step, real(device_.mma_pipeline_cycles));
+  const double step = tiles_ * fragment::kCost / real(device_.mma_macs_per_cycle);
+  const double cycles = real(ceil_div(depth, tile_.k)) * std::max(step, real(device_.mma_pipeline_cycles));
   if (device_.engine_bytes_per_cycle == 0) return cycles;
   const PerTensor bytes = block_bytes(operation_, {block_.groups, block_.m, block_.n, depth});
   return std::max(cycles, real(bytes.a + bytes.b + bytes.sums * (preloads ? 2 : 1)) /
@@ -109,7 +109,7 @@ double EngineCost::streamed_cycles(uint64_t depth, bool preloads) const {
                         real(others * full + last);
   // Through several stages, sums may take longer to come back than the tiles across take.
   const bool awaits_sums = stages_ > 1 && whole_.k > tile_.k;
-  return awaits_sums ? std::max(cycles, steps * (column_cycles + kWriteBackCycles)) : cycles;
+  return awaits_sums ? std::max(cycles, steps * (column_cycles + kLeavingCycles)) : cycles;
 }
 
 uint64_t EngineCost::tile_spacing(uint64_t beats, bool preloads) const {
@@ -123,7 +123,7 @@ uint64_t EngineCost::tile_spacing(uint64_t beats, bool preloads) const {
 }
 
 double EngineCost::array_cycles(uint64_t depth, bool preloads) const {
-  const uint64_t beats = depth * tile_groups_;
+  const uint64_t beats = depth * fed_groups_;
   const uint64_t spacing = tile_spacing(beats, preloads);
   const uint64_t in_flight = stages_ * beats + device_.array_rows + device_.array_cols - 2;
   double tile_cycles = real(std::max(beats, spacing));
@@ -136,7 +136,7 @@ double EngineCost::array_cycles(uint64_t depth, bool preloads) const {
     tile_cycles = std::max(tile_cycles, real(spacing) + real(common) / real(stages_));
   }
   // Each tile waits for its own sums of the slice before, however few the others are.
-  const double write_back = counts_.k > 1 ? real(in_flight + kWriteBackCycles) : 0;
+  const double write_back = counts_.k > 1 ? real(in_flight + kLeavingCycles + kPreloadCycles) : 0;
   return std::max(tiles_ * tile_cycles, write_back);
 }
 
@@ -145,7 +145,7 @@ double EngineCost::array_cycles(uint64_t depth, bool preloads) const {
 double EngineCost::overhang_cycles() const {
   if (stages_ == 1) return 0;
   if (is_streamed(operation_, device_)) return real((stages_ - 1) * device_.array_rows);
-  const uint64_t beats = block_.k * tile_groups_;
+  const uint64_t beats = block_.k * fed_groups_;
   const uint64_t tiles = ceil_div(block_.groups, tile_groups_) * ceil_div(block_.m, tile_.m) *
                          ceil_div(block_.n, tile_.n);
   const uint64_t spacing = tile_spacing(beats, counts_.k > 1);

@@ -14,12 +14,15 @@ class EngineCost {
 
   /// That a typical block of sums adds to a steady stream of them, over all its slices of K.
   double block_cycles() const { return block_cycles_; }
-  /// By which a MATMUL ends later than its share of that, and so holds its slots for longer.
+  /// By which a MATMUL ends later than its share of that, from when its operands are there, and so
+  /// holds its slots for longer.
   double latency_cycles() const { return latency_cycles_; }
   /// What float stages add to that.
   double stage_cycles() const { return stage_cycles_; }
 
  private:
+  /// How many groups each tile is fed as.
+  uint64_t fed_groups() const;
   double slice_cycles(uint64_t depth, bool preloads) const;
   double mma_cycles(uint64_t depth, bool preloads) const;
   double streamed_cycles(uint64_t depth, bool preloads) const;
@@ -32,7 +35,7 @@ class EngineCost {
   const Capabilities& device_;
   Dims whole_, block_, counts_, tile_;
   bool swap_;
-  uint64_t cores_, tile_groups_, group_run_, stages_;
+  uint64_t cores_, tile_groups_, fed_groups_, stages_;
   double tiles_;  ///< In a typical block.
   double block_cycles_, latency_cycles_, stage_cycles_;
 };

@@ -75,8 +75,14 @@ inline Dims tile_of(const Operation& operation, const Capabilities& device, bool
   return tile;
 }
 
-/// How many groups should share a tile: overlapping tiles start at least R cycles apart, and a
-/// depthwise filter is far shallower than that.
+/// How many elements each group has in its turn along a row of A.
+inline uint64_t group_run_of(const Shape& shape) {
+  const auto* conv = std::get_if<ConvShape>(&shape);
+  return conv != nullptr ? conv->channels / conv->groups : product_of(shape).k;
+}
+
+/// How many groups should share a tile: overlapping tiles start at least R cycles apart, the corner
+/// turn needs as long for each turn of the groups, and a depthwise filter's is far shorter.
 inline uint64_t groups_in_a_tile(const Operation& operation, const Capabilities& device,
                                  bool swap) {
   if (operation.unit != Unit::array || device.array_overlap == 0) return 1;
@@ -84,7 +90,7 @@ inline uint64_t groups_in_a_tile(const Operation& operation, const Capabilities&
   const Dims whole = dims_of(operation.shape);
   const uint64_t side_by_side = tile_of(operation, device, swap).n / whole.n;
   return std::max<uint64_t>(
-      std::min({ceil_div(device.array_rows, whole.k), side_by_side, whole.groups}), 1);
+      std::min({ceil_div(device.array_rows, group_run_of(operation.shape)), side_by_side, whole.groups}), 1);
 }
 
 /// A number for each kind of block that a layer keeps in local memory. B's has the sides that go

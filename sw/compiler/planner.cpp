@@ -24,8 +24,6 @@ namespace systole {
 namespace {
 
 constexpr PerTensor kOneEach{1, 1, 1, 1};
-/// The estimates know no banks, so a block that may crowd them must be so much better otherwise.
-constexpr double kGainToCrowdBanks = 0.03;
 constexpr PerTensor kRoomToSpare{8, 8, 8, 8};
 /// Tiles that do not overlap stay whole, as SCALE-Sim counts them, unless that loses this share.
 constexpr double kGainToCutTiles = 0.005;
@@ -182,16 +180,6 @@ class Search {
     return dimension != &Dims::k && fits({.block = least, .slots = kRoomToSpare});
   }
 
-  /// A transposed load writes down the block's columns, and at such a pitch those lie in few banks.
-  bool crowds_banks(const Dims& block) const {
-    constexpr uint64_t kCrowdedPitchBytes = 512;
-    const auto crowds = [&](const MatrixOperand& operand, uint64_t cols) {
-      return operand.transposed &&
-             row_bytes(operation_.dtype, block.groups * cols) % kCrowdedPitchBytes == 0;
-    };
-    return crowds(operation_.a, block.k) || crowds(operation_.b, block.n);
-  }
-
   bool cuts_tiles(const Dims& block) const {
     return std::ranges::any_of(std::array{&Dims::m, &Dims::n, &Dims::k}, [&](auto dimension) {
       return block.*dimension < whole_.*dimension && costs_waves(dimension);
@@ -292,7 +280,6 @@ class Search {
 
   void record(RatedPlan rated) {
     if (cuts_tiles(rated.plan.block)) rated.estimate.cost *= 1 + kGainToCutTiles;
-    if (crowds_banks(rated.plan.block)) rated.estimate.cost *= 1 + kGainToCrowdBanks;
     if (cost_of(rated) >= cost_to_beat_) return;
     found_.push_back(rated);
     if (found_.size() / 2 < most_) return;

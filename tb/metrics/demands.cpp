@@ -25,11 +25,10 @@ Demands::Demands(const Counters& counters, const DeviceConfig& device)
     needs[sums] = of_a_busy_core(counters.compute_cycles + counters.stall_drain);
   needs[ports] = of_a_busy_core(counters.engine_port_cycles);
 
-  // Slow banks hold the DMA's buses, which are then busy and yet no limit.
-  const bool banks_are_narrower = widths.dma_bytes_per_cycle < device.dma.bytes_per_cycle;
-  needs[banks] = of_a_busy_core(counters.bank_busy_cycles) * (banks_are_narrower ? 1 : 0.5);
-  if (!banks_are_narrower)
-    needs[dma] = of_a_busy_core(std::max(counters.load_bus_cycles, counters.store_bus_cycles));
+  needs[banks] = of_a_busy_core(narrow_bank_cycles(counters, device));
+  // Banks that are narrower than a beat hold the DMA, which is then busy and yet no limit.
+  if (widths.dma_bytes_per_cycle == device.dma.bytes_per_cycle)
+    needs[dma] = of_a_busy_core(dma_cycles(counters));
 
   const uint64_t loaded = counters.load_bytes;
   const uint64_t stored = counters.store_bytes;

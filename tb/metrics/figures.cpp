@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "sc_models/spec/dma_widths.h"
 #include "sc_models/spec/memory_traits.h"
 
 namespace systole {
@@ -35,18 +36,18 @@ std::string_view bound_of(const Counters& counters, const DeviceConfig& device, 
   const uint64_t pipeline_waits = unit == Unit::mma ? counters.stall_drain : 0;
   // A DMA that mostly copies within the SRAM is no limit of the memory's.
   const uint64_t dma =
-      std::max({waits_for_memory, counters.load_bus_cycles, counters.store_bus_cycles});
+      std::max(waits_for_memory, dma_cycles(counters));
   const bool is_on_chip = counters.on_chip_bytes > counters.load_bytes + counters.store_bytes;
   const uint64_t memory =
       std::max(as_a_mean(shared_cycles(counters, device)), counters.memory_busy_cycles);
   const bool dma_is_sram =
-      is_on_chip && memory < std::max(counters.load_bus_cycles, counters.store_bus_cycles);
+      is_on_chip && memory < dma_cycles(counters);
   using Load = std::pair<std::string_view, uint64_t>;
   const std::array loads{
       Load{"compute", counters.compute_cycles + pipeline_waits},
       Load{"memory", std::max(memory, dma_is_sram ? 0 : dma)},
       Load{"sram",
-           std::max({counters.bank_busy_cycles, counters.engine_port_cycles, dma_is_sram ? dma : 0,
+           std::max({narrow_bank_cycles(counters, device), counters.engine_port_cycles, dma_is_sram ? dma : 0,
                      counters.stall_sram + counters.stall_drain - pipeline_waits})},
       Load{"host", as_a_mean(counters.stall_launch)},
   };
@@ -173,6 +174,16 @@ std::optional<size_t> fused_into(const Profile& run, size_t layer) {
 // These counters are means over the cores, and are rounded apart.
 uint64_t engine_cycles(const Counters& counters) {
   return counters.compute_cycles - std::min(counters.vector_cycles, counters.compute_cycles);
+}
+
+uint64_t dma_cycles(const Counters& counters) {
+  return std::max(
+      {counters.load_bus_cycles, counters.store_bus_cycles, counters.bank_busy_cycles / 2});
+}
+
+uint64_t narrow_bank_cycles(const Counters& counters, const DeviceConfig& device) {
+  const DmaWidths widths = dma_widths(device);
+  return widths.lanes() < widths.beat_bytes ? counters.bank_busy_cycles : 0;
 }
 
 uint64_t overlapped_cycles(const Counters& counters) {

@@ -67,7 +67,11 @@ std::optional<size_t> fused_into(const Profile& run, size_t layer);
 
 /// In which an engine works, with the vector unit or without.
 uint64_t engine_cycles(const Counters& counters);
-/// In which both work.
+/// In which a DMA takes steps: the busier one's beats, or what converters make of them.
+uint64_t dma_cycles(const Counters& counters);
+/// Of use of the DMA's ports, where the banks make those narrower than it could use. Otherwise 0.
+uint64_t narrow_bank_cycles(const Counters& counters, const DeviceConfig& device);
+/// In which an engine and the vector unit both work.
 uint64_t overlapped_cycles(const Counters& counters);
 
 /// Of one layer or several like it, against the peak of its own type and sparsity.
