@@ -12,6 +12,8 @@
 namespace systole {
 namespace {
 
+constexpr std::array<std::string_view, 2> kRegressedParts{"engine", "core"};
+
 void declare_black_box(Flags& flags, bool& is_black_box) {
   flags.toggle("--black-box", "Checks only results and handshakes, at any latency", is_black_box);
 }
@@ -121,6 +123,8 @@ class RegressCommand final : public Subcommand {
     device_.declare(flags);
     choices_.declare_unit(flags,
                           "array or mma (default: each that the RTL has, or a device's usual one)");
+    flags.word({"--top", "PART", "engine (default), or core: random programs on a whole core"},
+               top_);
     rtl_.declare(flags);
     declare_black_box(flags, is_black_box_);
     flags.word({"--simulator", "NAME",
@@ -179,10 +183,16 @@ class RegressCommand final : public Subcommand {
     const RunOptions options = choices_.read().run;
     PlanChoices plan{.is_black_box = is_black_box_,
                      .simulators = simulators_from(simulator_),
-                     .engine = options.unit};
+                     .engine = options.unit,
+                     .is_of_cores = choose("--top", top_, kRegressedParts) == 1};
     if (coverage_ && plan.simulators == Simulators::icarus)
       throw InputError("--coverage is measured by Verilator, and not with --simulator icarus");
     if (device_.name.empty() && device_.assignments.empty()) return plan;
+    if (plan.is_of_cores) {
+      const DeviceConfig device = device_.read(journal, "regress", kCoreKeys, &options);
+      plan.core = core_dut(device, options.unit_on(device));
+      return plan;
+    }
     const DeviceConfig device =
         device_.read(journal, "regress",
                      "@(array.!(overlap)|mma.!(efficiency)|clock_mhz|timing.gate_delay)", &options);
@@ -194,6 +204,7 @@ class RegressCommand final : public Subcommand {
   std::optional<std::string> simulator_;
   bool is_black_box_ = false;
   std::string seeds_ = "1";
+  std::string top_{kRegressedParts.front()};
   bool coverage_ = false;
   bool fail_fast_ = false;
   DeviceFlags device_;

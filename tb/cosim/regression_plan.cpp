@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sc_models/base/error.h"
+#include "tb/verilated/core_parameters.h"
 
 namespace systole {
 namespace {
@@ -76,9 +77,27 @@ void add_mma_units(const PlanChoices& choices, std::vector<Dut>& duts) {
     add(mma_units_for_x(choices.mma), Simulator::icarus);
 }
 
+std::vector<Dut> planned_cores(const RtlSources& sources, const PlanChoices& choices) {
+  if (choices.is_black_box)
+    throw InputError("--black-box is for an engine, and not for --top core");
+  if (choices.simulators == Simulators::icarus || choices.simulators == Simulators::both) {
+    throw InputError(
+        "a core is regressed on Verilator alone; `export --top core` has a testbench for Icarus");
+  }
+  if (!sources.folder.empty()) require_core_in(sources);
+  std::vector<Dut> duts;
+  for (CoreDut core : choices.core ? std::vector{*choices.core} : usual_cores()) {
+    core.rtl_folder =
+        sources.folder.empty() ? "" : std::filesystem::absolute(sources.folder).string();
+    if (core.engine == choices.engine.value_or(core.engine)) duts.emplace_back(core);
+  }
+  return duts;
+}
+
 }  // namespace
 
 std::vector<Dut> planned_duts(const RtlSources& sources, const PlanChoices& choices) {
+  if (choices.is_of_cores) return planned_cores(sources, choices);
   const bool only_mma = choices.mma || choices.engine == Unit::mma;
   const bool only_array = choices.array || choices.engine == Unit::array;
   if (only_mma) require_mma_in(sources);

@@ -46,6 +46,14 @@ std::string settings_for(const MmaParameters& unit) {
                                                       : flags + " --set mma.rounding=nearest_even";
 }
 
+std::string core_flags(const PlanChoices& choices) {
+  std::string flags = " --top core";
+  if (!choices.core) return flags;
+  if (choices.core->engine == Unit::mma) flags += " --engine mma";
+  for (const std::string& assignment : choices.core->assignments) flags += " --set " + assignment;
+  return flags;
+}
+
 Row latency_row(int64_t cycles) {
   return {"latency", fmt::format("{:+} cycles, against the model's first result", cycles)};
 }
@@ -68,7 +76,8 @@ std::string replay_of(const RegressionReport& report, const CaseResult& ran) {
 
 std::string replay_start(const std::string& program, std::string_view command,
                          const std::string& rtl_folder, const PlanChoices& choices) {
-  return fmt::format("{} {}{}{}{}{}{}", for_shell(program), command,
+  return fmt::format("{} {}{}{}{}{}{}{}", for_shell(program), command,
+                     choices.is_of_cores ? core_flags(choices) : "",
                      rtl_folder.empty() ? "" : " --rtl " + for_shell(rtl_folder),
                      choices.is_black_box ? " --black-box" : "",
                      choices.simulators == Simulators::icarus ? " --simulator icarus" : "",

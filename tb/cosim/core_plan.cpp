@@ -1,0 +1,247 @@
+#include "tb/cosim/core_plan.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "tb/cosim/random_commands.h"
+
+namespace systole {
+
+/// Writes one program of a kind.
+class ProgramWriter {
+ public:
+  ProgramWriter(const DeviceConfig& device, Unit engine, Random& random)
+      : random_(random),
+        queue_depth_(device.queue_depth),
+        // Its addresses carry into their upper halves.
+        program_{.base = (uint64_t{random.between(1, 1 << 20)} << 32) -
+                         random.between(0, 31) * uint64_t{4096}},
+        commands_(device, engine, program_.base, random) {
+    program_.ring_entries = random.between(1, random.among({5U, 70U}));
+    program_.ring_base =
+        program_.base + 2 * CoreProgram::kRegionBytes + random.between(0, 63) * kDescriptorBytes;
+    program_.dma_limit = random.one_in(4) ? random.between(1, 2 * device.dma.bytes_per_cycle) : 0;
+  }
+
+  CoreProgram loads() { return work(12, {&RandomCommands::load}); }
+  CoreProgram gathers() { return work(10, {&RandomCommands::gather}); }
+  CoreProgram products() { return work(16, {&RandomCommands::matmul}); }
+  CoreProgram stores() { return work(16, {&RandomCommands::store}); }
+  CoreProgram everything() {
+    return work(40, {&RandomCommands::load, &RandomCommands::gather, &RandomCommands::matmul,
+                     &RandomCommands::store});
+  }
+
+  /// More than the registers hold samples of, with loads that pass them.
+  CoreProgram barriers() {
+    program_.has_lazy_host = true;
+    fill_local_memory();
+    for (size_t i = 0; i < kSampleSlots + 6; ++i) {
+      if (random_.one_in(8)) add(random_.one_in(2) ? commands_.load() : commands_.store());
+      add(Barrier{});
+    }
+    return finished();
+  }
+
+  /// A command with a field or two changed, which waits for itself: if the check lets it through,
+  /// it is a deadlock, however large it has become.
+  CoreProgram bad_descriptor() {
+    Descriptor descriptor{};
+    do {
+      descriptor = spoiled(encode({any_command(), {1, 1, 1, 1}}));
+    } while (is_beyond_rtl(descriptor));
+    program_.descriptors.push_back(descriptor);
+    return finished();
+  }
+
+  /// Commands that can never start, and then one that starts unless it races with them.
+  CoreProgram race() {
+    for (uint32_t left = random_.between(1, std::min(2 * queue_depth_, 12U)); left > 0; --left) {
+      Command blocked{any_command()};
+      blocked.after[random_.between(0, kQueues.size() - 1)] = 100;
+      if (!std::holds_alternative<Barrier>(blocked.action) &&
+          queue_of(blocked.action) != queue_of(racer_))
+        program_.descriptors.push_back(encode(blocked));
+    }
+    program_.descriptors.push_back(encode({racer_}));
+    return finished();
+  }
+
+  /// The memory or a table refuses one command, or the ring is not there.
+  CoreProgram refusal() {
+    if (random_.one_in(4)) {
+      if (random_.one_in(3)) program_.ring_entries = 0;
+      if (program_.ring_entries != 0)
+        program_.ring_base += random_.among({CoreProgram::kRefused, 8UL});
+      return finished();
+    }
+    fill_local_memory();
+    while (!add_refused(random_.one_in(2) ? commands_.load() : commands_.store())) {
+    }
+    return finished();
+  }
+
+ private:
+  using Draw = Action (RandomCommands::*)();
+
+  CoreProgram work(size_t count, std::initializer_list<Draw> draws) {
+    fill_local_memory();
+    for (size_t i = 0; i < count; ++i) {
+      add((commands_.*random_.among(draws))());
+      if (random_.one_in(12)) add(Barrier{.within_layer = random_.one_in(3)});
+      if (random_.one_in(20)) add(VectorCode{.first_word = random_.between(0, 200)});
+    }
+    return finished();
+  }
+
+  /// Any bytes would make nearly every long sum of floats a NaN, so most programs have tame ones.
+  void fill_local_memory() {
+    program_.data = random_.bytes(2 * CoreProgram::kRegionBytes);
+    if (!random_.one_in(4)) {
+      for (uint8_t& byte : program_.data)
+        byte = static_cast<uint8_t>((byte & 0xBF) | 0x30 * (byte & 1));
+    }
+    constexpr uint32_t kRows = RandomCommands::kLeastTableRows;
+    for (size_t at = 0; at < RandomCommands::kIndexBytes; at += sizeof(int32_t)) {
+      const uint32_t index = random_.between(0, 2 * kRows - 1) - kRows;
+      std::memcpy(&program_.data[at], &index, sizeof index);
+    }
+    uint64_t address = program_.base;
+    for (const Extent& space :
+         {Extent{0, RandomCommands::kIndexBytes}, commands_.sram(), commands_.acc()}) {
+      if (space.bytes == 0) continue;
+      program_.local.push_back(space);
+      add(Load{.address = std::exchange(address, address + space.bytes),
+               .local = static_cast<uint32_t>(space.address),
+               .rows = 1,
+               .cols = static_cast<uint32_t>(space.bytes)});
+    }
+  }
+
+  /// It waits for the latest command of each queue that it would race with, and no more.
+  void add(const Action& action) {
+    Command command{action};
+    const Footprint use = footprint_of(action);
+    const Queue own = queue_of(action);
+    for (const Queue queue : kQueues) {
+      for (uint32_t i = 0; i < added_[queue].size(); ++i) {
+        const Footprint& other = added_[queue][i];
+        if (queue != own ? use.conflicts_with(other)
+                         : own != kLoadQueue && use.reads(other.written))
+          command.after[queue] = i + 1;
+      }
+    }
+    added_[own].push_back(use);
+    program_.descriptors.push_back(encode(command));
+  }
+
+  bool add_refused(Action action) {
+    const auto refuse = [&](auto& transfer) {
+      if constexpr (requires { transfer.pattern; }) {
+        if (transfer.on_chip ||
+            footprint_of(transfer).written.bytes + footprint_of(transfer).used == 0)
+          return false;
+        if (transfer.pattern.looks_up()) {
+          transfer.pattern.table_rows = 1;
+        } else {
+          transfer.address += CoreProgram::kRefused;
+        }
+      }
+      return true;
+    };
+    if (!std::visit(refuse, action)) return false;
+    add(action);
+    return true;
+  }
+
+  Action any_command() {
+    if (random_.one_in(16)) return random_.among<Action>({Barrier{.last = true}, VectorCode{}});
+    return (commands_.*random_.among({&RandomCommands::load, &RandomCommands::load,
+                                      &RandomCommands::gather, &RandomCommands::matmul,
+                                      &RandomCommands::store, &RandomCommands::vector}))();
+  }
+
+  bool is_beyond_rtl(const Descriptor& descriptor) const {
+    const auto decoded = decode(descriptor);
+    const auto* command = std::get_if<Command>(&decoded);
+    return command != nullptr && commands_.is_beyond_rtl(command->action);
+  }
+
+  bool is_accepted(const Descriptor& descriptor) const {
+    const auto decoded = decode(descriptor);
+    const auto* command = std::get_if<Command>(&decoded);
+    return command != nullptr && commands_.fits(command->action);
+  }
+
+  /// Half the changes that the check refuses are then moved to one side of where it begins to.
+  Descriptor spoiled(Descriptor descriptor) {
+    const std::vector<DescriptorField> fields = action_layouts()[descriptor[0] - 1];
+    for (uint32_t left = random_.among({1U, 1U, 2U, 3U}); left > 0; --left) {
+      const DescriptorField& field =
+          fields[random_.between(0, static_cast<uint32_t>(fields.size()) - 1)];
+      const size_t bytes = field.bytes <= sizeof(uint64_t) ? field.bytes : sizeof(uint32_t);
+      uint8_t* place = &descriptor[field.offset + bytes * (random_.bits() % (field.bytes / bytes))];
+      const auto set = [&](uint64_t value) { std::memcpy(place, &value, bytes); };
+      uint64_t good = 0;
+      std::memcpy(&good, place, bytes);
+      const uint64_t top = uint64_t{1} << (random_.bits() % (8 * bytes));
+      uint64_t bad =
+          random_.among({0UL, good + 1, top, good | top, 2 * top - 1, random_.bits() % 16UL});
+      set(bad);
+      if (bad < good || is_accepted(descriptor) || random_.one_in(2)) continue;
+      while (bad - good > 1) {
+        const uint64_t middle = good + (bad - good) / 2;
+        set(middle);
+        (is_accepted(descriptor) ? good : bad) = middle;
+      }
+      set(random_.among({good, bad}));
+    }
+    if (random_.one_in(12)) descriptor[0] = random_.among<uint8_t>({0, 1, 2, 3, 4, 6, 9, 10, 129});
+    return descriptor;
+  }
+
+  CoreProgram finished() {
+    add(Barrier{.last = true});
+    return program_;
+  }
+
+  Random& random_;
+  uint32_t queue_depth_;
+  CoreProgram program_;
+  RandomCommands commands_;
+  Action racer_ = (commands_.*random_.among({&RandomCommands::gather, &RandomCommands::matmul,
+                                             &RandomCommands::store}))();
+  std::array<std::vector<Footprint>, kQueues.size()> added_;
+};
+
+std::span<const CoreTest> core_tests() {
+  static constexpr auto kTests = std::to_array<CoreTest>({
+      {"loads", &ProgramWriter::loads, 4},
+      {"gathers", &ProgramWriter::gathers, 3},
+      {"products", &ProgramWriter::products, 3},
+      {"stores", &ProgramWriter::stores, 4},
+      {"everything", &ProgramWriter::everything, 2},
+      {"barriers", &ProgramWriter::barriers, 1},
+      {"bad_descriptors", &ProgramWriter::bad_descriptor, 150},
+      {"races", &ProgramWriter::race, 20},
+      {"refusals", &ProgramWriter::refusal, 8},
+      {"error_responses", &ProgramWriter::everything, 2, Trouble::error_response},
+      {"resets", &ProgramWriter::everything, 2, Trouble::reset},
+      {"load_cycles", &ProgramWriter::loads, 2, Trouble::timing},
+      {"gather_cycles", &ProgramWriter::gathers, 1, Trouble::timing},
+      {"product_cycles", &ProgramWriter::products, 2, Trouble::timing},
+      {"store_cycles", &ProgramWriter::stores, 2, Trouble::timing},
+      {"all_cycles", &ProgramWriter::everything, 1, Trouble::timing},
+  });
+  return kTests;
+}
+
+std::vector<CoreProgram> programs_of(const CoreTest& test, const DeviceConfig& device, Unit engine,
+                                     Random& random) {
+  std::vector<CoreProgram> programs(test.programs);
+  for (CoreProgram& program : programs)
+    program = (ProgramWriter(device, engine, random).*test.write)();
+  return programs;
+}
+
+}  // namespace systole
