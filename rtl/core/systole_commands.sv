@@ -89,7 +89,7 @@ module systole_commands #(
   logic [127:0] after;
   logic [63:0] note;
   logic [31:0] place;
-  logic [3:0] check_fault;
+  logic [3:0] checked_queue, check_fault;
   logic [39:0] check_tag;
   logic [4*Slots-1:0] conflicts;
 
@@ -194,6 +194,7 @@ module systole_commands #(
       .ready_o(is_checked),
       .descriptor_i(descriptor),
       .is_lost_i(is_lost),
+      .queue_o(checked_queue),
       .has_room_i(has_room),
       .pushes_o(pushes),
       .place_o(place),
@@ -207,7 +208,8 @@ module systole_commands #(
       .clk_i,
       .rst_ni(is_active_q),
       .descriptor_i(descriptor),
-      .pushes_i(pushes),
+      .queue_i(checked_queue),
+      .pushes_i(pushes != '0),
       .pushed_i(pushed),
       .after_o(after),
       .note_o(note)

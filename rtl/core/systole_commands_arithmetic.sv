@@ -29,6 +29,8 @@ module systole_commands_arithmetic #(
   logic [2:0] target_q;
   logic [63:0] a_q, c_q;
   logic [31:0] b_q, d_q;
+  logic [2*NumberBits-1:0] dividends;
+  logic [63:0] divisors;
 
   // The second has the factors.
   logic [63:0] bytes_q, addend_q;
@@ -62,7 +64,10 @@ module systole_commands_arithmetic #(
     else difference = kind == systole_step_pkg::Excess && less[64] ? '0 : less[63:0];
   endfunction
 
-  for (genvar i = 0; i < 2; i++) begin : g_divider
+  assign dividends = {c_q[NumberBits-1:0], a_q[NumberBits-1:0]};
+  assign divisors  = {d_q, b_q};
+
+  for (genvar side = 0; side < 2; side++) begin : g_divider
     logic [NumberBits-1:0] quotient;
     logic [31:0] remainder;
 
@@ -71,14 +76,14 @@ module systole_commands_arithmetic #(
     ) u_divider (
         .clk_i,
         .start_i(operation_q == systole_step_pkg::Divide),
-        .dividend_i(NumberBits'(i == 0 ? a_q : c_q)),
-        .divisor_i(i == 0 ? b_q : d_q),
+        .dividend_i(dividends[side*NumberBits+:NumberBits]),
+        .divisor_i(divisors[side*32+:32]),
         .quotient_o(quotient),
         .remainder_o(remainder)
     );
 
-    assign quotients_o[i*64+:64]  = 64'(quotient);
-    assign remainders_o[i*64+:64] = 64'(remainder);
+    assign quotients_o[side*64+:64]  = 64'(quotient);
+    assign remainders_o[side*64+:64] = 64'(remainder);
   end
 
   systole_multiplier #(
@@ -153,5 +158,14 @@ module systole_commands_arithmetic #(
       is_refused_o <= 1'b0;
     end
   end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i)
+    if (begins_i) begin : a_packages_agree  // Yosys lets no package name another.
+      assert (systole_step_pkg::Product == systole_spec::MultiplyCycles + 3);
+      assert (systole_step_pkg::Quotient == systole_spec::DivideCycles + 2);
+      assert (Ranges == 1 + systole_spec::MostVectorOperands);
+    end
+`endif
 
 endmodule

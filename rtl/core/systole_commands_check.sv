@@ -17,6 +17,7 @@ module systole_commands_check #(
     input  logic [1023:0] descriptor_i,
     input  logic          is_lost_i,
 
+    output logic [                                         3:0] queue_o,      // A bit for each.
     input  logic [                                         3:0] has_room_i,
     output logic [                                         3:0] pushes_o,
     output logic [                                        31:0] place_o,
@@ -33,9 +34,18 @@ module systole_commands_check #(
   localparam logic [LocalBits-1:0] AccEnd = SramEnd + LocalBits'(AccBytes);
 
   logic [7:0] opcode;
-  logic [3:0] queue_q;  // A bit for each.
   logic [3:0] field_fault;
   logic begins, is_busy, is_done, is_refused, is_lacking, is_command, has_room, has_last_q;
+
+  function automatic logic [1:0] queue_of(input logic [7:0] kind);
+    case (kind)
+      systole_spec::OpLoad, systole_spec::OpGather: queue_of = 2'(systole_spec::LoadQueue);
+      systole_spec::OpStore: queue_of = 2'(systole_spec::StoreQueue);
+      systole_spec::OpVector, systole_spec::OpVectorCode, systole_spec::OpConvolve:
+      queue_of = 2'(systole_spec::VectorQueue);
+      default: queue_of = 2'(systole_spec::ComputeQueue);
+    endcase
+  endfunction
 
   // Sums lie in the accumulator space, if there is one, and all else in the SRAM. Nothing that is
   // read is written. A VECTOR reaches both, and its result may have the very range of an operand.
@@ -61,9 +71,9 @@ module systole_commands_check #(
   assign opcode = descriptor_i[systole_spec::Opcode+:8];
   assign begins = runs_i && valid_i && !is_busy && !has_last_q;
   assign is_command = field_fault == systole_spec::FaultNone && !is_refused;
-  assign has_room = (has_room_i & queue_q) != '0;
+  assign has_room = (has_room_i & queue_o) != '0;
   assign ready_o = runs_i && is_done && (has_room || !is_command);
-  assign pushes_o = runs_i && is_done && is_command ? has_room_i & queue_q : '0;
+  assign pushes_o = runs_i && is_done && is_command ? has_room_i & queue_o : '0;
   assign is_held_o = has_last_q || (is_done && is_command && !has_room);
 
   systole_commands_fields #(
@@ -96,7 +106,7 @@ module systole_commands_check #(
   );
 
   always_ff @(posedge clk_i) begin
-    if (begins) queue_q <= 4'b1 << systole_commands_pkg::queue_of(opcode);
+    if (begins) queue_o <= 4'b1 << queue_of(opcode);
     fault_o <= systole_spec::FaultNone;
     if (ready_o) begin
       if (field_fault != systole_spec::FaultNone) fault_o <= field_fault;

@@ -23,170 +23,157 @@ module systole_commands_fields #(
   localparam logic [15:0] LaneTypes = systole_spec::ArrayTypes | 16'b1 << systole_spec::Int4;
   localparam logic [7:0] MostAhead = 8'(systole_spec::MostAhead);
 
-  // Each of these takes a field's first bit.
+  // Each of these takes a field's first bit. None calls another, which Yosys would take for constant.
   // verilator lint_off UNUSEDSIGNAL
-  function automatic logic [31:0] word(input int field);
-    // verilator lint_on UNUSEDSIGNAL
-    word = descriptor_i[field+:32];
-  endfunction
-
   function automatic logic [7:0] code(input int field);
-    code = 8'(word(field));
+    code = descriptor_i[field+:8];
   endfunction
 
   function automatic logic is_set(input int field);
-    is_set = 1'(word(field));
+    is_set = descriptor_i[field];
   endfunction
 
   function automatic logic has(input int field);
-    has = word(field) != '0;
+    has = descriptor_i[field+:32] != '0;
   endfunction
 
   function automatic logic is_flag(input int field);
-    is_flag = code(field) <= 8'd1;
+    is_flag = descriptor_i[field+:8] <= 8'd1;
+  endfunction
+  // verilator lint_on UNUSEDSIGNAL
+
+  function automatic logic is_among(input logic [7:0] dtype, input logic [15:0] types);
+    is_among = dtype < 8'd16 && types[dtype[3:0]];
   endfunction
 
-  function automatic logic is_among(input int field, input logic [15:0] types);
-    is_among = code(field) < 8'd16 && types[4'(code(field))];
+  function automatic logic is_width(input logic [7:0] bits);
+    is_width = bits == 8'd4 || bits == 8'd8 || bits == 8'd16 || bits == 8'd32;
   endfunction
 
-  function automatic logic is_width(input int field);
-    is_width = code(field) == 8'd4 || code(field) == 8'd8 || code(field) == 8'd16 ||
-        code(field) == 8'd32;
-  endfunction
+  task automatic need(input logic holds);
+    if (!holds) fault_o <= systole_spec::FaultField;
+  endtask
 
-  function automatic logic widens_soundly();
-    logic [3:0] from, to;
-    from = 4'(code(systole_spec::LoadWidenFrom));
-    to = 4'(code(systole_spec::LoadWidenTo));
-    widens_soundly = is_among(systole_spec::LoadWidenFrom, KnownTypes) &&
-        is_among(systole_spec::LoadWidenTo, KnownTypes) &&
-        code(systole_spec::LoadElementBits) == {2'b0, systole_spec::TypeNibbles[from*4+:4], 2'b0};
-    if (has(systole_spec::LoadGroupRows)) begin
-      widens_soundly &= systole_spec::CanRescale[{from, to}] &&
-          descriptor_i[systole_spec::LoadGroupCols+:16] != '0 &&
-          is_among(systole_spec::LoadScaleDtype, ScaleTypes);
-    end else widens_soundly &= systole_spec::CanWiden[{from, to}];
-  endfunction
-
-  function automatic logic is_load();
-    logic [7:0] landing;
-    logic on_chip, looks_up, widens;
+  task automatic test_load;
+    logic [7:0] bits, from, to, landing;
+    logic on_chip, looks_up, has_scales;
+    bits = code(systole_spec::LoadElementBits);
+    from = code(systole_spec::LoadWidenFrom);
+    to = code(systole_spec::LoadWidenTo);
     landing = code(systole_spec::LoadLanding);
     on_chip = is_set(systole_spec::LoadOnChip);
     looks_up = has(systole_spec::LoadTableRows);
-    widens = code(systole_spec::LoadWidenFrom) != code(systole_spec::LoadWidenTo) ||
-        has(systole_spec::LoadGroupRows);
-    is_load = has(systole_spec::LoadRows) && has(systole_spec::LoadCols) &&
-        is_width(systole_spec::LoadElementBits) && is_flag(systole_spec::LoadTranspose) &&
-        is_flag(systole_spec::LoadOnChip) && is_flag(systole_spec::LoadHasZeros) &&
-        !(on_chip && looks_up) && (!widens || widens_soundly());
+    has_scales = has(systole_spec::LoadGroupRows);
+
+    need(has(systole_spec::LoadRows) && has(systole_spec::LoadCols) && is_width(bits));
+    need(is_flag(systole_spec::LoadTranspose) && is_flag(systole_spec::LoadOnChip));
+    need(is_flag(systole_spec::LoadHasZeros) && !(on_chip && looks_up));
     case (landing)
       systole_spec::LandingCopy: ;
       systole_spec::LandingAddInt32, systole_spec::LandingAddFp32:
-      is_load &= code(systole_spec::LoadElementBits) == 8'd32 && !widens;
-      systole_spec::LandingL2: is_load &= !on_chip && !looks_up;
-      default: is_load = 1'b0;
+      need(bits == 8'd32 && from == to && !has_scales);
+      systole_spec::LandingL2: need(!on_chip && !looks_up);
+      default: need(1'b0);
     endcase
-  endfunction
+    if (from != to || has_scales) begin
+      need(is_among(from, KnownTypes) && is_among(to, KnownTypes));
+      need(bits == {2'b0, systole_spec::TypeNibbles[from[3:0]*4+:4], 2'b0});
+      need(has_scales || systole_spec::CanWiden[{from[3:0], to[3:0]}]);
+    end
+    if (has_scales) begin
+      need(systole_spec::CanRescale[{from[3:0], to[3:0]}]);
+      need(descriptor_i[systole_spec::LoadGroupCols+:16] != '0);
+      need(is_among(code(systole_spec::LoadScaleDtype), ScaleTypes));
+    end
+    is_lacking_o <= landing == systole_spec::LandingL2 && !HasL2;
+  endtask
 
-  function automatic logic is_gather();
-    is_gather = has(systole_spec::GatherRows) && has(systole_spec::GatherCols) &&
-        has(systole_spec::GatherHeightOutput) && has(systole_spec::GatherWidthOutput) &&
-        is_width(systole_spec::GatherElementBits) && is_flag(systole_spec::GatherOnChip) &&
-        (code(systole_spec::GatherPadding) == '0 || code(systole_spec::GatherElementBits) == 8'd8);
-  endfunction
+  task automatic test_gather;
+    need(has(systole_spec::GatherRows) && has(systole_spec::GatherCols));
+    need(has(systole_spec::GatherHeightOutput) && has(systole_spec::GatherWidthOutput));
+    need(is_width(code(systole_spec::GatherElementBits)) && is_flag(systole_spec::GatherOnChip));
+    need(code(systole_spec::GatherPadding) == '0 || code(systole_spec::GatherElementBits) == 8'd8);
+  endtask
 
-  function automatic logic is_matmul();
-    is_matmul = has(systole_spec::MatmulM) && has(systole_spec::MatmulN) &&
-        has(systole_spec::MatmulK) && has(systole_spec::MatmulGroups) &&
-        has(systole_spec::MatmulGroupRun) &&
-        is_among(systole_spec::MatmulDtype, systole_spec::MultipliedTypes) &&
-        code(systole_spec::MatmulStart) <= systole_spec::StartPartialSums &&
-        code(systole_spec::MatmulUnit) <= systole_spec::UnitMma &&
-        is_flag(systole_spec::MatmulSwap) && is_flag(systole_spec::MatmulFloatSums) &&
-        is_flag(systole_spec::MatmulSparse);
-  endfunction
+  task automatic test_matmul;
+    logic [7:0] dtype, unit;
+    logic is_integer;
+    dtype = code(systole_spec::MatmulDtype);
+    unit  = code(systole_spec::MatmulUnit);
 
-  function automatic logic is_store();
+    need(has(systole_spec::MatmulM) && has(systole_spec::MatmulN) && has(systole_spec::MatmulK));
+    need(has(systole_spec::MatmulGroups) && has(systole_spec::MatmulGroupRun));
+    need(is_among(dtype, systole_spec::MultipliedTypes) && unit <= systole_spec::UnitMma);
+    need(code(systole_spec::MatmulStart) <= systole_spec::StartPartialSums);
+    need(is_flag(systole_spec::MatmulSwap) && is_flag(systole_spec::MatmulFloatSums));
+    need(is_flag(systole_spec::MatmulSparse));
+
+    is_integer = !is_among(dtype, systole_spec::FloatTypes);
+    is_lacking_o <= (unit == systole_spec::UnitMma) != HasMma ||
+        !is_among(dtype, 16'(OperandTypes)) || is_set(systole_spec::MatmulSparse) ||
+        (is_set(systole_spec::MatmulFloatSums) && is_integer && !HasMma) ||
+        (is_set(systole_spec::MatmulSwap) && !IsSquare);
+  endtask
+
+  task automatic test_store;
+    logic [7:0] dtype;
     logic has_bias, has_scales, has_nan;
+    dtype = code(systole_spec::StoreOutputDtype);
     has_bias = is_set(systole_spec::StoreAddBias);
     has_scales = is_set(systole_spec::StoreScaleCols) || has(systole_spec::StoreRowRun);
     has_nan = descriptor_i[systole_spec::StoreCeiling+:31] > 31'h7f80_0000;
-    is_store = has(systole_spec::StoreRows) && has(systole_spec::StoreCols) &&
-        is_among(systole_spec::StoreSumDtype, SumTypes) &&
-        is_among(systole_spec::StoreOutputDtype, KnownTypes) &&
-        code(systole_spec::StoreAhead) <= MostAhead;
-    is_store &= is_flag(systole_spec::StoreAddBias) && is_flag(systole_spec::StoreRelu) &&
-        is_flag(systole_spec::StoreOnChip) && is_flag(systole_spec::StoreRaw) &&
-        is_flag(systole_spec::StoreHasCeiling) && is_flag(systole_spec::StoreScratch) &&
-        is_flag(systole_spec::StoreScaleCols) && is_flag(systole_spec::StoreBiasIsShift);
-    if (is_set(systole_spec::StoreRaw)) is_store &= !has_bias && !has_scales;
-    if (is_set(systole_spec::StoreBiasIsShift)) is_store &= has_bias;
-    if (is_set(systole_spec::StoreHasCeiling)) is_store &= !has_nan;
-    if (is_set(systole_spec::StoreOnChip)) is_store &= !has(systole_spec::StoreTableRows);
-    if (code(systole_spec::StoreZero) != '0)
-      is_store &= code(systole_spec::StoreOutputDtype) == 8'(systole_spec::Int8);
-  endfunction
 
-  function automatic logic is_barrier();
-    is_barrier = is_flag(systole_spec::BarrierLast) && is_flag(systole_spec::BarrierWithinLayer) &&
-        !(is_set(systole_spec::BarrierLast) && is_set(systole_spec::BarrierWithinLayer));
-  endfunction
+    need(has(systole_spec::StoreRows) && has(systole_spec::StoreCols));
+    need(is_among(code(systole_spec::StoreSumDtype), SumTypes) && is_among(dtype, KnownTypes));
+    need(code(systole_spec::StoreAhead) <= MostAhead);
+    need(is_flag(systole_spec::StoreAddBias) && is_flag(systole_spec::StoreRelu));
+    need(is_flag(systole_spec::StoreOnChip) && is_flag(systole_spec::StoreRaw));
+    need(is_flag(systole_spec::StoreHasCeiling) && is_flag(systole_spec::StoreScratch));
+    need(is_flag(systole_spec::StoreScaleCols) && is_flag(systole_spec::StoreBiasIsShift));
+    if (is_set(systole_spec::StoreRaw)) need(!has_bias && !has_scales);
+    if (is_set(systole_spec::StoreBiasIsShift)) need(has_bias);
+    if (is_set(systole_spec::StoreHasCeiling)) need(!has_nan);
+    if (is_set(systole_spec::StoreOnChip)) need(!has(systole_spec::StoreTableRows));
+    if (code(systole_spec::StoreZero) != '0) need(dtype == 8'(systole_spec::Int8));
+  endtask
+
+  task automatic test_barrier;
+    need(is_flag(systole_spec::BarrierLast) && is_flag(systole_spec::BarrierWithinLayer));
+    need(!(is_set(systole_spec::BarrierLast) && is_set(systole_spec::BarrierWithinLayer)));
+  endtask
 
   // Only the vector unit can tell the rest, since that holds the program.
-  function automatic logic is_vector();
-    is_vector = is_flag(systole_spec::VectorTail) &&
-        code(systole_spec::VectorAhead) <= MostAhead - 8'(is_set(systole_spec::VectorTail));
-  endfunction
+  task automatic test_vector;
+    need(is_flag(systole_spec::VectorTail));
+    need(code(systole_spec::VectorAhead) <= MostAhead - 8'(is_set(systole_spec::VectorTail)));
+  endtask
 
-  function automatic logic is_convolve();
-    is_convolve = has(systole_spec::ConvolvePixels) && has(systole_spec::ConvolveRows) &&
-        has(systole_spec::ConvolveGroups) && has(systole_spec::ConvolveChannels) &&
-        has(systole_spec::ConvolveFilters) && has(systole_spec::ConvolveHeightOutput) &&
-        has(systole_spec::ConvolveWidthOutput) && has(systole_spec::ConvolveHeightFilter) &&
-        has(systole_spec::ConvolveWidthFilter) &&
-        is_among(systole_spec::ConvolveDtype, LaneTypes) &&
-        code(systole_spec::ConvolveAhead) <= MostAhead;
-    if (code(systole_spec::ConvolvePadding) != '0)
-      is_convolve &= code(systole_spec::ConvolveDtype) == 8'(systole_spec::Int8);
-  endfunction
-
-  function automatic logic can_multiply();
-    can_multiply = is_among(systole_spec::MatmulDtype, 16'(OperandTypes)) &&
-        code(systole_spec::MatmulUnit) == (HasMma ? systole_spec::UnitMma : systole_spec::UnitArray) &&
-        (IsSquare || !is_set(systole_spec::MatmulSwap));
-    if (!HasMma) begin
-      can_multiply &= !is_set(systole_spec::MatmulSparse);
-      if (is_set(systole_spec::MatmulFloatSums))
-        can_multiply &= is_among(systole_spec::MatmulDtype, systole_spec::FloatTypes);
-    end
-  endfunction
-
-  function automatic logic [3:0] unless(input logic is_sound);
-    unless = is_sound ? systole_spec::FaultNone : systole_spec::FaultField;
-  endfunction
+  task automatic test_convolve;
+    logic [7:0] dtype;
+    dtype = code(systole_spec::ConvolveDtype);
+    need(has(systole_spec::ConvolvePixels) && has(systole_spec::ConvolveRows));
+    need(has(systole_spec::ConvolveGroups) && has(systole_spec::ConvolveChannels));
+    need(has(systole_spec::ConvolveFilters) && is_among(dtype, LaneTypes));
+    need(has(systole_spec::ConvolveHeightOutput) && has(systole_spec::ConvolveWidthOutput));
+    need(has(systole_spec::ConvolveHeightFilter) && has(systole_spec::ConvolveWidthFilter));
+    need(code(systole_spec::ConvolveAhead) <= MostAhead);
+    if (code(systole_spec::ConvolvePadding) != '0) need(dtype == 8'(systole_spec::Int8));
+  endtask
 
   always_ff @(posedge clk_i)
     if (begins_i) begin
-      is_lacking_o <= 1'b0;
+      {fault_o, is_lacking_o} <= {systole_spec::FaultNone, 1'b0};
       case (code(systole_spec::Opcode))
-        systole_spec::OpLoad: begin
-          fault_o <= unless(is_load());
-          is_lacking_o <= !HasL2 && code(systole_spec::LoadLanding) == systole_spec::LandingL2;
-        end
-        systole_spec::OpMatmul: begin
-          fault_o <= unless(is_matmul());
-          is_lacking_o <= !can_multiply();
-        end
-        systole_spec::OpLaunch: {fault_o, is_lacking_o} <= {systole_spec::FaultNone, 1'b1};
-        systole_spec::OpGather: fault_o <= unless(is_gather());
-        systole_spec::OpStore: fault_o <= unless(is_store());
-        systole_spec::OpBarrier: fault_o <= unless(is_barrier());
-        systole_spec::OpVector: fault_o <= unless(is_vector());
-        systole_spec::OpConvolve: fault_o <= unless(is_convolve());
+        systole_spec::OpLoad: test_load;
+        systole_spec::OpGather: test_gather;
+        systole_spec::OpMatmul: test_matmul;
+        systole_spec::OpStore: test_store;
+        systole_spec::OpBarrier: test_barrier;
+        systole_spec::OpVector: test_vector;
+        systole_spec::OpLaunch: is_lacking_o <= 1'b1;
         systole_spec::OpVectorCode:
-        fault_o <= unless(word(systole_spec::VectorCodeFirstWord) <= systole_spec::LastCodeWord);
+        need(descriptor_i[systole_spec::VectorCodeFirstWord+:32] <= systole_spec::LastCodeWord);
+        systole_spec::OpConvolve: test_convolve;
         default: fault_o <= systole_spec::FaultOpcode;
       endcase
       if (is_lost_i) fault_o <= systole_spec::FaultRing;

@@ -1,4 +1,5 @@
-// The check of a MATMUL: see systole_step_pkg. X and Y are the columns of B and of A.
+// The check of a MATMUL: see systole_step_pkg. X and Y are the columns of B and of A. No engine in
+// RTL takes a sparse one, so that has no steps here.
 module systole_commands_matmul_steps (
     // verilator lint_off UNUSEDSIGNAL
     input  logic [1023:0] descriptor_i,
@@ -18,12 +19,12 @@ module systole_commands_matmul_steps (
     output logic [systole_step_pkg::Bits-1:0] step_o
 );
 
-  localparam logic [2:0] Groups = 3'd0, Blocks = 3'd1, Positions = 3'd2, Hidden = 3'd3, Run = 3'd4;
+  localparam logic [2:0] Groups = 3'd0, Blocks = 3'd1, Hidden = 3'd2, Run = 3'd3;
   localparam int Product = systole_step_pkg::Product;
   localparam int Quotient = systole_step_pkg::Quotient;
   localparam logic [3:0] Byte = systole_step_pkg::Byte;
 
-  logic [63:0] m, k, groups, run, a, b, sums, positions, position_rows, b_rows;
+  logic [63:0] m, k, groups, run, a, b, sums;
   logic [3:0] nibbles;
 
   // verilator lint_off UNUSEDSIGNAL
@@ -40,10 +41,7 @@ module systole_commands_matmul_steps (
     a = word(systole_spec::MatmulA);
     b = word(systole_spec::MatmulB);
     sums = word(systole_spec::MatmulSums);
-    positions = word(systole_spec::MatmulPositions);
-    position_rows = (k + 3) >> 2;
-    b_rows = descriptor_i[systole_spec::MatmulSparse] ? position_rows << 1 : k;
-    nibbles = systole_step_pkg::nibbles_of(descriptor_i[systole_spec::MatmulDtype+:4]);
+    nibbles = systole_spec::TypeNibbles[descriptor_i[systole_spec::MatmulDtype+:4]*4+:4];
 
     x_o = word(systole_spec::MatmulN);
     y_o = k;
@@ -51,7 +49,6 @@ module systole_commands_matmul_steps (
     needs_o = '0;
     needs_o[Groups] = groups != 1;
     needs_o[Blocks] = 1'b1;
-    needs_o[Positions] = descriptor_i[systole_spec::MatmulSparse];
     needs_o[Hidden] = bound_o != '0;
     needs_o[Run] = run != 1 && run != k;
   end
@@ -70,13 +67,8 @@ module systole_commands_matmul_steps (
           0:
           step_o = systole_step_pkg::block(systole_step_pkg::Written, sums, m, x_i, systole_step_pkg::Word);
           1: step_o = systole_step_pkg::block(systole_step_pkg::Read1, a, m, y_i, nibbles);
-          default: step_o = systole_step_pkg::block(systole_step_pkg::Read2, b, b_rows, x_i, nibbles);
+          default: step_o = systole_step_pkg::block(systole_step_pkg::Read2, b, k, x_i, nibbles);
         endcase
-      end
-      Positions: begin
-        steps_o = 1;
-        step_o = systole_step_pkg::block(systole_step_pkg::Read3, positions, position_rows, x_i,
-                                         systole_step_pkg::Nibble);
       end
       Hidden: begin
         steps_o = Product + 1;

@@ -6,12 +6,13 @@ module systole_commands_order (
     // verilator lint_off UNUSEDSIGNAL
     input logic [1023:0] descriptor_i,
     // verilator lint_on UNUSEDSIGNAL
-    input logic [   3:0] pushes_i,
+    input logic [   3:0] queue_i,       // Its bit is set.
+    input logic          pushes_i,
     input logic [ 127:0] pushed_i,      // So many commands of each queue came before it.
 
-    // These follow the descriptor by two cycles, which is less than any check.
+    // These follow the descriptor by three cycles, which is less than any check.
     output logic [127:0] after_o,
-    output logic [ 63:0] note_o    // What its finish needs: see systole_commands_layers.
+    output logic [ 63:0] note_o    // For its finish: a MATMUL's hidden MACs, or see systole_commands_layers.
 );
 
   localparam int Load = systole_spec::LoadQueue, Compute = systole_spec::ComputeQueue;
@@ -29,26 +30,19 @@ module systole_commands_order (
   assign named[Vector*32+:32] = descriptor_i[systole_spec::AfterVectors+:32];
 
   always_ff @(posedge clk_i) begin
-    implied_q <= '0;
     note_o <= '0;
-    case (systole_commands_pkg::queue_of(opcode))
-      2'(Load): note_o <= 64'(layer_q);
-      2'(Store): begin
-        implied_q[Compute*32+:32] <= through_barrier_q;
-        note_o <= 64'(descriptor_i[systole_spec::StoreAhead+:8]);
-      end
-      2'(Vector): begin
-        implied_q[Compute*32+:32] <= through_barrier_q;
-        implied_q[Vector*32+:32]  <= pushed_i[Vector*32+:32];
-      end
-      default:
-      if (opcode == systole_spec::OpBarrier) implied_q <= pushed_i;
-      else note_o <= descriptor_i[systole_spec::MatmulHiddenMacs+:64];
-    endcase
+    if (queue_i[Load]) note_o <= 64'(layer_q);
+    if (queue_i[Store]) note_o <= 64'(descriptor_i[systole_spec::StoreAhead+:8]);
+    if (queue_i[Compute] && opcode != systole_spec::OpBarrier)
+      note_o <= descriptor_i[systole_spec::MatmulHiddenMacs+:64];
+
+    implied_q <= opcode == systole_spec::OpBarrier ? pushed_i : '0;
+    if (queue_i[Store] || queue_i[Vector]) implied_q[Compute*32+:32] <= through_barrier_q;
+    if (queue_i[Vector]) implied_q[Vector*32+:32] <= pushed_i[Vector*32+:32];
     for (int at = 0; at < 128; at += 32)
       after_o[at+:32] <= named[at+:32] > implied_q[at+:32] ? named[at+:32] : implied_q[at+:32];
 
-    if (pushes_i != '0 && opcode == systole_spec::OpBarrier) begin
+    if (pushes_i && opcode == systole_spec::OpBarrier) begin
       through_barrier_q <= pushed_i[Compute*32+:32] + 1'b1;
       if (!descriptor_i[systole_spec::BarrierWithinLayer]) layer_q <= layer_q + 1'b1;
     end

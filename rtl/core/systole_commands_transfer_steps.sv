@@ -95,9 +95,9 @@ module systole_commands_transfer_steps (
       group_rows_q <= word(systole_spec::StoreRowRun);
       first_in_group_q <= word(systole_spec::StoreFirstInRun);
       address_q <= descriptor_i[systole_spec::StoreAddress+:64];
-      pitch_q <= 64'(systole_step_pkg::capped(descriptor_i[systole_spec::StorePitchBytes+:64]));
+      pitch_q <= {32'b0, systole_step_pkg::capped(descriptor_i[systole_spec::StorePitchBytes+:64])};
       run_q <= word(systole_spec::StoreCols);
-      run_nibbles_q <= systole_step_pkg::nibbles_of(descriptor_i[systole_spec::StoreOutputDtype+:4]);
+      run_nibbles_q <= systole_spec::TypeNibbles[descriptor_i[systole_spec::StoreOutputDtype+:4]*4+:4];
       if (descriptor_i[systole_spec::StoreRaw]) {nibbles_q, run_nibbles_q} <= {Byte, Byte};
       range_q <= systole_step_pkg::Written;
     end else begin
@@ -110,18 +110,18 @@ module systole_commands_transfer_steps (
       end
       nibbles_q <= descriptor_i[systole_spec::LoadElementBits+2+:4];
       if (descriptor_i[systole_spec::LoadWidenFrom+:4] != descriptor_i[systole_spec::LoadWidenTo+:4])
-        nibbles_q <= systole_step_pkg::nibbles_of(descriptor_i[systole_spec::LoadWidenTo+:4]);
+        nibbles_q <= systole_spec::TypeNibbles[descriptor_i[systole_spec::LoadWidenTo+:4]*4+:4];
       group_rows_q <= word(systole_spec::LoadGroupRows);
       first_in_group_q <= word(systole_spec::LoadFirstInGroup);
       address_q <= descriptor_i[systole_spec::LoadAddress+:64];
-      pitch_q <= 64'(systole_step_pkg::capped(descriptor_i[systole_spec::LoadPitchBytes+:64]));
+      pitch_q <= {32'b0, systole_step_pkg::capped(descriptor_i[systole_spec::LoadPitchBytes+:64])};
       run_q <= word(systole_spec::LoadFirstCol) + word(systole_spec::LoadCols);
       run_nibbles_q <= descriptor_i[systole_spec::LoadElementBits+2+:4];
       range_q <= Read3;
     end
     sides_q <= 2'(descriptor_i[systole_spec::StoreAddBias]) +
         2'(descriptor_i[systole_spec::StoreScaleCols]);
-    level_pitch_q <= 64'(systole_step_pkg::capped(level_pitch));
+    level_pitch_q <= {32'b0, systole_step_pkg::capped(level_pitch)};
     top_digit_q <= {32'b0, count[31:0] - 1'b1};
   end
 
@@ -158,7 +158,7 @@ module systole_commands_transfer_steps (
         end else if (step_i == Quotient) begin
           step_o = systole_step_pkg::block(
               Read1, word(systole_spec::LoadScales), x_quotient_i + 1, y_quotient_i + 1,
-              systole_step_pkg::nibbles_of(descriptor_i[systole_spec::LoadScaleDtype+:4]));
+              systole_spec::TypeNibbles[descriptor_i[systole_spec::LoadScaleDtype+:4]*4+:4]);
         end else if (step_i == Quotient + 1 && descriptor_i[systole_spec::LoadHasZeros]) begin
           step_o = systole_step_pkg::block(Read2, word(systole_spec::LoadZeros), x_quotient_i + 1,
                                            y_quotient_i + 1, run_nibbles_q);

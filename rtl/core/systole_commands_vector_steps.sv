@@ -41,7 +41,7 @@ module systole_commands_vector_steps (
     groups = word(systole_spec::ConvolveGroups);
     channels = word(systole_spec::ConvolveChannels);
     pixels = descriptor_i[systole_spec::ConvolvePixels+:32];
-    nibbles = systole_step_pkg::nibbles_of(descriptor_i[systole_spec::ConvolveDtype+:4]);
+    nibbles = systole_spec::TypeNibbles[descriptor_i[systole_spec::ConvolveDtype+:4]*4+:4];
     bound_o = word(systole_spec::ConvolvePixelBytes);  // Z must lie within it.
     needs_o = '0;
     needs_o[Tensors] = descriptor_i[systole_spec::Opcode+:8] == systole_spec::OpVector;

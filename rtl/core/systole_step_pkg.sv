@@ -7,8 +7,8 @@
 package systole_step_pkg;
 
   // From a step until one can use its result.
-  localparam int Product = systole_spec::MultiplyCycles + 3;
-  localparam int Quotient = systole_spec::DivideCycles + 2;
+  localparam int Product = 6;
+  localparam int Quotient = 19;
   localparam int Difference = 2;
 
   // What a step acts on: a variable of 64 bits, or a range of the footprint.
@@ -36,10 +36,6 @@ package systole_step_pkg;
 
   // A step is {operation, target, d, c, b, a, nibbles}.
   localparam int Bits = 4 + 3 + 32 + 64 + 32 + 64 + 4;
-
-  function automatic logic [3:0] nibbles_of(input logic [3:0] dtype);
-    nibbles_of = systole_spec::TypeNibbles[dtype*4+:4];
-  endfunction
 
   // A factor that this cuts down still gives a product beyond local memory, or 0.
   function automatic logic [31:0] capped(input logic [63:0] factor);
