@@ -1,5 +1,7 @@
 // A whole core, but for its vector unit. The reset is synchronous.
 module systole_core #(
+    // A command line gives even a bit its value in 32.
+    // verilator lint_off WIDTH
     parameter int Rows = 4,
     parameter int Cols = 4,
     parameter bit HasInt8 = 1,
@@ -37,6 +39,7 @@ module systole_core #(
     parameter int BurstsInFlight = 16,
     parameter int QueueDepth = 32,
     parameter bit HasL2 = 0
+    // verilator lint_on WIDTH
 ) (
     input logic clk_i,
     input logic rst_ni,

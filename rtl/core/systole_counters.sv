@@ -6,7 +6,9 @@ module systole_counters #(
     input logic clk_i,
     input logic rst_ni,
 
-    input logic [Sources*systole_spec::CountsBits-1:0] counts_i,
+    // verilator lint_off UNUSEDSIGNAL
+    input logic [Sources*systole_spec::CountsBits-1:0] counts_i,  // No source counts the memory's bytes.
+    // verilator lint_on UNUSEDSIGNAL
     input logic                                        clears_i,
     input logic                                        samples_i,  // It clears them too.
 
@@ -20,22 +22,30 @@ module systole_counters #(
 
   localparam int Bits = systole_spec::CountsBits;
 
-  logic [Bits-1:0] running_q, oldest;
+  logic [Bits-1:0] running, oldest;
 
-  function automatic logic [63:0] added(input int unsigned counter);
-    int unsigned from;
-    from = counter;
-    if (!HasL2 && counter == systole_spec::CountDramReadBytes) from = systole_spec::CountLoadBytes;
-    if (!HasL2 && counter == systole_spec::CountDramWriteBytes) from = systole_spec::CountStoreBytes;
-    added = '0;
-    for (int unsigned source = 0; source < Sources; source++)
-      added = added + counts_i[source*Bits+from+:64];
-  endfunction
+  for (genvar counter = 0; counter < Bits; counter += 64) begin : g_counter
+    localparam int From =
+        !HasL2 && counter == systole_spec::CountDramReadBytes ? systole_spec::CountLoadBytes :
+        !HasL2 && counter == systole_spec::CountDramWriteBytes ? systole_spec::CountStoreBytes :
+        counter;
+    logic [63:0] count_q;
 
-  always_ff @(posedge clk_i) begin
-    for (int unsigned counter = 0; counter < Bits; counter += 64)
-      running_q[counter+:64] <= (clears_i || samples_i ? '0 : running_q[counter+:64]) + added(counter);
-    if (!rst_ni) running_q <= '0;
+    // Each place is a constant, so that tools drop the sources that never count this.
+    for (genvar source = 0; source < Sources; source++) begin : g_source
+      logic [63:0] added;
+      if (source == 0) begin : g_first
+        assign added = counts_i[From+:64];
+      end else begin : g_later
+        assign added = g_source[source-1].added + counts_i[source*Bits+From+:64];
+      end
+    end
+
+    assign running[counter+:64] = count_q;
+    always_ff @(posedge clk_i) begin
+      count_q <= (clears_i || samples_i ? '0 : count_q) + g_source[Sources-1].added;
+      if (!rst_ni) count_q <= '0;
+    end
   end
 
   // verilator lint_off PINCONNECTEMPTY
@@ -47,12 +57,12 @@ module systole_counters #(
       .rst_ni(rst_ni && !drops_samples_i),
       .in_valid_i(samples_i),
       .in_ready_o(),  // A barrier waits for room.
-      .in_i(running_q),
+      .in_i(running),
       .out_valid_o(has_sample_o),
       .out_ready_i(pops_i),
       .out_o(oldest)
   );
 
-  assign count_o = has_sample_o ? oldest[place_i*64+:64] : running_q[place_i*64+:64];
+  assign count_o = has_sample_o ? oldest[place_i*64+:64] : running[place_i*64+:64];
 
 endmodule
