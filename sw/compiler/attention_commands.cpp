@@ -207,7 +207,10 @@ Matmul AttentionCommands::sums(const IndexRange& keys, uint64_t elements, uint32
   matmul.a = values;
   matmul.b = powers;
   matmul.sums = sums;
-  if (matmul.groups > 1) matmul.group_run = 1;
+  if (matmul.groups == 1) return matmul;
+  // The heads take turns along a row of values, which the array reads best if they share a tile.
+  matmul.group_run = 1;
+  matmul.tile_groups = matmul.groups;
   return matmul;
 }
 

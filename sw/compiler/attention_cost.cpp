@@ -83,15 +83,17 @@ uint64_t AttentionCost::keys_in_a_step() const {
   return std::max<uint64_t>(static_cast<uint64_t>(std::llround(keys_ / steps_)), 1);
 }
 
-AttentionCost::Product AttentionCost::product(uint64_t m, uint64_t k) const {
+AttentionCost::Product AttentionCost::product(uint64_t m, uint64_t k, uint64_t group_run) const {
   const uint64_t n = plan_.queries * plan_.shares;
   const Operation heads{.shape = BatchedGemmShape{plan_.heads, {m, n, k}},
                         .dtype = operation_.arithmetic.dtype,
                         .unit = operation_.arithmetic.unit};
-  const auto cost_of = [&](uint64_t count) {
-    return EngineCost(heads, device_, {.block = {count, m, n, k}, .swap = plan_.swap}, group_run);
-  };
-  return {cost_of(1).block_cycles(), cost_of(plan_.heads).stage_cycles(), cost_of(1).latency_cycles()};
+  Plan plan{.block = {plan_.heads, m, n, k}, .swap = plan_.swap};
+  if (group_run != k && heads.unit == Unit::array && !is_streamed(heads, device_))
+    plan.tile_groups =
+        std::clamp<uint64_t>(tile_of(heads, device_, plan.swap).n / n, 1, plan_.heads);
+  const EngineCost cost(heads, device_, plan, group_run);
+  return {cost.block_cycles() / real(plan_.heads), cost.stage_cycles(), cost.latency_cycles()};
 }
 
 void AttentionCost::count_products() {
@@ -117,7 +119,8 @@ double AttentionCost::vector_cycles() const {
   const double each_sum = 2 * steps_ - 1 + 2 * std::floor(keys_ / real(kSegmentKeys + 1));
   const double scores = keys_ * real(plan_.cols());
   const double sums = each_sum * real((operation_.shape.value_depth + 1) * plan_.cols());
-  const double cycles = (scores * each_score + sums) / unit.lanes + steps_ * kStepCommands / 2 * (1 + kStartCycles);
+  const double cycles =
+      (scores * each_score + sums) / unit.lanes + steps_ * kStepCommands / 2 * (1 + kStartCycles);
   if (device_.engine_bytes_per_cycle == 0) return cycles;
   return std::max(cycles,
                   (3 * scores + 2 * sums) * kSumBytes / real(device_.engine_bytes_per_cycle));
@@ -126,9 +129,9 @@ double AttentionCost::vector_cycles() const {
 /// Without a length, the runs are long.
 AttentionCost::Traffic AttentionCost::traffic(double bytes, const Place& place, uint64_t run_bytes,
                                               uint64_t pitch_bytes) const {
-  const double steps = run_bytes == 0
-                           ? bytes / real(device_.dma_bytes_per_cycle)
-                           : copying_cycles(device_, {bytes / real(run_bytes), run_bytes, pitch_bytes});
+  const double steps =
+      run_bytes == 0 ? bytes / real(device_.dma_bytes_per_cycle)
+                     : copying_cycles(device_, {bytes / real(run_bytes), run_bytes, pitch_bytes});
   if (place.on_chip) return {steps, 0};
   const double shared_width = real(device_.shared_bytes_per_cycle) / real(plan_.cores);
   const double bus = std::max(steps, shared_width > 0 ? bytes / shared_width : 0);
@@ -140,8 +143,7 @@ AttentionCost::Traffic AttentionCost::traffic(double bytes, const Place& place, 
     const uint64_t in_lines = round_up(run_bytes, device_.memory_line_bytes);
     moved *= real(std::min(std::max(in_rows, in_lines), pitch_bytes)) / real(run_bytes);
   }
-  return {bus,
-          moved * real(plan_.cores) / (real(device_.memory_bytes_per_megacycle) / 1e6)};
+  return {bus, moved * real(plan_.cores) / (real(device_.memory_bytes_per_megacycle) / 1e6)};
 }
 
 AttentionCost::Traffic AttentionCost::traffic_of_keys(const AttentionOperand& operand,
@@ -216,9 +218,9 @@ Estimate AttentionCost::estimate(const AttentionPlan& plan) const {
   const double memory = (loads + results_ + descriptors_).memory;
   // A slot is loaded, and then waits for the engine to finish with it.
   const double slices = (plan.holds_keys ? 1 : 2) * steps_ * real(plan.slices);
-  const double round_trips =
-      (slices * (latency_ + kLoadWayCycles) + operands_.cycles() + work + real(plan.slices) * stages_) /
-      real(plan.operand_slots);
+  const double round_trips = (slices * (latency_ + kLoadWayCycles) + operands_.cycles() + work +
+                              real(plan.slices) * stages_) /
+                             real(plan.operand_slots);
   double task = std::max({work, loads.bus + copies_, results_.bus, memory, round_trips,
                           commands_ * std::max(latency_ / kFetchedCommands, kCheckCycles)});
   if (plan.block_slots == 1) {

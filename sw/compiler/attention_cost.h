@@ -35,7 +35,7 @@ class AttentionCost {
 
   void measure_tasks(const AttentionTasks& tasks);
   uint64_t keys_in_a_step() const;
-  Product product(uint64_t m, uint64_t k) const;
+  Product product(uint64_t m, uint64_t k, uint64_t group_run) const;
   void count_products();
   double vector_cycles() const;
   Traffic traffic(double bytes, const Place& place, uint64_t run_bytes = 0,
@@ -57,8 +57,8 @@ class AttentionCost {
   double keys_ = 0, steps_ = 0;
   double engine_ = 0, vector_ = 0, commands_ = 0;
   double engine_latency_ = 0;  ///< Of one MATMUL.
-  double stages_ = 0;  ///< The latency that float stages add to its steps.
-  double copies_ = 0;  ///< Cycles of the bus, for values that come out of held keys.
+  double stages_ = 0;          ///< The latency that float stages add to its steps.
+  double copies_ = 0;          ///< Cycles of the bus, for values that come out of held keys.
   Traffic operands_, queries_, results_, descriptors_;
 };
 

@@ -13,17 +13,13 @@ namespace {
 
 /// From the array's last MAC until the sums are in the SRAM.
 constexpr uint64_t kLeavingCycles = 2 + kWriteBackCycles;
-/// Those around any engine.
-constexpr uint64_t kEngineWayCycles = kStartCycles + kSetupCycles + kFeedCycles + kWriteBackCycles;
 
-/// Only a convolution's groups take turns along a row of A.
-uint64_t group_run_of(const Operation& operation) {
-  const auto* conv = std::get_if<ConvShape>(&operation.shape);
-  return conv != nullptr ? conv->channels / conv->groups : 0;
-}
-
-uint64_t mma_latency_cycles(const Capabilities& device) {
-  return MmaFeed(device.mma_macs_per_cycle).latency_cycles() + device.mma_pipeline_cycles;
+uint64_t latency_of(Unit unit, const Capabilities& device, uint64_t tile_rows) {
+  if (unit == Unit::mma)
+    return kStartCycles + MmaFeed(device.mma_macs_per_cycle).latency_cycles() +
+           device.mma_pipeline_cycles;
+  return kStartCycles + kSetupCycles + tile_rows + kFeedCycles + device.array_rows +
+         device.array_cols + kWriteBackCycles;
 }
 
 }  // namespace
@@ -39,14 +35,12 @@ EngineCost::EngineCost(const Operation& operation, const Capabilities& device, c
       swap_(plan.swap),
       cores_(plan.order.cores),
       tile_groups_(plan.tile_groups),
+      group_run_(group_run != 0 ? group_run : group_run_of(operation.shape)),
       fed_groups_(fed_groups()),
       stages_(operation.unit == Unit::array
                   ? stages_of(operation.dtype, static_cast<uint32_t>(device.array_float_stages))
                   : 1),
-      latency_cycles_(real(kEngineWayCycles +
-                           (operation.unit == Unit::mma
-                                ? device.mma_pipeline_cycles
-                                : std::min(tile_.m, block_.m) + device.array_rows + device.array_cols))) {
+      latency_cycles_(real(latency_of(operation.unit, device, std::min(tile_.m, block_.m)))) {
   // One core gains by the smaller blocks at the edges; several wait for the one that has none.
   const auto tiles_along = [&](uint64_t Dims::*dimension, uint64_t tile) {
     const uint64_t size = block_.*dimension;
@@ -63,9 +57,8 @@ EngineCost::EngineCost(const Operation& operation, const Capabilities& device, c
 }
 
 uint64_t EngineCost::fed_groups() const {
-  const uint64_t run = group_run_of(operation_.shape);
-  if (run == whole_.k || block_.groups <= tile_groups_) return tile_groups_;
-  return std::max(tile_groups_, std::min(ceil_div(device_.array_rows, run), block_.m));
+  if (group_run_ == whole_.k || block_.groups <= tile_groups_) return tile_groups_;
+  return std::max(tile_groups_, std::min(ceil_div(device_.array_rows, group_run_), block_.m));
 }
 
 double EngineCost::slice_cycles(uint64_t depth, bool preloads) const {
@@ -75,8 +68,20 @@ double EngineCost::slice_cycles(uint64_t depth, bool preloads) const {
 }
 
 double EngineCost::mma_cycles(uint64_t depth, bool preloads) const {
-  const double step = tiles_ * fragment::kCost / real(device_.mma_macs_per_cycle);
-  const double cycles = real(ceil_div(depth, tile_.k)) * std::max(step, real(device_.mma_pipeline_cycles));
+  const auto field = [](uint64_t size) { return static_cast<uint32_t>(size); };
+  const Matmul matmul{.m = field(block_.m),
+                      .n = field(block_.n),
+                      .k = field(depth),
+                      .groups = field(block_.groups),
+                      .group_run = field(std::min(group_run_, depth)),
+                      .dtype = operation_.dtype,
+                      .swap = swap_,
+                      .is_sparse = operation_.is_sparse()};
+  const double fragment_macs = real(MmaFeed(device_.mma_macs_per_cycle).step_macs(matmul)) /
+                               real(MmaFeed::fragments(matmul));
+  const double step = tiles_ * fragment_macs / real(device_.mma_macs_per_cycle);
+  const double cycles =
+      real(ceil_div(depth, tile_.k)) * std::max(step, real(device_.mma_pipeline_cycles));
   if (device_.engine_bytes_per_cycle == 0) return cycles;
   const PerTensor bytes = block_bytes(operation_, {block_.groups, block_.m, block_.n, depth});
   return std::max(cycles, real(bytes.a + bytes.b + bytes.sums * (preloads ? 2 : 1)) /

@@ -35,7 +35,7 @@ class EngineCost {
   const Capabilities& device_;
   Dims whole_, block_, counts_, tile_;
   bool swap_;
-  uint64_t cores_, tile_groups_, fed_groups_, stages_;
+  uint64_t cores_, tile_groups_, group_run_, fed_groups_, stages_;
   double tiles_;  ///< In a typical block.
   double block_cycles_, latency_cycles_, stage_cycles_;
 };

@@ -101,7 +101,7 @@ class Tuner {
   /// Where the memory is the limit, bursts that come sooner can meet it in a worse order.
   void pace_dma(uint64_t effort) {
     Executable paced = best_.executable;
-    for (paced.dma_limit = std::bit_floor(dma_width_ - 1); paced.dma_limit > 0;
+    for (paced.dma_limit = std::bit_floor(dma_width_ - 1); paced.dma_limit >= kSumBytes;
          paced.dma_limit /= 2) {
       effort_ += effort;
       const double cycles = excerpt_.measure_cycles(paced);
