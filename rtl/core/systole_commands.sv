@@ -50,8 +50,8 @@ module systole_commands #(
     input  logic [BusBytes*8-1:0] r_data_i,
     input  logic                  r_error_i,
 
-    // A lane for each queue. An offer may be withdrawn when the core stops. A unit finishes its
-    // commands in order, and says so for a cycle each.
+    // A lane for each queue. An offer stands until it is taken, even if the core stops. A unit
+    // finishes its commands in order, and says so for a cycle each.
     output logic [   3:0] offer_valid_o,
     input  logic [   3:0] offer_ready_i,
     output logic [4095:0] offer_o,
@@ -94,7 +94,8 @@ module systole_commands #(
   logic [4*Slots-1:0] conflicts;
 
   // Of each queue.
-  logic [3:0] has_room, pushes, compared, has_next, is_ready, races, takes, is_running, is_stuck;
+  logic [3:0] has_room, pushes, compared, has_next, is_ready, races, is_running, is_stuck;
+  logic [3:0] starts, passes, has_offer, takes;
   logic [4*32-1:0] pushed, finished;
   logic [4*SlotBits-1:0] free_slots, wanted_slots;
   logic [4*40-1:0] next_tags, tags;
@@ -109,15 +110,17 @@ module systole_commands #(
   logic [63:0] clipped, hidden_macs_q;  // The latter is negative.
   logic [systole_spec::CountsBits-1:0] cycle_counts;
 
-  // A barrier is not offered to the engine. It is taken, and finishes, as it is passed.
+  // A barrier is not offered to the engine. It starts and finishes as it is passed.
   assign runs = is_running_q && !halts;
   assign at_barrier = is_ready[Compute] && is_barrier_q;
   assign barrier_o = runs && at_barrier && (barrier_within_layer_o || has_sample_room_i);
   assign barrier_last_o = offer_o[Compute*1024+systole_spec::BarrierLast];
   assign barrier_within_layer_o = offer_o[Compute*1024+systole_spec::BarrierWithinLayer];
-  assign offer_valid_o = runs ? is_ready & ~(4'(is_barrier_q) << Compute) : '0;
-  assign takes = offer_valid_o & offer_ready_i | 4'(pass_i) << Compute;
-  assign finishes = done_i | 4'(pass_i) << Compute;
+  assign passes = 4'(pass_i) << Compute;
+  assign starts = runs ? is_ready & ~(4'(at_barrier) << Compute) : '0;
+  assign offer_valid_o = is_active_q ? starts | has_offer : '0;
+  assign takes = offer_valid_o & offer_ready_i | passes;
+  assign finishes = done_i | passes;
   assign has_work_o = has_work && !is_active_q;
   assign stops = halts || stop_i || refusal_i != systole_spec::FaultNone;
 
@@ -133,7 +136,7 @@ module systole_commands #(
     if (abandon_i || (pass_i && barrier_last_o) || !rst_ni)
       {is_active_q, is_launching_q, is_running_q, stopping_o, quiet_o} <= '0;
 
-    is_barrier_q <= offer_o[Compute*1024+systole_spec::Opcode+:8] == systole_spec::OpBarrier;
+    is_barrier_q <= next_tags[Compute*40+:8] == systole_spec::OpBarrier;
     finished_q <= is_active_q ? finishes : '0;
     load_clipped_q <= done_clipped_i[Load*32+:32];
     store_clipped_q <= done_clipped_i[Store*32+:32];
@@ -250,12 +253,14 @@ module systole_commands #(
         .compared_i(compared[queue]),
         .conflicts_i(conflicts),
         .has_next_o(has_next[queue]),
-        .next_o(offer_o[queue*1024+:1024]),
         .next_tag_o(next_tags[queue*40+:40]),
         .awaited_o(awaited[queue*4+:4]),
         .is_ready_o(is_ready[queue]),
         .races_o(races[queue]),
         .racing_o(racing[queue*4*Slots+:4*Slots]),
+        .starts_i(starts[queue] || passes[queue]),
+        .has_offer_o(has_offer[queue]),
+        .offer_o(offer_o[queue*1024+:1024]),
         .takes_i(takes[queue]),
         .is_running_o(is_running[queue]),
         .is_stuck_o(is_stuck[queue]),
@@ -317,12 +322,12 @@ module systole_commands #(
       .is_active_i(is_active_q),
       .is_launching_i(is_launching_q),
       .at_barrier_i(at_barrier),
+      .pass_i,
       .awaits_stores_i,
       .engine_computes_i,
       .engine_starves_i,
       .engine_feeds_i,
       .vector_pauses_i,
-      .takes_i({takes[Vector], takes[Compute]}),
       .is_running_i({is_running[Vector], is_running[Compute]}),
       .has_next_i({has_next[Vector], has_next[Compute]}),
       .next_places_i({next_tags[Vector*40+8+:32], next_tags[Compute*40+8+:32]}),

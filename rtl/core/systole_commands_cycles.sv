@@ -8,6 +8,7 @@ module systole_commands_cycles (
     input logic is_active_i,
     input logic is_launching_i,
     input logic at_barrier_i,
+    input logic pass_i,
     input logic awaits_stores_i,
     input logic engine_computes_i,
     input logic engine_starves_i,
@@ -15,7 +16,6 @@ module systole_commands_cycles (
     input logic vector_pauses_i,
 
     // Of the compute queue, and above it the vector queue.
-    input logic [ 1:0] takes_i,
     input logic [ 1:0] is_running_i,
     input logic [ 1:0] has_next_i,
     input logic [63:0] next_places_i,
@@ -30,27 +30,29 @@ module systole_commands_cycles (
 
   logic was_active_q, was_launching_q, was_at_barrier_q, awaited_stores_q;
   logic computed_q, starved_q, fed_q, paused_q;
-  logic [7:0] waits, kept_q;  // What holds up each queue's next command, or last did.
   logic is_vector_next;
-  logic [3:0] cause_q;
-
-  for (genvar unit = 0; unit < 2; unit++) begin : g_unit
-    logic [3:0] awaited;
-    assign awaited = awaited_i[unit*4+:4];
-    assign waits[unit*4+:4] = awaited == '0 ? kept_q[unit*4+:4] :
-        awaited[systole_spec::LoadQueue] ? Load : awaited[systole_spec::ComputeQueue] ? Drain :
-        awaited[systole_spec::StoreQueue] ? Store : Drain;
-    always_ff @(posedge clk_i)
-      kept_q[unit*4+:4] <= takes_i[unit] || !is_active_i ? Command : waits[unit*4+:4];
-  end
+  logic [3:0] awaited;  // By the earlier of the two queues' next commands.
+  logic [3:0] wait_cause, kept_q, cause_q;
 
   assign is_vector_next = has_next_i[1] &&
       (!has_next_i[0] || next_places_i[32+:32] < next_places_i[0+:32]);
+  assign awaited = is_vector_next ? awaited_i[4+:4] : awaited_i[0+:4];
+
+  // A command that is about to start still counts as waiting for what it did.
+  always @* begin
+    if (has_next_i == '0) wait_cause = Command;
+    else if (awaited == '0) wait_cause = kept_q;
+    else if (awaited[systole_spec::LoadQueue]) wait_cause = Load;
+    else if (awaited[systole_spec::ComputeQueue]) wait_cause = Drain;
+    else if (awaited[systole_spec::StoreQueue]) wait_cause = Store;
+    else wait_cause = Drain;
+  end
 
   always_ff @(posedge clk_i) begin
     {was_active_q, was_launching_q, was_at_barrier_q} <= {is_active_i, is_launching_i, at_barrier_i};
     {computed_q, starved_q, fed_q} <= {engine_computes_i, engine_starves_i, engine_feeds_i};
     {awaited_stores_q, paused_q} <= {awaits_stores_i, vector_pauses_i};
+    kept_q <= pass_i ? Command : wait_cause;
 
     // A wave in flight is compute, unless the engine could take the next MATMUL and that is held up.
     if (!rst_ni || !was_active_q || !is_active_i) cause_q <= Nothing;
@@ -61,7 +63,7 @@ module systole_commands_cycles (
     else if (was_launching_q) cause_q <= Launch;
     else if (awaited_stores_q) cause_q <= Store;
     else if (was_at_barrier_q && at_barrier_i) cause_q <= Barrier;
-    else cause_q <= is_vector_next ? waits[4+:4] : waits[0+:4];
+    else cause_q <= wait_cause;
   end
 
   always @* begin

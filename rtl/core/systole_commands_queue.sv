@@ -24,13 +24,17 @@ module systole_commands_queue #(
 
     // The next to start.
     output logic                                     has_next_o,
-    output logic [                           1023:0] next_o,
     output logic [systole_commands_pkg::TagBits-1:0] next_tag_o,
     output logic [                              3:0] awaited_o,
     output logic                                     is_ready_o,
     output logic                                     races_o,     // It would be, but for
     output logic [                      4*Slots-1:0] racing_o,    // the commands in these slots.
-    input  logic                                     takes_i,
+    input  logic                                     starts_i,
+
+    // The oldest that its unit has yet to take. It may in the cycle of the start.
+    output logic          has_offer_o,  // It started in an earlier cycle.
+    output logic [1023:0] offer_o,
+    input  logic          takes_i,
 
     output logic is_running_o,
     output logic is_stuck_o,    // Nothing in it can start until a command finishes.
@@ -46,12 +50,12 @@ module systole_commands_queue #(
   localparam int SlotBits = $clog2(Slots);
   localparam int CountBits = $clog2(Depth + 1);
 
-  logic [CountBits-1:0] held_q, running_q;
+  logic [CountBits-1:0] held_q, running_q, offered_q;
   logic [127:0] after, earlier;  // The next command's, as they were pushed with it.
-  logic [31:0] place;
+  logic [systole_commands_pkg::TagBits-1:0] tag, next_tag;
   logic [4*Slots-1:0] conflicts, racing;
   logic may_start;
-  logic [2:0] unused;  // Both FIFOs have room while the queue has, and the second is the later.
+  logic [4:0] unused;  // The FIFOs have room while the queue has, and conflicts come last.
 
   // The slots of commands from the first up to the last, of which there are no more than Slots.
   function automatic logic [Slots-1:0] slots_between(input logic [31:0] first, beyond);
@@ -60,41 +64,66 @@ module systole_commands_queue #(
     if (first >= beyond) slots_between = '0;
   endfunction
 
+  // Those of the next command's conflicts that came before it, and have not finished.
+  always @* begin
+    racing = '0;
+    if (may_start) begin
+      for (int queue = 0; queue < 4; queue++) begin
+        racing[queue*Slots+:Slots] = conflicts[queue*Slots+:Slots] &
+            slots_between(finished_i[queue*32+:32], earlier[queue*32+:32]);
+      end
+    end
+  end
+
   assign has_room_o = held_q != CountBits'(Depth);
   assign is_running_o = running_q != '0;
   assign is_stuck_o = !is_running_o && (held_q == '0 || awaited_o != '0);
-  assign next_tag_o = has_next_o ? {place, next_o[systole_spec::Opcode+:8]} : '0;
-  assign may_start = has_next_o && awaited_o == '0 && !races_o;
+  assign has_offer_o = offered_q != '0;
+  assign tag = {place_i, descriptor_i[systole_spec::Opcode+:8]};
+  assign next_tag_o = has_next_o ? next_tag : '0;
+  assign may_start = has_next_o && awaited_o == '0 && !is_ready_o && !races_o;
 
   for (genvar queue = 0; queue < 4; queue++) begin : g_other
     assign awaited_o[queue] = has_next_o && finished_i[queue*32+:32] < after[queue*32+:32];
-    assign racing[queue*Slots+:Slots] = conflicts[queue*Slots+:Slots] &
-        slots_between(finished_i[queue*32+:32], earlier[queue*32+:32]);
   end
 
   always_ff @(posedge clk_i) begin
     if (pushes_i) pushed_o <= pushed_o + 1'b1;
     if (finishes_i) finished_o <= finished_o + 1'b1;
     if (pushes_i != finishes_i) held_q <= pushes_i ? held_q + 1'b1 : held_q - 1'b1;
-    if (takes_i != finishes_i) running_q <= takes_i ? running_q + 1'b1 : running_q - 1'b1;
-    if (may_start && !is_ready_o) {is_ready_o, races_o} <= {racing == '0, racing != '0};
-    if (!races_o && !is_ready_o && has_next_o) racing_o <= racing;
-    if (takes_i) is_ready_o <= 1'b0;
-    if (!rst_ni) {pushed_o, finished_o, held_q, running_q, is_ready_o, races_o} <= '0;
+    if (starts_i != finishes_i) running_q <= starts_i ? running_q + 1'b1 : running_q - 1'b1;
+    if (starts_i != takes_i) offered_q <= starts_i ? offered_q + 1'b1 : offered_q - 1'b1;
+    if (may_start) {is_ready_o, races_o, racing_o} <= {racing == '0, racing != '0, racing};
+    if (starts_i) is_ready_o <= 1'b0;
+    if (!rst_ni) {pushed_o, finished_o, held_q, running_q, offered_q, is_ready_o, races_o} <= '0;
   end
 
   systole_fifo #(
       .Depth(Depth),
-      .Bits (128 + 128 + 32 + 1024)
-  ) u_commands (
+      .Bits (1024)
+  ) u_descriptors (
       .clk_i,
       .rst_ni,
       .in_valid_i(pushes_i),
       .in_ready_o(unused[0]),
-      .in_i({pushed_i, after_i, place_i, descriptor_i}),
+      .in_i(descriptor_i),
       .out_valid_o(unused[1]),
       .out_ready_i(takes_i),
-      .out_o({earlier, after, place, next_o})
+      .out_o(offer_o)
+  );
+
+  systole_fifo #(
+      .Depth(Depth),
+      .Bits (systole_commands_pkg::TagBits + 2 * 128)
+  ) u_waits (
+      .clk_i,
+      .rst_ni,
+      .in_valid_i(pushes_i),
+      .in_ready_o(unused[2]),
+      .in_i({tag, pushed_i, after_i}),
+      .out_valid_o(unused[3]),
+      .out_ready_i(starts_i),
+      .out_o({next_tag, earlier, after})
   );
 
   systole_fifo #(
@@ -104,10 +133,10 @@ module systole_commands_queue #(
       .clk_i,
       .rst_ni,
       .in_valid_i(compared_i),
-      .in_ready_o(unused[2]),
+      .in_ready_o(unused[4]),
       .in_i(conflicts_i),
       .out_valid_o(has_next_o),
-      .out_ready_i(takes_i),
+      .out_ready_i(starts_i),
       .out_o(conflicts)
   );
 
@@ -121,15 +150,16 @@ module systole_commands_queue #(
       .read_data_o({note_o, tag_o}),
       .write_i(pushes_i),
       .write_address_i(pushed_o[SlotBits-1:0]),
-      .write_data_i({note_i, place_i, descriptor_i[systole_spec::Opcode+:8]})
+      .write_data_i({note_i, tag})
   );
 
 `ifndef SYNTHESIS
   always @(posedge clk_i)
     if (rst_ni) begin : a_order
       if (pushes_i) assert (has_room_o);
-      if (takes_i) assert (is_ready_o);
-      if (finishes_i) assert (is_running_o || takes_i);
+      if (starts_i) assert (is_ready_o);
+      if (takes_i) assert (has_offer_o || starts_i);
+      if (finishes_i) assert (running_q > offered_q || takes_i);
     end
 `endif
 
