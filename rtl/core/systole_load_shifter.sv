@@ -109,7 +109,7 @@ module systole_load_shifter #(
   systole_load_pack #(
       .Lanes(systole_spec::TurnRows)
   ) u_column (
-      .valid_i(pick_flags_q[systole_load_pkg::Turns]),
+      .valid_i(picks_q && pick_flags_q[systole_load_pkg::Turns]),
       .width_i(pick_width_q),
       .lanes_i(rows),
       .elements_o(column)
