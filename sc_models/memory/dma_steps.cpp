@@ -24,6 +24,19 @@ PortWork landing_of(uint64_t steps, uint64_t reads_each) {
   return {steps * std::max<uint64_t>(reads_each, 1), steps * reads_each, steps};
 }
 
+/// What so many steps write of a piece, and read of sums, scales and zero points.
+uint64_t local_bytes_of(const Load& load, const Piece& piece, uint64_t steps) {
+  const uint64_t rows = load.transpose ? piece.cols : piece.rows;
+  const uint64_t cols = load.transpose ? piece.rows : piece.cols;
+  const uint64_t landed = matrix_bytes(rows, cols, load.local_element_bits());
+  const GroupScales& groups = load.groups;
+  if (groups.rows == 0) return load.adds() ? 2 * landed : landed;
+  const auto bytes_read = [&](DType type) {
+    return groups.cols > 1 ? steps * bytes_of(type) : rows * row_bytes(type, cols);
+  };
+  return landed + bytes_read(groups.dtype) + (groups.has_zeros ? bytes_read(load.widen_from) : 0);
+}
+
 /// Calls `visit(skipped, count)` for what each group has of `cols` columns from `first_col` on.
 void for_each_group(uint32_t first_col, uint32_t cols, uint32_t group_cols, const auto& visit) {
   uint32_t rest_of_group = group_cols == 0 ? cols : group_cols - first_col % group_cols;
@@ -78,7 +91,8 @@ uint64_t StepCounter::lane_steps(const ElementRun& run, uint32_t element_bits) c
 uint64_t StepCounter::copying_steps(const Runs& runs, const Traffic& traffic) const {
   if (copy_bytes_.value() == beat_bytes_.value()) return traffic.beats;
   uint64_t steps = 0;
-  for (const ElementRun& run : runs.present) steps += blocks(run.bytes(runs.element_bits), copy_bytes_);
+  for (const ElementRun& run : runs.present)
+    steps += blocks(run.bytes(runs.element_bits), copy_bytes_);
   return steps;
 }
 
@@ -122,7 +136,9 @@ PieceSteps StepCounter::of(const Load& load, const Piece& piece, const Runs& run
   const uint64_t beat_reads = load.on_chip ? 1 : 0;
   if (load.landing == Landing::l2) {
     steps.moving.cycles = steps.traffic.bursts;
-  } else if (load.transpose) {
+    return steps;
+  }
+  if (load.transpose) {
     steps.filling.cycles = copying_steps(runs, steps.traffic);
     steps.filling.reads = steps.filling.cycles * beat_reads;
     steps.moving =
@@ -133,10 +149,11 @@ PieceSteps StepCounter::of(const Load& load, const Piece& piece, const Runs& run
   } else {
     steps.moving = landing_of(copying_steps(runs, steps.traffic), beat_reads);
   }
+  steps.local_bytes = local_bytes_of(load, piece, steps.moving.writes);
   return steps;
 }
 
-PieceSteps StepCounter::of(const Gather& gather, const Piece& /*piece*/, const Runs& runs) const {
+PieceSteps StepCounter::of(const Gather& gather, const Piece& piece, const Runs& runs) const {
   PieceSteps steps{.traffic = traffic_of(runs, gather.on_chip)};
   steps.moving = landing_of(copying_steps(runs, steps.traffic), gather.on_chip ? 1 : 0);
   for (const uint32_t elements : runs.padding) {
@@ -144,6 +161,7 @@ PieceSteps StepCounter::of(const Gather& gather, const Piece& /*piece*/, const R
     steps.moving.cycles += padding_steps;
     steps.moving.writes += padding_steps;
   }
+  steps.local_bytes = matrix_bytes(piece.rows, piece.cols, gather.element_bits);
   return steps;
 }
 
@@ -170,11 +188,13 @@ PieceSteps StepCounter::of(const Store& store, const Piece& piece, const Runs& r
   // No result is wider than a beat, but on the narrowest of buses.
   if (bits > 8 * beat_bytes_.value()) work.cycles = std::max(work.cycles, steps.traffic.beats);
 
-  uint64_t side_reads = store.row_run != 0 ? piece.rows : 0;
-  if (needs_column_sides(store, piece)) {
-    side_reads +=
-        lanes_.divide_up(piece.cols) * ((store.add_bias ? 1U : 0U) + (store.scale_cols ? 1U : 0U));
-  }
+  const uint64_t row_scales = store.row_run != 0 ? piece.rows : 0;
+  uint64_t column_sides = 0;
+  if (needs_column_sides(store, piece))
+    column_sides = (store.add_bias ? 1U : 0U) + (store.scale_cols ? 1U : 0U);
+  const uint64_t side_reads = row_scales + column_sides * lanes_.divide_up(piece.cols);
+  steps.local_bytes = matrix_bytes(piece.rows, piece.cols, store.local_element_bits()) +
+                      (row_scales + column_sides * piece.cols) * kSumBytes;
   work.cycles += side_reads;
   work.reads = per_row * piece.rows + side_reads;
   return steps;

@@ -25,6 +25,8 @@ struct PieceSteps {
   Traffic traffic;
   PortWork filling;  ///< Of the corner turn, for a transposed load.
   PortWork moving;   ///< A load's landing steps, or a store's steps.
+  /// What they read and write of local memory, beside indices and any runs on the chip.
+  uint64_t local_bytes = 0;
 };
 
 /// Counts the steps of docs/reference/core.md for a whole piece, in closed form from its runs.

@@ -79,10 +79,9 @@ DmaBuffer& DmaStream::cut() {
   std::visit(
       [&](const auto& held) {
         const RowPattern& pattern = pattern_of(held);
-        const TableRows table =
-            pattern.looks_up()
-                ? context_.look_up.stand_ins(pattern, buffer.piece, job.first_stand_in)
-                : TableRows();
+        const TableRows table = pattern.looks_up() ? context_.look_up.stand_ins(
+                                                         pattern, buffer.piece, job.first_stand_in)
+                                                   : TableRows();
         buffer.indices = static_cast<uint32_t>(table.size());
         buffer.on_chip = held.on_chip;
         buffer.runs.restart(memory_element_bits(held));
@@ -143,7 +142,7 @@ void DmaStream::move_looked_up_values(DmaBuffer& buffer, tlm::tlm_command comman
 }
 
 void DmaStream::count(const DmaBuffer& buffer, uint64_t& off_chip_bytes, uint64_t& bus_cycles) {
-  const auto& [traffic, filling, moving] = buffer.steps;
+  const auto& [traffic, filling, moving, local_bytes] = buffer.steps;
   const uint64_t address =
       std::visit([](const auto& held) { return held.address; }, buffer.transfer);
   Counters& counters = context_.counters;
@@ -151,6 +150,8 @@ void DmaStream::count(const DmaBuffer& buffer, uint64_t& off_chip_bytes, uint64_
       buffer.burst.bytes();
   bus_cycles += traffic.beats;
   counters.bank_busy_cycles += buffer.indices + filling.reads + moving.reads + moving.writes;
+  counters.bank_bytes +=
+      buffer.indices * sizeof(int32_t) + local_bytes + (buffer.on_chip ? buffer.burst.bytes() : 0);
 }
 
 void DmaStream::retire(Cycle free_at, Cycle finish_at) {

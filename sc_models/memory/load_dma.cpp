@@ -26,7 +26,8 @@ Cycle detour_cycles(const DmaBuffer& buffer) {
 }  // namespace
 
 void LoadDma::start(const Load& load, Cycle now) {
-  if (load.groups.rows != 0 && load.landing != Landing::l2) context_.counters.scale_operations += uint64_t{load.rows} * load.cols;
+  if (load.groups.rows != 0 && load.landing != Landing::l2)
+    context_.counters.scale_operations += uint64_t{load.rows} * load.cols;
   stream_.push(load, now);
 }
 
@@ -83,7 +84,8 @@ void LoadDma::land(DmaBuffer& buffer, Cycle now) {
 }
 
 Cycle LoadDma::take_steps(const DmaBuffer& buffer, Cycle now) {
-  const auto& [traffic, filling, landing] = buffer.steps;
+  const PortWork& filling = buffer.steps.filling;
+  const PortWork& landing = buffer.steps.moving;
   if (!is_turned(buffer)) {
     take_ports(landing, now);
     return beats_taken_at_ = now + landing.cycles;

@@ -25,13 +25,12 @@ Sram::Sram(const sc_core::sc_module_name& name, const SramConfig& config, Counte
     : sc_module(name),
       contents_(sram_of((config.kib + config.acc_kib) * kKiB)),
       counters_(counters) {
-  const auto serve_and_count = [this](auto& socket) {
-    socket.register_nb_transport_fw(this, &Sram::dma_nb_transport);
-    socket.register_b_transport(this, &Sram::dma_b_transport);
-    socket.register_transport_dbg(this, &Sram::transport_dbg);
-  };
-  serve_and_count(dma_socket);
-  serve_and_count(stripe_socket);
+  dma_socket.register_nb_transport_fw(this, &Sram::nb_transport<&Sram::serve>);
+  dma_socket.register_b_transport(this, &Sram::serve);
+  dma_socket.register_transport_dbg(this, &Sram::transport_dbg);
+  stripe_socket.register_nb_transport_fw(this, &Sram::nb_transport<&Sram::serve_and_count>);
+  stripe_socket.register_b_transport(this, &Sram::serve_and_count);
+  stripe_socket.register_transport_dbg(this, &Sram::transport_dbg);
   contents_.serve_untimed_on(engine_socket);
 }
 
@@ -42,13 +41,7 @@ void Sram::move_contents(ByteStore* elsewhere) {
   contents_.write(0, bytes);
 }
 
-tlm::tlm_sync_enum Sram::dma_nb_transport(Payload& payload, tlm::tlm_phase& /*phase*/,
-                                          sc_time& delay) {
-  dma_b_transport(payload, delay);
-  return tlm::TLM_COMPLETED;
-}
-
-void Sram::dma_b_transport(Payload& payload, sc_time& /*delay*/) {
+void Sram::serve_and_count(Payload& payload, sc_time& /*delay*/) {
   contents_.serve(payload);
   if (payload.is_response_ok() && payload.get_command() != tlm::TLM_IGNORE_COMMAND)
     counters_.bank_bytes += bytes_in(payload);

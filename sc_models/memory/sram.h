@@ -14,9 +14,10 @@ namespace systole {
 /// call. Each unit has ports of its own, and paces itself.
 class Sram : public sc_core::sc_module {
  public:
-  /// Counts its bytes. It refuses DMI, which would bypass that.
+  /// For the core's own DMAs, which count what their steps take. It refuses DMI.
   tlm_utils::passthrough_target_socket<Sram> dma_socket{"dma_socket"};
-  /// Likewise, for the DMAs of all cores where the interconnect reaches it.
+  /// For the DMAs of all cores, where the interconnect reaches it. It counts their bytes, and
+  /// refuses DMI, which would bypass that.
   tlm_utils::passthrough_target_socket_optional<Sram> stripe_socket{"stripe_socket"};
   /// Grants DMI.
   tlm_utils::passthrough_target_socket<MemoryContents> engine_socket{"engine_socket"};
@@ -31,9 +32,14 @@ class Sram : public sc_core::sc_module {
  private:
   using Payload = tlm::tlm_generic_payload;
 
-  tlm::tlm_sync_enum dma_nb_transport(Payload& payload, tlm::tlm_phase& phase,
-                                      sc_core::sc_time& delay);
-  void dma_b_transport(Payload& payload, sc_core::sc_time& delay);
+  void serve(Payload& payload, sc_core::sc_time& /*delay*/) { contents_.serve(payload); }
+  void serve_and_count(Payload& payload, sc_core::sc_time& delay);
+  template <auto Serve>
+  tlm::tlm_sync_enum nb_transport(Payload& payload, tlm::tlm_phase& /*phase*/,
+                                  sc_core::sc_time& delay) {
+    (this->*Serve)(payload, delay);
+    return tlm::TLM_COMPLETED;
+  }
   unsigned transport_dbg(Payload& payload) { return contents_.transport_dbg(payload); }
 
   MemoryContents contents_;
