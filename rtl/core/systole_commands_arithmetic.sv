@@ -1,5 +1,5 @@
-// Carries out the steps of a check, one a cycle, and holds what they make. systole_step_pkg says what
-// they do, and how soon.
+// Carries out the steps of a check, one a cycle, and holds what they make. systole_step_pkg says
+// what they do, and how soon.
 module systole_commands_arithmetic #(
     parameter int LocalBits = 21  // Addresses saturate there, beyond local memory.
 ) (
@@ -14,10 +14,11 @@ module systole_commands_arithmetic #(
     input logic                              steps_i,
     input logic [systole_step_pkg::Bits-1:0] step_i,
 
-    output logic [  3*64-1:0] variables_o,
-    output logic [  2*64-1:0] quotients_o,
-    output logic [  2*64-1:0] remainders_o,
-    output logic              is_refused_o,
+    output logic [3*64-1:0] variables_o,
+    output logic [2*64-1:0] quotients_o,
+    output logic [2*64-1:0] remainders_o,
+    output logic            is_refused_o,
+
     output logic [systole_commands_pkg::Ranges*2*LocalBits-1:0] footprint_o
 );
 
@@ -27,10 +28,8 @@ module systole_commands_arithmetic #(
   // The first stage has the step.
   logic [3:0] operation_q, nibbles_q;
   logic [2:0] target_q;
-  logic [63:0] a_q, c_q;
-  logic [31:0] b_q, d_q;
+  logic [63:0] a_q, b_q, c_q;
   logic [2*NumberBits-1:0] dividends;
-  logic [63:0] divisors;
 
   // The second has the factors.
   logic [63:0] bytes_q, addend_q;
@@ -46,7 +45,7 @@ module systole_commands_arithmetic #(
 
   function automatic logic [63:0] bytes_of(input logic [63:0] elements, input logic [3:0] nibbles);
     case (nibbles)
-      systole_step_pkg::Nibble: bytes_of = (elements >> 1) + 64'(elements[0]);
+      4'd1: bytes_of = (elements >> 1) + 64'(elements[0]);
       systole_step_pkg::Byte: bytes_of = elements;
       systole_step_pkg::Word: bytes_of = elements[63:62] != '0 ? '1 : elements << 2;
       default: bytes_of = elements[63] ? '1 : elements << 1;
@@ -65,7 +64,6 @@ module systole_commands_arithmetic #(
   endfunction
 
   assign dividends = {c_q[NumberBits-1:0], a_q[NumberBits-1:0]};
-  assign divisors  = {d_q, b_q};
 
   for (genvar side = 0; side < 2; side++) begin : g_divider
     logic [NumberBits-1:0] quotient;
@@ -77,7 +75,7 @@ module systole_commands_arithmetic #(
         .clk_i,
         .start_i(operation_q == systole_step_pkg::Divide),
         .dividend_i(dividends[side*NumberBits+:NumberBits]),
-        .divisor_i(divisors[side*32+:32]),
+        .divisor_i(b_q[side*32+:32]),
         .quotient_o(quotient),
         .remainder_o(remainder)
     );
@@ -112,22 +110,26 @@ module systole_commands_arithmetic #(
   assign address = local_address(sum);
   assign moves_begin = operation == systole_step_pkg::MoveBegin ||
       (operation == systole_step_pkg::BeginLower && address < last_address_q);
-  assign moves_end = operation == systole_step_pkg::Block || operation == systole_step_pkg::MoveEnd ||
+  assign moves_end = operation == systole_step_pkg::Block ||
+      operation == systole_step_pkg::MoveEnd ||
       (operation == systole_step_pkg::EndHigher && address > last_address_q);
 
   always_ff @(posedge clk_i) begin
     operation_q <= systole_step_pkg::Nothing;
-    if (steps_i) {operation_q, target_q, d_q, c_q, b_q, a_q, nibbles_q} <= step_i;
+    if (steps_i) {operation_q, target_q, nibbles_q, c_q, b_q, a_q} <= step_i;
 
     if (operation_q != systole_step_pkg::Nothing) begin
-      {bytes_q, factor_q, addend_q} <= {bytes_of(a_q, nibbles_q), b_q, c_q};
+      bytes_q  <= bytes_of(a_q, nibbles_q);
+      factor_q <= b_q[63:32] != '0 ? '1 : b_q[31:0];
+      addend_q <= c_q;
       for (int i = 0; i < 3; i++)
         if (target_q == 3'(i) && operation_q > systole_step_pkg::Sum)
           variables_o[i*64+:64] <= difference(operation_q, c_q, a_q);
       for (int i = 0; i < Ranges; i++) begin
         if (target_q == 3'(i)) begin
           case (operation_q)
-            systole_step_pkg::Block: footprint_o[2*i*LocalBits+:LocalBits] <= local_address(96'(c_q));
+            systole_step_pkg::Block:
+            footprint_o[2*i*LocalBits+:LocalBits] <= local_address(96'(c_q));
             systole_step_pkg::MoveBegin: addend_q <= 64'(footprint_o[2*i*LocalBits+:LocalBits]);
             systole_step_pkg::MoveEnd: addend_q <= 64'(footprint_o[(2*i+1)*LocalBits+:LocalBits]);
             default: ;

@@ -30,7 +30,6 @@ module systole_commands_check #(
 );
 
   localparam logic [LocalBits-1:0] SramEnd = LocalBits'(SramBytes);
-  localparam logic [LocalBits-1:0] AccBegin = AccBytes == 0 ? '0 : SramEnd;
   localparam logic [LocalBits-1:0] AccEnd = SramEnd + LocalBits'(AccBytes);
 
   logic [7:0] opcode;
@@ -57,7 +56,7 @@ module systole_commands_check #(
     for (int range = 0; range < systole_commands_pkg::Ranges; range++) begin
       {beyond, first} = footprint_o[range*2*LocalBits+:2*LocalBits];
       in_sram = beyond <= SramEnd;
-      in_acc = {first, 1'b1} > {AccBegin, 1'b0} && beyond <= AccEnd;
+      in_acc = AccBytes == 0 ? in_sram : first >= SramEnd && beyond <= AccEnd;
       if (range == 0) begin
         fits &= (in_sram && !is_matmul) || (in_acc && !is_store);
       end else begin

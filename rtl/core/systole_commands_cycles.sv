@@ -49,12 +49,13 @@ module systole_commands_cycles (
   end
 
   always_ff @(posedge clk_i) begin
-    {was_active_q, was_launching_q, was_at_barrier_q} <= {is_active_i, is_launching_i, at_barrier_i};
+    {was_active_q, was_launching_q} <= {is_active_i, is_launching_i};
+    was_at_barrier_q <= at_barrier_i;
     {computed_q, starved_q, fed_q} <= {engine_computes_i, engine_starves_i, engine_feeds_i};
     {awaited_stores_q, paused_q} <= {awaits_stores_i, vector_pauses_i};
     kept_q <= pass_i ? Command : wait_cause;
 
-    // A wave in flight is compute, unless the engine could take the next MATMUL and that is held up.
+    // A wave in flight is compute, unless the engine could take a MATMUL that is held up.
     if (!rst_ni || !was_active_q || !is_active_i) cause_q <= Nothing;
     else if (is_running_i[0] && fed_q) cause_q <= Sram;
     else if (is_running_i[0] && !(starved_q && has_next_i[0] && next_is_matmul_i))

@@ -23,7 +23,7 @@ module systole_commands_fields #(
   localparam logic [15:0] LaneTypes = systole_spec::ArrayTypes | 16'b1 << systole_spec::Int4;
   localparam logic [7:0] MostAhead = 8'(systole_spec::MostAhead);
 
-  // Each of these takes a field's first bit. None calls another, which Yosys would take for constant.
+  // Each takes a field's first bit. None calls another, which Yosys would take for constant.
   // verilator lint_off UNUSEDSIGNAL
   function automatic logic [7:0] code(input int field);
     code = descriptor_i[field+:8];

@@ -30,6 +30,8 @@ module systole_commands_gather_steps (
   localparam logic [2:0] X = systole_step_pkg::X;
   localparam logic [2:0] Y = systole_step_pkg::Y;
   localparam logic [2:0] Z = systole_step_pkg::Z;
+  localparam logic [2:0] Written = systole_step_pkg::Written;
+  localparam logic [2:0] Read1 = systole_step_pkg::Read1;
   localparam logic [3:0] Byte = systole_step_pkg::Byte;
 
   // The stages of Pixels, by their first steps.
@@ -42,8 +44,9 @@ module systole_commands_gather_steps (
   localparam int Bytes = Counts + Difference;
   localparam int Ends = Bytes + Product + 1;
 
-  logic [63:0] rows, cols, channels, pixel_bytes, first_pixel, height, width, last_row;
-  logic [63:0] output_rows, output_cols, filter_rows, stride, pad;
+  logic [63:0] address, rows, cols, channels, run, pixel_bytes, first_pixel, height, width;
+  logic [63:0] last_row, filter_rows, last_tap, stride, dilation, pad;
+  logic [31:0] output_rows, output_cols;
   logic [3:0] nibbles;
 
   // verilator lint_off UNUSEDSIGNAL
@@ -53,19 +56,24 @@ module systole_commands_gather_steps (
   endfunction
 
   always @* begin
+    address = descriptor_i[systole_spec::GatherAddress+:64];
     rows = word(systole_spec::GatherRows);
     cols = word(systole_spec::GatherCols);
     channels = word(systole_spec::GatherChannels);
+    run = word(systole_spec::GatherFirstChannel) + channels;
     nibbles = descriptor_i[systole_spec::GatherElementBits+2+:4];
     pixel_bytes = descriptor_i[systole_spec::GatherPixelBytes+:64];
-    first_pixel = word(systole_spec::GatherFirstPixelHigh) << 32 | word(systole_spec::GatherFirstPixel);
+    first_pixel = word(systole_spec::GatherFirstPixel);
+    first_pixel[63:32] = descriptor_i[systole_spec::GatherFirstPixelHigh+:32];
     height = word(systole_spec::GatherHeightInput);
     width = height == '0 ? '0 : word(systole_spec::GatherWidthInput);
     last_row = {32'b0, height[31:0] - 1'b1};
-    output_rows = word(systole_spec::GatherHeightOutput);
-    output_cols = word(systole_spec::GatherWidthOutput);
+    output_rows = descriptor_i[systole_spec::GatherHeightOutput+:32];
+    output_cols = descriptor_i[systole_spec::GatherWidthOutput+:32];
     filter_rows = word(systole_spec::GatherHeightFilter);
+    last_tap = {32'b0, filter_rows[31:0] - 1'b1};
     stride = word(systole_spec::GatherHeightStride);
+    dilation = word(systole_spec::GatherHeightDilation);
     pad = word(systole_spec::GatherHeightPad);
 
     needs_o = '0;
@@ -83,25 +91,21 @@ module systole_commands_gather_steps (
       case (step_i)
         0: step_o = systole_step_pkg::sum(Z, 0, filter_rows, word(systole_spec::GatherWidthFilter));
         1:
-        step_o = systole_step_pkg::block(systole_step_pkg::Written, word(systole_spec::GatherLocal),
-                                         rows, cols, nibbles);
-        Product: step_o = systole_step_pkg::step(systole_step_pkg::AtLeast, 0, 0, channels, z_i, Byte);
+        step_o = systole_step_pkg::block(Written, word(systole_spec::GatherLocal), rows, cols,
+                                         nibbles);
+        Product: step_o = systole_step_pkg::at_least(channels, z_i);
         default: ;
       endcase
     end else begin
       steps_o = Ends + 1;
       case (step_i)
         0: step_o = systole_step_pkg::divide(x_i, output_cols, y_i, output_cols);
-        1:
-        step_o = systole_step_pkg::sum(Z, 0, word(systole_spec::GatherHeightDilation),
-                                       {32'b0, filter_rows[31:0] - 1'b1});
+        1: step_o = systole_step_pkg::sum(Z, 0, dilation, last_tap);
         Quotient:
         step_o = systole_step_pkg::divide(x_quotient_i, output_rows, y_quotient_i, output_rows);
         Taps: step_o = systole_step_pkg::sum(X, 0, stride, x_remainder_i);
         Taps + 1: step_o = systole_step_pkg::sum(Y, z_i, stride, y_remainder_i);
-        Taps + 2:
-        step_o = systole_step_pkg::step(systole_step_pkg::Sum, Z, 0, 1,
-                                        word(systole_spec::GatherFirstChannel) + channels, nibbles);
+        Taps + 2: step_o = systole_step_pkg::add_bytes(Z, 0, run, nibbles);
         Unpads: step_o = systole_step_pkg::excess(X, x_i, pad);
         Unpads + 1: step_o = systole_step_pkg::excess(Y, y_i, pad);
         Clamps: step_o = systole_step_pkg::lesser(X, x_i, last_row);
@@ -114,9 +118,8 @@ module systole_commands_gather_steps (
         // A pixel before the first wraps, to lie beyond any SRAM.
         Counts + 1: step_o = systole_step_pkg::minus(X, x_i, first_pixel);
         Bytes: step_o = systole_step_pkg::sum(Y, z_i, pixel_bytes, y_i - 1);
-        Bytes + 1:
-        step_o = systole_step_pkg::sum(X, descriptor_i[systole_spec::GatherAddress+:64], pixel_bytes, x_i);
-        Ends: step_o = systole_step_pkg::block(systole_step_pkg::Read1, x_i, 1, y_i, Byte);
+        Bytes + 1: step_o = systole_step_pkg::sum(X, address, pixel_bytes, x_i);
+        Ends: step_o = systole_step_pkg::block(Read1, x_i, 1, y_i, Byte);
         default: ;
       endcase
       // Images may have no pixels.

@@ -11,8 +11,8 @@ module systole_commands_hazards #(
     input logic [                         4*$clog2(Slots)-1:0] slots_i,     // Each queue's next.
     input logic [systole_commands_pkg::Ranges*2*LocalBits-1:0] footprint_i,
 
-    // CompareCycles later: the slots of each queue whose command it must not overtake. The bit of one
-    // that holds no earlier command means nothing.
+    // CompareCycles later: the slots of each queue whose command it must not overtake. The bit of
+    // one that holds no earlier command means nothing.
     output logic [        3:0] compared_o,
     output logic [4*Slots-1:0] conflicts_o
 );

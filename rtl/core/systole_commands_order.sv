@@ -12,7 +12,7 @@ module systole_commands_order (
 
     // These follow the descriptor by three cycles, which is less than any check.
     output logic [127:0] after_o,
-    output logic [ 63:0] note_o    // For its finish: a MATMUL's hidden MACs, or see systole_commands_layers.
+    output logic [ 63:0] note_o    // For its finish: hidden MACs, or see systole_commands_layers.
 );
 
   localparam int Load = systole_spec::LoadQueue, Compute = systole_spec::ComputeQueue;

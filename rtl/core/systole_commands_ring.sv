@@ -115,7 +115,8 @@ module systole_commands_ring #(
         lesser(within_batch(waiting_q), within_batch(to_end_q)),
         within_batch(64'(PageEntries) - 64'(address_q[Shift+:$clog2(PageEntries)]))
     );
-    is_planned_q <= is_due || clear_i || !knows_entry || !knows_quarter ? '0 : {is_planned_q[0], 1'b1};
+    is_planned_q <= {is_planned_q[0], 1'b1};
+    if (is_due || clear_i || !knows_entry || !knows_quarter) is_planned_q <= '0;
 
     if (r_valid_i) begin
       beats_left_q <= beats_left_q - 1'b1;

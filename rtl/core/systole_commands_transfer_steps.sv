@@ -1,5 +1,5 @@
-// The check of a LOAD or a STORE: see systole_step_pkg. X and Y are the numbers of its first and its
-// last row, less the digits that have been taken off.
+// The check of a LOAD or a STORE: see systole_step_pkg. X and Y are the numbers of its first and
+// its last row, less the digits that have been taken off.
 module systole_commands_transfer_steps (
     input logic clk_i,
 
@@ -30,6 +30,7 @@ module systole_commands_transfer_steps (
   localparam logic [2:0] X = systole_step_pkg::X;
   localparam logic [2:0] Y = systole_step_pkg::Y;
   localparam logic [2:0] Z = systole_step_pkg::Z;
+  localparam logic [2:0] Written = systole_step_pkg::Written;
   localparam logic [2:0] Read1 = systole_step_pkg::Read1;
   localparam logic [2:0] Read2 = systole_step_pkg::Read2;
   localparam logic [2:0] Read3 = systole_step_pkg::Read3;
@@ -45,20 +46,23 @@ module systole_commands_transfer_steps (
 
   logic is_store, is_on_chip, looks_up;
   logic [PatternBits-1:0] pattern;
+  logic [31:0] group_rows;  // So many share a scale.
+  logic [3:0] from, to, output_type;
 
   // These follow the descriptor by a cycle, as its first step does.
   logic is_store_q, is_on_chip_q;
   logic [63:0] local_q, rows_q, cols_q;  // The block in local memory.
   logic [3:0] nibbles_q;
   logic [1:0] sides_q;  // A STORE has so many words for each column beside that.
-  logic [63:0] group_rows_q, first_in_group_q;  // Rows that share a scale.
+  logic [63:0] first_in_group_q;
   logic [63:0] address_q, pitch_q, run_q;  // The other side. A run is a row up to its last element.
   logic [3:0] run_nibbles_q;
   logic [2:0] range_q;  // That side's, if it is on the chip.
 
-  // The digit that a routine works on: that of a level, or for Pitch all that is left.
-  logic [63:0] count, level_pitch, level_pitch_q, top_digit_q, pitch, first, last;
-  logic is_level;
+  // The digit that a routine works on: that of a level, or after those all that is left.
+  logic [31:0] count;
+  logic [63:0] level_pitch, level_pitch_q, top_digit_q, pitch, first, last;
+  logic is_level, changes_after_first, changes_before_last;
 
   // verilator lint_off UNUSEDSIGNAL
   function automatic logic [63:0] word(input int field);  // By its first bit.
@@ -71,13 +75,18 @@ module systole_commands_transfer_steps (
       descriptor_i[systole_spec::LoadOnChip];
   assign pattern = is_store ? descriptor_i[systole_spec::StoreFirstRow+:PatternBits] :
       descriptor_i[systole_spec::LoadFirstRow+:PatternBits];
+  assign group_rows = is_store ? descriptor_i[systole_spec::StoreRowRun+:32] :
+      descriptor_i[systole_spec::LoadGroupRows+:32];
+  assign from = descriptor_i[systole_spec::LoadWidenFrom+:4];
+  assign to = descriptor_i[systole_spec::LoadWidenTo+:4];
+  assign output_type = descriptor_i[systole_spec::StoreOutputDtype+:4];
   assign looks_up = pattern[TableRows+:32] != '0;
 
   always @* begin
     x_o = 64'(pattern[0+:32]);
     y_o = x_o + (is_store ? word(systole_spec::StoreRows) : word(systole_spec::LoadRows)) - 1;
     needs_o[Block] = 1'b1;
-    needs_o[Scales] = is_store ? |word(systole_spec::StoreRowRun) : |word(systole_spec::LoadGroupRows);
+    needs_o[Scales] = group_rows != '0;
     for (int level = 0; level < 3; level++)
       needs_o[Level0+3'(level)] = |pattern[Counts+32*level+:32] && (is_on_chip || looks_up);
     {needs_o[FirstRun], needs_o[Pitch], needs_o[Indices]} = {is_on_chip, is_on_chip, looks_up};
@@ -92,14 +101,13 @@ module systole_commands_transfer_steps (
       rows_q <= word(systole_spec::StoreRows);
       cols_q <= word(systole_spec::StoreCols);
       nibbles_q <= Word;
-      group_rows_q <= word(systole_spec::StoreRowRun);
       first_in_group_q <= word(systole_spec::StoreFirstInRun);
       address_q <= descriptor_i[systole_spec::StoreAddress+:64];
-      pitch_q <= {32'b0, systole_step_pkg::capped(descriptor_i[systole_spec::StorePitchBytes+:64])};
+      pitch_q <= descriptor_i[systole_spec::StorePitchBytes+:64];
       run_q <= word(systole_spec::StoreCols);
-      run_nibbles_q <= systole_spec::TypeNibbles[descriptor_i[systole_spec::StoreOutputDtype+:4]*4+:4];
+      run_nibbles_q <= systole_spec::TypeNibbles[output_type*4+:4];
       if (descriptor_i[systole_spec::StoreRaw]) {nibbles_q, run_nibbles_q} <= {Byte, Byte};
-      range_q <= systole_step_pkg::Written;
+      range_q <= Written;
     end else begin
       local_q <= word(systole_spec::LoadLocal);
       rows_q  <= word(systole_spec::LoadRows);
@@ -109,52 +117,53 @@ module systole_commands_transfer_steps (
         cols_q <= word(systole_spec::LoadRows);
       end
       nibbles_q <= descriptor_i[systole_spec::LoadElementBits+2+:4];
-      if (descriptor_i[systole_spec::LoadWidenFrom+:4] != descriptor_i[systole_spec::LoadWidenTo+:4])
-        nibbles_q <= systole_spec::TypeNibbles[descriptor_i[systole_spec::LoadWidenTo+:4]*4+:4];
-      group_rows_q <= word(systole_spec::LoadGroupRows);
+      if (from != to) nibbles_q <= systole_spec::TypeNibbles[to*4+:4];
       first_in_group_q <= word(systole_spec::LoadFirstInGroup);
       address_q <= descriptor_i[systole_spec::LoadAddress+:64];
-      pitch_q <= {32'b0, systole_step_pkg::capped(descriptor_i[systole_spec::LoadPitchBytes+:64])};
+      pitch_q <= descriptor_i[systole_spec::LoadPitchBytes+:64];
       run_q <= word(systole_spec::LoadFirstCol) + word(systole_spec::LoadCols);
       run_nibbles_q <= descriptor_i[systole_spec::LoadElementBits+2+:4];
       range_q <= Read3;
     end
     sides_q <= 2'(descriptor_i[systole_spec::StoreAddBias]) +
         2'(descriptor_i[systole_spec::StoreScaleCols]);
-    level_pitch_q <= {32'b0, systole_step_pkg::capped(level_pitch)};
-    top_digit_q <= {32'b0, count[31:0] - 1'b1};
+    level_pitch_q <= level_pitch;
+    top_digit_q <= {32'b0, count - 1'b1};
   end
 
-  assign is_level = routine_i != Pitch;
-  assign count[63:32] = '0;
-  assign count[31:0] = routine_i == Level0 ? pattern[Counts+:32] :
+  assign is_level = routine_i != Pitch && routine_i != Indices;
+  assign count = routine_i == Level0 ? pattern[Counts+:32] :
       routine_i == Level1 ? pattern[Counts+32+:32] : pattern[Counts+64+:32];
   assign level_pitch = routine_i == Level0 ? pattern[Pitches+:64] :
       routine_i == Level1 ? pattern[Pitches+64+:64] : pattern[Pitches+128+:64];
   assign pitch = is_level ? level_pitch_q : pitch_q;
   assign first = is_level ? x_remainder_i : 64'(x_i[32:0]);
   assign last = is_level ? y_remainder_i : 64'(y_i[32:0]);
+  assign changes_after_first = x_i != y_i && !(is_level && first == top_digit_q);
+  assign changes_before_last = x_i != y_i && last != '0;
 
   always @* begin
     step_o = '0;
     case (routine_i)
       Block: begin
         steps_o = is_store_q ? 2 : 1;
-        step_o = systole_step_pkg::block(is_store_q ? Read1 : systole_step_pkg::Written, local_q,
-                                         rows_q, cols_q, nibbles_q);
-        if (step_i == 1) begin
-          step_o = systole_step_pkg::block(Read2, word(systole_spec::StoreBias), 64'(sides_q), cols_q, Word);
-          step_o = systole_step_pkg::only_if(sides_q != '0 || group_rows_q != '0, step_o);
+        if (step_i == 0) begin
+          step_o = systole_step_pkg::block(is_store_q ? Read1 : Written, local_q, rows_q, cols_q,
+                                           nibbles_q);
+        end else begin
+          step_o = systole_step_pkg::block(Read2, word(systole_spec::StoreBias), 64'(sides_q),
+                                           cols_q, Word);
+          step_o = systole_step_pkg::only_if(sides_q != '0 || group_rows != '0, step_o);
         end
       end
 
       Scales: begin
         steps_o = Quotient + (is_store_q ? 1 : 2);
         if (step_i == 0) begin
-          step_o = systole_step_pkg::divide(first_in_group_q + rows_q - 1, group_rows_q, cols_q - 1,
-                                            64'(descriptor_i[systole_spec::LoadGroupCols+:16]));
+          step_o = systole_step_pkg::divide(first_in_group_q + rows_q - 1, group_rows, cols_q - 1,
+                                            32'(descriptor_i[systole_spec::LoadGroupCols+:16]));
         end else if (step_i == Quotient && is_store_q) begin
-          step_o = systole_step_pkg::step(systole_step_pkg::MoveEnd, Read2, 0, 1, x_quotient_i + 1, Word);
+          step_o = systole_step_pkg::move_end(Read2, 1, x_quotient_i + 1, Word);
         end else if (step_i == Quotient) begin
           step_o = systole_step_pkg::block(
               Read1, word(systole_spec::LoadScales), x_quotient_i + 1, y_quotient_i + 1,
@@ -169,16 +178,18 @@ module systole_commands_transfer_steps (
       // is where the highest row ends that the digits so far can give.
       FirstRun: begin
         steps_o = 4;
-        if (step_i == 0) step_o = systole_step_pkg::block(range_q, address_q, 1, run_q, run_nibbles_q);
-        if (step_i == 1)
-          step_o = systole_step_pkg::step(systole_step_pkg::Sum, Z, address_q, 1, run_q, run_nibbles_q);
+        case (step_i)
+          0: step_o = systole_step_pkg::block(range_q, address_q, 1, run_q, run_nibbles_q);
+          1: step_o = systole_step_pkg::add_bytes(Z, address_q, run_q, run_nibbles_q);
+          default: ;
+        endcase
       end
 
       Indices: begin
         steps_o = 2;
         if (step_i == 0)
-          step_o = systole_step_pkg::block(Read3, 64'(pattern[Table+:32]), 1, 64'(y_i[32:0]) + 1, Word);
-        else step_o = systole_step_pkg::step(systole_step_pkg::MoveBegin, Read3, 0, 1, x_i, Word);
+          step_o = systole_step_pkg::block(Read3, 64'(pattern[Table+:32]), 1, last + 1, Word);
+        else step_o = systole_step_pkg::move_begin(Read3, 4, first);
       end
 
       // Where a digit changes within the block, the row after its first change may be the lowest,
@@ -186,17 +197,15 @@ module systole_commands_transfer_steps (
       default: begin
         steps_o = is_level ? Quotient + systole_step_pkg::Product + 2 : 4;
         if (step_i == (is_level ? Quotient : 0)) begin
-          step_o = systole_step_pkg::step(systole_step_pkg::MoveBegin, range_q, 0, pitch, first, Byte);
+          step_o = systole_step_pkg::move_begin(range_q, pitch, first);
         end else if (step_i == (is_level ? Quotient + 1 : 1)) begin
-          step_o = systole_step_pkg::step(systole_step_pkg::BeginLower, range_q, address_q, pitch,
-                                          first + 1, Byte);
-          step_o = systole_step_pkg::only_if(x_i != y_i && !(is_level && first == top_digit_q), step_o);
+          step_o = systole_step_pkg::or_begin(range_q, address_q, pitch, first + 1);
+          step_o = systole_step_pkg::only_if(changes_after_first, step_o);
         end else if (step_i == (is_level ? Quotient + 2 : 2)) begin
-          step_o = systole_step_pkg::step(systole_step_pkg::MoveEnd, range_q, 0, pitch, last, Byte);
+          step_o = systole_step_pkg::move_end(range_q, pitch, last, Byte);
         end else if (step_i == (is_level ? Quotient + 3 : 3)) begin
-          step_o = systole_step_pkg::step(systole_step_pkg::EndHigher, range_q, z_i, pitch,
-                                          {31'b0, last[32:0] - 1'b1}, Byte);
-          step_o = systole_step_pkg::only_if(x_i != y_i && last != '0, step_o);
+          step_o = systole_step_pkg::or_end(range_q, z_i, pitch, {31'b0, last[32:0] - 1'b1});
+          step_o = systole_step_pkg::only_if(changes_before_last, step_o);
         end
         step_o = systole_step_pkg::only_if(is_on_chip_q, step_o);
 
@@ -204,8 +213,8 @@ module systole_commands_transfer_steps (
           case (step_i)
             0: step_o = systole_step_pkg::divide(x_i, count, y_i, count);
             Quotient + 4: step_o = systole_step_pkg::sum(Z, z_i, pitch, top_digit_q);
-            Quotient + 5: step_o = systole_step_pkg::copy(X, x_quotient_i);
-            Quotient + 6: step_o = systole_step_pkg::copy(Y, y_quotient_i);
+            Quotient + 5: step_o = systole_step_pkg::minus(X, x_quotient_i, 0);
+            Quotient + 6: step_o = systole_step_pkg::minus(Y, y_quotient_i, 0);
             default: ;
           endcase
         end

@@ -27,8 +27,8 @@ module systole_commands_vector_steps (
   localparam logic [3:0] Byte = systole_step_pkg::Byte;
   localparam logic [3:0] Word = systole_step_pkg::Word;
 
-  logic [63:0] groups, channels, tensor;
-  logic [31:0] pixels;
+  logic [63:0] images, weights, sums, last_pixel, rows, groups, first_channel, channels, filters;
+  logic [63:0] filter_rows, filter_cols, tensor;
   logic [3:0] nibbles;
 
   // verilator lint_off UNUSEDSIGNAL
@@ -38,10 +38,19 @@ module systole_commands_vector_steps (
   endfunction
 
   always @* begin
+    images = word(systole_spec::ConvolveImages);
+    weights = word(systole_spec::ConvolveWeights);
+    sums = word(systole_spec::ConvolveSums);
+    last_pixel = {32'b0, descriptor_i[systole_spec::ConvolvePixels+:32] - 1'b1};
+    rows = word(systole_spec::ConvolveRows);
     groups = word(systole_spec::ConvolveGroups);
+    first_channel = word(systole_spec::ConvolveFirstChannel);
     channels = word(systole_spec::ConvolveChannels);
-    pixels = descriptor_i[systole_spec::ConvolvePixels+:32];
+    filters = word(systole_spec::ConvolveFilters);
+    filter_rows = word(systole_spec::ConvolveHeightFilter);
+    filter_cols = word(systole_spec::ConvolveWidthFilter);
     nibbles = systole_spec::TypeNibbles[descriptor_i[systole_spec::ConvolveDtype+:4]*4+:4];
+
     bound_o = word(systole_spec::ConvolvePixelBytes);  // Z must lie within it.
     needs_o = '0;
     needs_o[Tensors] = descriptor_i[systole_spec::Opcode+:8] == systole_spec::OpVector;
@@ -53,30 +62,24 @@ module systole_commands_vector_steps (
     tensor = descriptor_i[systole_spec::VectorResult+:64];  // Its size above its address.
     if (routine_i == Tensors) begin
       steps_o = 1 + systole_spec::MostVectorOperands;
-      for (int operand = 0; operand < systole_spec::MostVectorOperands; operand++)
-        if (step_i == 1 + operand) tensor = descriptor_i[systole_spec::VectorOperands+64*operand+:64];
+      for (int operand = 0; operand < systole_spec::MostVectorOperands; operand++) begin
+        if (step_i == 1 + operand)
+          tensor = descriptor_i[systole_spec::VectorOperands+64*operand+:64];
+      end
       step_o = systole_step_pkg::block(step_i[2:0], 64'(tensor[31:0]), 1, tensor >> 32, Byte);
       step_o = systole_step_pkg::only_if(tensor[63:32] != '0, step_o);
     end else begin
       steps_o = 2 * Product + 2;
       case (step_i)
-        0: step_o = systole_step_pkg::sum(X, 0, groups, word(systole_spec::ConvolveFilters));
-        1:
-        step_o = systole_step_pkg::sum(Y, 0, word(systole_spec::ConvolveHeightFilter),
-                                       word(systole_spec::ConvolveWidthFilter));
-        2: step_o = systole_step_pkg::sum(Z, word(systole_spec::ConvolveFirstChannel), groups, channels);
-        3:
-        step_o = systole_step_pkg::block(Read1, word(systole_spec::ConvolveImages), bound_o,
-                                         {32'b0, pixels - 1'b1}, Byte);
-        Product:
-        step_o = systole_step_pkg::block(Written, word(systole_spec::ConvolveSums),
-                                         word(systole_spec::ConvolveRows), x_i, Word);
+        0: step_o = systole_step_pkg::sum(X, 0, groups, filters);
+        1: step_o = systole_step_pkg::sum(Y, 0, filter_rows, filter_cols);
+        2: step_o = systole_step_pkg::sum(Z, first_channel, groups, channels);
+        3: step_o = systole_step_pkg::block(Read1, images, bound_o, last_pixel, Byte);
+        Product: step_o = systole_step_pkg::block(Written, sums, rows, x_i, Word);
         Product + 1: step_o = systole_step_pkg::sum(Y, 0, channels, y_i);
-        Product + 2: step_o = systole_step_pkg::step(systole_step_pkg::AtMost, 0, 0, 1, z_i, nibbles);
-        Product + 3:
-        step_o = systole_step_pkg::step(systole_step_pkg::MoveEnd, Read1, 0, 1, z_i, nibbles);
-        2 * Product + 1:
-        step_o = systole_step_pkg::block(Read2, word(systole_spec::ConvolveWeights), y_i, x_i, nibbles);
+        Product + 2: step_o = systole_step_pkg::at_most(z_i, nibbles);
+        Product + 3: step_o = systole_step_pkg::move_end(Read1, 1, z_i, nibbles);
+        2 * Product + 1: step_o = systole_step_pkg::block(Read2, weights, y_i, x_i, nibbles);
         default: ;
       endcase
     end
