@@ -1,5 +1,8 @@
 // The command processor: fetches descriptors from the ring, checks and queues them, offers each to
 // its unit when what it awaits has finished, and stops in good order at a fault.
+//
+//   ring - check -+- order ---+- four queues - the units
+//                 +- hazards -+       +- faults, cycles, layers
 module systole_commands #(
     parameter int BusBytes = 64,
     parameter int BurstBytes = 4096,
@@ -79,7 +82,8 @@ module systole_commands #(
   localparam int LocalBits = $clog2(33'(SramBytes) + 33'(AccBytes) + 33'd2);
 
   logic is_active_q;  // In a submission. Between them, all but the ring is held in reset.
-  logic is_launching_q, is_running_q, halts, runs, stops, is_barrier_q, at_barrier, looks_up;
+  logic is_launching_q, may_run_q;  // With stopping_o, the phases of one.
+  logic halts, runs, stops, is_barrier_q, at_barrier, looks_up;
   logic [63:0] launch_left_q;
 
   logic has_work, is_fetching, is_fetched, is_checked, is_lost, is_held;
@@ -110,8 +114,11 @@ module systole_commands #(
   logic [63:0] clipped, hidden_macs_q;  // The latter is negative.
   logic [systole_spec::CountsBits-1:0] cycle_counts;
 
+  assign runs = may_run_q && !halts;
+  assign stops = halts || stop_i || refusal_i != systole_spec::FaultNone;
+  assign has_work_o = has_work && !is_active_q;
+
   // A barrier is not offered to the engine. It starts and finishes as it is passed.
-  assign runs = is_running_q && !halts;
   assign at_barrier = is_ready[Compute] && is_barrier_q;
   assign barrier_o = runs && at_barrier && (barrier_within_layer_o || has_sample_room_i);
   assign barrier_last_o = offer_o[Compute*1024+systole_spec::BarrierLast];
@@ -121,20 +128,18 @@ module systole_commands #(
   assign offer_valid_o = is_active_q ? starts | has_offer : '0;
   assign takes = offer_valid_o & offer_ready_i | passes;
   assign finishes = done_i | passes;
-  assign has_work_o = has_work && !is_active_q;
-  assign stops = halts || stop_i || refusal_i != systole_spec::FaultNone;
 
   always_ff @(posedge clk_i) begin
     if (is_launching_q) launch_left_q <= launch_left_q - 1'b1;
-    if (is_launching_q && launch_left_q == 64'd1) {is_launching_q, is_running_q} <= 2'b01;
-    if (is_active_q && stops) {is_launching_q, is_running_q, stopping_o} <= 3'b001;
+    if (is_launching_q && launch_left_q == 64'd1) {is_launching_q, may_run_q} <= 2'b01;
+    if (is_active_q && stops) {is_launching_q, may_run_q, stopping_o} <= 3'b001;
     quiet_o <= stopping_o && is_running == '0 && !is_fetching && !looks_up;
     if (begin_i) begin
       {is_active_q, launch_left_q} <= {1'b1, launch_cycles_i};
-      {is_launching_q, is_running_q} <= launch_cycles_i == '0 ? 2'b01 : 2'b10;
+      {is_launching_q, may_run_q} <= launch_cycles_i == '0 ? 2'b01 : 2'b10;
     end
     if (abandon_i || (pass_i && barrier_last_o) || !rst_ni)
-      {is_active_q, is_launching_q, is_running_q, stopping_o, quiet_o} <= '0;
+      {is_active_q, is_launching_q, may_run_q, stopping_o, quiet_o} <= '0;
 
     is_barrier_q <= next_tags[Compute*40+:8] == systole_spec::OpBarrier;
     finished_q <= is_active_q ? finishes : '0;

@@ -44,8 +44,8 @@ module systole_commands_gather_steps (
   localparam int Bytes = Counts + Difference;
   localparam int Ends = Bytes + Product + 1;
 
-  logic [63:0] address, rows, cols, channels, run, pixel_bytes, first_pixel, height, width;
-  logic [63:0] last_row, filter_rows, last_tap, stride, dilation, pad;
+  logic [63:0] address, block, rows, cols, channels, run, pixel_bytes, first_pixel, height, width;
+  logic [63:0] last_row, filter_rows, filter_cols, last_tap, stride, dilation, pad;
   logic [31:0] output_rows, output_cols;
   logic [3:0] nibbles;
 
@@ -57,6 +57,7 @@ module systole_commands_gather_steps (
 
   always @* begin
     address = descriptor_i[systole_spec::GatherAddress+:64];
+    block = word(systole_spec::GatherLocal);
     rows = word(systole_spec::GatherRows);
     cols = word(systole_spec::GatherCols);
     channels = word(systole_spec::GatherChannels);
@@ -71,6 +72,7 @@ module systole_commands_gather_steps (
     output_rows = descriptor_i[systole_spec::GatherHeightOutput+:32];
     output_cols = descriptor_i[systole_spec::GatherWidthOutput+:32];
     filter_rows = word(systole_spec::GatherHeightFilter);
+    filter_cols = word(systole_spec::GatherWidthFilter);
     last_tap = {32'b0, filter_rows[31:0] - 1'b1};
     stride = word(systole_spec::GatherHeightStride);
     dilation = word(systole_spec::GatherHeightDilation);
@@ -89,10 +91,8 @@ module systole_commands_gather_steps (
     if (routine_i == Block) begin
       steps_o = Product + 1;
       case (step_i)
-        0: step_o = systole_step_pkg::sum(Z, 0, filter_rows, word(systole_spec::GatherWidthFilter));
-        1:
-        step_o = systole_step_pkg::block(Written, word(systole_spec::GatherLocal), rows, cols,
-                                         nibbles);
+        0: step_o = systole_step_pkg::sum(Z, 0, filter_rows, filter_cols);
+        1: step_o = systole_step_pkg::block(Written, block, rows, cols, nibbles);
         Product: step_o = systole_step_pkg::at_least(channels, z_i);
         default: ;
       endcase
