@@ -24,6 +24,9 @@ constexpr double kCyclesToCut = 24;
 /// One core gives up to this share of its time so as to read no byte from the memory twice.
 constexpr double kMostReloadPenalty = 0.015;
 
+/// Of the time. A port that is in use for longer has too few gaps for the stores.
+constexpr double kStarvingShare = 0.7;
+
 /// Twice what the slots hold, so that the memory always has stores or loads to go on with.
 constexpr double kSteadyBlocks = 8;
 
@@ -89,7 +92,8 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
       bytes_(block_bytes(operation, block_)),
       waves_(real(count_waves(counts_, cores_))),
       busy_cores_(real(count_sum_blocks(counts_)) / waves_),
-      compute_cycles_(engine_.block_cycles()) {
+      compute_cycles_(engine_.block_cycles()),
+      shares_a_port_(operation.a.place.on_chip || operation.d.place.on_chip) {
   // Blocks at the edges are smaller: scale a whole one by how full they are on average.
   const auto share = [&](uint64_t Dims::*dimension) {
     return real(whole_.*dimension) / real(counts_.*dimension * block_.*dimension);
@@ -161,6 +165,7 @@ void CostModel::copy_images(uint64_t rows) {
   first_image_ = row * least;
   a_ = gathered({.on_chip = true}, channels) * a_share_;
   count_checks(true);
+  shares_a_port_ = true;
 }
 
 void CostModel::count_checks(bool gathers_on_chip) {
@@ -223,6 +228,7 @@ Estimate CostModel::estimate(const BlockOrder& order, const PerTensor& slots) co
   estimate.cycles += waves_ * copy_share * std::max(0.0, image_.cycles() - slice_cycles);
   estimate.tail_cycles = slice_cycles + engine_.stage_cycles() + std::max(d_.bus, vector_cycles_);
   estimate.vector_cycles = waves_ * vector_cycles_;
+  estimate.starves_stores = shares_a_port_ && all.bus >= kStarvingShare * estimate.cycles;
   estimate.cost = estimate.cycles + kTrafficWeight * estimate.transfer_cycles +
                   kOnChipWeight * all.on_chip + waves_ * command_cost();
   if (device_.cores == 1) estimate.cost += lone_core_penalty(all, estimate.cycles);
@@ -277,7 +283,7 @@ double CostModel::block_cycles(const Transfer& slice_loads, double load_slots,
   const double work = std::max(compute_cycles_, vector_cycles_);
   const double memory = memory_cycles(loads);
   return std::max(
-      {feed, (loads + c_).bus, d_.bus, check_cycles_,
+      {feed, (loads + c_).bus, d_.bus + (shares_a_port_ ? loads.bus : 0), check_cycles_,
        device_.memory_page_bytes > 0 ? side_by_side(work, memory) : std::max(work, memory),
        share_of_trip(feed + turnaround + kStoreWayCycles + std::max(c_.cycles() + d_.cycles(), vector_cycles_),
                      engine_.stage_cycles(), sum_slots)});

@@ -19,6 +19,7 @@ struct Estimate {
   double tail_cycles = 0;      ///< At its end, when it has no more to load.
   double cost = 0;             ///< `cycles`, and a little for traffic and commands.
   double vector_cycles = 0;    ///< Of a product's tail.
+  bool starves_stores = false;  ///< Loads keep a port of the banks from them.
 };
 
 /// Estimates the plans that share a block size, its place on the array and a number of cores.
@@ -100,6 +101,7 @@ class CostModel {
   Transfer image_;  ///< The rows that a block adds to the copy.
   Transfer first_image_;
   bool keeps_images_ = false;
+  bool shares_a_port_;  ///< Of the banks: stores wait for the steps of loads.
 };
 
 }  // namespace systole

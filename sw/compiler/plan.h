@@ -167,6 +167,8 @@ struct Plan {
   uint64_t prefetched_slices = 1;
   /// K has so many parts, and each has cores of its own, as many as `order` says.
   uint64_t split = 1;
+  /// Loads go first in the banks. Where they would leave stores no room, those of A wait instead.
+  bool stores_first = false;
 
   uint64_t cores() const { return order.cores * split; }
   PartOfK part_of(const Dims& whole, uint64_t core) const {

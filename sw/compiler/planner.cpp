@@ -281,6 +281,7 @@ class Search {
   void record(RatedPlan rated) {
     if (cuts_tiles(rated.plan.block)) rated.estimate.cost *= 1 + kGainToCutTiles;
     if (cost_of(rated) >= cost_to_beat_) return;
+    rated.plan.stores_first = rated.estimate.starves_stores;
     found_.push_back(rated);
     if (found_.size() / 2 < most_) return;
     std::ranges::stable_sort(found_, {}, cost_of);

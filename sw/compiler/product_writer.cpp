@@ -57,6 +57,7 @@ void ProductWriter::add_slice(const Dims& index) {
   const auto b = b_.slot_for(b_panel(index) * counts_.k + index.k);
   const auto a = a_.slot_for(a_panel(index) * counts_.k + index.k);
   if (b.is_new) load_b(slice, b.slot);
+  if (a.is_new && plan_.stores_first) let_stores_go_first(a.slot);
   if (a.is_new && plan_.image_rows > 0) {
     gather_through_image(slice, index.groups, a.slot);
   } else if (a.is_new) {
@@ -67,6 +68,12 @@ void ProductWriter::add_slice(const Dims& index) {
     core_.emit(slice.load_c(sums.address), {&sums});
   core_.emit(slice.matmul(a.slot.address, b.slot.address, sums.address), {&a.slot, &b.slot, &sums});
   if (tail_) tail_->add_strips(counts_.k - index.k);
+}
+
+void ProductWriter::let_stores_go_first(Slot& slot) const {
+  const auto ready = std::ranges::upper_bound(summed_blocks_, slot.used_until[kComputeQueue]);
+  if (ready == summed_blocks_.begin()) return;
+  slot.used_until[kStoreQueue] = stored_blocks_[static_cast<size_t>(ready - summed_blocks_.begin()) - 1];
 }
 
 void ProductWriter::store_partial_sums(const Dims& index, uint64_t address) {
@@ -90,6 +97,7 @@ void ProductWriter::store_block(const Dims& index) {
   }
   if (tail_) return tail_->take_block(slice, sums, bias.slot);
   core_.emit(slice.store(sums.address, bias.slot.address), {&sums, &bias.slot});
+  summed_blocks_.push_back(core_.emitted()[kComputeQueue]);
   stored_blocks_.push_back(core_.emitted()[kStoreQueue]);
 }
 

@@ -39,6 +39,8 @@ class ProductWriter {
 
  private:
   void let_weights_pass_barrier();
+  /// Has the slot wait for the stores whose sums are ready by when it is free.
+  void let_stores_go_first(Slot& slot) const;
   void load_b(const BlockCommands& slice, Slot& to);
   void gather_through_image(const BlockCommands& slice, uint64_t groups_index, Slot& to);
   BlockCommands commands_for(const Dims& index) const {
@@ -59,6 +61,7 @@ class ProductWriter {
   Workspace acc_;
   SlotRing &b_, &a_, &sums_, &bias_, &image_;
   std::optional<TailWriter> tail_;
+  std::vector<uint32_t> summed_blocks_;  ///< The compute queue's count for each of the next.
   std::vector<uint32_t> stored_blocks_;
   Pixels in_image_;
   uint64_t prefetches_left_ = 0;

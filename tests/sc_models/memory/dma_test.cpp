@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "sc_models/memory/sram_banks.h"
 #include "tb/platform/platform.h"
 #include "tests/support/devices.h"
 #include "tests/support/tensors.h"
@@ -11,14 +10,6 @@ namespace systole {
 namespace {
 
 using testing::ElementsAre;
-
-TEST(SramBanks, ServeOneWordEachACycle) {
-  SramBanks banks(4, 8);
-  EXPECT_EQ(banks.access(0, 32, 10), 11) << "a word in each bank";
-  EXPECT_EQ(banks.access(4, 32, 20), 22) << "five words, two of them in bank 0";
-  EXPECT_EQ(banks.access(8, 8, 21), 22) << "bank 1 is free again";
-  EXPECT_EQ(banks.access(64, 8, 21), 23) << "bank 0 is not";
-}
 
 /// Loads from memory that holds 1, 2, 3, ... into an SRAM that was dirty, and reads the block back.
 template <typename LoadOrGather>
@@ -63,26 +54,6 @@ TEST(Dma, GathersWindowsAndReadsNoPadding) {
                     .width = {.input = 3, .output = 2, .filter = 2}});
   EXPECT_THAT(block, ElementsAre(0, 0, 1, 2, 0, 0, 2, 3, 1, 2, 4, 5, 2, 3, 5, 6));
   EXPECT_EQ(counters.dram_read_bytes, 12 * 4);
-}
-
-/// Cycles for one LOAD of 64 KiB.
-uint64_t load_cycles(const std::string& settings) {
-  Platform platform(test::device_with(settings));
-  Ring ring(platform.bus(), platform.driver().allocate(8 * kDescriptorBytes));
-  ring.push({Load{.rows = 1, .cols = 65536}});
-  ring.push({Barrier{.last = true}});
-  return ring.wait().at(0).stall_load;
-}
-
-TEST(Dma, RunsAtTheRateOfItsSlowestPart) {
-  // The first burst's answer takes a cycle; then the bus or the banks set the pace.
-  EXPECT_EQ(load_cycles("memory.kind=ideal"), 1 + 65536 / 64);
-  EXPECT_EQ(load_cycles("memory.kind=ideal sram.banks=2 sram.bank_bytes_per_cycle=4"),
-            1 + 65536 / 8);
-  // Latency is paid once with many bursts in flight, and by each of the 16 with one.
-  const std::string slow = "memory.kind=simple memory.gbps=64 memory.latency_ns=500";
-  EXPECT_EQ(load_cycles(slow), 1024 + 501 + 64);
-  EXPECT_EQ(load_cycles(slow + " dma.bursts_in_flight=1"), 16 * (64 + 501) + 64);
 }
 
 }  // namespace

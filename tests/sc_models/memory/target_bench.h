@@ -52,10 +52,9 @@ struct TargetBench {
 
   ProtocolWatch watch;
   SimulationContext context;
-  Clock clock{1000};
   Counters counters;
   Dram dram;
-  Sram sram;  // Two banks of four bytes.
+  Sram sram;
   Caller device{"device"};
   Caller host{"host"};
   Caller dma{"dma"};

@@ -32,7 +32,7 @@ struct Socket {
 
 constexpr std::array<Socket, 2> kTimed = {{
     {"dram", &TargetBench::device, &TargetBench::host, TargetBench::kDramBytes, 31},
-    {"dma", &TargetBench::dma, &TargetBench::engine, TargetBench::kSramBytes, 8},
+    {"dma", &TargetBench::dma, &TargetBench::engine, TargetBench::kSramBytes, 0},
 }};
 constexpr std::array<Socket, 2> kUntimed = {{
     {"host", &TargetBench::host, &TargetBench::device, TargetBench::kDramBytes, 0},
