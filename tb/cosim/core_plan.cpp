@@ -239,8 +239,11 @@ std::span<const CoreTest> core_tests() {
 std::vector<CoreProgram> programs_of(const CoreTest& test, const DeviceConfig& device, Unit engine,
                                      Random& random) {
   std::vector<CoreProgram> programs(test.programs);
-  for (CoreProgram& program : programs)
+  for (CoreProgram& program : programs) {
     program = (ProgramWriter(device, engine, random).*test.write)();
+    // The host reaches the model's registers in no time, so neither core may wait for it.
+    if (test.trouble == Trouble::timing) program.ring_entries = program.descriptors.size();
+  }
   return programs;
 }
 

@@ -199,12 +199,15 @@ def main(program, folder):
         hdl_toplevel="systole_top",
         seed=1,
         # Lanes without a strobe may be X. Where that matters, random bits fail a comparison.
-        extra_env={"SYSTOLE_EXPORT": str(export), "COCOTB_RESOLVE_X": "random"},
+        extra_env={
+            "SYSTOLE_EXPORT": str(export),
+            "COCOTB_RESOLVE_X": "random",
+            "PYTHONDONTWRITEBYTECODE": "1",
+        },
     )
     tests, failures = get_results(results)
     return 0 if tests > 0 and failures == 0 else 1
 
 
 if __name__ == "__main__":
-    sys.dont_write_bytecode = True
     sys.exit(main(*sys.argv[1:]))

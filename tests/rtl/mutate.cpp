@@ -1,11 +1,12 @@
 // Proof that the regression can fail: changes the RTL one token at a time, and counts how many of
 // the changes `systole regress` catches.
 //
-//   systole_mutate [--again] [--quick | --thorough] [PART OF A NAME...]
+//   systole_mutate [--again] [--quick | --thorough] [--one-in=N] [PART OF A NAME...]
 //
 // Names begin with their file, so `mma/` or `pacer` picks a folder or a file.
 // --again      leaves out the mutants that the run before settled, and counts them as it did.
 // --quick      gives no mutant the whole regression, and --thorough even the explained survivors.
+// --one-in=N   tries only a share of the mutants, picked by their names alone.
 
 #include <fmt/core.h>
 
@@ -33,18 +34,21 @@ constexpr double kLeastShareCaught = 0.97;
 struct RtlPart {
   std::string folder;
   std::vector<Words> first_runs;  ///< Flags of `regress`.
+  Words whole_run;
 };
 
 const std::vector<RtlPart>& rtl_parts() {
-  static const std::vector<RtlPart> parts{{"array",
-                                           {{"--only=3x2-icarus/everything_at_once"},
-                                            {"--only=3x2-icarus/*_hard_sums"},
-                                            {"--only=out_of_order", "--simulator=icarus"},
-                                            {"--only=3x5"}}},
-                                          {"mma",
-                                           {{"--only=mma-b200*-icarus/[rew]*"},
-                                            {"--only=mma-*-icarus/ragged_parts"},
-                                            {"--simulator=icarus"}}}};
+  static const std::vector<RtlPart> parts{
+      {"array",
+       {{"--only=3x2-icarus/everything_at_once"},
+        {"--only=3x2-icarus/*_hard_sums"},
+        {"--only=out_of_order", "--simulator=icarus"},
+        {"--only=3x5"}}},
+      {"mma",
+       {{"--only=mma-b200*-icarus/[rew]*"},
+        {"--only=mma-*-icarus/ragged_parts"},
+        {"--simulator=icarus"}}},
+      {"core", {{"--top=core", "--only=core-4x4-*", "--seeds=2"}}, {"--top=core", "--seeds=2"}}};
   return parts;
 }
 
@@ -58,7 +62,8 @@ struct Mutant {
   Fate fate = Fate::survived;
 
   std::string name() const {
-    return fmt::format("{}/{}: {}", part->folder, file, mutation.changed_line);
+    return fmt::format("{}/{}: {}", part->folder, std::filesystem::path(file).filename().string(),
+                       mutation.changed_line);
   }
 };
 
@@ -99,6 +104,11 @@ class Campaign {
       : is_again_(std::erase(arguments, "--again") > 0),
         is_quick_(std::erase(arguments, "--quick") > 0),
         is_thorough_(std::erase(arguments, "--thorough") > 0) {
+    constexpr std::string_view kOneIn = "--one-in=";
+    std::erase_if(arguments, [&](const std::string& word) {
+      if (word.starts_with(kOneIn)) one_in_ = std::max(std::stoul(word.substr(kOneIn.size())), 1UL);
+      return word.starts_with(kOneIn);
+    });
     for (const RtlPart& part : rtl_parts()) add_mutants(part, arguments);
     if (mutants_.empty()) throw std::runtime_error("no mutant has such a name");
   }
@@ -117,8 +127,12 @@ class Campaign {
     const RtlSources sources = load_rtl({}, part.folder);
     const size_t before = mutants_.size();
     for (const auto& [file, text] : sources.files) {
+      // The core's sources hold the engines' too, and its layouts are not written by hand.
+      if (part.folder == "core" && (!file.starts_with("core/") || file.ends_with("spec.sv")))
+        continue;
       for (const Mutation& mutation : mutations_of(text)) {
         const Mutant mutant{&part, file, mutation};
+        if (std::hash<std::string>()(mutant.name()) % one_in_ != 0) continue;
         const auto picks = [&](const std::string& filter) {
           return mutant.name().find(filter) != std::string::npos;
         };
@@ -132,7 +146,7 @@ class Campaign {
 
   static std::vector<Words> runs_for(const RtlPart& part, bool with_all) {
     std::vector<Words> runs = part.first_runs;
-    if (with_all || runs.empty()) runs.emplace_back();
+    if (with_all || runs.empty()) runs.push_back(part.whole_run);
     return runs;
   }
 
@@ -178,6 +192,7 @@ class Campaign {
   }
 
   bool is_again_, is_quick_, is_thorough_;
+  size_t one_in_ = 1;
   std::map<std::string, std::string> reasons_ = explanations();
   ScratchFolder cache_;
   std::vector<Mutant> mutants_;
