@@ -196,7 +196,7 @@ module systole_commands #(
       .OperandTypes(OperandTypes)
   ) u_check (
       .clk_i,
-      .rst_ni(is_active_q),
+      .rst_ni(is_active_q && rst_ni),
       .runs_i(runs),
       .valid_i(is_fetched),
       .ready_o(is_checked),
@@ -214,7 +214,7 @@ module systole_commands #(
 
   systole_commands_order u_order (
       .clk_i,
-      .rst_ni(is_active_q),
+      .rst_ni(is_active_q && rst_ni),
       .descriptor_i(descriptor),
       .queue_i(checked_queue),
       .pushes_i(pushes != '0),
@@ -228,7 +228,7 @@ module systole_commands #(
       .LocalBits(LocalBits)
   ) u_hazards (
       .clk_i,
-      .rst_ni(is_active_q),
+      .rst_ni(is_active_q && rst_ni),
       .pushes_i(pushes),
       .slots_i(free_slots),
       .footprint_i(footprint),
@@ -244,7 +244,7 @@ module systole_commands #(
         .Slots(Slots)
     ) u_queue (
         .clk_i,
-        .rst_ni(is_active_q),
+        .rst_ni(is_active_q && rst_ni),
         .pushed_o(pushed[queue*32+:32]),
         .finished_o(finished[queue*32+:32]),
         .pushed_i(pushed),
@@ -310,7 +310,7 @@ module systole_commands #(
       .Depth(QueueDepth)
   ) u_layers (
       .clk_i,
-      .rst_ni(is_active_q),
+      .rst_ni(is_active_q && rst_ni),
       .samples_i(pass_i && !barrier_within_layer_o),
       .loaded_i(finished_q[Load]),
       .load_clipped_i(load_clipped_q),
