@@ -15,7 +15,7 @@ struct StandInContext;
 
 using StandInFactory = std::function<std::unique_ptr<StandIn>(const StandInContext& context)>;
 
-/// How a device is simulated. No choice changes a cycle.
+/// How a device is simulated. No choice but a stand-in changes a cycle.
 struct ModelOptions {
   EngineFactory make_array;  ///< If empty, the array at `tile` fidelity.
   bool timing_only = false;

@@ -11,10 +11,8 @@ namespace {
 
 std::string hash_of(const RtlSources& sources) {
   Fingerprint print;
-  for (const char* part : {"array", "mma"}) {  // A user's folder holds both.
-    const RtlSources own = sources.folder.empty() ? load_rtl({}, part) : sources;
-    for (const auto& [name, text] : own.files) print.add(name).add(text);
-  }
+  const RtlSources all = sources.folder.empty() ? load_rtl({}, "core") : sources;
+  for (const auto& [name, text] : all.files) print.add(name).add(text);
   return print.hex();
 }
 

@@ -101,6 +101,8 @@ class SweepReader {
         throw InputError("a limit on " + limit.field + " needs values, so not --timing-only");
     }
     options.simulation.timing_only = !choices.needs_values();
+    options.simulation.fidelity =
+        static_cast<Fidelity>(choose("--fidelity", flags_.fidelity, kFidelityNames));
     if (flags_.no_extrapolation) options.sample_bytes.reset();
     return choices;
   }
@@ -300,6 +302,7 @@ void SweepFlags::declare(Flags& flags) {
   choices.declare_engine(flags);
   choices.declare_weights(flags);
   choices.declare_quantisation(flags);
+  flags.word({"--fidelity", "LEVEL", "As for run"}, fidelity);
   flags.toggle("--timing-only", "No values, which is the default", timing_only);
   flags.toggle("--no-extrapolation", "As for run", no_extrapolation);
   flags.toggle("--verify", "Computes values, by default from seeded weights, and checks them",

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <map>
 
 #include "sc_models/compute/array_pins.h"
 #include "sw/io/input_file.h"
 #include "tb/explore/earlier_results.h"
 #include "tb/explore/limits.h"
+#include "tb/metrics/figures.h"
 #include "tb/metrics/float_clock.h"
 #include "tb/platform/simulated_device.h"
 #include "tb/run/accuracy_meter.h"
@@ -101,6 +103,38 @@ void confirm_on_rtl(const RunOptions& options, CheckResult& result) {
   }
 }
 
+/// What is wrong with a run on the RTL core, given the model's; empty if nothing is.
+std::string departure_from(const RunResult& model, const RunResult& core) {
+  constexpr double kMostError = 0.03;
+  constexpr double kAlwaysAllowedCycles = 20;
+  if (std::string mismatch = mismatch_in(core); !mismatch.empty()) return mismatch;
+  for (size_t i = 0; i < core.outputs.size(); ++i) {
+    if (!std::ranges::equal(core.outputs[i].elements.bytes, model.outputs[i].elements.bytes))
+      return fmt::format("output {} has other bits than on the model",
+                         in_quotes(core.outputs[i].name));
+  }
+  const uint64_t cycles = total_figures(core).counters.cycles;
+  const uint64_t expected = total_figures(model).counters.cycles;
+  if (std::abs(real(cycles) - real(expected)) <=
+      std::max(kAlwaysAllowedCycles, kMostError * real(cycles)))
+    return "";
+  return fmt::format("it takes {} cycles on the RTL core, and {} on the model", cycles, expected);
+}
+
+/// The whole run again. Its figures take the model's place, since they may differ a little.
+void repeat_on_core(const RunOptions& options, CheckResult& result) {
+  try {
+    RunResult on_core = run(result.check->prepared, result.check->device, options);
+    result.rtl_cycles = total_figures(on_core).counters.cycles;
+    result.rtl_failure = departure_from(result.run, on_core);
+    result.run = std::move(on_core);
+  } catch (const ArrayError& error) {
+    result.rtl_failure = error.what();
+  } catch (const DeviceFault& fault) {
+    result.rtl_failure = fault.what();
+  }
+}
+
 CheckResult run_check(const Check& check, const TotalFields& earlier, const std::string& rtl_folder,
                       Journal& journal) {
   const auto began = std::chrono::steady_clock::now();
@@ -109,18 +143,21 @@ CheckResult run_check(const Check& check, const TotalFields& earlier, const std:
   SimulationOptions with_rtl = options.simulation;
   with_rtl.rtl_folder = rtl_folder;
   options.simulation.rtl_layers.clear();
+  options.simulation.fidelity = Fidelity::tile;
   CheckResult result{&check,
                      run(check.prepared, simulated_device(check.device, with_rtl), options)};
   journal.warn(result.run.workload.warnings);
-  result.margins = margins_of(check, fields_of(result.run), earlier);
   result.values_failure = mismatch_in(result.run);
   result.clock_failure = missed_clock(result.run).value_or("");
-  if (with_rtl.uses_rtl()) {
-    options.simulation = with_rtl;
+  options.simulation = with_rtl;
+  if (with_rtl.uses_core()) {
+    repeat_on_core(options, result);
+  } else if (with_rtl.uses_rtl()) {
     options.accuracy = false;
     options.labels_path.clear();
     confirm_on_rtl(options, result);
   }
+  result.margins = margins_of(check, fields_of(result.run), earlier);
   result.wall_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   return result;

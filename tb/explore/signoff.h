@@ -22,7 +22,7 @@ struct Margin {
 
 struct CheckResult {
   const Check* check;
-  RunResult run;  ///< On the model.
+  RunResult run;  ///< On the model; or on the RTL core, if that is asked for and gets through.
   std::vector<Margin> margins;
   std::string values_failure;  ///< Empty if they are right, or were not computed; likewise below.
   std::string clock_failure;

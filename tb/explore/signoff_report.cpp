@@ -51,7 +51,11 @@ std::vector<Finding> findings_of(const CheckResult& result) {
   }
   if (has_floats_on_array(result.run))
     add("clock", result.clock_failure, describe_float_stages(result.run.device));
-  if (const size_t layers = result.check->options.simulation.rtl_layers.size(); layers > 0) {
+  if (result.check->options.simulation.uses_core()) {
+    add("rtl", result.rtl_failure,
+        fmt::format("the whole core, {} cycles: the model's bits, and its cycles closely",
+                    grouped(result.rtl_cycles)));
+  } else if (const size_t layers = result.check->options.simulation.rtl_layers.size(); layers > 0) {
     add("rtl", result.rtl_failure,
         fmt::format("{} of {} layers, {} cycles: the model's values and counters", layers,
                     result.run.layers.size(), grouped(result.rtl_cycles)));
@@ -109,8 +113,10 @@ Json record(const CheckResult& result) {
     fields["rtl"] = {{"passed", result.rtl_failure.empty()},
                      {"failure", result.rtl_failure},
                      {"cycles", result.rtl_cycles}};
-    for (const size_t layer : result.check->options.simulation.rtl_layers)
-      fields["rtl"]["layers"].push_back(result.run.layers[layer].layer.name);
+    for (size_t layer = 0; layer < result.run.layers.size(); ++layer) {
+      if (result.check->options.simulation.fidelity_of(layer) != Fidelity::tile)
+        fields["rtl"]["layers"].push_back(result.run.layers[layer].layer.name);
+    }
   }
   if (has_floats_on_array(result.run))
     fields["clock"] = {{"passed", result.clock_failure.empty()}, {"failure", result.clock_failure}};

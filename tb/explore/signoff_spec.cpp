@@ -60,6 +60,18 @@ void choose_rtl_layers(const std::vector<std::string>& names, Check& check) {
   }
 }
 
+void choose_rtl_core(Check& check) {
+  check.options.simulation.fidelity = Fidelity::core;
+  require_fidelity(check.options.simulation, check.prepared.schedule.layers, check.device,
+                   {check.options.unit_on(check.device), check.prepared.precision.dtype});
+}
+
+void choose_rtl(const YamlNode& node, const std::vector<std::string>& names, Check& check) {
+  const bool is_core = node.kind == YamlNode::Kind::scalar && node.text == name_of(Fidelity::core);
+  in_context(line_label(node.line),
+             [&] { is_core ? choose_rtl_core(check) : choose_rtl_layers(names, check); });
+}
+
 class SpecReader {
  public:
   SpecReader(std::string_view text, fs::path path, const SpecOverrides& overrides, Journal& journal)
@@ -127,8 +139,7 @@ class SpecReader {
     });
     journal_.warn(idle_settings(check.device));
     check.name = node.find("name") ? node.at("name").word() : check.prepared.workload.name;
-    if (rtl_names)
-      in_context(line_label(node.at("rtl").line), [&] { choose_rtl_layers(*rtl_names, check); });
+    if (rtl_names) choose_rtl(node.at("rtl"), *rtl_names, check);
 
     if (!check.baseline && (inherited(node, "tolerance") || inherited(node, "compare"))) {
       journal_.warn({"tolerance and compare have no effect without a baseline"});

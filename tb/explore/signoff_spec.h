@@ -21,7 +21,7 @@ struct Check {
   std::string name;
   size_t line = 0;
   DeviceConfig device;
-  RunOptions options;  ///< With the layers that are to run on the RTL, if any.
+  RunOptions options;  ///< With what is to run on the RTL, if anything.
   PreparedWorkload prepared;
   std::vector<Limit> limits;
   std::optional<Baseline> baseline;

@@ -34,6 +34,8 @@ std::vector<std::string> flags_for(const RunOptions& options) {
   }
   if (options.accuracy) flags.emplace_back("--accuracy");
   if (!options.labels_path.empty()) add("--labels", options.labels_path);
+  if (options.simulation.fidelity != Fidelity::tile)
+    add("--fidelity", name_of(options.simulation.fidelity));
   return flags;
 }
 

@@ -28,18 +28,18 @@ struct nlohmann::adl_serializer<systole::DeviceConfig> {
 namespace systole {
 
 // When it is packed, a workload has its tilings pinned, its precision and scales, and its labels.
-// No sweep has layers on the RTL, or advice.
+// No sweep has single layers on the RTL, or advice.
 static void to_json(Json& json, const RunOptions& options) {
   const auto& [simulation, dtype, seed, verify, unit, float_sums, sample_bytes, weights_dtype,
                tilings, rtl_layers, advice, scales, calibration, group, kv_dtype, layer_types,
                is_sparse, accuracy, labels_path, on_progress, on_notice] = options;
   json = Json::array({simulation.timing_only, dtype, seed, verify, unit, float_sums, sample_bytes,
-                      weights_dtype, is_sparse, options.measures_accuracy()});
+                      weights_dtype, is_sparse, options.measures_accuracy(), simulation.fidelity});
 }
 static void from_json(const Json& json, RunOptions& options) {
   read_in_order(json, options.simulation.timing_only, options.dtype, options.seed, options.verify,
                 options.unit, options.float_sums, options.sample_bytes, options.weights_dtype,
-                options.is_sparse, options.accuracy);
+                options.is_sparse, options.accuracy, options.simulation.fidelity);
 }
 
 SYSTOLE_SERIALISE(SweepWorkload, name, note, options, packed, guessed_seconds, layer_dtypes)

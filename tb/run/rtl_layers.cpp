@@ -1,5 +1,10 @@
 #include "tb/run/rtl_layers.h"
 
+#include <fmt/core.h>
+
+#include <optional>
+#include <set>
+
 #include "sc_models/base/error.h"
 #include "sc_models/base/text.h"
 #include "tb/verilated/core_parameters.h"
@@ -52,6 +57,18 @@ void require_fidelity(const SimulationOptions& simulation, std::span<const Layer
   if (arithmetic.unit == Unit::mma)
     return require_mma_lanes(simulation, layers, device, arithmetic);
   require_rtl_types(simulation, layers, arithmetic.dtype);
+}
+
+void require_core_tilings(const SimulationOptions& simulation, const Executable& executable,
+                          const ArrayConfig& array) {
+  if (simulation.core_engine != Unit::array || array.rows == array.cols) return;
+  for (size_t i = 0; i < executable.mappings.size(); ++i) {
+    const std::optional<Tiling> tiling = tiling_of(executable.mappings[i]);
+    if (simulation.fidelity_of(i) != Fidelity::core || !tiling || tiling->swap != true) continue;
+    throw InputError(fmt::format(
+        "layer {}: the RTL core swaps only on a square array; give its tiling swap=false",
+        in_quotes(executable.schedule.layers[i].name)));
+  }
 }
 
 void add_joined_layers(SimulationOptions& simulation, std::span<const Mapping> mappings) {

@@ -2,8 +2,7 @@
 
 #include <span>
 
-#include "sw/compiler/mapping.h"
-#include "sw/compiler/schedule.h"
+#include "sw/compiler/compile.h"
 #include "tb/platform/platform.h"
 
 namespace systole {
@@ -21,6 +20,11 @@ void require_mma_lanes(const SimulationOptions& simulation, std::span<const Laye
 /// All of the above that applies to the run's engine, and for the RTL core its settings.
 void require_fidelity(const SimulationOptions& simulation, std::span<const Layer> layers,
                       const DeviceConfig& device, const Arithmetic& arithmetic);
+
+/// Throws InputError, naming the layer, if one that is to run on the RTL core has a tiling which
+/// that lacks.
+void require_core_tilings(const SimulationOptions& simulation, const Executable& executable,
+                          const ArrayConfig& array);
 
 /// A layer that does work for the next cannot end a submission. So this adds, to the layers that
 /// have the RTL core to themselves, those that cannot be parted from them.

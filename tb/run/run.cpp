@@ -104,6 +104,7 @@ class Run {
                            device.mapper_split_floats, device.mapper_vector_convolutions}});
     executable_ = std::move(tuned.executable);
     add_joined_layers(result_.options.simulation, executable_.mappings);
+    require_core_tilings(options_.simulation, executable_, device.array);
     result_.mapped_for = tuned.mapped_for;
     result_.effort = kEffortToBegin + tuned.effort;
     const bool may_sample = options_.may_extrapolate() && device.cores > 1;

@@ -25,7 +25,7 @@ bool is_worth_a_trial(const Change& change, size_t trials, double best_saving, u
   return trials == 0 || change.promise > std::max(bar * best_saving, kLeastSaving);
 }
 
-/// No fidelity changes a cycle, and so the quickest will do.
+/// All fidelities agree in their cycles, and so the quickest will do.
 RunOptions trial_options(const RunOptions& asked) {
   RunOptions options = asked;
   options.simulation = {.timing_only = true};
@@ -66,6 +66,11 @@ std::optional<Trial> try_change(const PreparedWorkload& prepared, const Change& 
 std::vector<Trial> try_changes(PreparedWorkload prepared, const RunResult& finished) {
   prepared.routing = finished.routing;
   const RunOptions& options = finished.options;
+  // Trials are of the fast model, and would pass off its difference from this run as a saving.
+  const SimulationOptions& simulation = options.simulation;
+  if (simulation.uses_core() && options.advice != Advice::all &&
+      (!simulation.rtl_folder.empty() || !simulation.rtl_layers.empty()))
+    return {};
   const uint64_t cycles = total_figures(finished).counters.cycles;
   std::vector<Trial> trials;
   double best_saving = 0;

@@ -45,7 +45,9 @@ RtlCore::RtlCore(const std::filesystem::path& library, const CoreParameters& par
     if (name.ends_with('i') && !is_kept) inputs_.push_back(name);
   }
   strap({}, 0);
+  model_.check_assertions(false);  // Registers start with random bits.
   reset();
+  model_.check_assertions(true);
   // Only now, since what the registers started with may have written some.
   for_each_word(0, local_bytes(),
                 [](std::span<uint8_t> word, size_t /*done*/) { std::ranges::fill(word, 0); });

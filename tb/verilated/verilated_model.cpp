@@ -51,6 +51,7 @@ struct Shim {
     find(port, "systole_port");
     find(variable, "systole_variable");
     find(step, "systole_step");
+    find(check_assertions, "systole_check_assertions");
     find(checkpoint, "systole_checkpoint");
     find(write_coverage, "systole_write_coverage");
   }
@@ -60,6 +61,7 @@ struct Shim {
   void* (*port)(void*, const char*) = nullptr;
   void* (*variable)(void*, const char*, const char*, size_t*) = nullptr;
   const char* (*step)(void*, bool, void (*)(void*, const char*), void*) = nullptr;
+  void (*check_assertions)(void*, bool) = nullptr;
   bool (*checkpoint)(void*, const char*, bool) = nullptr;
   void (*write_coverage)(void*, const char*) = nullptr;
 };
@@ -150,6 +152,10 @@ std::span<uint8_t> VerilatedModel::public_variable(const std::string& scope,
 void VerilatedModel::step(bool clock_level) { instance_->step(clock_level, /*is_final=*/false); }
 
 void VerilatedModel::finish() { instance_->step(true, /*is_final=*/true); }
+
+void VerilatedModel::check_assertions(bool checks) {
+  instance_->shim.check_assertions(instance_->handle.get(), checks);
+}
 
 void VerilatedModel::save() { instance_->checkpoint(/*saves=*/true); }
 

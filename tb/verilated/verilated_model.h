@@ -84,6 +84,9 @@ class VerilatedModel {
   /// Runs the RTL's `final` blocks, whose assertions may fail too. No step may follow.
   void finish();
 
+  /// They are checked from the start.
+  void check_assertions(bool checks);
+
   /// For a savable top: restore() undoes all since save(), of which waves show nothing.
   void save();
   void restore();

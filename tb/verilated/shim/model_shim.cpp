@@ -150,6 +150,10 @@ EXPORTED const char* systole_step(void* handle, bool is_final, void (*warn)(void
   return cause;
 }
 
+EXPORTED void systole_check_assertions(void* handle, bool checks) {
+  static_cast<Model*>(handle)->context.assertOn(checks);
+}
+
 /// Saves the whole state to a file, or restores it from there. Returns false if it cannot.
 EXPORTED bool systole_checkpoint([[maybe_unused]] void* handle, [[maybe_unused]] const char* path,
                                  [[maybe_unused]] bool saves) {

@@ -1,5 +1,5 @@
-systole_test(cli SOURCES accuracy_cli_test.cpp cli_test.cpp defaults_test.cpp failures_test.cpp
-                         float_stages_test.cpp generate_test.cpp help_test.cpp kernel_test.cpp
+systole_test(cli SOURCES accuracy_cli_test.cpp cli_test.cpp core_cli_test.cpp defaults_test.cpp
+                         failures_test.cpp float_stages_test.cpp generate_test.cpp help_test.cpp kernel_test.cpp
                          manual_test.cpp memtrace_test.cpp mma_rtl_cli_test.cpp outputs_test.cpp
                          released_test.cpp rtl_cli_test.cpp signoff_test.cpp trace_test.cpp
                          values_test.cpp

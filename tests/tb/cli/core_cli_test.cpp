@@ -1,0 +1,50 @@
+// --fidelity core, in each command that has it.
+
+#include <filesystem>
+
+#include "tests/support/cores.h"
+#include "tests/tb/cli/cli_fixture.h"
+
+namespace systole::test {
+namespace {
+
+TEST_F(Cli, ARunSaysWhichLayersRanOnTheRtlCore) {
+  folder.write("net.csv", "Layer,M,N,K\none,3,2,5\ntwo,7,9,6\n");
+  const std::string line = "run net.csv --verify --fidelity core" + as_flags(kSmallCore);
+  const nlohmann::json whole = json_of(line);
+  EXPECT_EQ(whole["fidelity"], "core");
+  EXPECT_EQ(whole["layers"][0]["fidelity"], "core");
+
+  const nlohmann::json part = json_of(line + "--rtl-layer two");
+  EXPECT_EQ(part["layers"][0]["fidelity"], "tile");
+  EXPECT_EQ(part["layers"][1]["fidelity"], "core");
+  EXPECT_THAT(systole(line + "--rtl-layer two").out, testing::HasSubstr("two (core)"));
+  expect_failure(2, line + "--trace t.json", "--waves");
+}
+
+TEST_F(Cli, ASweepCanRunOnTheRtlCore) {
+  const Finished swept = systole(
+      "sweep --gemm 5x6x7 --fidelity core --vary dma.burst_bytes=4096,3000 --jobs 1 --json" +
+      as_flags(kSmallCore));
+  EXPECT_EQ(swept.status, 0) << swept.err;
+  EXPECT_THAT(swept.out, testing::HasSubstr("cannot be built with dma.burst_bytes=3000"));
+}
+
+TEST_F(Cli, ASignoffCanHoldTheRtlCoreToItsLimits) {
+  folder.write("s.yaml", "checks: [{gemm: [4, 40, 100], rtl: core, max: {cycles: 9000}}]");
+  const std::string line = "signoff s.yaml" + as_flags(kSmallCore);
+  const nlohmann::json sound = json_of(line)["checks"][0];
+  EXPECT_EQ(sound["fidelity"], "core");
+  EXPECT_EQ(sound["rtl"]["cycles"], sound["total"]["cycles"]);
+
+  const SlowCore slow;
+  std::filesystem::create_symlink(slow.folder(), folder.path() / "mine");
+  const Finished failed = systole(line + "--rtl mine --json");
+  EXPECT_EQ(failed.status, 1);
+  const nlohmann::json slower = nlohmann::json::parse(failed.out)["checks"][0];
+  EXPECT_THAT(slower["rtl"]["failure"], testing::HasSubstr("cycles on the RTL core"));
+  EXPECT_GT(slower["margins"][0]["value"], sound["margins"][0]["value"]);
+}
+
+}  // namespace
+}  // namespace systole::test
