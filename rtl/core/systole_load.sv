@@ -93,7 +93,7 @@ module systole_load #(
       .types_o(types)
   );
 
-  // Its runs. An index is read when the landing leaves the port free.
+  // Its runs. An index that finds the port taken has it in the next cycle.
 
   logic finds_groups, index_request, landing_reads;
   logic [31:0] index_address, landing_address;
@@ -275,6 +275,7 @@ module systole_load #(
       .step_local_i(step_local[32:1]),
       .step_scale_i(step_scale),
       .step_zero_i(step_zero[32:1]),
+      .yields_i(index_request && landing_reads),
       .reads_scales_o(reads_scales),
       .reads_bias_o(reads_bias),
       .read_o(landing_reads),

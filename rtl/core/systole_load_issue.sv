@@ -32,6 +32,7 @@ module systole_load_issue #(
     input  logic [31:0] step_zero_i,
 
     // The bias is a step's zero points, or the sums that it adds to. Each read follows a cycle later.
+    input  logic        yields_i,        // To an index, which gets the port in the next cycle.
     output logic        reads_scales_o,
     output logic        reads_bias_o,
     output logic        read_o,
@@ -68,7 +69,7 @@ module systole_load_issue #(
   logic is_column, has_step, wants_scales, wants_bias, wants_beat, reads_beat, fills;
 
   assign is_column = step_flags_i[systole_load_pkg::Turns];
-  assign has_step = step_valid_i && (is_column ? full_halves_q > 2'(is_settling_q) : has_beat);
+  assign has_step = step_valid_i && !yields_i && (is_column ? full_halves_q > 2'(is_settling_q) : has_beat);
   assign wants_scales = step_flags_i[systole_load_pkg::HasScales] && !has_scales_q;
   assign wants_bias = (step_flags_i[systole_load_pkg::HasZeros] || step_flags_i[systole_load_pkg::Adds]) && !has_bias_q;
   assign wants_beat = !is_column && is_on_chip;

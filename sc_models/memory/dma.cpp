@@ -15,10 +15,8 @@ Dma::Dma(const sc_core::sc_module_name& name, const DeviceConfig& device, bool t
       stores_(context_) {}
 
 void Dma::begin_submission(size_t core, uint64_t limit) {
-  const DmaWidths widths = dma_widths(device_, limit);
   context_.look_up.restart(core, device_.cores);
-  context_.steps = StepCounter(widths);
-  channel_.beat_bytes = widths.beat_bytes;
+  context_.steps = StepCounter(dma_widths(device_, limit));
 }
 
 Cycle Dma::tick(Cycle now) {
