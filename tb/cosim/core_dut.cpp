@@ -173,7 +173,12 @@ std::filesystem::path CoreDut::build(const RtlSources& sources, const BuildOptio
 
 TestOutcome CoreDut::run_test(const std::filesystem::path& built, std::string_view test,
                               const RtlRun& run) const {
-  return CoreCase(*this, built, *std::ranges::find(core_tests(), test, &CoreTest::name), run).run();
+  const CoreTest& planned = *std::ranges::find(core_tests(), test, &CoreTest::name);
+  try {
+    return CoreCase(*this, built, planned, run).run();
+  } catch (const ArrayError& error) {  // In the first reset.
+    return {.failure = fmt::format("cycle 0: {}", error.what())};
+  }
 }
 
 CoreDut core_dut(const DeviceConfig& device, Unit engine) {

@@ -13,6 +13,7 @@ class ProgramWriter {
   ProgramWriter(const DeviceConfig& device, Unit engine, Random& random)
       : random_(random),
         queue_depth_(device.queue_depth),
+        has_l2_(device.l2.kib > 0),
         // Its addresses carry into their upper halves.
         program_{.base = (uint64_t{random.between(1, 1 << 20)} << 32) -
                          random.between(0, 31) * uint64_t{4096}},
@@ -135,23 +136,21 @@ class ProgramWriter {
     program_.descriptors.push_back(encode(command));
   }
 
+  /// Not one that never reaches the memory, or that an L2 would answer for.
   bool add_refused(Action action) {
-    const auto refuse = [&](auto& transfer) {
-      if constexpr (requires { transfer.pattern; }) {
-        if (transfer.on_chip ||
-            footprint_of(transfer).written.bytes + footprint_of(transfer).used == 0)
-          return false;
-        if (transfer.pattern.looks_up()) {
-          transfer.pattern.table_rows = 1;
-        } else {
-          transfer.address += CoreProgram::kRefused;
-        }
+    const auto refuse = [](auto& transfer, bool is_cached) {
+      if (transfer.pattern.looks_up()) {
+        transfer.pattern.table_rows = 1;
+        return true;
       }
-      return true;
+      transfer.address += CoreProgram::kRefused;
+      return !transfer.on_chip && !is_cached;
     };
-    if (!std::visit(refuse, action)) return false;
-    add(action);
-    return true;
+    auto* load = std::get_if<Load>(&action);
+    const bool is_refused = load != nullptr ? refuse(*load, load->landing == Landing::l2)
+                                            : refuse(std::get<Store>(action), has_l2_);
+    if (is_refused) add(action);
+    return is_refused;
   }
 
   Action any_command() {
@@ -207,6 +206,7 @@ class ProgramWriter {
 
   Random& random_;
   uint32_t queue_depth_;
+  bool has_l2_;
   CoreProgram program_;
   RandomCommands commands_;
   Action racer_ = (commands_.*random_.among({&RandomCommands::gather, &RandomCommands::matmul,
