@@ -8,7 +8,7 @@
 // Up to the issue, only addresses move. systole_load_pkg has the terms.
 module systole_load #(
     parameter int BusBytes = 64,
-    parameter int PortBytes = 256,
+    parameter int PortBytes = 256,  // No fewer.
     parameter int BurstBytes = 4096,
     parameter int BurstsInFlight = 16
 ) (
@@ -45,22 +45,18 @@ module systole_load #(
     output logic [systole_spec::CountsBits-1:0] counts_o
 );
 
-  localparam int WordBytes = BusBytes < PortBytes ? BusBytes : PortBytes;
   // One for each piece in flight and for each half of the corner turn, and the walker's.
   localparam int Commands = BurstsInFlight + 3;
   localparam int CommandBits = $clog2(Commands + systole_spec::LandCycles + 1);
 
-  logic [6:0] bus_mask_q, beat_mask_q;
+  logic [6:0] beat_mask_q;  // One less than the bytes of a beat.
 
-  always_ff @(posedge clk_i) begin
-    bus_mask_q  <= ~(7'h7F << size_i);
-    beat_mask_q <= ~(7'h7F << size_i) & 7'(WordBytes - 1);
-  end
+  always_ff @(posedge clk_i) beat_mask_q <= ~(7'h7F << size_i);
 
   // The command. A look-up waits for all earlier loads, since one may bring its indices.
 
   logic [CommandBits-1:0] unfinished_q;
-  logic is_new_q, may_take, walker_ready, takes, looks_up, has_scales, is_striped, is_due;
+  logic is_new_q, may_take, walker_ready, takes, looks_up, has_scales, is_due;
   logic [15:0] flags;
   logic [1:0] width;
   logic [31:0] rows, cols, local_address;
@@ -84,7 +80,6 @@ module systole_load #(
       .looks_up_o(looks_up),
       .has_scales_o(has_scales),
       .flags_o(flags),
-      .is_striped_o(is_striped),
       .width_o(width),
       .rows_o(rows),
       .cols_o(cols),
@@ -102,7 +97,7 @@ module systole_load #(
   logic [32:0] run_start;
   logic [1:0] run_width;
   logic [21:0] run_elements, piece_bytes, scale_operations;
-  logic piece_valid, piece_ends, piece_has_burst, piece_has_stray, piece_is_striped;
+  logic piece_valid, piece_ends, piece_has_burst, piece_has_stray;
 
   assign read_o = landing_reads || index_request;
   assign read_address_o = landing_reads ? landing_address : index_address;
@@ -120,7 +115,6 @@ module systole_load #(
       .is_new_i(is_new_q),
       .waits_i(finds_groups),
       .flags_i(flags),
-      .is_striped_i(is_striped),
       .width_i(width),
       .cols_i(cols),
       .index_request_o(index_request),
@@ -142,7 +136,6 @@ module systole_load #(
       .piece_ends_i(piece_ends),
       .piece_has_burst_o(piece_has_burst),
       .piece_has_stray_o(piece_has_stray),
-      .piece_is_striped_o(piece_is_striped),
       .piece_bytes_o(piece_bytes),
       .scale_operations_o(scale_operations)
   );
@@ -157,12 +150,11 @@ module systole_load #(
   logic [7:0] cut_first, span_first;
 
   systole_load_beats #(
-      .WordBytes (WordBytes),
+      .BusBytes  (BusBytes),
       .BurstBytes(BurstBytes)
   ) u_beats (
       .clk_i,
       .rst_ni,
-      .bus_mask_i(bus_mask_q),
       .beat_mask_i(beat_mask_q),
       .run_valid_i(run_valid),
       .run_ready_o(run_ready),
@@ -215,7 +207,7 @@ module systole_load #(
   logic [11:0] step_types;
 
   systole_load_steps #(
-      .WordBytes(WordBytes),
+      .BusBytes(BusBytes),
       .PortBytes(PortBytes),
       .Commands (Commands)
   ) u_steps (
@@ -253,7 +245,7 @@ module systole_load #(
   );
 
   systole_load_issue #(
-      .WordBytes(WordBytes)
+      .BusBytes(BusBytes)
   ) u_issue (
       .clk_i,
       .rst_ni,
@@ -290,7 +282,6 @@ module systole_load #(
 
   systole_load_datapath #(
       .BusBytes  (BusBytes),
-      .WordBytes (WordBytes),
       .PortBytes (PortBytes),
       .BurstBytes(BurstBytes)
   ) u_datapath (
@@ -333,7 +324,6 @@ module systole_load #(
       .ends_beat_i(beat_ready),
       .beat_flags_i(beat_flags),
       .piece_bytes_i(piece_bytes),
-      .piece_is_striped_i(piece_is_striped),
       .scale_operations_i(scale_operations),
       .reads_i(read_o),
       .reads_index_i(index_request && !landing_reads),

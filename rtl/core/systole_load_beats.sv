@@ -1,15 +1,14 @@
 // Holds the runs in flight, and cuts them into beats. It needs no data, so it runs ahead of them.
 //
-// Beats arrive in a word of WordBytes, each where its address puts it. Elements that straddle two are
-// made whole by moving the word up by a skew of 0 to 3 bytes, so that all are aligned in it.
+// Beats arrive in a word as wide as the bus, each where its address puts it. Elements that straddle
+// two are made whole by moving the word up by a skew of 0 to 3 bytes, so that all are aligned in
+// it.
 module systole_load_beats #(
-    parameter int WordBytes  = 64,
+    parameter int BusBytes   = 64,
     parameter int BurstBytes = 4096
 ) (
     input logic clk_i,
     input logic rst_ni,
-    // One less than the bytes of a beat of the bus, and of one as it lands.
-    input logic [6:0] bus_mask_i,
     input logic [6:0] beat_mask_i,
 
     input  logic        run_valid_i,
@@ -25,7 +24,7 @@ module systole_load_beats #(
     output logic        span_valid_o,
     input  logic        span_ready_i,
     output logic [15:0] span_flags_o,
-    output logic [ 7:0] span_first_o,  // In nibbles of the word.
+    output logic [ 7:0] span_first_o,     // In nibbles of the word.
     output logic [ 1:0] span_width_o,
     output logic [ 8:0] span_elements_o,
 
@@ -74,19 +73,17 @@ module systole_load_beats #(
   logic [2:0] next_skew;  // In nibbles.
   logic [8:0] beat_nibbles;
   logic [31:0] following;
-  logic prefetches, is_last, ends_bus_beat, has_room, advances;
+  logic prefetches, is_last, has_room, advances;
 
   assign next_skew = -next_start[2:0] & ~(3'b111 << next_width);
   assign beat_nibbles = 9'({beat_mask_i, 1'b1}) + 1'b1;
   assign following = (address_q | 32'(beat_mask_i)) + 1'b1;
   assign prefetches = flags_q[systole_load_pkg::Prefetches];
   assign is_last = left_q <= CountBits'(room_q);
-  assign ends_bus_beat = prefetches || (address_q[6:0] | beat_mask_i | ~bus_mask_i) == '1;
 
   assign span_valid_o = is_busy_q && has_room;
   assign span_flags_o = systole_load_pkg::of_part(flags_q, is_last) |
-      systole_load_pkg::flag_if(systole_load_pkg::EndsSpan, 1'b1) |
-      systole_load_pkg::flag_if(systole_load_pkg::EndsBeat, ends_bus_beat);
+      systole_load_pkg::only(systole_load_pkg::EndsSpan);
   assign span_first_o = first_q[7:0];
   assign span_elements_o = is_last ? left_q[8:0] : room_q;
   assign advances = span_valid_o && span_ready_i;
@@ -102,14 +99,14 @@ module systole_load_beats #(
         left_q <= next_elements;
         room_q <= next_flags[systole_load_pkg::Prefetches] ? 9'd1 :
             (beat_nibbles - {1'b0, next_start[7:0] & {beat_mask_i, 1'b1}}) >> next_width;
-        first_q <= 9'(next_start[$clog2(WordBytes):0]) + 9'(next_skew);
+        first_q <= 9'(next_start[$clog2(BusBytes):0]) + 9'(next_skew);
         span_width_o <= next_width;
       end
     end else if (advances) begin
       address_q <= following;
       left_q <= left_q - CountBits'(room_q);
       room_q <= prefetches ? 9'd1 : beat_nibbles >> span_width_o;
-      first_q <= 9'({following[$clog2(WordBytes)-1:0], 1'b0});
+      first_q <= 9'({following[$clog2(BusBytes)-1:0], 1'b0});
     end
     if (!rst_ni) is_busy_q <= 1'b0;
   end

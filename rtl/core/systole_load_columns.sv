@@ -37,7 +37,8 @@ module systole_load_columns #(
   assign turns = in_flags_i[systole_load_pkg::Turns];
   assign cols_with_span = cols_q + ColBits'(in_elements_i);
   assign is_last = col_q == cols;
-  assign in_ready_o = turns ? has_room || !in_flags_i[systole_load_pkg::EndsPiece] : out_ready_i && !has_piece;
+  assign in_ready_o =
+      turns ? has_room || !in_flags_i[systole_load_pkg::EndsPiece] : out_ready_i && !has_piece;
 
   systole_skid #(
       .Bits(16 + 2 + RowBits + ColBits)
@@ -54,8 +55,8 @@ module systole_load_columns #(
 
   assign out_valid_o = has_piece || (in_valid_i && !turns);
   assign out_flags_o = !has_piece ? in_flags_i : systole_load_pkg::of_part(flags, is_last) |
-      systole_load_pkg::flag_if(systole_load_pkg::EndsSpan, 1'b1) |
-      systole_load_pkg::flag_if(systole_load_pkg::EndsRow, 1'b1);
+      systole_load_pkg::only(systole_load_pkg::EndsSpan) |
+      systole_load_pkg::only(systole_load_pkg::EndsRow);
   assign out_first_o = has_piece ? '0 : in_first_i;
   assign out_width_o = has_piece ? width : in_width_i;
   assign out_elements_o = has_piece ? 9'(rows) : in_elements_i;

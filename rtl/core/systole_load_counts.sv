@@ -7,7 +7,6 @@ module systole_load_counts (
     input logic [15:0] beat_flags_i,
     // verilator lint_on UNUSEDSIGNAL
     input logic [21:0] piece_bytes_i,
-    input logic        piece_is_striped_i,
 
     // These come a cycle after their steps.
     input logic [21:0] scale_operations_i,
@@ -32,9 +31,9 @@ module systole_load_counts (
   always_ff @(posedge clk_i) begin
     landed_bytes_q <= ends_piece ? piece_bytes_i : '0;
     was_on_chip_q <= ends_piece && beat_flags_i[systole_load_pkg::OnChip];
-    was_striped_q <= ends_piece && piece_is_striped_i;
-    used_bus_q <= ends_beat_i && beat_flags_i[systole_load_pkg::EndsBeat] &&
-        !beat_flags_i[systole_load_pkg::LiesNowhere] && !beat_flags_i[systole_load_pkg::Prefetches];
+    was_striped_q <= ends_piece && beat_flags_i[systole_load_pkg::Striped];
+    used_bus_q <= ends_beat_i && !beat_flags_i[systole_load_pkg::LiesNowhere] &&
+        !beat_flags_i[systole_load_pkg::Prefetches];
 
     load_bytes_q <= was_on_chip_q || was_striped_q ? '0 : landed_bytes_q;
     on_chip_bytes_q <= was_on_chip_q || was_striped_q ? landed_bytes_q : '0;

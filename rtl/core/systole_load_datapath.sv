@@ -4,7 +4,6 @@
 //            └─ widener ─┘
 module systole_load_datapath #(
     parameter int BusBytes   = 16,
-    parameter int WordBytes  = 16,
     parameter int PortBytes  = 64,
     parameter int BurstBytes = 4096
 ) (
@@ -60,7 +59,6 @@ module systole_load_datapath #(
 
   systole_load_shifter #(
       .BusBytes(BusBytes),
-      .WordBytes(WordBytes),
       .PortBytes(PortBytes),
       .BurstBytes(BurstBytes),
       .TagBits(TargetBits)
@@ -76,7 +74,7 @@ module systole_load_datapath #(
       .beat_first_i,
       .padding_i(step_padding_i),
       .r_data_i,
-      .read_data_i(read_data_i[WordBytes*8-1:0]),
+      .read_data_i(read_data_i[BusBytes*8-1:0]),
       .step_goes_i,
       .step_flags_i,
       .step_first_i,
@@ -119,7 +117,7 @@ module systole_load_datapath #(
   );
 
   systole_load_writer #(
-      .WordBytes(WordBytes),
+      .BusBytes(BusBytes),
       .PortBytes(PortBytes)
   ) u_writer (
       .clk_i,

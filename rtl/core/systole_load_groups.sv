@@ -23,7 +23,7 @@ module systole_load_groups #(
     input logic [15:0] flags_i,
     // verilator lint_on UNUSEDSIGNAL
     input logic        ends_group_i,
-    input logic [ 8:0] elements_i    // Unless it ends a group.
+    input logic [ 8:0] elements_i     // Unless it ends a group.
 );
 
   // The setup: two divisions at once, a cycle each for the groups and the bytes of a row of the
@@ -32,7 +32,8 @@ module systole_load_groups #(
   localparam int TimeBits = $clog2(systole_spec::GroupsCycles + 1);
 
   logic [TimeBits-1:0] cycles_left_q;
-  logic [31:0] new_rows_q, new_scales_q, new_zeros_q, grid_cols_q, new_scale_pitch_q, new_zero_pitch_q;
+  logic [31:0] new_rows_q, new_scales_q, new_zeros_q, new_scale_pitch_q, new_zero_pitch_q;
+  logic [31:0] grid_cols_q;  // Groups along a row.
   logic [15:0] new_cols_q;
   logic [1:0] new_scale_width_q, new_zero_width_q;
   logic [31:0] first_group, in_first_group, whole_groups, spare_cols;
@@ -120,7 +121,11 @@ module systole_load_groups #(
       }),
       .out_valid_o(has_command),
       .out_ready_i(ends_command),
-      .out_o({rows, cols, top_rows, top_scales, scale_pitch, scale_width, top_zeros, zero_pitch, zero_width})
+      .out_o({
+        rows, cols, top_rows,
+        top_scales, scale_pitch, scale_width,
+        top_zeros, zero_pitch, zero_width
+      })
   );
 
   logic [31:0] rows_left_q, scale_row_q, zero_row_q;
@@ -140,13 +145,16 @@ module systole_load_groups #(
     if (!valid_o || ends_band) begin
       {rows_left_q, scale_row_q, zero_row_q} <= {top_rows, top_scales, top_zeros};
     end else if (ends_row && rows_left_q == 32'd1) begin
-      {rows_left_q, scale_row_q, zero_row_q} <= {rows, scale_row_q + scale_pitch, zero_row_q + zero_pitch};
+      rows_left_q <= rows;
+      scale_row_q <= scale_row_q + scale_pitch;
+      zero_row_q  <= zero_row_q + zero_pitch;
     end else if (ends_row) begin
       rows_left_q <= rows_left_q - 1'b1;
     end
 
     if (!valid_o) {group_q, cols_left_o, band_group_q, band_cols_left_q} <= {2{32'd0, cols}};
-    else if (ends_band) {group_q, cols_left_o, band_group_q, band_cols_left_q} <= {2{next_group, next_cols_left}};
+    else if (ends_band)
+      {group_q, cols_left_o, band_group_q, band_cols_left_q} <= {2{next_group, next_cols_left}};
     else if (ends_row) {group_q, cols_left_o} <= {band_group_q, band_cols_left_q};
     else if (steps_i) {group_q, cols_left_o} <= {next_group, next_cols_left};
 

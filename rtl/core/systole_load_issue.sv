@@ -1,8 +1,8 @@
 // Says when each landing step goes, and reads local memory for it. Nothing stalls after this.
 //
-// The oldest beat either fills the corner turn, beside any step of a column, or is that of the step.
+// The oldest beat is that of the step, or fills the corner turn beside any step of a column.
 module systole_load_issue #(
-    parameter int WordBytes = 64
+    parameter int BusBytes = 64
 ) (
     input logic clk_i,
     input logic rst_ni,
@@ -31,7 +31,7 @@ module systole_load_issue #(
     input  logic [31:0] step_scale_i,
     input  logic [31:0] step_zero_i,
 
-    // The bias is a step's zero points, or the sums that it adds to. Each read follows a cycle later.
+    // The bias is a step's zero points, or the sums that it adds to. Reads follow a cycle later.
     input  logic        yields_i,        // To an index, which gets the port in the next cycle.
     output logic        reads_scales_o,
     output logic        reads_bias_o,
@@ -53,11 +53,12 @@ module systole_load_issue #(
 
   // The beat. A piece is answered when the bus offers a beat, be that its own or a later one's.
 
-  logic turns, is_on_chip, is_in_memory, is_alone, may_begin, is_answered, has_beat;
+  logic turns, lies_nowhere, is_on_chip, is_in_memory, is_alone, may_begin, is_answered, has_beat;
 
   assign turns = beat_flags_i[systole_load_pkg::Turns];
-  assign is_on_chip = beat_flags_i[systole_load_pkg::OnChip] && !beat_flags_i[systole_load_pkg::LiesNowhere];
-  assign is_in_memory = !beat_flags_i[systole_load_pkg::OnChip] && !beat_flags_i[systole_load_pkg::LiesNowhere];
+  assign lies_nowhere = beat_flags_i[systole_load_pkg::LiesNowhere];
+  assign is_on_chip = beat_flags_i[systole_load_pkg::OnChip] && !lies_nowhere;
+  assign is_in_memory = !beat_flags_i[systole_load_pkg::OnChip] && !lies_nowhere;
   assign is_alone = systole_load_pkg::lands_alone(beat_flags_i);
   assign may_begin = is_in_command_q || commands_q == '0 || !(is_alone || is_alone_q);
   assign is_answered = is_in_piece_q || (piece_valid_i && !piece_has_burst_i);
@@ -66,22 +67,26 @@ module systole_load_issue #(
 
   // The step, which goes with the last of its reads.
 
-  logic is_column, has_step, wants_scales, wants_bias, wants_beat, reads_beat, fills;
+  logic is_column, adds, has_step, wants_scales, wants_bias, wants_beat;
+  logic reads_sides, reads_beat, fills;
 
   assign is_column = step_flags_i[systole_load_pkg::Turns];
-  assign has_step = step_valid_i && !yields_i && (is_column ? full_halves_q > 2'(is_settling_q) : has_beat);
+  assign adds = step_flags_i[systole_load_pkg::Adds];
+  assign has_step =
+      step_valid_i && !yields_i && (is_column ? full_halves_q > 2'(is_settling_q) : has_beat);
   assign wants_scales = step_flags_i[systole_load_pkg::HasScales] && !has_scales_q;
-  assign wants_bias = (step_flags_i[systole_load_pkg::HasZeros] || step_flags_i[systole_load_pkg::Adds]) && !has_bias_q;
+  assign wants_bias = (step_flags_i[systole_load_pkg::HasZeros] || adds) && !has_bias_q;
   assign wants_beat = !is_column && is_on_chip;
-  assign step_goes_o = has_step && !(wants_scales && wants_bias) && !((wants_scales || wants_bias) && wants_beat);
+  assign step_goes_o = has_step && 2'(wants_scales) + 2'(wants_bias) + 2'(wants_beat) <= 2'd1;
   assign reads_scales_o = has_step && wants_scales;
   assign reads_bias_o = has_step && wants_bias && !wants_scales;
+  assign reads_sides = reads_scales_o || reads_bias_o;
 
-  assign fills = has_beat && turns && full_halves_q != 2'd2 && !(is_on_chip && (reads_scales_o || reads_bias_o));
+  assign fills = has_beat && turns && full_halves_q != 2'd2 && !(is_on_chip && reads_sides);
   assign takes_beat_o = fills || (step_goes_o && !is_column);
   assign reads_beat = takes_beat_o && is_on_chip;
   assign beat_ready_o = fills || (takes_beat_o && step_flags_i[systole_load_pkg::EndsSpan]);
-  assign r_ready_o = beat_ready_o && is_in_memory && beat_flags_i[systole_load_pkg::EndsBeat];
+  assign r_ready_o = beat_ready_o && is_in_memory;
   assign piece_ends_o = beat_ready_o && beat_flags_i[systole_load_pkg::EndsPiece];
 
   logic begins_command, ends_command, fills_half, frees_half;
@@ -92,17 +97,19 @@ module systole_load_issue #(
   assign frees_half = step_goes_o && is_column && step_flags_i[systole_load_pkg::EndsPiece];
 
   always_ff @(posedge clk_i) begin
-    if (takes_beat_o) {is_in_piece_q, is_in_command_q, is_alone_q} <= {!piece_ends_o, !ends_command, is_alone};
+    if (takes_beat_o)
+      {is_in_piece_q, is_in_command_q, is_alone_q} <= {!piece_ends_o, !ends_command, is_alone};
     if (begins_command != done_i) commands_q <= done_i ? commands_q - 1'b1 : commands_q + 1'b1;
-    if (fills_half != frees_half) full_halves_q <= frees_half ? full_halves_q - 1'b1 : full_halves_q + 1'b1;
+    if (fills_half != frees_half)
+      full_halves_q <= frees_half ? full_halves_q - 1'b1 : full_halves_q + 1'b1;
     is_settling_q <= fills_half;
     has_scales_q <= !step_goes_o && (has_scales_q || reads_scales_o);
     has_bias_q <= !step_goes_o && (has_bias_q || reads_bias_o);
 
-    read_o <= reads_scales_o || reads_bias_o || reads_beat;
+    read_o <= reads_sides || reads_beat;
     if (reads_scales_o) read_address_o <= step_scale_i;
-    else if (reads_bias_o) read_address_o <= step_flags_i[systole_load_pkg::Adds] ? step_local_i : step_zero_i;
-    else read_address_o <= beat_address_i & ~(32'(WordBytes - 1));
+    else if (reads_bias_o) read_address_o <= adds ? step_local_i : step_zero_i;
+    else read_address_o <= beat_address_i & ~(32'(BusBytes - 1));
 
     if (!rst_ni) begin
       {is_in_piece_q, is_in_command_q, commands_q, full_halves_q, is_settling_q} <= '0;

@@ -1,8 +1,8 @@
 // What the parts of the load DMA agree on.
 //
 // A command is cut into runs, a run into beats, and a span into steps. A span is the elements of a
-// beat, or a column of the corner turn. An element of the width w has 2 ** w nibbles, and a load that
-// only copies is taken to move single nibbles.
+// beat, or a column of the corner turn. An element of the width w has 2 ** w nibbles, and a load
+// that only copies is taken to move single nibbles.
 package systole_load_pkg;
 
   // The flags that go with each of those: what its command does,
@@ -14,11 +14,11 @@ package systole_load_pkg;
   localparam int HasScales = 5;
   localparam int HasZeros = 6;
   localparam int SharesScales = 7;  // Between columns.
+  localparam int Striped = 8;  // Its addresses are those of the cores' SRAMs.
   // whether it is padding, or has an index outside its table,
-  localparam int LiesNowhere = 8;
+  localparam int LiesNowhere = 9;
   // and what ends with it.
-  localparam int EndsSpan = 9;
-  localparam int EndsBeat = 10;  // Of the bus, which can be wider than the port.
+  localparam int EndsSpan = 10;
   localparam int EndsRun = 11;
   localparam int EndsRow = 12;  // As it lands.
   localparam int EndsBand = 13;  // The transposed pieces that lie side by side in memory.
@@ -30,8 +30,8 @@ package systole_load_pkg;
     of_part = is_last ? flags : flags & ((16'd1 << EndsSpan) - 16'd1);
   endfunction
 
-  function automatic logic [15:0] flag_if(input int flag, input logic is_set);
-    flag_if = 16'(is_set) << flag;
+  function automatic logic [15:0] only(input int flag);
+    only = 16'd1 << flag;
   endfunction
 
   function automatic logic lands_alone(input logic [15:0] flags);

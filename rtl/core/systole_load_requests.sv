@@ -16,10 +16,9 @@ module systole_load_requests #(
     input  logic [1023:0] command_i,
 
     // As systole_load_decoder has them.
-    input logic        is_new_i,      // The command was taken in the cycle before.
-    input logic        waits_i,       // It may not take a step yet.
+    input logic        is_new_i,  // The command was taken in the cycle before.
+    input logic        waits_i,   // It may not take a step yet.
     input logic [15:0] flags_i,
-    input logic        is_striped_i,
     input logic [ 1:0] width_i,
     input logic [31:0] cols_i,
 
@@ -46,7 +45,6 @@ module systole_load_requests #(
     input  logic        piece_ends_i,
     output logic        piece_has_burst_o,
     output logic        piece_has_stray_o,
-    output logic        piece_is_striped_o,
     output logic [21:0] piece_bytes_o,
 
     output logic [21:0] scale_operations_o
@@ -145,7 +143,6 @@ module systole_load_requests #(
   always @* begin
     run_flags_o = flags_i;
     run_flags_o[systole_load_pkg::LiesNowhere] = lies_nowhere;
-    run_flags_o[systole_load_pkg::EndsBeat] = 1'b1;
     run_flags_o[systole_load_pkg::EndsRun] = 1'b1;
     run_flags_o[systole_load_pkg::EndsRow] = is_rightmost;
     run_flags_o[systole_load_pkg::EndsBand] = is_rightmost && turns;
@@ -154,11 +151,12 @@ module systole_load_requests #(
   end
   assign run_start_o = lies_nowhere ? '0 : {address[31:0], is_odd};
   assign run_width_o = copies ? '0 : width_i;
-  assign run_elements_o =
-      prefetches ? (22'(last_in_page) >> page_bits_q) + 1'b1 : copies ? elements << width_i : elements;
+  assign run_elements_o = prefetches ? (22'(last_in_page) >> page_bits_q) + 1'b1 :
+      copies ? elements << width_i : elements;
 
   always_ff @(posedge clk_i) begin
-    page_bits_q <= 32'(size_i) + MostBeatsBits < PageBits ? 4'(size_i) + 4'(MostBeatsBits) : 4'(PageBits);
+    page_bits_q <=
+        32'(size_i) + MostBeatsBits < PageBits ? 4'(size_i) + 4'(MostBeatsBits) : 4'(PageBits);
     if (is_new_i) cols_left_q <= cols_i;
     else if (hands_on && (ends_piece || !turns))
       cols_left_q <= is_rightmost ? cols_i : cols_left_q - 32'(elements);
@@ -166,15 +164,14 @@ module systole_load_requests #(
 
   // Pieces. Each shows when its first beat could, had the memory answered at once.
 
-  logic is_whole_q, has_burst_q, has_stray_q, is_striped_q, is_sent, has_room;
+  logic is_whole_q, has_burst_q, has_stray_q, is_sent, has_room;
   logic [21:0] bytes_q;
-  logic [24:0] sent;
+  logic [23:0] sent;
 
   always_ff @(posedge clk_i) begin
     if (hands_on) begin
       has_burst_q <= is_in_memory || (is_in_piece_q && has_burst_q);
       has_stray_q <= is_stray || (is_in_piece_q && has_stray_q);
-      is_striped_q <= is_striped_i;
       bytes_q <= (is_in_piece_q ? bytes_q : '0) + (is_padding || prefetches ? '0 : 22'(bytes));
     end
     is_whole_q <= rst_ni && ready && ends_piece;
@@ -182,19 +179,19 @@ module systole_load_requests #(
 
   systole_delay #(
       .Cycles(systole_spec::RequestCycles - 2),
-      .Bits  (25)
+      .Bits  (24)
   ) u_sending (
       .clk_i,
       .rst_ni,
       .valid_i(is_whole_q),
-      .value_i({has_burst_q, has_stray_q, is_striped_q, bytes_q}),
+      .value_i({has_burst_q, has_stray_q, bytes_q}),
       .valid_o(is_sent),
       .value_o(sent)
   );
 
   systole_fifo #(
       .Depth(BurstsInFlight),
-      .Bits (25)
+      .Bits (24)
   ) u_pieces (
       .clk_i,
       .rst_ni,
@@ -203,7 +200,7 @@ module systole_load_requests #(
       .in_i(sent),
       .out_valid_o(piece_valid_o),
       .out_ready_i(piece_ends_i),
-      .out_o({piece_has_burst_o, piece_has_stray_o, piece_is_striped_o, piece_bytes_o})
+      .out_o({piece_has_burst_o, piece_has_stray_o, piece_bytes_o})
   );
 
 `ifndef SYNTHESIS

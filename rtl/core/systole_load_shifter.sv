@@ -4,7 +4,6 @@
 //                └─ corner turn ─┘
 module systole_load_shifter #(
     parameter int BusBytes   = 64,
-    parameter int WordBytes  = 64,
     parameter int PortBytes  = 256,
     parameter int BurstBytes = 4096,
     parameter int TagBits    = 1
@@ -13,15 +12,15 @@ module systole_load_shifter #(
     input logic rst_ni,
     input logic [6:0] beat_mask_i,
 
-    input logic                   takes_beat_i,
-    input logic                   ends_beat_i,
-    input logic [           15:0] beat_flags_i,
-    input logic [            6:0] beat_address_i,
-    input logic [            1:0] beat_skew_i,
-    input logic [            8:0] beat_first_i,
-    input logic [            7:0] padding_i,
-    input logic [ BusBytes*8-1:0] r_data_i,
-    input logic [WordBytes*8-1:0] read_data_i,
+    input logic                  takes_beat_i,
+    input logic                  ends_beat_i,
+    input logic [          15:0] beat_flags_i,
+    input logic [           6:0] beat_address_i,
+    input logic [           1:0] beat_skew_i,
+    input logic [           8:0] beat_first_i,
+    input logic [           7:0] padding_i,
+    input logic [BusBytes*8-1:0] r_data_i,
+    input logic [BusBytes*8-1:0] read_data_i,
 
     input logic               step_goes_i,
     input logic [       15:0] step_flags_i,
@@ -42,11 +41,10 @@ module systole_load_shifter #(
   logic has_word, ends_word;
   logic [15:0] word_flags;
   logic [8:0] word_first;
-  logic [WordBytes*8-1:0] word;
+  logic [BusBytes*8-1:0] word;
 
   systole_load_word #(
-      .BusBytes (BusBytes),
-      .WordBytes(WordBytes)
+      .BusBytes(BusBytes)
   ) u_word (
       .clk_i,
       .rst_ni,
@@ -90,7 +88,7 @@ module systole_load_shifter #(
   logic [ColumnBits-1:0] rows, column, source_q;
 
   systole_load_turn #(
-      .WordBytes (WordBytes),
+      .BusBytes  (BusBytes),
       .BurstBytes(BurstBytes)
   ) u_turn (
       .clk_i,
@@ -119,9 +117,10 @@ module systole_load_shifter #(
     {picks_q, shifts_q, valid_o} <= rst_ni ? {valid, picks_q, shifts_q} : '0;
     if (valid) {pick_flags_q, pick_first_q, pick_width_q, pick_tag_q} <= {flags, first, width, tag};
     if (picks_q) begin
-      {shift_flags_q, shift_first_q, shift_width_q, shift_tag_q} <= {pick_flags_q, pick_first_q, pick_width_q, pick_tag_q};
+      {shift_flags_q, shift_first_q, shift_width_q, shift_tag_q} <=
+          {pick_flags_q, pick_first_q, pick_width_q, pick_tag_q};
       if (pick_flags_q[systole_load_pkg::Turns]) source_q <= column;
-      else source_q[WordBytes*8-1:0] <= word;
+      else source_q[BusBytes*8-1:0] <= word;
     end
     if (shifts_q) begin
       {flags_o, width_o, tag_o} <= {shift_flags_q, shift_width_q, shift_tag_q};

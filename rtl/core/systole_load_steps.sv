@@ -1,6 +1,6 @@
 // Cuts spans into landing steps, and gives each its places in local memory.
 module systole_load_steps #(
-    parameter int WordBytes = 64,
+    parameter int BusBytes  = 64,
     parameter int PortBytes = 256,
     parameter int Commands  = 4    // The most that can be in flight.
 ) (
@@ -45,6 +45,8 @@ module systole_load_steps #(
     output logic [ 7:0] padding_o,
     output logic [11:0] types_o
 );
+
+  localparam int Lanes = PortBytes / 4;
 
   // What is left of the span.
   logic is_busy_q;
@@ -95,18 +97,20 @@ module systole_load_steps #(
   logic [15:0] in_group, flags;
   logic [31:0] scale;
   logic [32:0] zero;
-  logic fits, shares, has_group, ends_group;
+  logic uses_lanes, may_overflow, fits, shares, has_group, ends_group;
 
-  assign most = flags_q[systole_load_pkg::Converts] || flags_q[systole_load_pkg::Turns] ? 9'(PortBytes / 4) :
-      WordBytes == PortBytes && has_odd_rows && flags_q[systole_load_pkg::EndsRow] ? 9'(2 * WordBytes - 1) : '1;
+  assign uses_lanes = flags_q[systole_load_pkg::Converts] || flags_q[systole_load_pkg::Turns];
+  assign may_overflow = BusBytes == PortBytes && has_odd_rows && flags_q[systole_load_pkg::EndsRow];
+  assign most = uses_lanes ? 9'(Lanes) : may_overflow ? 9'(2 * BusBytes - 1) : '1;
   assign fits = left_q <= most;
   assign shares = flags_q[systole_load_pkg::SharesScales];
   assign in_port = fits ? left_q : most;
-  assign ends_group = shares && in_group <= 16'(left_q) && in_group <= 16'(PortBytes / 4);
+  assign ends_group = shares && in_group <= 16'(left_q) && in_group <= 16'(Lanes);
   assign elements = ends_group ? in_group[8:0] : in_port;
   assign is_last = fits && !(shares && in_group < 16'(left_q));
 
-  assign steps = is_busy_q && (!valid_o || ready_i) && (has_group || !flags_q[systole_load_pkg::HasScales]);
+  assign steps = is_busy_q && (!valid_o || ready_i) &&
+      (has_group || !flags_q[systole_load_pkg::HasScales]);
   assign span_ready_o = !is_busy_q || (steps && is_last);
   assign flags = systole_load_pkg::of_part(flags_q, is_last);
 
@@ -131,7 +135,10 @@ module systole_load_steps #(
   always_ff @(posedge clk_i) begin
     if (span_ready_o) begin
       is_busy_q <= span_valid_i;
-      if (span_valid_i) {flags_q, first_q, width_q, left_q} <= {span_flags_i, span_first_i, span_width_i, span_elements_i};
+      if (span_valid_i) begin
+        {flags_q, first_q} <= {span_flags_i, span_first_i};
+        {width_q, left_q}  <= {span_width_i, span_elements_i};
+      end
     end else if (steps) begin
       first_q <= first_q + (elements[7:0] << width_q);
       left_q  <= left_q - elements;
@@ -153,7 +160,8 @@ module systole_load_steps #(
   always_ff @(posedge clk_i) begin
     if (steps) begin
       if (!is_in_command_q) {band_q, row_q, local_o} <= {{3{local_address}}, 1'b0};
-      else if (flags_o[systole_load_pkg::EndsBand]) {band_q, row_q, local_o} <= {{3{next_band}}, 1'b0};
+      else if (flags_o[systole_load_pkg::EndsBand])
+        {band_q, row_q, local_o} <= {{3{next_band}}, 1'b0};
       else if (flags_o[systole_load_pkg::EndsRow] && flags_o[systole_load_pkg::Turns])
         {row_q, local_o} <= {{2{next_row}}, 1'b0};
       else local_o <= after_step;

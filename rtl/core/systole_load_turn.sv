@@ -1,33 +1,33 @@
 // The corner turn: a RAM for each row of a transposed piece, in two halves.
 //
-// A row is kept in the words in which it came, wherever it begins in the first. So nothing is shifted
-// on the way in, and each RAM has an address of its own for a column.
+// A row is kept in the words in which it came, wherever it begins in the first. So nothing is
+// shifted on the way in, and each RAM has an address of its own for a column.
 module systole_load_turn #(
-    parameter int WordBytes  = 64,
+    parameter int BusBytes   = 64,
     parameter int BurstBytes = 4096
 ) (
     input logic clk_i,
     input logic rst_ni,
 
     // verilator lint_off UNUSEDSIGNAL
-    input logic                   fills_i,
-    input logic [           15:0] fill_flags_i,
-    input logic [            8:0] fill_first_i,
-    input logic                   fill_ends_word_i,
-    input logic [WordBytes*8-1:0] fill_word_i,
+    input logic                  fills_i,
+    input logic [          15:0] fill_flags_i,
+    input logic [           8:0] fill_first_i,
+    input logic                  fill_ends_word_i,
+    input logic [BusBytes*8-1:0] fill_word_i,
 
     // Each step of a column reads it, and has it a cycle later: a row in the low bits of each lane.
-    input  logic                                   reads_i,
-    input  logic [                           15:0] read_flags_i,
+    input  logic                                 reads_i,
+    input  logic [                         15:0] read_flags_i,
     // verilator lint_on UNUSEDSIGNAL
-    input  logic [                            1:0] read_width_i,
+    input  logic [                          1:0] read_width_i,
     output logic [systole_spec::TurnRows*32-1:0] column_o
 );
 
   localparam int Rows = systole_spec::TurnRows;
-  localparam int RowWords = 1 + (BurstBytes / Rows + WordBytes - 1) / WordBytes;
+  localparam int RowWords = 1 + (BurstBytes / Rows + BusBytes - 1) / BusBytes;
   localparam int IndexBits = $clog2(RowWords);
-  localparam int NibbleBits = $clog2(2 * WordBytes);
+  localparam int NibbleBits = $clog2(2 * BusBytes);
   localparam int PlaceBits = IndexBits + NibbleBits;  // Of a nibble in a row.
 
   logic fill_half_q, read_half_q, is_in_row_q;
@@ -46,7 +46,8 @@ module systole_load_turn #(
       end
     end
     if (reads_i) begin
-      if (read_flags_i[systole_load_pkg::EndsSpan]) column_q <= column_q + (PlaceBits'(1) << read_width_i);
+      if (read_flags_i[systole_load_pkg::EndsSpan])
+        column_q <= column_q + (PlaceBits'(1) << read_width_i);
       if (read_flags_i[systole_load_pkg::EndsPiece]) begin
         column_q <= '0;
         read_half_q <= !read_half_q;
@@ -60,14 +61,14 @@ module systole_load_turn #(
     logic [NibbleBits:0] even_first_q, odd_first_q;  // By half.
     logic [PlaceBits-1:0] place;
     logic [NibbleBits-1:0] nibble_q;
-    logic [WordBytes*8-1:0] word;
+    logic [BusBytes*8-1:0] word;
 
     assign writes = fills_i && row_q == $clog2(Rows)'(row);
     assign place = column_q + (read_half_q ? PlaceBits'(odd_first_q) : PlaceBits'(even_first_q));
 
     systole_ram #(
         .Words(2 * RowWords),
-        .Bits (WordBytes * 8)
+        .Bits (BusBytes * 8)
     ) u_ram (
         .clk_i,
         .read_i(reads_i),
@@ -87,7 +88,8 @@ module systole_load_turn #(
     end
 
     // No element lies across two aligned groups of 32 bits.
-    assign column_o[row*32+:32] = word[{nibble_q[NibbleBits-1:3], 5'd0}+:32] >> {nibble_q[2:0], 2'd0};
+    assign column_o[row*32+:32] =
+        word[{nibble_q[NibbleBits-1:3], 5'd0}+:32] >> {nibble_q[2:0], 2'd0};
   end
 
 endmodule

@@ -14,10 +14,12 @@ module systole_load_unpack #(
     lanes_o = elements_i;
     if (valid_i) begin
       for (int unsigned lane = 0; lane < Lanes; lane++) begin
-        if (width_i == 2'd0) lanes_o[lane*32+:4] = is_odd_i ? elements_i[lane*4+4+:4] : elements_i[lane*4+:4];
+        if (width_i == 2'd0)
+          lanes_o[lane*32+:4] = is_odd_i ? elements_i[lane*4+4+:4] : elements_i[lane*4+:4];
         if (width_i == 2'd1) lanes_o[lane*32+:8] = elements_i[lane*8+:8];
         if (width_i == 2'd2) lanes_o[lane*32+:16] = elements_i[lane*16+:16];
-        if (repeats_i) lanes_o[lane*32+:32] = {elements_i[31:4], is_odd_i ? elements_i[7:4] : elements_i[3:0]};
+        if (repeats_i)
+          lanes_o[lane*32+:32] = {elements_i[31:4], is_odd_i ? elements_i[7:4] : elements_i[3:0]};
       end
     end
   end

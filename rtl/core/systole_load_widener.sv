@@ -42,20 +42,22 @@ module systole_load_widener #(
   logic [3:0] scale_type_q, to_q, from_q;
   logic reads, shares, arrives, is_bias, is_odd, repeats;
   logic [1:0] read_width, width;
-  logic [9:0] nibbles;
+  logic [9:0] wanted, nibbles;
   logic [Lanes*32-1:0] lanes, scales, bias, values;
 
   assign reads = reads_scales_i || reads_bias_i;
   assign shares = step_flags_i[systole_load_pkg::SharesScales];
   assign read_width = reads_bias_i ? step_width_i :
       systole_load_pkg::width_of(4'(systole_spec::TypeNibbles >> {step_types_i[11:8], 2'd0}));
+  assign wanted = shares ? 10'd1 : 10'(step_elements_i);
   // A byte of zero points that two steps share counts for the second.
-  assign nibbles = 10'(step_elements_i) + 10'(step_zero_is_odd_i) + 10'(step_flags_i[systole_load_pkg::EndsRow]);
+  assign nibbles = wanted + 10'(step_zero_is_odd_i) + 10'(step_flags_i[systole_load_pkg::EndsRow]);
 
   always_ff @(posedge clk_i) begin
-    if (step_goes_i && step_flags_i[systole_load_pkg::Converts]) {scale_type_q, to_q, from_q} <= step_types_i;
+    if (step_goes_i && step_flags_i[systole_load_pkg::Converts])
+      {scale_type_q, to_q, from_q} <= step_types_i;
     if (!reads) read_bytes_o <= '0;
-    else if (read_width != '0) read_bytes_o <= (shares ? 10'd1 : 10'(step_elements_i)) << (read_width - 1'b1);
+    else if (read_width != '0) read_bytes_o <= wanted << (read_width - 1'b1);
     else read_bytes_o <= shares ? 10'd1 : nibbles >> 1;
   end
 

@@ -3,7 +3,7 @@
 // Only whole bytes are written. So a step that ends in the middle of one leaves its last nibble to
 // the next, unless its row ends there, in a nibble of zeros.
 module systole_load_writer #(
-    parameter int WordBytes = 16,
+    parameter int BusBytes  = 16,
     parameter int PortBytes = 64
 ) (
     input logic clk_i,
@@ -34,14 +34,15 @@ module systole_load_writer #(
   localparam int Bits = PortBytes * 8;
   localparam int Lanes = PortBytes / 4;
   // Nibbles come from a word, or from a column of the corner turn.
-  localparam int MostBytes = WordBytes > systole_spec::TurnRows / 2 ? WordBytes : systole_spec::TurnRows / 2;
+  localparam int ColumnBytes = systole_spec::TurnRows / 2;
+  localparam int MostBytes = BusBytes > ColumnBytes ? BusBytes : ColumnBytes;
   localparam int NibbleBytes = MostBytes < PortBytes ? MostBytes : PortBytes;
 
   logic converts, writes, is_odd, ends_odd;
   logic [8:0] nibbles;  // With any that the step before left.
   logic [9:0] bytes;
-  logic [$clog2(2*WordBytes)-1:0] last;
-  logic [WordBytes*8-1:0] word;
+  logic [$clog2(2*BusBytes)-1:0] last;
+  logic [BusBytes*8-1:0] word;
   logic [3:0] spare_q;
   logic [Bits-1:0] results;
 
@@ -52,8 +53,8 @@ module systole_load_writer #(
   assign ends_odd = width_i == '0 && nibbles[0];
   assign bytes = width_i != '0 ? 10'(elements_i) << (width_i - 1'b1) :
       (10'(nibbles) + 10'(flags_i[systole_load_pkg::EndsRow])) >> 1;
-  assign last = elements_i[$clog2(2*WordBytes)-1:0] - 1'b1;
-  assign word = data_i[WordBytes*8-1:0];
+  assign last = elements_i[$clog2(2*BusBytes)-1:0] - 1'b1;
+  assign word = data_i[BusBytes*8-1:0];
 
   systole_load_pack #(
       .Lanes(Lanes)
@@ -89,7 +90,8 @@ module systole_load_writer #(
   assign {done_o, is_due_o} = ends_q[systole_spec::WriteCycles-:2];
 
   always_ff @(posedge clk_i) begin
-    ends_q <= {ends_q[systole_spec::WriteCycles-1:0], valid_i && flags_i[systole_load_pkg::EndsCommand]};
+    ends_q <=
+        {ends_q[systole_spec::WriteCycles-1:0], valid_i && flags_i[systole_load_pkg::EndsCommand]};
     if (converts && !flags_i[systole_load_pkg::Adds]) clipped_q <= 8'($countones(clipped_i));
     else clipped_q <= '0;
     done_clipped_o <= done_o ? '0 : done_clipped_o + 32'(clipped_q);
