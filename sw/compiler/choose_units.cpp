@@ -66,12 +66,15 @@ class Neighbourhood {
 /// behind the product before it. So close cases are tried both ways.
 bool is_quicker(const PlannedStep& moved, const std::vector<PlannedStep>& steps, size_t step,
                 const std::vector<Temporary>& temporaries, StepPlanner& planner) {
-  // Both units wait for the same memory, so there only the quicker arithmetic can gain.
+  // Both units wait for the same memory, so there only quicker work within the core can gain.
   const double lanes = moved.estimate.compute_cycles;
-  if (lanes < kLimitingShare * moved.estimate.cycles && lanes > steps[step].estimate.compute_cycles)
+  const Estimate& engine = steps[step].estimate;
+  if (lanes < kLimitingShare * moved.estimate.cycles &&
+      lanes > std::max(engine.compute_cycles, engine.step_cycles)) {
     return false;
+  }
   const Neighbourhood neighbourhood(steps, step);
-  const double on_engine = steps[step].estimate.cost;
+  const double on_engine = engine.cost;
   if (lanes > on_engine + neighbourhood.cost_around()) return false;
   const bool hides_work = step + 1 < steps.size() && steps[step + 1].mapping.is_on_vector_unit();
   const double hidden = hides_work ? steps[step + 1].estimate.cost : 0;

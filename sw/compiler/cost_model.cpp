@@ -26,6 +26,8 @@ constexpr double kMostReloadPenalty = 0.015;
 
 /// Of the time. A port that is in use for longer has too few gaps for the stores.
 constexpr double kStarvingShare = 0.7;
+/// The default of `dma.burst_bytes`, which no register tells.
+constexpr double kUsualPieceBytes = 4096;
 
 /// Twice what the slots hold, so that the memory always has stores or loads to go on with.
 constexpr double kSteadyBlocks = 8;
@@ -175,6 +177,11 @@ void CostModel::count_checks(bool gathers_on_chip) {
   check_cycles_ = real(counts_.k * (of_a + of_b + check_cycles(Matmul())) + check_cycles(Store()));
 }
 
+bool CostModel::values_deep_prefetch() const {
+  const double steps = a_.bus * real(counts_.k) + d_.bus;
+  return engine_.stage_cycles() > 0 || (shares_a_port_ && steps >= kStarvingShare * compute_cycles_);
+}
+
 double CostModel::least_cost() const {
   const double cycles = std::max({compute_cycles_, vector_cycles_, d_.bus, memory_cycles({})});
   const double traffic = (c_ + d_).traffic(device_.l2_bytes > 0);
@@ -228,6 +235,7 @@ Estimate CostModel::estimate(const BlockOrder& order, const PerTensor& slots) co
   estimate.cycles += waves_ * copy_share * std::max(0.0, image_.cycles() - slice_cycles);
   estimate.tail_cycles = slice_cycles + engine_.stage_cycles() + std::max(d_.bus, vector_cycles_);
   estimate.vector_cycles = waves_ * vector_cycles_;
+  estimate.step_cycles = all.bus;
   estimate.starves_stores = shares_a_port_ && all.bus >= kStarvingShare * estimate.cycles;
   estimate.cost = estimate.cycles + kTrafficWeight * estimate.transfer_cycles +
                   kOnChipWeight * all.on_chip + waves_ * command_cost();
@@ -283,10 +291,18 @@ double CostModel::block_cycles(const Transfer& slice_loads, double load_slots,
   const double work = std::max(compute_cycles_, vector_cycles_);
   const double memory = memory_cycles(loads);
   return std::max(
-      {feed, (loads + c_).bus, d_.bus + (shares_a_port_ ? loads.bus : 0), check_cycles_,
+      {feed, (loads + c_).bus, port_cycles(loads, load_slots), check_cycles_,
        device_.memory_page_bytes > 0 ? side_by_side(work, memory) : std::max(work, memory),
        share_of_trip(feed + turnaround + kStoreWayCycles + std::max(c_.cycles() + d_.cycles(), vector_cycles_),
                      engine_.stage_cycles(), sum_slots)});
+}
+
+/// For one block of sums, of the port that its store needs. With two slots, the next load sets out
+/// only after the store, and lands nothing until it has the addresses of a piece.
+double CostModel::port_cycles(const Transfer& loads, double load_slots) const {
+  if (!shares_a_port_) return d_.bus;
+  const double first_piece = a_.bus * std::min(kUsualPieceBytes / real(bytes_.a), 1.0);
+  return loads.bus + d_.bus + (load_slots > 2 ? 0 : kStoreWayCycles + kLoadWayCycles + first_piece);
 }
 
 /// For one block of sums. DRAM refreshes, and turns from the block's reads to its writes and back;

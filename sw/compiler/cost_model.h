@@ -19,6 +19,7 @@ struct Estimate {
   double tail_cycles = 0;      ///< At its end, when it has no more to load.
   double cost = 0;             ///< `cycles`, and a little for traffic and commands.
   double vector_cycles = 0;    ///< Of a product's tail.
+  double step_cycles = 0;  ///< Of a product's DMAs, both together.
   bool starves_stores = false;  ///< Loads keep a port of the banks from them.
 };
 
@@ -31,8 +32,8 @@ class CostModel {
   void copy_images(uint64_t rows);
 
   Estimate estimate(const BlockOrder& order, const PerTensor& slots) const;
-  /// Whether float stages hold its slots for so long that more than two of each may pay.
-  bool values_deep_prefetch() const { return engine_.stage_cycles() > 0; }
+  /// Whether float stages or a busy port hold its slots for so long that more than two may pay.
+  bool values_deep_prefetch() const;
   /// No order and no slots cost less.
   double least_cost() const;
 
@@ -81,6 +82,7 @@ class CostModel {
   double uneven_waves_cycles(const Transfer& all) const;
   double lone_core_penalty(const Transfer& transfers, double cycles) const;
   double command_cost() const;
+  double port_cycles(const Transfer& loads, double load_slots) const;
   double memory_cycles(const Transfer& loads) const;
   double block_cycles(const Transfer& slice_loads, double load_slots, double sum_slots) const;
 

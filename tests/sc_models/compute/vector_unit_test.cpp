@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "sc_models/spec/core_timing.h"
 #include "sc_models/spec/vector_code.h"
 #include "tb/platform/platform.h"
 #include "tests/support/devices.h"
@@ -88,12 +89,12 @@ TEST(VectorUnit, ComputesInPlaceOrOnCopiesAndTakesTheSameTimeWithoutValues) {
   }
 }
 
-TEST(VectorUnit, NewCodeTakesNoTimeAndLeavesTheRunningCommandAlone) {
+TEST(VectorUnit, NewCodeTakesACycleAndLeavesTheRunningCommandAlone) {
   VectorBench bench("vector.lanes=1");
   const Vector first{{60}, {kInput}, {kOutput.address, 480}};
   const Vector second{{60}, {kInput}, {kOutput.address + 480, 480}};
   const Counters alike = bench.run({shift_code(1), {first}, {second}});
-  EXPECT_EQ(bench.run({shift_code(1), {first}, shift_code(-5), {second}}).cycles, alike.cycles);
+  EXPECT_EQ(bench.run({shift_code(1), {first}, shift_code(-5), {second}}).cycles, alike.cycles + 1 + kStartCycles);
   EXPECT_EQ(bench.output().at(10), 9);
   EXPECT_EQ(bench.output().at(130), 15);
 }

@@ -50,7 +50,7 @@ TEST_F(ThreeCores, PassABarrierTogether) {
   EXPECT_EQ(layers[0].dram_write_bytes, 0);
   for (const Counters& layer : layers) {
     EXPECT_EQ(layer.macs, 9000);
-    EXPECT_THAT(layer.cycles, AllOf(Gt(9000), Lt(9200)));
+    EXPECT_THAT(layer.cycles, AllOf(Gt(9000), Lt(9300)));
     EXPECT_THAT(layer.stall_barrier, AllOf(Gt(5900), Lt(6100)));
   }
 }

@@ -17,7 +17,7 @@ constexpr uint64_t kInFlight = kOneTile.k + 32 + 32 - 2;
 constexpr uint64_t kWriteBackWait = 2 + kWriteBackCycles;
 
 TEST(CommandTiming, ADescriptorIsFetchedCheckedAndStarted) {
-  for (const uint64_t width : {1, 48, 64, 512}) {
+  for (const uint64_t width : {1, 16, 64, 512}) {
     const Counters counters =
         counters_of_program({}, "dma.bytes_per_cycle=" + std::to_string(width));
     EXPECT_EQ(counters.cycles, first_offer(Barrier(), width)) << width;

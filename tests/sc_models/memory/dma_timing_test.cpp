@@ -137,13 +137,13 @@ TEST(LoadTiming, ALookUpAwaitsEarlierLoadsAndEachIndex) {
 }
 
 TEST(LoadTiming, DescriptorsShareTheReadChannel) {
-  // Two fetches are over before the first piece lands, and a third comes between two pieces.
-  const Load load{.rows = 1, .cols = 65536};
-  std::vector<Command> program(2 * kFetchBatch, {VectorCode()});
-  program.front() = {load};
-  const uint64_t with_three_fetches = cycles_of_program(program);
-  program.pop_back();
-  EXPECT_EQ(with_three_fetches - cycles_of_program(program), kDescriptorBytes / 64);
+  // The third fetch falls due while the load lands, and crosses between two of its pieces.
+  const auto cycles = [](size_t descriptors) {
+    std::vector<Command> program(descriptors - 1, {VectorCode()});
+    program.front() = {Load{.rows = 1, .cols = 4 * 65536}};
+    return cycles_of_program(program);
+  };
+  EXPECT_EQ(cycles(2 * kFetchBatch + 5) - cycles(2 * kFetchBatch + 1), 4 * kDescriptorBytes / 64);
 }
 
 TEST(StoreTiming, SumsGoRowByRowAndRawBytesDoNot) {

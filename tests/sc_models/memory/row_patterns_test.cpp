@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "sc_models/spec/core_timing.h"
 #include "tb/platform/platform.h"
 #include "tests/support/devices.h"
 #include "tests/support/tensors.h"
@@ -224,12 +225,17 @@ TEST(LookUps, AStoreTakesTheTimeOfOneThatIsPlain) {
     store.pattern.table_rows = looks_up ? 1 : 0;
     return bench.run({0}, {store});
   };
-  EXPECT_EQ(counters(true, ""), counters(false, ""));
+  // But that each of its pieces reads an index, which the memory's pace hides.
+  const Counters looked_up = counters(true, "");
+  const Counters direct = counters(false, "");
+  EXPECT_EQ(looked_up.cycles, direct.cycles);
+  EXPECT_EQ(looked_up.dram_requests, direct.dram_requests);
+  EXPECT_EQ(looked_up.bank_busy_cycles - direct.bank_busy_cycles, ceil_div(50'000, 4096));
   // It goes through an L2, whose latency a write-back hides.
   const Counters through = counters(true, "l2.kib=64");
   const Counters plain = counters(false, "l2.kib=64");
   EXPECT_EQ(through.dram_write_bytes, plain.dram_write_bytes);
-  EXPECT_LT(through.cycles - plain.cycles, 25);
+  EXPECT_LT(through.cycles - plain.cycles, 25 + kIndexCycles);
 }
 
 TEST(LookUps, AnIndexOutsideTheTableIsAFault) {

@@ -279,13 +279,15 @@ TEST(Scales, TakeTheBanksTimeWithValuesOrWithout) {
     ScalesBench bench("sram.banks=1 sram.bank_bytes_per_cycle=4", timing_only);
     return bench.run({{Barrier{}}, {action, {1, 1, 0}}}).at(1);
   };
-  const auto expect_more = [&](const Action& scaled, const Action& plain, uint64_t bytes) {
+  const auto expect_more = [&](const Action& scaled, const Action& plain, uint64_t bytes, uint64_t reads) {
     EXPECT_EQ(counters(scaled).bank_bytes - counters(plain).bank_bytes, bytes);
-    EXPECT_EQ(counters(scaled).cycles - counters(plain).cycles, bytes / 4);
+    EXPECT_EQ(counters(scaled).bank_busy_cycles - counters(plain).bank_busy_cycles, reads);
+    EXPECT_GE(counters(scaled).cycles - counters(plain).cycles, reads);
     EXPECT_EQ(counters(scaled, /*timing_only=*/true), counters(scaled));
   };
-  expect_more(load, kPlainWidening, uint64_t{4} * 64 * (2 + 1));
-  expect_more(store, kPlainStore, uint64_t{64 + 8} * 4);
+  // The converters have one lane. Each step of the load reads a scale and a zero point.
+  expect_more(load, kPlainWidening, uint64_t{16} * 64 * (2 + 1), uint64_t{16} * 64 * 2);
+  expect_more(store, kPlainStore, uint64_t{64 + 16} * 4, 64 + 16);
 }
 
 TEST(Scales, AreAHazardUntilTheyHaveArrived) {

@@ -24,6 +24,7 @@ struct Socket {
   Caller TargetBench::*sibling;  // On the same memory.
   uint64_t capacity_bytes;
   double read_ns;  // For 64 bytes from idle; 0 where it is untimed.
+  bool grants_dmi = false;
 
   friend std::ostream& operator<<(std::ostream& out, const Socket& socket) {
     return out << socket.name;
@@ -35,8 +36,8 @@ constexpr std::array<Socket, 2> kTimed = {{
     {"dma", &TargetBench::dma, &TargetBench::engine, TargetBench::kSramBytes, 0},
 }};
 constexpr std::array<Socket, 2> kUntimed = {{
-    {"host", &TargetBench::host, &TargetBench::device, TargetBench::kDramBytes, 0},
-    {"engine", &TargetBench::engine, &TargetBench::dma, TargetBench::kSramBytes, 0},
+    {"host", &TargetBench::host, &TargetBench::device, TargetBench::kDramBytes, 0, true},
+    {"engine", &TargetBench::engine, &TargetBench::dma, TargetBench::kSramBytes, 0, true},
 }};
 const auto every_socket = testing::Values(kTimed[0], kTimed[1], kUntimed[0], kUntimed[1]);
 
@@ -133,7 +134,7 @@ TEST_P(EveryTransport, HintsAtDmiExactlyWhereItIsGranted) {
       Access read(TLM_READ_COMMAND, address, {0});
       send(read);
       tlm::tlm_dmi dmi;
-      EXPECT_EQ(read.is_dmi_allowed(), socket().read_ns == 0 && address < end) << address;
+      EXPECT_EQ(read.is_dmi_allowed(), socket().grants_dmi && address < end) << address;
       EXPECT_EQ(caller.ask_dmi(address, dmi), read.is_dmi_allowed()) << address;
     }
   });
