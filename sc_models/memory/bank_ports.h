@@ -11,11 +11,11 @@ namespace systole {
 /// The cycles in which loads have a port of the banks. They go first, and stores take what is left.
 class TakenCycles {
  public:
-  /// A stretch that begins before the last one has ended follows it.
-  void take(Cycle from, Cycle cycles) {
-    if (cycles == 0) return;
-    if (stretches_.empty() || latest().end < from) return stretches_.push({from, from + cycles});
-    latest().end += cycles;
+  /// A stretch joins the one before if they touch.
+  void take(Cycle first, Cycle end) {
+    if (first == end) return;
+    if (stretches_.empty() || latest().end < first) return stretches_.push({first, end});
+    latest().end = std::max(latest().end, end);
   }
 
   /// The cycle after the last of so many steps, which begin at `from` and take the free cycles.

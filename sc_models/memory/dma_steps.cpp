@@ -55,14 +55,14 @@ StepCounter::StepCounter(const DmaWidths& widths)
       lanes_(widths.lanes()),
       copy_bytes_(widths.copy_bytes()) {}
 
-Traffic StepCounter::traffic_of(const Runs& runs, bool on_chip) const {
-  Traffic traffic;
+BusWork StepCounter::bus_work_of(const Runs& runs, bool on_chip) const {
+  BusWork bus;
   for (const ElementRun& elements : runs.present) {
     const ByteRun run = elements.bytes(runs.element_bits);
-    traffic.beats += beats(run);
-    traffic.bursts += on_chip ? 1 : blocks(run, page_bytes_);
+    bus.beats += beats(run);
+    bus.bursts += on_chip ? 1 : blocks(run, page_bytes_);
   }
-  return traffic;
+  return bus;
 }
 
 uint64_t StepCounter::lane_steps(const ElementRun& run, uint32_t element_bits) const {
@@ -88,8 +88,8 @@ uint64_t StepCounter::lane_steps(const ElementRun& run, uint32_t element_bits) c
          fuller_beats * steps_for(usual + 1) + steps_for(run.count - before_tail);
 }
 
-uint64_t StepCounter::copying_steps(const Runs& runs, const Traffic& traffic) const {
-  if (copy_bytes_.value() == beat_bytes_.value()) return traffic.beats;
+uint64_t StepCounter::copying_steps(const Runs& runs, const BusWork& bus) const {
+  if (copy_bytes_.value() == beat_bytes_.value()) return bus.beats;
   uint64_t steps = 0;
   for (const ElementRun& run : runs.present)
     steps += blocks(run.bytes(runs.element_bits), copy_bytes_);
@@ -132,14 +132,14 @@ uint64_t StepCounter::turning_steps(const Piece& piece, uint32_t group_cols) con
 }
 
 PieceSteps StepCounter::of(const Load& load, const Piece& piece, const Runs& runs) const {
-  PieceSteps steps{.traffic = traffic_of(runs, load.on_chip)};
+  PieceSteps steps{.bus = bus_work_of(runs, load.on_chip)};
   const uint64_t beat_reads = load.on_chip ? 1 : 0;
   if (load.landing == Landing::l2) {
-    steps.moving.cycles = steps.traffic.bursts;
+    steps.moving.cycles = steps.bus.bursts;
     return steps;
   }
   if (load.transpose) {
-    steps.filling.cycles = copying_steps(runs, steps.traffic);
+    steps.filling.cycles = copying_steps(runs, steps.bus);
     steps.filling.reads = steps.filling.cycles * beat_reads;
     steps.moving =
         landing_of(piece.cols * turning_steps(piece, group_cols_of(load)), side_reads_of(load));
@@ -147,15 +147,15 @@ PieceSteps StepCounter::of(const Load& load, const Piece& piece, const Runs& run
     steps.moving = landing_of(converting_steps(runs, piece.col, group_cols_of(load)),
                               beat_reads + side_reads_of(load));
   } else {
-    steps.moving = landing_of(copying_steps(runs, steps.traffic), beat_reads);
+    steps.moving = landing_of(copying_steps(runs, steps.bus), beat_reads);
   }
   steps.local_bytes = local_bytes_of(load, piece, steps.moving.writes);
   return steps;
 }
 
 PieceSteps StepCounter::of(const Gather& gather, const Piece& piece, const Runs& runs) const {
-  PieceSteps steps{.traffic = traffic_of(runs, gather.on_chip)};
-  steps.moving = landing_of(copying_steps(runs, steps.traffic), gather.on_chip ? 1 : 0);
+  PieceSteps steps{.bus = bus_work_of(runs, gather.on_chip)};
+  steps.moving = landing_of(copying_steps(runs, steps.bus), gather.on_chip ? 1 : 0);
   for (const uint32_t elements : runs.padding) {
     const uint64_t padding_steps = copy_bytes_.divide_up(row_bytes(runs.element_bits, elements));
     steps.moving.cycles += padding_steps;
@@ -173,7 +173,7 @@ PieceSteps StepCounter::of(const Store& store, const Piece& piece, const Runs& r
   const uint64_t per_row = ceil_div(piece.cols, per_step);
   const uint64_t before_last_step = (per_row - 1) * per_step;
 
-  PieceSteps steps{.traffic = traffic_of(runs, store.on_chip)};
+  PieceSteps steps{.bus = bus_work_of(runs, store.on_chip)};
   PortWork& work = steps.moving;
   work.cycles = per_row * piece.rows;
   if (store.on_chip) {
@@ -186,7 +186,7 @@ PieceSteps StepCounter::of(const Store& store, const Piece& piece, const Runs& r
     }
   }
   // No result is wider than a beat, but on the narrowest of buses.
-  if (bits > 8 * beat_bytes_.value()) work.cycles = std::max(work.cycles, steps.traffic.beats);
+  if (bits > 8 * beat_bytes_.value()) work.cycles = std::max(work.cycles, steps.bus.beats);
 
   const uint64_t row_scales = store.row_run != 0 ? piece.rows : 0;
   uint64_t column_sides = 0;

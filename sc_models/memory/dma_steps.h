@@ -16,13 +16,13 @@ struct PortWork {
 };
 
 /// What a piece is to the buses.
-struct Traffic {
+struct BusWork {
   uint64_t beats = 0;
   uint64_t bursts = 0;  ///< A run on the chip counts as one.
 };
 
 struct PieceSteps {
-  Traffic traffic;
+  BusWork bus;
   PortWork filling;  ///< Of the corner turn, for a transposed load.
   PortWork moving;   ///< A load's landing steps, or a store's steps.
   /// What they read and write of local memory, beside indices and any runs on the chip.
@@ -44,10 +44,10 @@ class StepCounter {
   }
 
   uint64_t beats(const ByteRun& run) const { return blocks(run, beat_bytes_); }
-  Traffic traffic_of(const Runs& runs, bool on_chip) const;
+  BusWork bus_work_of(const Runs& runs, bool on_chip) const;
   /// Of a run, where a step takes up to L of the elements that end in one beat.
   uint64_t lane_steps(const ElementRun& run, uint32_t element_bits) const;
-  uint64_t copying_steps(const Runs& runs, const Traffic& traffic) const;
+  uint64_t copying_steps(const Runs& runs, const BusWork& bus) const;
   /// A step also ends with each group of `group_cols` columns, unless that is 0.
   uint64_t converting_steps(const Runs& runs, uint32_t first_col, uint32_t group_cols) const;
   /// For a column that leaves the corner turn.

@@ -142,13 +142,13 @@ void DmaStream::move_looked_up_values(DmaBuffer& buffer, tlm::tlm_command comman
 }
 
 void DmaStream::count(const DmaBuffer& buffer, uint64_t& off_chip_bytes, uint64_t& bus_cycles) {
-  const auto& [traffic, filling, moving, local_bytes] = buffer.steps;
+  const auto& [bus, filling, moving, local_bytes] = buffer.steps;
   const uint64_t address =
       std::visit([](const auto& held) { return held.address; }, buffer.transfer);
   Counters& counters = context_.counters;
   (buffer.on_chip || is_striped(address) ? counters.on_chip_bytes : off_chip_bytes) +=
       buffer.burst.bytes();
-  bus_cycles += traffic.beats;
+  bus_cycles += bus.beats;
   counters.bank_busy_cycles += buffer.indices + filling.reads + moving.reads + moving.writes;
   counters.bank_bytes +=
       buffer.indices * sizeof(int32_t) + local_bytes + (buffer.on_chip ? buffer.burst.bytes() : 0);

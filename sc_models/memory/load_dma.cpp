@@ -50,8 +50,8 @@ Cycle LoadDma::advance_at() const {
 }
 
 void LoadDma::address(DmaBuffer& buffer) {
-  const Cycle end = buffer.first_step_at + buffer.steps.traffic.bursts +
-                    buffer.runs.padding.size() + buffer.index_cycles();
+  const Cycle end = buffer.first_step_at + buffer.steps.bus.bursts + buffer.runs.padding.size() +
+                    buffer.index_cycles();
   stream_.end_steps(end);
   buffer.sendable_at = end - 1 + kRequestCycles;
   if (uses_memory(buffer)) {
@@ -95,15 +95,15 @@ Cycle LoadDma::take_steps(const DmaBuffer& buffer, Cycle now) {
   beats_taken_at_ =
       filling.reads > 0 ? reading.end_of_steps(now, filling.reads) : now + filling.cycles;
   const Cycle lands_from = std::max(beats_taken_at_ - 1 + kTurnCycles, landed_at_);
-  take_ports(filling, now);
+  if (filling.reads > 0) take_ports({.reads = beats_taken_at_ - now}, now);
   take_ports(landing, lands_from);
   halves_free_at_ = {halves_free_at_.back(), lands_from + landing.cycles};
   return halves_free_at_.back();
 }
 
 void LoadDma::take_ports(const PortWork& work, Cycle from) {
-  context_.banks.reading.take(from, work.reads);
-  context_.banks.reading_or_writing.take(from, std::max(work.reads, work.writes));
+  context_.banks.reading.take(from, from + work.reads);
+  context_.banks.reading_or_writing.take(from, from + std::max(work.reads, work.writes));
 }
 
 }  // namespace systole

@@ -92,7 +92,7 @@ void StoreDma::retire(DmaBuffer& buffer) {
   if (buffer.indices > 0) --unanswered_look_ups_;
   stream_.move_looked_up_values(buffer, tlm::TLM_WRITE_COMMAND);
   stream_.count(buffer, context_.counters.store_bytes, context_.counters.store_bus_cycles);
-  const uint64_t responses = buffer.on_chip ? 1 : buffer.steps.traffic.bursts;
+  const uint64_t responses = buffer.on_chip ? 1 : buffer.steps.bus.bursts;
   responded_at_ = std::max(responded_at_, buffer.answered_at) + responses;
   stream_.retire(responded_at_, responded_at_ - 1 + kRetireCycles);
 }
