@@ -58,7 +58,8 @@ std::vector<Candidate> candidates_for(const DeviceConfig& device, Unit unit) {
     retile("array.cols", device.array.cols * 2);
     retile("array.rows", device.array.rows * 2);
   } else {
-    add("mma.macs_per_cycle", device.mma.macs_per_cycle * 2, {engine});
+    add("mma.macs_per_cycle", device.mma.macs_per_cycle * 2,
+        device.sram.engine_bytes_per_cycle == 0 ? std::vector{engine, ports} : std::vector{engine});
     add("mma.pipeline_cycles", device.mma.pipeline_cycles / 2, {sums});
   }
   add("mapper.keep_outputs", true, traffic);

@@ -21,9 +21,12 @@ Demands::Demands(const Counters& counters, const DeviceConfig& device)
 
   needs[engine] = of_a_busy_core(engine_cycles(counters));
   needs[vector] = of_a_busy_core(counters.vector_busy_cycles);
+  // With ports as wide as it needs, an engine still waits for the rows of skinny blocks.
+  const uint64_t feed = device.sram.engine_bytes_per_cycle == 0 ? counters.stall_sram : 0;
   if (counters.stall_drain > counters.compute_cycles / 4)
-    needs[sums] = of_a_busy_core(counters.compute_cycles + counters.stall_drain);
-  needs[ports] = of_a_busy_core(counters.engine_port_cycles);
+    needs[sums] = of_a_busy_core(counters.compute_cycles + feed + counters.stall_drain);
+  needs[ports] = of_a_busy_core(feed > counters.compute_cycles / 4 ? engine_cycles(counters) + feed
+                                                                   : counters.engine_port_cycles);
 
   needs[banks] = of_a_busy_core(narrow_bank_cycles(counters, device));
   // Banks that are narrower than a beat hold the DMA, which is then busy and yet no limit.

@@ -34,21 +34,24 @@ std::string_view bound_of(const Counters& counters, const DeviceConfig& device, 
       counters.stall_load + counters.stall_store + counters.stall_command;
   // The array waits for sums because blocks are small; the MMA unit because its pipeline is deep.
   const uint64_t pipeline_waits = unit == Unit::mma ? counters.stall_drain : 0;
+  // Its waits for rows take turns with its work, so the larger of the two stands for both.
+  const uint64_t work = counters.compute_cycles + pipeline_waits;
+  const uint64_t feed =
+      unit == Unit::mma && device.sram.engine_bytes_per_cycle == 0 ? counters.stall_sram : 0;
   // A DMA that mostly copies within the SRAM is no limit of the memory's.
-  const uint64_t dma =
-      std::max(waits_for_memory, dma_cycles(counters));
+  const uint64_t dma = std::max(waits_for_memory, dma_cycles(counters));
   const bool is_on_chip = counters.on_chip_bytes > counters.load_bytes + counters.store_bytes;
   const uint64_t memory =
       std::max(as_a_mean(shared_cycles(counters, device)), counters.memory_busy_cycles);
-  const bool dma_is_sram =
-      is_on_chip && memory < dma_cycles(counters);
+  const bool dma_is_sram = is_on_chip && memory < dma_cycles(counters);
   using Load = std::pair<std::string_view, uint64_t>;
   const std::array loads{
-      Load{"compute", counters.compute_cycles + pipeline_waits},
+      Load{"compute", work >= feed ? work + feed : work},
       Load{"memory", std::max(memory, dma_is_sram ? 0 : dma)},
-      Load{"sram",
-           std::max({narrow_bank_cycles(counters, device), counters.engine_port_cycles, dma_is_sram ? dma : 0,
-                     counters.stall_sram + counters.stall_drain - pipeline_waits})},
+      Load{"sram", std::max({narrow_bank_cycles(counters, device), counters.engine_port_cycles,
+                             dma_is_sram ? dma : 0,
+                             counters.stall_sram + counters.stall_drain - pipeline_waits,
+                             feed > work ? work + feed : 0})},
       Load{"host", as_a_mean(counters.stall_launch)},
   };
   return std::ranges::max_element(loads, {}, &Load::second)->first;

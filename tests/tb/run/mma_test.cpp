@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "sc_models/spec/core_timing.h"
+#include "sc_models/spec/mma_feed.h"
 #include "sw/io/npy.h"
 #include "tb/cosim/random.h"
 #include "tb/metrics/figures.h"
@@ -34,6 +36,10 @@ Counters counters_of(const GemmShape& shape, DType dtype, const std::string& set
       .counters;
 }
 
+/// Of the default unit, with its two ports for each operand.
+constexpr uint64_t kMmaFill = kMmaSetupCycles + 64 / 2 + kReadCycles + kMmaFeedCycles;
+constexpr uint64_t kMmaWriteBack = 16 / 2 + kMmaGatherCycles + kWriteCycles;
+
 TEST(MmaTiming, RaggedEdgesCostWholeFragments) {
   // A fragment is 2 cycles, and the pipeline adds its depth once.
   const std::string shallow = "mma.pipeline_cycles=1";
@@ -54,16 +60,51 @@ TEST(MmaTiming, AFragmentNeedNotTakeWholeCycles) {
 }
 
 TEST(MmaTiming, FewFragmentsWaitForThePipeline) {
-  // Two fragments fill 4 of the 16 cycles of each of four steps.
-  const Counters counters = counters_of({16, 16, 64}, DType::fp16, "");
-  EXPECT_EQ(counters.compute_cycles, 4 * 4 + 16);
-  EXPECT_EQ(counters.stall_drain, 3 * 12);
+  // Four fragments fill 8 of the 16 cycles of each of four steps.
+  const Counters counters = counters_of({16, 32, 64}, DType::fp16, "");
+  EXPECT_EQ(counters.compute_cycles, 4 * 8 + 16);
+  EXPECT_EQ(counters.stall_sram, kMmaFill);
+  EXPECT_EQ(counters.stall_drain, 3 * uint64_t{8} + kMmaWriteBack);
+}
+
+TEST(MmaTiming, SkinnyShapesWaitForTheirRows) {
+  const auto waits = [](const GemmShape& shape, DType dtype) {
+    return counters_of(shape, dtype, "").stall_sram - kMmaFill;
+  };
+  // In each of two steps: ten bands of 8 cycles with one fragment of 2, and a last one of 3 cycles.
+  EXPECT_EQ(waits({165, 8, 32}, DType::fp16), 2 * (10 * 6 + 1));
+  // Only the second panel is that narrow.
+  EXPECT_EQ(waits({64, 72, 16}, DType::fp16), 4 * 6);
+  // One band of 16 cycles hides 32 rows of B, but not 64, and two do.
+  EXPECT_EQ(waits({16, 128, 32}, DType::int8), 0);
+  EXPECT_EQ(waits({16, 128, 64}, DType::int4), 2 * 16);
+  EXPECT_EQ(waits({32, 128, 64}, DType::int4), 0);
+}
+
+TEST(MmaTiming, GroupsThatTakeTurnsReadEachRowAgain) {
+  const auto turns = [](uint32_t groups, uint32_t group_run, uint32_t k) {
+    return MmaFeed::turns({.k = k, .groups = groups, .group_run = group_run});
+  };
+  EXPECT_EQ(turns(1, 1, 9), 1);
+  EXPECT_EQ(turns(4, 9, 9), 1);
+  EXPECT_EQ(turns(4, 1, 9), 9);
+  EXPECT_EQ(turns(4, 4, 36), 8);
+  EXPECT_EQ(turns(4, 48, 96), 2);
+  EXPECT_EQ(turns(4, 64, 128), 1);
+  // Each group has two bands of nine turns, 8 cycles each.
+  EXPECT_EQ(MmaFeed(1024).step_macs({.m = 32, .n = 1, .k = 9, .groups = 4}), 4 * 2 * 9 * 8 * 1024);
 }
 
 TEST(MmaTiming, ARunThatWaitsForThePipelineIsBoundByCompute) {
   const RunResult result =
       run_gemm(device_with("memory.kind=ideal"), {{16, 8, 4096}}, on_mma(DType::fp16));
   EXPECT_EQ(total_figures(result).bound, "compute");
+}
+
+TEST(MmaTiming, ARunThatWaitsForRowsIsBoundByTheSram) {
+  const RunResult result = run_gemm(device_with("memory.kind=ideal dma.bytes_per_cycle=128"),
+                                    {{1024, 8, 1024}}, on_mma(DType::fp16));
+  EXPECT_EQ(total_figures(result).bound, "sram");
 }
 
 TEST(MmaDevice, OneBlockOfAnyLengthIsRoomEnough) {
@@ -74,7 +115,7 @@ TEST(MmaDevice, OneBlockOfAnyLengthIsRoomEnough) {
 
 TEST(MmaTiming, NarrowPortsPauseTheFeed) {
   const Counters counters = counters_of({16, 8, 16}, DType::fp16, "sram.engine_bytes_per_cycle=64");
-  EXPECT_EQ(counters.stall_sram, (512 + 256 + 512) / 64 - 2);
+  EXPECT_EQ(counters.stall_sram, kMmaFill + (512 + 256 + 512) / 64 - 2);
   EXPECT_EQ(counters.compute_cycles, 2 + 16);
 }
 
@@ -127,7 +168,9 @@ TEST(MmaDevice, TheEnginesTakeTurnsOnTheSameSums) {
     const Counters counters = ring.wait().at(0);
     // While the next MATMUL waits, what is left of a wave or a pipeline is drain.
     EXPECT_EQ(counters.compute_cycles, 32 + 2 + 63);
-    EXPECT_EQ(counters.stall_drain, (31 + 2) + 16 + 2);
+    constexpr uint64_t kArrayWriteBack = 2 + kWriteBackCycles;
+    EXPECT_EQ(counters.stall_drain, (31 + kArrayWriteBack + kStartCycles) +
+                                        (16 + kMmaWriteBack + kStartCycles) + kArrayWriteBack);
     EXPECT_EQ(counters.compute_cycles + test::stall_cycles(counters), counters.cycles);
     EXPECT_THAT(test::download<int32_t>(driver, data), ElementsAre(45));
   }
