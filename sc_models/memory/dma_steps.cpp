@@ -157,12 +157,25 @@ PieceSteps StepCounter::of(const Gather& gather, const Piece& piece, const Runs&
   PieceSteps steps{.bus = bus_work_of(runs, gather.on_chip)};
   steps.moving = landing_of(copying_steps(runs, steps.bus), gather.on_chip ? 1 : 0);
   for (const uint32_t elements : runs.padding) {
-    const uint64_t padding_steps = copy_bytes_.divide_up(row_bytes(runs.element_bits, elements));
-    steps.moving.cycles += padding_steps;
-    steps.moving.writes += padding_steps;
+    const uint64_t cycles = padding_steps(elements, runs.element_bits);
+    steps.moving.cycles += cycles;
+    steps.moving.writes += cycles;
   }
   steps.local_bytes = matrix_bytes(piece.rows, piece.cols, gather.element_bits);
   return steps;
+}
+
+void StepCounter::take_reads(const Runs& runs, Cycle first_step_at, TakenCycles& port) const {
+  auto padding = runs.padding.begin();
+  uint32_t landed = 0;
+  Cycle now = first_step_at;
+  for (const ElementRun& run : runs.present) {
+    for (; landed < run.at; landed += *padding++) now += padding_steps(*padding, runs.element_bits);
+    const Cycle end = now + blocks(run.bytes(runs.element_bits), copy_bytes_);
+    port.take(now, end);
+    now = end;
+    landed += run.count;
+  }
 }
 
 PieceSteps StepCounter::of(const Store& store, const Piece& piece, const Runs& runs) const {

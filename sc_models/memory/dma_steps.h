@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "sc_models/base/divisor.h"
+#include "sc_models/memory/bank_ports.h"
 #include "sc_models/memory/dma_patterns.h"
 #include "sc_models/spec/dma_widths.h"
 
@@ -38,6 +39,10 @@ class StepCounter {
   PieceSteps of(const Gather& gather, const Piece& piece, const Runs& runs) const;
   PieceSteps of(const Store& store, const Piece& piece, const Runs& runs) const;
 
+  /// Gives `port` to the steps that copy runs on the chip, but not to those of padding between
+  /// them.
+  void take_reads(const Runs& runs, Cycle first_step_at, TakenCycles& port) const;
+
  private:
   static uint64_t blocks(const ByteRun& run, const Divisor& block_bytes) {
     return block_bytes.divide_up(block_bytes.divide(run.address).remainder + run.bytes);
@@ -48,6 +53,9 @@ class StepCounter {
   /// Of a run, where a step takes up to L of the elements that end in one beat.
   uint64_t lane_steps(const ElementRun& run, uint32_t element_bits) const;
   uint64_t copying_steps(const Runs& runs, const BusWork& bus) const;
+  uint64_t padding_steps(uint32_t elements, uint32_t element_bits) const {
+    return copy_bytes_.divide_up(row_bytes(element_bits, elements));
+  }
   /// A step also ends with each group of `group_cols` columns, unless that is 0.
   uint64_t converting_steps(const Runs& runs, uint32_t first_col, uint32_t group_cols) const;
   /// For a column that leaves the corner turn.

@@ -87,7 +87,12 @@ Cycle LoadDma::take_steps(const DmaBuffer& buffer, Cycle now) {
   const PortWork& filling = buffer.steps.filling;
   const PortWork& landing = buffer.steps.moving;
   if (!is_turned(buffer)) {
-    take_ports(landing, now);
+    if (buffer.on_chip && !buffer.runs.padding.empty()) {
+      context_.steps.take_reads(buffer.runs, now, context_.banks.reading);
+      take_ports({.writes = landing.writes}, now);
+    } else {
+      take_ports(landing, now);
+    }
     return beats_taken_at_ = now + landing.cycles;
   }
   // The columns of the piece before have the read port first.

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "sc_models/memory/dma_steps.h"
 #include "tests/support/core_cycles.h"
 
 namespace systole {
@@ -14,7 +15,7 @@ using test::cycles_of_program;
 constexpr uint64_t kAloneCycles = kReadCycles + 1;
 constexpr uint64_t kConvertsCycles = kAloneCycles + kWidenCycles;
 constexpr uint32_t kElsewhere = 1 << 19;  ///< In the SRAM.
-constexpr uint64_t kFarBytes = 1 << 20;  ///< In the memory, past the ring.
+constexpr uint64_t kFarBytes = 1 << 20;   ///< In the memory, past the ring.
 
 /// Of one piece from the memory.
 uint64_t load_cycles(const auto& load, uint64_t address_steps, uint64_t landing_cycles) {
@@ -154,7 +155,8 @@ TEST(StoreTiming, SumsGoRowByRowAndRawBytesDoNot) {
 }
 
 TEST(StoreTiming, SidesAndFlushesTakeSteps) {
-  Store store{.address = kFarBytes, .pitch_bytes = 192,
+  Store store{.address = kFarBytes,
+              .pitch_bytes = 192,
               .bias = kElsewhere,
               .rows = 10,
               .cols = 100,
@@ -191,6 +193,16 @@ TEST(BankTiming, LoadsGoFirst) {
   EXPECT_EQ(delay(out, reads), 100);
   EXPECT_EQ(delay(kept, writes), 100);
   EXPECT_EQ(delay(kept, reads), 100);
+}
+
+TEST(BankTiming, PaddingLeavesTheReadPortFree) {
+  // Three steps of padding, two that read, one of padding and one that reads.
+  const Runs runs{.present = {{0, 0, 130, 128}, {0, 0, 300, 64}}, .padding = {100, 30, 42}};
+  TakenCycles port;
+  StepCounter({.beat_bytes = 64, .port_bytes = 256}).take_reads(runs, 10, port);
+  EXPECT_EQ(port.end_of_steps(10, 3), 13);
+  EXPECT_EQ(port.end_of_steps(10, 4), 16);
+  EXPECT_EQ(port.end_of_steps(10, 5), 18);
 }
 
 }  // namespace
