@@ -121,8 +121,8 @@ void DmaStream::describe_transaction(DmaBuffer& buffer) const {
   });
 }
 
-void DmaStream::move_looked_up_values(DmaBuffer& buffer, tlm::tlm_command command) {
-  if (buffer.indices == 0 || context_.timing_only) return;
+void DmaStream::look_up_rows(DmaBuffer& buffer) {
+  if (context_.timing_only) return;
   buffer.runs.present.clear();
   std::visit(
       [&](const auto& held) {
@@ -135,6 +135,10 @@ void DmaStream::move_looked_up_values(DmaBuffer& buffer, tlm::tlm_command comman
         }
       },
       buffer.transfer);
+}
+
+void DmaStream::move_by_debug(DmaBuffer& buffer, tlm::tlm_command command) {
+  if (context_.timing_only) return;
   for_each_byte_run(buffer.runs, [&](uint64_t address, uint32_t offset, uint32_t bytes) {
     if (!context_.memory.debug(command, address, {&buffer.data[offset], bytes}))
       buffer.fault = Fault::memory;

@@ -83,7 +83,9 @@ class DmaStream {
 
   /// Null if none is in flight.
   DmaBuffer* oldest() const { return in_flight_.empty() ? nullptr : in_flight_.front(); }
-  void move_looked_up_values(DmaBuffer& buffer, tlm::tlm_command command);
+  /// Reads a look-up's indices, and puts their rows in place of the stand-ins.
+  void look_up_rows(DmaBuffer& buffer);
+  void move_by_debug(DmaBuffer& buffer, tlm::tlm_command command);
   /// Counts its use of the banks, and its bytes and beats in the given counters.
   void count(const DmaBuffer& buffer, uint64_t& off_chip_bytes, uint64_t& bus_cycles);
   /// The oldest buffer is free from `free_at` on. A command that ends with it does at `finish_at`.

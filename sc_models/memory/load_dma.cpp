@@ -73,7 +73,10 @@ void LoadDma::send(Cycle now) {
 void LoadDma::land(DmaBuffer& buffer, Cycle now) {
   if (!is_prefetch(buffer)) {
     if (buffer.on_chip) context_.sram.access(buffer.burst);
-    stream_.move_looked_up_values(buffer, tlm::TLM_READ_COMMAND);
+    if (buffer.indices > 0) {
+      stream_.look_up_rows(buffer);
+      stream_.move_by_debug(buffer, tlm::TLM_READ_COMMAND);
+    }
     converter_.land(buffer);
     stream_.count(buffer, context_.counters.load_bytes, context_.counters.load_bus_cycles);
   }

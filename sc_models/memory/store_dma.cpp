@@ -55,7 +55,11 @@ Cycle StoreDma::send_at() const {
 void StoreDma::send(Cycle now) {
   DmaBuffer& buffer = *unsent_.front();
   unsent_.remove(0);
-  if (buffer.indices > 0) ++unanswered_look_ups_;
+  if (buffer.indices > 0) {
+    stream_.look_up_rows(buffer);
+  } else {
+    plain_sent_.push(&buffer);
+  }
   context_.memory.send(buffer, now);
 }
 
@@ -82,15 +86,18 @@ Cycle StoreDma::end_of_steps() const {
 }
 
 const DmaBuffer* StoreDma::next_unsent(bool on_chip) const {
-  if (unsent_.empty()) return nullptr;
-  const DmaBuffer* next = unsent_.front();
-  const bool would_overtake = unanswered_look_ups_ > 0 && next->indices == 0;
-  return next->on_chip == on_chip && !would_overtake ? next : nullptr;
+  return !unsent_.empty() && unsent_.front()->on_chip == on_chip ? unsent_.front() : nullptr;
 }
 
 void StoreDma::retire(DmaBuffer& buffer) {
-  if (buffer.indices > 0) --unanswered_look_ups_;
-  stream_.move_looked_up_values(buffer, tlm::TLM_WRITE_COMMAND);
+  if (buffer.indices > 0) {
+    stream_.move_by_debug(buffer, tlm::TLM_WRITE_COMMAND);
+    // Later pieces may be there already, and theirs are the bytes that must stay.
+    for (uint32_t place = 0; place < plain_sent_.size(); ++place)
+      stream_.move_by_debug(*plain_sent_[place], tlm::TLM_WRITE_COMMAND);
+  } else if (!buffer.on_chip) {
+    plain_sent_.remove(0);
+  }
   stream_.count(buffer, context_.counters.store_bytes, context_.counters.store_bus_cycles);
   const uint64_t responses = buffer.on_chip ? 1 : buffer.steps.bus.bursts;
   responded_at_ = std::max(responded_at_, buffer.answered_at) + responses;

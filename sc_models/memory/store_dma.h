@@ -30,7 +30,7 @@ class StoreDma {
   void read_values(DmaBuffer& buffer);
   /// The cycle after the last step of the piece in hand, if no more loads come.
   Cycle end_of_steps() const;
-  /// The next unsent piece, if it is on the chip or not as asked, and may go once it is ready.
+  /// The next unsent piece, if it is on the chip or not as asked.
   const DmaBuffer* next_unsent(bool on_chip) const;
   void retire(DmaBuffer& buffer);
 
@@ -39,8 +39,8 @@ class StoreDma {
   Finisher finisher_;
   DmaBuffer* stepping_ = nullptr;
   Fifo<DmaBuffer*> unsent_;
-  uint32_t unanswered_look_ups_ = 0;  ///< No plain store may overtake them.
-  Cycle responded_at_ = 0;            ///< The cycle after the latest response.
+  Fifo<DmaBuffer*> plain_sent_;  ///< To the memory, with no look-up, and not yet retired.
+  Cycle responded_at_ = 0;       ///< The cycle after the latest response.
 };
 
 }  // namespace systole

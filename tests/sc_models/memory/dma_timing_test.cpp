@@ -179,6 +179,16 @@ TEST(StoreTiming, APieceHoldsItsBufferUntilItsLastResponse) {
             store_cycles(store, 64, 1) + 3 * (64 + kSendCycles + 1));
 }
 
+TEST(StoreTiming, APlainStoreDoesNotAwaitTheLookUpBeforeIt) {
+  const Store plain{.address = kFarBytes, .rows = 1, .cols = 64, .raw = true};
+  Store look_up = plain;
+  look_up.address = 2 * kFarBytes;
+  look_up.pattern.table_rows = 1;
+  const std::string slow = "interconnect.latency_cycles=200";
+  EXPECT_EQ(cycles_of_program({{look_up}, {plain}}, slow) - cycles_of_program({{look_up}}, slow),
+            walk_setup_cycles(plain) + 1);
+}
+
 TEST(BankTiming, LoadsGoFirst) {
   const Store out{.address = 2 * kFarBytes, .sums = 65536, .rows = 1, .cols = 65536, .raw = true};
   Store kept = out;
