@@ -23,11 +23,11 @@ TEST_F(Cli, ARunSaysWhichLayersRanOnTheRtlCore) {
 }
 
 TEST_F(Cli, ASweepCanRunOnTheRtlCore) {
-  const Finished swept = systole(
-      "sweep --gemm 5x6x7 --fidelity core --vary dma.burst_bytes=4096,3000 --jobs 1 --json" +
-      as_flags(kSmallCore));
-  EXPECT_EQ(swept.status, 0) << swept.err;
-  EXPECT_THAT(swept.out, testing::HasSubstr("cannot be built with dma.burst_bytes=3000"));
+  const nlohmann::json swept =
+      json_of("sweep --gemm 5x6x7 --fidelity core --vary dma.burst_bytes=4096,3000 --jobs 1" +
+              as_flags(kSmallCore));
+  EXPECT_EQ(swept["ok"], 1);
+  EXPECT_EQ(swept["infeasible"], 1);  // Only for the RTL.
 }
 
 TEST_F(Cli, ASignoffCanHoldTheRtlCoreToItsLimits) {

@@ -142,7 +142,7 @@ TEST_F(Cli, BadRtlOptionsAreRefused) {
   expect_failure(2, "gemm 2 2 2 --rtl a/path/too/long/for/a/short/string --dtype foo", "foo");
   std::filesystem::create_symlink(test::source_folder() / "rtl", folder.path() / "rtl");
   expect_failure(2, "gemm 2 2 2 --rtl rtl --fidelity tile", "--fidelity rtl");
-  expect_failure(2, "gemm 2 2 2 --waves run.vcd", "--fidelity cycle or rtl");
+  expect_failure(2, "gemm 2 2 2 --waves run.vcd", "--fidelity cycle, rtl or core");
   expect_failure(2, "cosim 2 2 2 --waves run.png", "run.png");
   expect_failure(2, "regress --only nothing", "back_pressure");
   expect_failure(2, "regress --simulator vcs", "icarus");
