@@ -61,7 +61,7 @@ void require_fidelity(const SimulationOptions& simulation, std::span<const Layer
 
 void require_core_tilings(const SimulationOptions& simulation, const Executable& executable,
                           const ArrayConfig& array) {
-  if (simulation.core_engine != Unit::array || array.rows == array.cols) return;
+  if (simulation.core_engine == Unit::array && array.rows == array.cols) return;
   for (size_t i = 0; i < executable.mappings.size(); ++i) {
     const std::optional<Tiling> tiling = tiling_of(executable.mappings[i]);
     if (simulation.fidelity_of(i) != Fidelity::core || !tiling || tiling->swap != true) continue;
