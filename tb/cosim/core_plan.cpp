@@ -57,14 +57,21 @@ class ProgramWriter {
 
   /// Commands that can never start, and then one that starts unless it races with them.
   CoreProgram race() {
-    for (uint32_t left = random_.between(1, std::min(2 * queue_depth_, 12U)); left > 0; --left) {
+    const Action racer =
+        (commands_.*random_.among({&RandomCommands::gather, &RandomCommands::matmul,
+                                   &RandomCommands::store}))();
+    const uint32_t count = random_.between(1, std::min(2 * queue_depth_, 12U));
+    const uint32_t rival = random_.between(0, 2 * count);  // If there is one, it surely races.
+    while (program_.descriptors.size() < count) {
       Command blocked{any_command()};
       blocked.after[random_.between(0, kQueues.size() - 1)] = 100;
+      const bool races = footprint_of(blocked.action).conflicts_with(footprint_of(racer));
       if (!std::holds_alternative<Barrier>(blocked.action) &&
-          queue_of(blocked.action) != queue_of(racer_))
+          queue_of(blocked.action) != queue_of(racer) &&
+          (races || program_.descriptors.size() != rival))
         program_.descriptors.push_back(encode(blocked));
     }
-    program_.descriptors.push_back(encode({racer_}));
+    program_.descriptors.push_back(encode({racer}));
     return finished();
   }
 
@@ -77,7 +84,8 @@ class ProgramWriter {
       return finished();
     }
     fill_local_memory();
-    while (!add_refused(random_.one_in(2) ? commands_.load() : commands_.store())) {
+    const bool by_table = random_.one_in(2);
+    while (!add_refused(random_.one_in(2) ? commands_.load() : commands_.store(), by_table)) {
     }
     return finished();
   }
@@ -137,9 +145,10 @@ class ProgramWriter {
   }
 
   /// Not one that never reaches the memory, or that an L2 would answer for.
-  bool add_refused(Action action) {
-    const auto refuse = [](auto& transfer, bool is_cached) {
-      if (transfer.pattern.looks_up()) {
+  bool add_refused(Action action, bool by_table) {
+    const auto refuse = [&](auto& transfer, bool is_cached) {
+      if (transfer.pattern.looks_up() != by_table) return false;
+      if (by_table) {
         transfer.pattern.table_rows = 1;
         return true;
       }
@@ -209,8 +218,6 @@ class ProgramWriter {
   bool has_l2_;
   CoreProgram program_;
   RandomCommands commands_;
-  Action racer_ = (commands_.*random_.among({&RandomCommands::gather, &RandomCommands::matmul,
-                                             &RandomCommands::store}))();
   std::array<std::vector<Footprint>, kQueues.size()> added_;
 };
 

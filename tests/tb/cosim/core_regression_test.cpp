@@ -1,0 +1,58 @@
+#include <gmock/gmock.h>
+
+#include "sc_models/base/error.h"
+#include "tb/cosim/regression.h"
+#include "tests/support/cores.h"
+#include "tests/support/devices.h"
+
+namespace systole {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+RegressionResult regress_core(const std::string& settings, Unit engine, uint64_t seeds = 1,
+                              const std::string& folder = "", const std::string& only = "") {
+  const RtlSources sources = load_rtl(folder, "core");
+  const PlanChoices plan{.is_of_cores = true,
+                         .core = core_dut(test::device_with(settings), engine)};
+  return run_regression(
+      {.sources = sources, .duts = planned_duts(sources, plan), .only = only, .seeds = seeds});
+}
+
+void expect_passes(const RegressionResult& result) {
+  for (const CaseResult& ran : result.cases)
+    EXPECT_THAT(ran.failure, IsEmpty()) << ran.array << '/' << ran.test << ", seed " << ran.seed;
+}
+
+TEST(CoreRegression, PassesOnASmallCore) {
+  const RegressionResult result = regress_core(test::kSmallCore, Unit::array, 2);
+  expect_passes(result);
+  EXPECT_THAT(result.bins().missed, IsEmpty());
+}
+
+TEST(CoreRegression, PassesOnAnOddCore) {
+  expect_passes(regress_core(test::kOddCoreWithL2, Unit::array));
+}
+
+TEST(CoreRegression, PassesWithTheMmaUnit) {
+  expect_passes(regress_core(test::kSmallMmaCore, Unit::mma, 1, "", "[pe]*"));
+}
+
+TEST(CoreRegression, FindsASlowDmaAndNamesTheFirstCommandThatShowsIt) {
+  const test::SlowCore slow;
+  const RegressionResult result =
+      regress_core(test::kSmallCore, Unit::array, 1, slow.folder(), "load_cycles");
+  EXPECT_THAT(result.cases.at(0).failure,
+              AllOf(HasSubstr("load_bus_cycles"), HasSubstr("LOAD address=")));
+}
+
+TEST(CoreRegression, HasNoBlackBoxAndNoIcarus) {
+  EXPECT_THROW(planned_duts(load_rtl(), {.is_black_box = true, .is_of_cores = true}), InputError);
+  EXPECT_THROW(planned_duts(load_rtl(), {.simulators = Simulators::icarus, .is_of_cores = true}),
+               InputError);
+}
+
+}  // namespace
+}  // namespace systole
