@@ -215,5 +215,19 @@ TEST(BankTiming, PaddingLeavesTheReadPortFree) {
   EXPECT_EQ(port.end_of_steps(10, 5), 18);
 }
 
+TEST(BankTiming, AStoreHasTheCyclesInWhichAGatherPads) {
+  // Every other tap is padding, and each takes 8 steps.
+  const Gather gather{.address = kElsewhere,
+                      .pixel_bytes = 512,
+                      .rows = 64,
+                      .cols = 2 * 512,
+                      .channels = 512,
+                      .height = {.input = 1, .output = 1, .filter = 2, .pad = 1},
+                      .width = {.input = 64, .output = 64},
+                      .on_chip = true};
+  const Store store{.address = kFarBytes, .sums = 65536, .rows = 1, .cols = 131072, .raw = true};
+  EXPECT_EQ(cycles_of_program({{store}, {gather}}) - cycles_of_program({{store}}), 64 * 8);
+}
+
 }  // namespace
 }  // namespace systole

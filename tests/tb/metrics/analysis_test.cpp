@@ -117,7 +117,7 @@ TEST(Roofline, CountsABurstThatStraddlesABarrierWhereItCrossed) {
   View last = chain.add("layer", GemmShape{128, 64, 8});
   for (const GemmShape& shape : {GemmShape{128, 64, 64}, {128, 128, 64}, {128, 128, 128}})
     last = chain.add("layer", shape, {last});
-  const DeviceConfig device = device_with("memory.kind=simple memory.gbps=4 memory.latency_ns=0");
+  const DeviceConfig device = device_with("memory.kind=simple memory.gbps=2 memory.latency_ns=0");
   const RunResult result = chain.time_on(device);
   expect_under_every_roof(result);
 

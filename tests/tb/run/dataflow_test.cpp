@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "sc_models/spec/core_timing.h"
 #include "tb/cosim/random.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
@@ -55,10 +56,10 @@ TEST(Dataflow, OverlapHidesTheHeldOperandBehindTheStream) {
   EXPECT_EQ(counters("ws", {21, 11, 17}).compute_cycles, 9 * 21 + kFillAndDrain);
   EXPECT_EQ(counters("is", {11, 21, 17}).compute_cycles, 9 * 21 + kFillAndDrain);
   EXPECT_EQ(counters("ws", {3, 11, 17}).compute_cycles, 8 * 8 + 3 + kFillAndDrain);
-  // One tile wide: each of the later two waits 2 cycles for its sums, and the last drains.
+  // One tile wide: each of the later two waits for its sums, and the last drains.
   const Counters narrow = counters("ws", {3, 4, 17});
   EXPECT_EQ(narrow.compute_cycles, 2 * 8 + 3 + kFillAndDrain);
-  EXPECT_EQ(narrow.stall_drain, 3 * 2);
+  EXPECT_EQ(narrow.stall_drain, 3 * (2 + kWriteBackCycles));
 }
 
 TEST(Dataflow, WithOverlapAllTakeAboutTheSameTimeAndTraffic) {

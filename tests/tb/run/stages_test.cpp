@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "sc_models/spec/core_timing.h"
 #include "tb/metrics/advice.h"
 #include "tests/support/devices.h"
 #include "tests/support/networks.h"
@@ -32,7 +33,7 @@ TEST(Stages, ALoneTileTakesABeatInEachTurn) {
   for (uint64_t stages = 1; stages <= kMostFloatStages; ++stages) {
     const Counters lone = one_matmul(1, 100, stages);
     EXPECT_EQ(lone.compute_cycles, in_flight(100, stages));
-    EXPECT_EQ(lone.stall_drain, 2);
+    EXPECT_EQ(lone.stall_drain, 2 + kWriteBackCycles);
     // The cycles between its beats, less those in which no other could have begun.
     EXPECT_EQ(lone.bubble_cycles, 99 * (stages - 1) - (kRows - ceil_div(kRows, stages)));
   }
@@ -74,7 +75,7 @@ TEST(Stages, AHeldOperandCostsLatencyAndNoRate) {
   }
   // A tile that goes on from the one before waits for the whole column.
   const Counters chain = one_matmul(1, 3 * kRows, 4, "array.dataflow=ws");
-  EXPECT_EQ(chain.stall_drain, 2 * (4 * kRows + 2 - kRows) + 2);
+  EXPECT_EQ(chain.stall_drain, 2 * (4 * kRows - kRows) + 3 * (2 + kWriteBackCycles));
 }
 
 TEST(Stages, ChangeNoBitAndNoFidelityChangesACounter) {

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "sc_models/spec/core_timing.h"
 #include "tb/metrics/figures.h"
 #include "tests/support/devices.h"
 #include "tests/support/networks.h"
@@ -58,7 +59,7 @@ TEST_P(SmallUserCase, CyclesEqualACountByHand) {
 }
 
 TEST_P(SmallUserCase, TheLastDrainIsCharged) {
-  EXPECT_EQ(gemm({4, 4, 4}, array_of(4, 4)).counters.stall_drain, 2);
+  EXPECT_EQ(gemm({4, 4, 4}, array_of(4, 4)).counters.stall_drain, 2 + kWriteBackCycles);
 }
 
 TEST_P(SmallUserCase, OutputsAreWrittenOnceAndTilesDoNotPause) {
@@ -165,7 +166,7 @@ TEST_P(SmallUserCase, NarrowPortsAddBubblesAndNoCompute) {
   // A tile moves 2 · 4 · 16 operand bytes and 64 of sums: 48 cycles at 4 a cycle, for 16 beats.
   const Counters counters =
       gemm({8, 8, 16}, array_of(4, 4) + "sram.engine_bytes_per_cycle=4").counters;
-  EXPECT_EQ(counters.stall_sram, 4 * (48 - 16));
+  EXPECT_EQ(counters.stall_sram, kSetupCycles + 4 + kFeedCycles + 4 * (48 - 16));
   EXPECT_EQ(counters.compute_cycles, 4 * 22);
 }
 
