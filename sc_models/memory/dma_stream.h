@@ -83,6 +83,13 @@ class DmaStream {
 
   /// Null if none is in flight.
   DmaBuffer* oldest() const { return in_flight_.empty() ? nullptr : in_flight_.front(); }
+  /// Likewise, of those for which `matches` holds.
+  const DmaBuffer* oldest(const auto& matches) const {
+    for (uint32_t place = 0; place < in_flight_.size(); ++place) {
+      if (matches(*in_flight_[place])) return in_flight_[place];
+    }
+    return nullptr;
+  }
   /// Reads a look-up's indices, and puts their rows in place of the stand-ins.
   void look_up_rows(DmaBuffer& buffer);
   void move_by_debug(DmaBuffer& buffer, tlm::tlm_command command);

@@ -34,8 +34,8 @@ void LoadDma::start(const Load& load, Cycle now) {
 void LoadDma::advance(Cycle now) {
   if (advance_at() <= now) land(*stream_.oldest(), now);
   while (stream_.can_cut()) address(stream_.cut());
-  const DmaBuffer* next = stream_.oldest();
-  channel_.load = next != nullptr && uses_memory(*next) ? next : nullptr;
+  // Its beats hold up a later fetch even while pieces that have none land before it.
+  channel_.load = stream_.oldest(uses_memory);
 }
 
 Cycle LoadDma::advance_at() const {
