@@ -5,8 +5,8 @@ systole_library(compiler
           core_stream.cpp cost_model.cpp dma_cost.cpp engine_cost.cpp fuse_tails.cpp k_split.cpp
           keeping.cpp long_runs.cpp mapping.cpp operation.cpp overlap.cpp piece_commands.cpp
           piece_writer.cpp planner.cpp prefetch.cpp product_writer.cpp ragged.cpp reuse.cpp
-          running_softmax.cpp space.cpp step_planner.cpp tail.cpp tail_writer.cpp vector_call.cpp
-          vector_plan.cpp wave_sample.cpp
+          running_softmax.cpp space.cpp step_planner.cpp tail.cpp tail_writer.cpp transfer_cost.cpp
+          vector_call.cpp vector_plan.cpp wave_sample.cpp
   PUBLIC systole::ir)
 
 # A program that only drives the device needs none of this.

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "sc_models/spec/capabilities.h"
-#include "sw/compiler/dma_cost.h"
 #include "sw/compiler/engine_cost.h"
 #include "sw/compiler/plan.h"
+#include "sw/compiler/transfer_cost.h"
 
 namespace systole {
 
@@ -15,11 +15,11 @@ inline constexpr uint64_t kDeepestPrefetch = 4;
 struct Estimate {
   double cycles = 0;
   double compute_cycles = 0;
-  double transfer_cycles = 0;  ///< To and from the memory.
-  double tail_cycles = 0;      ///< At its end, when it has no more to load.
-  double cost = 0;             ///< `cycles`, and a little for traffic and commands.
-  double vector_cycles = 0;    ///< Of a product's tail.
-  double step_cycles = 0;  ///< Of a product's DMAs, both together.
+  double transfer_cycles = 0;   ///< To and from the memory.
+  double tail_cycles = 0;       ///< At its end, when it has no more to load.
+  double cost = 0;              ///< `cycles`, and a little for traffic and commands.
+  double vector_cycles = 0;     ///< Of a product's tail.
+  double step_cycles = 0;       ///< Of a product's DMAs, both together.
   bool starves_stores = false;  ///< Loads keep a port of the banks from them.
 };
 
@@ -38,45 +38,9 @@ class CostModel {
   double least_cost() const;
 
  private:
-  /// Cycles for which a transfer holds a core's bus, and its share of the memory.
-  struct Transfer {
-    double bus = 0;
-    double memory = 0;
-    double on_chip = 0;  ///< The part of `bus` that is no traffic outside the core.
-
-    double cycles() const { return bus > memory ? bus : memory; }
-    /// Behind an L2 the two are different traffic, and both count.
-    double traffic(bool has_l2) const {
-      return has_l2 ? bus - on_chip + memory : std::max(bus - on_chip, memory);
-    }
-    /// Stripes spare the memory.
-    Transfer at(const Place& place) const {
-      return {bus, place.is_in_srams() ? 0 : memory, on_chip};
-    }
-    /// Where its steps take the DMA so long.
-    Transfer held_for(double steps) const {
-      const double more = std::max(steps - bus, 0.0);
-      return {bus + more, memory, on_chip + more};
-    }
-    Transfer operator+(const Transfer& other) const {
-      return {bus + other.bus, memory + other.memory, on_chip + other.on_chip};
-    }
-    Transfer operator*(double times) const {
-      return {bus * times, memory * times, on_chip * times};
-    }
-  };
+  using Transfer = TransferCost::Transfer;
 
   void add_tail(const Tail& tail, double sums_share);
-  Transfer runs(const RowsInMemory& rows) const;
-  /// `rows` × `cols` of each of the block's groups.
-  RowsInMemory rows_of(const MatrixOperand& matrix, uint64_t rows, uint64_t cols, DType dtype) const;
-  /// Its bytes alone, wherever they lie.
-  Transfer moved(const RowsInMemory& rows, const Place& place) const;
-  Transfer loaded(const MatrixOperand& matrix, uint64_t rows, uint64_t cols, DType dtype) const;
-  Transfer loaded_b() const;
-  Transfer stored(const MatrixOperand& matrix, DType dtype) const;
-  /// From images of `pitch` elements a pixel.
-  Transfer gathered(const Place& place, uint64_t pitch) const;
   void count_checks(bool gathers_on_chip);
   double end_cycles(double memory_excess, double block_load_cycles) const;
   double uneven_waves_cycles(const Transfer& all) const;
@@ -93,7 +57,8 @@ class CostModel {
   EngineCost engine_;
   PerTensor bytes_;
   double waves_;
-  double busy_cores_;      ///< In a wave, on average.
+  double busy_cores_;  ///< In a wave, on average.
+  TransferCost transfers_;
   double compute_cycles_;  ///< Of a typical block; so are the figures below.
   double vector_cycles_ = 0;
   double check_cycles_ = 0;  ///< Of the command processor.
