@@ -17,6 +17,8 @@ constexpr size_t kLeastBlocks = 3;
 
 /// What the L2 holds as a block begins may change its reads by one part in this many, unheeded.
 constexpr uint64_t kNegligibleParts = 16;
+/// However small a tensor that it lacks, a memory could have moved about so much meanwhile.
+constexpr uint64_t kMissBytes = 64 * kKiB;
 
 /// Equal blocks of `length` layers, from `first` up to `end`.
 struct Stretch {
@@ -136,7 +138,7 @@ std::optional<size_t> layers_to_flush_l2(std::span<const Traffic> block, uint64_
   size_t early_layers = 0;
   for (const Traffic& layer : block) {
     const bool is_early = own_bytes < flush_bytes;
-    if (is_early) gain_bytes += layer.output_bytes;
+    if (is_early) gain_bytes += std::max(layer.output_bytes, kMissBytes);
     early_layers += is_early ? 1 : 0;
     for (const Operand& input : layer.inputs) {
       if (input.from == Operand::From::own) own_bytes += input.bytes;

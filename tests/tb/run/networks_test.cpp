@@ -38,8 +38,11 @@ TEST(Keeping, MoreSramMeansLessTrafficDownToTheWeights) {
   uint64_t before = kHuge;
   RunResult result;
   for (const int kib : {64, 256, 1024, 8192}) {
-    result = run_workload(device_with(fmt::format("memory.kind=simple sram.kib={}", kib)), resnet,
-                          {timing_only()});
+    // A narrower DMA is so busy with the first layer's windows that its output is quicker in
+    // memory.
+    const std::string settings =
+        fmt::format("memory.kind=simple dma.bytes_per_cycle=256 sram.kib={}", kib);
+    result = run_workload(device_with(settings), resnet, {timing_only()});
     const uint64_t bytes = total_of(result).dram_read_bytes + total_of(result).dram_write_bytes;
     EXPECT_LE(bytes, std::exchange(before, bytes)) << kib;
   }
