@@ -144,7 +144,8 @@ module systole_load #(
 
   logic beat_valid, beat_ready, cut_valid, cut_ready, span_valid, span_ready;
   logic [15:0] beat_flags, cut_flags, span_flags;
-  logic [31:0] beat_address;
+  logic [31:0] beat_source;
+  logic [6:0] beat_place;
   logic [1:0] beat_skew, cut_width, span_width;
   logic [8:0] beat_first, cut_elements, span_elements;
   logic [7:0] cut_first, span_first;
@@ -171,7 +172,8 @@ module systole_load #(
       .beat_valid_o(beat_valid),
       .beat_ready_i(beat_ready),
       .beat_flags_o(beat_flags),
-      .beat_address_o(beat_address),
+      .beat_source_o(beat_source),
+      .beat_place_o(beat_place),
       .beat_skew_o(beat_skew),
       .beat_first_o(beat_first)
   );
@@ -244,9 +246,7 @@ module systole_load #(
       .types_o(step_types)
   );
 
-  systole_load_issue #(
-      .BusBytes(BusBytes)
-  ) u_issue (
+  systole_load_issue u_issue (
       .clk_i,
       .rst_ni,
       .r_valid_i,
@@ -260,7 +260,7 @@ module systole_load #(
       .beat_ready_o(beat_ready),
       .takes_beat_o(takes_beat),
       .beat_flags_i(beat_flags),
-      .beat_address_i(beat_address),
+      .beat_source_i(beat_source),
       .step_valid_i(step_valid),
       .step_goes_o(step_goes),
       .step_flags_i(step_flags),
@@ -291,7 +291,7 @@ module systole_load #(
       .takes_beat_i(takes_beat),
       .ends_beat_i(beat_ready),
       .beat_flags_i(beat_flags),
-      .beat_address_i(beat_address[6:0]),
+      .beat_place_i(beat_place),
       .beat_skew_i(beat_skew),
       .beat_first_i(beat_first),
       .r_data_i,

@@ -2,7 +2,7 @@
 //
 // Beats arrive in a word as wide as the bus, each where its address puts it. Elements that straddle
 // two are made whole by moving the word up by a skew of 0 to 3 bytes, so that all are aligned in
-// it.
+// it. A port reads from any byte on, so a run on the chip begins a word wherever it lies.
 module systole_load_beats #(
     parameter int BusBytes   = 64,
     parameter int BurstBytes = 4096
@@ -32,7 +32,8 @@ module systole_load_beats #(
     output logic        beat_valid_o,
     input  logic        beat_ready_i,
     output logic [15:0] beat_flags_o,
-    output logic [31:0] beat_address_o,  // Of any of them.
+    output logic [31:0] beat_source_o,  // The local address of its word, if it is on the chip.
+    output logic [ 6:0] beat_place_o,   // That of any of its bytes in the word.
     output logic [ 1:0] beat_skew_o,
     output logic [ 8:0] beat_first_o
 );
@@ -64,7 +65,8 @@ module systole_load_beats #(
   // What is left of the run.
   logic is_busy_q;
   logic [15:0] flags_q;
-  logic [31:0] address_q;
+  logic [31:0] source_q;
+  logic [6:0] place_q;
   logic [1:0] skew_q;
   logic [CountBits-1:0] left_q;
   logic [8:0] first_q;  // That of an empty span can be just past the word.
@@ -72,12 +74,14 @@ module systole_load_beats #(
 
   logic [2:0] next_skew;  // In nibbles.
   logic [8:0] beat_nibbles;
-  logic [31:0] following;
+  logic [7:0] next_place;  // In nibbles.
+  logic [6:0] following;
   logic prefetches, is_last, has_room, advances;
 
-  assign next_skew = -next_start[2:0] & ~(3'b111 << next_width);
+  assign next_place = next_flags[systole_load_pkg::OnChip] ? 8'(next_start[0]) : next_start[7:0];
+  assign next_skew = -next_place[2:0] & ~(3'b111 << next_width);
   assign beat_nibbles = 9'({beat_mask_i, 1'b1}) + 1'b1;
-  assign following = (address_q | 32'(beat_mask_i)) + 1'b1;
+  assign following = (place_q | beat_mask_i) + 1'b1;
   assign prefetches = flags_q[systole_load_pkg::Prefetches];
   assign is_last = left_q <= CountBits'(room_q);
 
@@ -94,16 +98,18 @@ module systole_load_beats #(
       is_busy_q <= next_valid;
       if (next_valid) begin
         flags_q <= next_flags;
-        address_q <= next_start[32:1];
+        source_q <= next_start[32:1];
+        place_q <= next_place[7:1];
         skew_q <= next_skew[2:1];
         left_q <= next_elements;
         room_q <= next_flags[systole_load_pkg::Prefetches] ? 9'd1 :
-            (beat_nibbles - {1'b0, next_start[7:0] & {beat_mask_i, 1'b1}}) >> next_width;
-        first_q <= 9'(next_start[$clog2(BusBytes):0]) + 9'(next_skew);
+            (beat_nibbles - {1'b0, next_place & {beat_mask_i, 1'b1}}) >> next_width;
+        first_q <= 9'(next_place[$clog2(BusBytes):0]) + 9'(next_skew);
         span_width_o <= next_width;
       end
     end else if (advances) begin
-      address_q <= following;
+      if (following[$clog2(BusBytes)-1:0] == '0) source_q <= source_q + BusBytes;
+      place_q <= following;
       left_q <= left_q - CountBits'(room_q);
       room_q <= prefetches ? 9'd1 : beat_nibbles >> span_width_o;
       first_q <= 9'({following[$clog2(BusBytes)-1:0], 1'b0});
@@ -113,16 +119,16 @@ module systole_load_beats #(
 
   systole_fifo #(
       .Depth(2),
-      .Bits (16 + 32 + 2 + 9)
+      .Bits (16 + 32 + 7 + 2 + 9)
   ) u_beats (
       .clk_i,
       .rst_ni,
       .in_valid_i(is_busy_q && span_ready_i),
       .in_ready_o(has_room),
-      .in_i({span_flags_o, address_q, skew_q, first_q}),
+      .in_i({span_flags_o, source_q, place_q, skew_q, first_q}),
       .out_valid_o(beat_valid_o),
       .out_ready_i(beat_ready_i),
-      .out_o({beat_flags_o, beat_address_o, beat_skew_o, beat_first_o})
+      .out_o({beat_flags_o, beat_source_o, beat_place_o, beat_skew_o, beat_first_o})
   );
 
 endmodule

@@ -14,7 +14,7 @@ module systole_load_datapath #(
     input logic                  takes_beat_i,
     input logic                  ends_beat_i,     // No further step takes it.
     input logic [          15:0] beat_flags_i,
-    input logic [           6:0] beat_address_i,
+    input logic [           6:0] beat_place_i,
     input logic [           1:0] beat_skew_i,
     input logic [           8:0] beat_first_i,
     input logic [BusBytes*8-1:0] r_data_i,
@@ -69,7 +69,7 @@ module systole_load_datapath #(
       .takes_beat_i,
       .ends_beat_i,
       .beat_flags_i,
-      .beat_address_i,
+      .beat_place_i,
       .beat_skew_i,
       .beat_first_i,
       .padding_i(step_padding_i),

@@ -1,9 +1,7 @@
 // Says when each landing step goes, and reads local memory for it. Nothing stalls after this.
 //
 // The oldest beat is that of the step, or fills the corner turn beside any step of a column.
-module systole_load_issue #(
-    parameter int BusBytes = 64
-) (
+module systole_load_issue (
     input logic clk_i,
     input logic rst_ni,
 
@@ -20,7 +18,7 @@ module systole_load_issue #(
     output logic        beat_ready_o,
     output logic        takes_beat_o,    // With each of its steps.
     input  logic [15:0] beat_flags_i,
-    input  logic [31:0] beat_address_i,
+    input  logic [31:0] beat_source_i,
 
     input  logic        step_valid_i,
     output logic        step_goes_o,
@@ -109,7 +107,7 @@ module systole_load_issue #(
     read_o <= reads_sides || reads_beat;
     if (reads_scales_o) read_address_o <= step_scale_i;
     else if (reads_bias_o) read_address_o <= adds ? step_local_i : step_zero_i;
-    else read_address_o <= beat_address_i & ~(32'(BusBytes - 1));
+    else read_address_o <= beat_source_i;
 
     if (!rst_ni) begin
       {is_in_piece_q, is_in_command_q, commands_q, full_halves_q, is_settling_q} <= '0;

@@ -71,6 +71,7 @@ struct ElementRun {
 /// The runs of a piece.
 struct Runs {
   uint32_t element_bits = 8;  ///< In memory.
+  bool begin_beats = false;   ///< Wherever they lie, as those of a load on the chip do.
   std::vector<ElementRun> present;
   std::vector<uint32_t> padding;  ///< The elements of each run that lies nowhere.
 

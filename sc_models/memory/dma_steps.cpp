@@ -37,6 +37,12 @@ uint64_t local_bytes_of(const Load& load, const Piece& piece, uint64_t steps) {
   return landed + bytes_read(groups.dtype) + (groups.has_zeros ? bytes_read(load.widen_from) : 0);
 }
 
+/// A run as its beats see it.
+ElementRun in_beats(const ElementRun& run, const Runs& runs) {
+  if (!runs.begin_beats) return run;
+  return {0, runs.element_bits < 8 ? run.first % 2 : 0, run.at, run.count};
+}
+
 /// Calls `visit(skipped, count)` for what each group has of `cols` columns from `first_col` on.
 void for_each_group(uint32_t first_col, uint32_t cols, uint32_t group_cols, const auto& visit) {
   uint32_t rest_of_group = group_cols == 0 ? cols : group_cols - first_col % group_cols;
@@ -58,7 +64,7 @@ StepCounter::StepCounter(const DmaWidths& widths)
 BusWork StepCounter::bus_work_of(const Runs& runs, bool on_chip) const {
   BusWork bus;
   for (const ElementRun& elements : runs.present) {
-    const ByteRun run = elements.bytes(runs.element_bits);
+    const ByteRun run = in_beats(elements, runs).bytes(runs.element_bits);
     bus.beats += beats(run);
     bus.bursts += on_chip ? 1 : blocks(run, page_bytes_);
   }
@@ -92,7 +98,7 @@ uint64_t StepCounter::copying_steps(const Runs& runs, const BusWork& bus) const 
   if (copy_bytes_.value() == beat_bytes_.value()) return bus.beats;
   uint64_t steps = 0;
   for (const ElementRun& run : runs.present)
-    steps += blocks(run.bytes(runs.element_bits), copy_bytes_);
+    steps += blocks(in_beats(run, runs).bytes(runs.element_bits), copy_bytes_);
   return steps;
 }
 
@@ -115,7 +121,8 @@ uint64_t StepCounter::converting_steps(const Runs& runs, uint32_t first_col,
   uint64_t steps = 0;
   uint64_t latest_steps = 0;
   std::optional<uint64_t> latest_offset;
-  for (const ElementRun& run : runs.present) {
+  for (const ElementRun& row : runs.present) {
+    const ElementRun run = in_beats(row, runs);
     const uint64_t offset = copy_bytes_.divide(run.address).remainder;
     if (offset != latest_offset) latest_steps = steps_of(run);
     latest_offset = offset;
@@ -171,7 +178,7 @@ void StepCounter::take_reads(const Runs& runs, Cycle first_step_at, TakenCycles&
   Cycle now = first_step_at;
   for (const ElementRun& run : runs.present) {
     for (; landed < run.at; landed += *padding++) now += padding_steps(*padding, runs.element_bits);
-    const Cycle end = now + blocks(run.bytes(runs.element_bits), copy_bytes_);
+    const Cycle end = now + blocks(in_beats(run, runs).bytes(runs.element_bits), copy_bytes_);
     port.take(now, end);
     now = end;
     landed += run.count;

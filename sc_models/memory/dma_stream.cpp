@@ -85,6 +85,7 @@ DmaBuffer& DmaStream::cut() {
         buffer.indices = static_cast<uint32_t>(table.size());
         buffer.on_chip = held.on_chip;
         buffer.runs.restart(memory_element_bits(held));
+        buffer.runs.begin_beats = held.on_chip && !std::holds_alternative<Store>(job.transfer);
         add_runs(held, buffer.piece, table, buffer.runs);
         buffer.steps = context_.steps.of(held, buffer.piece, buffer.runs);
       },

@@ -9,6 +9,7 @@ namespace systole {
 
 double cycles_row_by_row(const Capabilities& device, const RowsInMemory& rows) {
   const uint64_t beat = device.dma_bytes_per_cycle;
+  if (rows.begin_beats) return rows.count * real(ceil_div(rows.bytes, beat));
   const uint64_t alignment = std::gcd(beat, std::gcd(rows.bytes, rows.pitch_bytes));
   return rows.count * real(rows.bytes + beat - alignment) / real(beat);
 }

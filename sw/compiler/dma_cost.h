@@ -24,6 +24,7 @@ struct RowsInMemory {
   double count;
   uint64_t bytes;
   uint64_t pitch_bytes;
+  bool begin_beats = false;  ///< Wherever they lie, as those of a load on the chip do.
 };
 
 /// A run takes a step for each beat that it touches, however short it is.

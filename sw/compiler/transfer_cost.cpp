@@ -81,7 +81,8 @@ TransferCost::Transfer TransferCost::moved(const RowsInMemory& rows, const Place
 
 TransferCost::Transfer TransferCost::loaded(const MatrixOperand& matrix, uint64_t rows,
                                             uint64_t cols, DType dtype) const {
-  const RowsInMemory runs = rows_of(matrix, rows, cols, dtype);
+  RowsInMemory runs = rows_of(matrix, rows, cols, dtype);
+  runs.begin_beats = matrix.place.on_chip;
   const double steps = matrix.transposed
                            ? std::max(cycles_row_by_row(device_, runs),
                                       turning_cycles(device_, block_.groups * cols, rows))
@@ -128,7 +129,7 @@ TransferCost::Transfer TransferCost::gathered(const Place& place, uint64_t pitch
       channels == pitch && conv.width.dilation == 1 ? conv.width.filter : 1;
   const uint64_t run = std::min(cols, joined_taps * channels);
   const RowsInMemory taps{real(block_.m) * real(cols) / real(run), row_bytes(dtype, run),
-                          row_bytes(dtype, pitch)};
+                          row_bytes(dtype, pitch), place.on_chip};
   const double gap = place.on_chip ? kOnChipGapCycles : 0;
   // The address generator sets up while what it gave before is landing.
   const double steps = is_pointwise(conv) ? copying_cycles(device_, taps) + gap
