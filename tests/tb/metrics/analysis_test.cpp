@@ -114,8 +114,9 @@ TEST(Roofline, NoLayerOfARandomRunLiesAboveItAndNoByteIsLost) {
 
 TEST(Roofline, CountsABurstThatStraddlesABarrierWhereItCrossed) {
   LayerList chain;
-  View last = chain.add("layer", GemmShape{128, 64, 8});
-  for (const GemmShape& shape : {GemmShape{128, 64, 64}, {128, 128, 64}, {128, 128, 128}})
+  // The third layer's weights set out during the second, which takes longer than it to compute.
+  View last = chain.add("layer", GemmShape{128, 128, 8});
+  for (const GemmShape& shape : {GemmShape{128, 32, 128}, {128, 128, 32}, {128, 128, 128}})
     last = chain.add("layer", shape, {last});
   const DeviceConfig device = device_with("memory.kind=simple memory.gbps=2 memory.latency_ns=0");
   const RunResult result = chain.time_on(device);
@@ -125,8 +126,8 @@ TEST(Roofline, CountsABurstThatStraddlesABarrierWhereItCrossed) {
   const auto counted = [&](size_t layer) {
     return real(result.layers[layer].counters.dram_read_bytes);
   };
-  EXPECT_LT(bytes[1], counted(1));
-  EXPECT_DOUBLE_EQ(bytes[0] + bytes[1], counted(0) + counted(1));
+  EXPECT_LT(bytes[2], counted(2));
+  EXPECT_DOUBLE_EQ(bytes[0] + bytes[1] + bytes[2], counted(0) + counted(1) + counted(2));
 }
 
 TEST(Roofline, NoLayerLiesAboveItOnAnyPreset) {
