@@ -122,9 +122,11 @@ class ConvolutionPieces {
         (turns ? waves * latency : 0) + (images().place.on_chip ? 0 : whole_pieces * load) +
         (operation_.result.place.on_chip ? 0 : whole_pieces * store) +
         (filter_blocks_ <= slots ? std::min(waves, real(filter_blocks_)) : waves) * weights;
-    const double first_load = (images().place.on_chip ? 0 : load) + weights + latency + kLoadWayCycles;
+    const double first_load =
+        (images().place.on_chip ? 0 : load) + weights + latency + kLoadWayCycles;
     // A slot takes turns between the DMA and the lanes.
-    const double round_trips = waves * (work + std::max(first_load, store + latency + kStoreWayCycles)) / real(slots);
+    const double round_trips =
+        waves * (work + std::max(first_load, store + latency + kStoreWayCycles)) / real(slots);
     const double cycles =
         std::max(std::max({compute, whole_pieces * store, round_trips}) + first_load + store,
                  transfers + latency + work);
@@ -163,7 +165,7 @@ class ConvolutionPieces {
   static double outside_cycles(const Place& place, const RowsInMemory& rows, uint64_t cores,
                                const Capabilities& device) {
     if (place.on_chip) return 0;
-    const auto [count, run_bytes, pitch_bytes] = rows;
+    const auto [count, run_bytes, pitch_bytes, begin_beats] = rows;
     const uint64_t line = device.memory_line_bytes;
     const bool is_aligned = run_bytes % line == 0 && pitch_bytes % line == 0;
     const uint64_t in_lines = std::min(is_aligned ? run_bytes : run_bytes + line - 1, pitch_bytes);
@@ -173,7 +175,8 @@ class ConvolutionPieces {
     const auto sharing = [&](uint64_t bytes, double bytes_per_cycle) {
       return bytes_per_cycle > 0 ? real(bytes) * real(cores) / bytes_per_cycle : 0;
     };
-    return count * std::max(sharing(run_bytes, real(device.shared_bytes_per_cycle)), sharing(moved, memory_rate));
+    return count * std::max(sharing(run_bytes, real(device.shared_bytes_per_cycle)),
+                            sharing(moved, memory_rate));
   }
 
   const VectorOperation& operation_;

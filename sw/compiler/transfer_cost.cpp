@@ -46,7 +46,7 @@ bool is_pointwise(const ConvShape& conv) {
 }
 
 TransferCost::Transfer TransferCost::runs(const RowsInMemory& rows) const {
-  const auto [count, run_bytes, pitch_bytes] = rows;
+  const auto [count, run_bytes, pitch_bytes, begin_beats] = rows;
   const uint64_t line = device_.memory_line_bytes;
   const bool aligned = pitch_bytes % line == 0 && (run_bytes % line == 0 || line % run_bytes == 0);
   const uint64_t in_lines = aligned ? round_up(run_bytes, line) : run_bytes + line - 1;
