@@ -1,6 +1,7 @@
 #include "sc_models/memory/load_dma.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "sc_models/spec/core_timing.h"
 
@@ -16,6 +17,10 @@ bool is_turned(const DmaBuffer& buffer) { return buffer.steps.filling.cycles > 0
 
 bool uses_memory(const DmaBuffer& buffer) { return !buffer.on_chip && buffer.burst.runs() > 0; }
 
+uint64_t runs_of(const DmaBuffer& buffer) {
+  return buffer.runs.present.size() + buffer.runs.padding.size();
+}
+
 /// How much later than a plain load it finishes. One with a longer pipeline lands alone.
 Cycle detour_cycles(const DmaBuffer& buffer) {
   const Load* load = std::get_if<Load>(&buffer.transfer);
@@ -25,6 +30,13 @@ Cycle detour_cycles(const DmaBuffer& buffer) {
 
 }  // namespace
 
+LoadDma::LoadDma(DmaContext& context, ReadChannel& channel)
+    : context_(context),
+      channel_(channel),
+      stream_(context),
+      converter_(context),
+      runs_(uint64_t{2} * context.config.burst_bytes) {}  // A piece can have one for each nibble.
+
 void LoadDma::start(const Load& load, Cycle now) {
   if (load.groups.rows != 0 && load.landing != Landing::l2)
     context_.counters.scale_operations += uint64_t{load.rows} * load.cols;
@@ -33,7 +45,7 @@ void LoadDma::start(const Load& load, Cycle now) {
 
 void LoadDma::advance(Cycle now) {
   if (advance_at() <= now) land(*stream_.oldest(), now);
-  while (stream_.can_cut()) address(stream_.cut());
+  address_pieces();
   // Its beats hold up a later fetch even while pieces that have none land before it.
   channel_.load = stream_.oldest(uses_memory);
 }
@@ -49,11 +61,22 @@ Cycle LoadDma::advance_at() const {
       {arrives_at, beats_taken_at_, room_at, awaits_finish ? stream_.latest_finish() : 0});
 }
 
+void LoadDma::address_pieces() {
+  while (unaddressed_ != nullptr || stream_.can_cut()) {
+    if (unaddressed_ == nullptr) {
+      unaddressed_ = &stream_.cut();
+      runs_.push(runs_of(*unaddressed_));
+    }
+    if (!runs_.knows_room()) return;
+    address(*std::exchange(unaddressed_, nullptr));
+  }
+}
+
 void LoadDma::address(DmaBuffer& buffer) {
-  const Cycle end = buffer.first_step_at + buffer.steps.bus.bursts + buffer.runs.padding.size() +
-                    buffer.index_cycles();
-  stream_.end_steps(end);
-  buffer.sendable_at = end - 1 + kRequestCycles;
+  const Cycle cycles = buffer.steps.bus.bursts + buffer.runs.padding.size() + buffer.index_cycles();
+  const Cycle last_step_at = runs_.room_at(buffer.first_step_at + cycles - 1);
+  stream_.end_steps(last_step_at + 1);
+  buffer.sendable_at = last_step_at + kRequestCycles;
   if (uses_memory(buffer)) {
     unsent_.push(&buffer);
   } else {
@@ -71,6 +94,7 @@ void LoadDma::send(Cycle now) {
 }
 
 void LoadDma::land(DmaBuffer& buffer, Cycle now) {
+  const uint64_t runs = runs_of(buffer);  // Before a look-up replaces them.
   if (!is_prefetch(buffer)) {
     if (buffer.on_chip) context_.sram.access(buffer.burst);
     if (buffer.indices > 0) {
@@ -81,6 +105,7 @@ void LoadDma::land(DmaBuffer& buffer, Cycle now) {
     stream_.count(buffer, context_.counters.load_bytes, context_.counters.load_bus_cycles);
   }
   landed_at_ = take_steps(buffer, now);
+  runs_.land(runs, now, beats_taken_at_);
   if (uses_memory(buffer)) channel_.hold_until(beats_taken_at_);
   latest_lands_alone_ = detour_cycles(buffer) > 0;
   stream_.retire(beats_taken_at_ + 1, landed_at_ - 1 + kLandCycles + detour_cycles(buffer));

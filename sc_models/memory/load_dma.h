@@ -6,6 +6,7 @@
 #include "sc_models/memory/dma_stream.h"
 #include "sc_models/memory/load_converter.h"
 #include "sc_models/memory/read_channel.h"
+#include "sc_models/memory/run_queue.h"
 
 namespace systole {
 
@@ -17,8 +18,7 @@ namespace systole {
 /// reads then too, so it sees what every load before it brought.
 class LoadDma {
  public:
-  LoadDma(DmaContext& context, ReadChannel& channel)
-      : context_(context), channel_(channel), stream_(context), converter_(context) {}
+  LoadDma(DmaContext& context, ReadChannel& channel);
 
   void start(const Load& load, Cycle now);
   void start(const Gather& gather, Cycle now) { stream_.push(gather, now); }
@@ -33,6 +33,7 @@ class LoadDma {
   void send(Cycle now);
 
  private:
+  void address_pieces();
   void address(DmaBuffer& buffer);
   void land(DmaBuffer& buffer, Cycle now);
   /// Schedules the steps that take its beats, and any that follow. Returns the cycle after those.
@@ -43,6 +44,8 @@ class LoadDma {
   ReadChannel& channel_;
   DmaStream stream_;
   LoadConverter converter_;
+  RunQueue runs_;
+  DmaBuffer* unaddressed_ = nullptr;  ///< It has been cut, and awaits room for its runs.
   Fifo<DmaBuffer*> unsent_;
   // The cycle after the latest step of each kind.
   Cycle beats_taken_at_ = 0;

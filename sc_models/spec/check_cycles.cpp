@@ -2,7 +2,7 @@
 
 #include "sc_models/spec/core_timing.h"
 
-// The lengths of the routines in rtl/core/systole_commands_steps.sv, which issues a step a cycle.
+// The lengths of the routines in rtl/core/systole_commands_*_steps.sv, which issue a step a cycle.
 namespace systole {
 namespace {
 

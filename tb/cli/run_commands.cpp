@@ -57,7 +57,8 @@ class SimulatingCommand : public Subcommand {
     choices_.declare_engine(flags);
     choices_.declare_weights(flags);
     flags.word({"--fidelity", "LEVEL", "tile (default), cycle, rtl or core"}, fidelity_);
-    flags.toggle("--timing-only", "The same cycles, without values", timing_only_);
+    flags.toggle("--timing-only", "No values; the same cycles, but for look-ups on the RTL core",
+                 timing_only_);
     flags.toggle("--no-extrapolation",
                  "Simulates every wave, repeated layer and decode step of a large timing-only run",
                  no_extrapolation_);

@@ -73,11 +73,17 @@ class SweepReader {
   void read_spec(std::string& device) {
     journal_.add_inputs({flags_.spec});
     spec_ = parse_yaml(read_text_file(flags_.spec));
-    spec_.expect_keys("a sweep", {"workloads",   "device", "set",       "vary",   "min",
-                                  "max",         "dtype",  "weights",   "engine", "accumulate",
-                                  "verify",      "scales", "calibrate", "group",  "kv",
-                                  "layer_dtype", "sparse", "accuracy",  "labels", "input"});
+    spec_.expect_keys(
+        "a sweep",
+        {"workloads", "device",      "set",        "vary",     "min",    "max",       "dtype",
+         "weights",   "engine",      "accumulate", "verify",   "scales", "calibrate", "group",
+         "kv",        "layer_dtype", "sparse",     "accuracy", "labels", "input",     "fidelity"});
     spec_choices_.read(spec_, spec_folder());
+    if (const auto level = spec_.find("fidelity")) {
+      spec_choices_.run.simulation.fidelity = in_context(line_label(level->line), [&] {
+        return static_cast<Fidelity>(choose("fidelity", level->word(), kFidelityNames));
+      });
+    }
     if (const auto named = spec_.find("device"); named && device.empty())
       device = named_from(flags_.spec, named->word());
   }
@@ -101,8 +107,10 @@ class SweepReader {
         throw InputError("a limit on " + limit.field + " needs values, so not --timing-only");
     }
     options.simulation.timing_only = !choices.needs_values();
-    options.simulation.fidelity =
-        static_cast<Fidelity>(choose("--fidelity", flags_.fidelity, kFidelityNames));
+    if (!flags_.fidelity.empty()) {
+      options.simulation.fidelity =
+          static_cast<Fidelity>(choose("--fidelity", flags_.fidelity, kFidelityNames));
+    }
     if (flags_.no_extrapolation) options.sample_bytes.reset();
     return choices;
   }

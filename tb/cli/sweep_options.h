@@ -9,7 +9,7 @@ namespace systole {
 struct SweepFlags {
   std::vector<std::string> workloads, gemms, varied, minima, maxima;
   std::string spec;
-  std::string fidelity = "tile";
+  std::string fidelity;
   DeviceFlags device;
   ChoiceFlags choices;
   bool timing_only = false;

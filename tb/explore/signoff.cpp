@@ -127,6 +127,7 @@ void repeat_on_core(const RunOptions& options, CheckResult& result) {
     RunResult on_core = run(result.check->prepared, result.check->device, options);
     result.rtl_cycles = total_figures(on_core).counters.cycles;
     result.rtl_failure = departure_from(result.run, on_core);
+    if (result.values_failure.empty()) result.values_failure = mismatch_in(on_core);
     result.run = std::move(on_core);
   } catch (const ArrayError& error) {
     result.rtl_failure = error.what();
@@ -146,7 +147,6 @@ CheckResult run_check(const Check& check, const TotalFields& earlier, const std:
   options.simulation.fidelity = Fidelity::tile;
   CheckResult result{&check,
                      run(check.prepared, simulated_device(check.device, with_rtl), options)};
-  journal.warn(result.run.workload.warnings);
   result.values_failure = mismatch_in(result.run);
   result.clock_failure = missed_clock(result.run).value_or("");
   options.simulation = with_rtl;
@@ -157,6 +157,7 @@ CheckResult run_check(const Check& check, const TotalFields& earlier, const std:
     options.labels_path.clear();
     confirm_on_rtl(options, result);
   }
+  journal.warn(result.run.workload.warnings);
   result.margins = margins_of(check, fields_of(result.run), earlier);
   result.wall_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();

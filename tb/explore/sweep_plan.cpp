@@ -46,23 +46,38 @@ SYSTOLE_SERIALISE(SweepWorkload, name, note, options, packed, guessed_seconds, l
 SYSTOLE_SERIALISE(SweepAxis, keys, steps)
 SYSTOLE_SERIALISE(Grid, base, axes)
 
-SweepWorkload sweep_workload(PreparedWorkload prepared, const RunOptions& options) {
-  constexpr uint64_t kMostCarriedBytes = uint64_t{1} << 30;
+static double guess_seconds(const Graph& graph, const RunOptions& options) {
   constexpr double kStartSeconds = 0.02;
   constexpr double kTimedElementsPerSecond = 1e8;
   constexpr double kVerifiedMacsPerSecond = 1e9;
-  SweepWorkload workload{prepared.workload.name, "", options, "", kStartSeconds};
+  constexpr double kClockedMacsPerSecond = 5e7;  // At every fidelity but `tile`.
+  constexpr double kEngineBuildSeconds = 5;
+  constexpr double kCoreBuildSeconds = 60;
+  constexpr double kCoreElementsPerSecond = 1e6;
+
+  double elements = 0, macs = 0;
+  for (const Node& node : graph.nodes) {
+    for (const View& input : node.inputs) elements += real(input.elements());
+    macs += real(macs_of(node));
+  }
+  const Fidelity fidelity = options.simulation.fidelity;
+  double seconds = kStartSeconds + elements / kTimedElementsPerSecond;
+  if (options.interprets()) seconds += macs / kVerifiedMacsPerSecond;
+  if (fidelity != Fidelity::tile) seconds += macs / kClockedMacsPerSecond;
+  if (fidelity == Fidelity::rtl) seconds += kEngineBuildSeconds;
+  if (fidelity == Fidelity::core) seconds += kCoreBuildSeconds + elements / kCoreElementsPerSecond;
+  return seconds;
+}
+
+SweepWorkload sweep_workload(PreparedWorkload prepared, const RunOptions& options) {
+  constexpr uint64_t kMostCarriedBytes = uint64_t{1} << 30;
+  SweepWorkload workload{prepared.workload.name, "", options, "",
+                         guess_seconds(prepared.schedule.graph, options)};
   workload.options.dtype = prepared.precision.dtype;
   for (const Layer& layer : prepared.schedule.layers) {
     if (layer.is_sparse) workload.options.is_sparse = true;
     if (layer.types && std::ranges::count(workload.layer_dtypes, layer.types->operands) == 0)
       workload.layer_dtypes.push_back(layer.types->operands);
-  }
-  for (const Node& node : prepared.schedule.graph.nodes) {
-    for (const View& input : node.inputs)
-      workload.guessed_seconds += real(input.elements()) / kTimedElementsPerSecond;
-    if (options.interprets())
-      workload.guessed_seconds += real(macs_of(node)) / kVerifiedMacsPerSecond;
   }
   uint64_t stored_bytes = 0;
   for (Tensor& tensor : prepared.schedule.graph.tensors) {

@@ -71,12 +71,12 @@ void warn_of_idle_rtl(RunResult& result) {
   const auto is_off_array = [](const LayerProfile& row) { return row.mapping.is_on_vector_unit(); };
   const auto has_macs = [](const LayerProfile& row) { return macs_of(row.layer.shape) > 0; };
   const SimulationOptions& simulation = result.options.simulation;
-  if (simulation.uses_rtl() && !simulation.uses_core() &&
-      std::ranges::all_of(result.layers, is_off_array) &&
+  if (simulation.uses_rtl() && std::ranges::all_of(result.layers, is_off_array) &&
       std::ranges::any_of(result.layers, has_macs)) {
-    result.workload.warnings.emplace_back(
-        "no layer runs on the RTL, since the convolutions are quicker on the vector unit; "
-        "mapper.vector_convolutions=false keeps them on the array");
+    result.workload.warnings.push_back(
+        fmt::format("no layer runs on the RTL{}, since the convolutions are quicker on the vector "
+                    "unit; mapper.vector_convolutions=false keeps them on the engine",
+                    simulation.uses_core() ? " core's engine" : ""));
   }
 }
 

@@ -19,6 +19,7 @@ namespace {
 
 constexpr uint32_t kNarrowestBusBytes = 8;
 constexpr uint32_t kWidestBusBytes = 128;  ///< AXI's.
+constexpr uint32_t kMostBanks = 1024;      ///< That `sram.banks` allows.
 /// Of local memory, and of a DMA's buffers. The RTL counts their bits in an `int`.
 constexpr uint64_t kMostCoreRamKib = 128 * kKiB;
 
@@ -108,14 +109,16 @@ void require_buildable(const DeviceConfig& device, const CoreParameters& core) {
           "dma.bytes_per_cycle",
           fmt::format("a power of two from {} to {}", kNarrowestBusBytes, kWidestBusBytes));
   require_power(dma.burst_bytes, "dma.burst_bytes", kDescriptorBytes);
-  require_power(sram.bank_bytes_per_cycle, "sram.bank_bytes_per_cycle", 1);
 
   // A port reaches half the banks, and the vector unit's is as wide as the bus.
   const uint32_t window =
       std::max(dma.bytes_per_cycle,
                std::visit([](auto& engine) { return window_bytes(engine); }, core.engine));
+  const uint32_t least_row_bytes = 2 * std::bit_ceil(window);
+  require_power(sram.bank_bytes_per_cycle, "sram.bank_bytes_per_cycle",
+                std::max(least_row_bytes / kMostBanks, 1U));
   require_power(sram.banks, "sram.banks",
-                2 * std::max(std::bit_ceil(window) / sram.bank_bytes_per_cycle, 1U));
+                std::max(least_row_bytes / sram.bank_bytes_per_cycle, 2U));
 
   const uint64_t row_bytes = uint64_t{sram.banks} * sram.bank_bytes_per_cycle;
   require(sram.acc_kib == 0 || sram.kib * kKiB % row_bytes == 0, "sram.kib",

@@ -25,17 +25,21 @@ inline std::string as_flags(const std::string& settings) {
 }
 
 /// A user's core whose DMAs move 4 bytes a cycle. So that one build shows several faults, a strap
-/// that these settings give turns on one more.
+/// that each of these settings gives turns on one more.
 struct SlowCore : EditedRtl {
   static constexpr const char* kHangs = " host.launch_us=0.007 ";
   static constexpr const char* kWritesTooMuch = " host.launch_us=0.008 ";
+  static constexpr const char* kWritesWrongBits = " host.launch_us=0.009 ";
 
   SlowCore() : EditedRtl("core") {
     const std::string top = "core/systole_core.sv";
     replace("core/systole_registers.sv", "size_within(dma_limit_q)", "size_within(64'd4)");
     replace(top, ".done_i(done)", ".done_i(launch_cycles_i == 7 ? '0 : done)");
     replace(top, ".w_strobes_o(m_axi_wstrb_o)", ".w_strobes_o(own_strobes)");
+    replace(top, ".w_data_o(m_axi_wdata_o)", ".w_data_o(own_data)");
     replace(top, "  systole_store #(",
+            "  logic [BusBytes*8-1:0] own_data;\n"
+            "  assign m_axi_wdata_o = launch_cycles_i == 9 ? ~own_data : own_data;\n"
             "  logic [BusBytes-1:0] own_strobes;\n"
             "  assign m_axi_wstrb_o = launch_cycles_i == 8 ? '1 : own_strobes;\n"
             "  systole_store #(");

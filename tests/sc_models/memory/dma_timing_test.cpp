@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "sc_models/memory/dma_steps.h"
+#include "sc_models/memory/run_queue.h"
 #include "tests/support/core_cycles.h"
 
 namespace systole {
@@ -81,6 +82,35 @@ TEST(LoadTiming, LatencyIsPaidOnceWithManyPiecesInFlight) {
     return counters_of_program({{Load{.rows = 1, .cols = 65536}}}, slow + more).stall_load;
   };
   EXPECT_EQ(stalls("dma.bursts_in_flight=1") - stalls(""), 15 * (2 + kRequestCycles + 64 + 500));
+}
+
+TEST(LoadTiming, LatencyIsPaidAgainForRunsThatFindNoRoom) {
+  const auto added_by_latency = [](uint32_t runs) {
+    const auto cycles = [&](const std::string& latency_ns) {
+      return cycles_of_program(
+          {{Load{.pitch_bytes = 2, .rows = runs, .cols = 1}}},
+          "dma.burst_bytes=128 memory.kind=simple memory.latency_ns=" + latency_ns);
+    };
+    return cycles("3000") - cycles("2000");
+  };
+  // One round trip is the descriptor's.
+  EXPECT_EQ(added_by_latency(256), 2000);
+  EXPECT_EQ(added_by_latency(300), 3000);
+  EXPECT_EQ(added_by_latency(512), 3000);
+  EXPECT_EQ(added_by_latency(600), 4000);
+}
+
+TEST(LoadTiming, ARunAwaitsItsShareOfAnEarlierLanding) {
+  RunQueue queue(100);
+  queue.push(80);
+  EXPECT_EQ(queue.room_at(79), 79);
+  queue.push(61);
+  EXPECT_FALSE(queue.knows_room());
+  queue.land(80, 1000, 1240);
+  ASSERT_TRUE(queue.knows_room());
+  EXPECT_EQ(queue.room_at(140), 1000 + 40 * 3);
+  queue.push(1);
+  EXPECT_EQ(queue.room_at(1200), 1200);
 }
 
 TEST(LoadTiming, EachTapOfPaddingIsARun) {

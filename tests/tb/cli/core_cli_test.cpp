@@ -28,6 +28,12 @@ TEST_F(Cli, ASweepCanRunOnTheRtlCore) {
               as_flags(kSmallCore));
   EXPECT_EQ(swept["ok"], 1);
   EXPECT_EQ(swept["infeasible"], 1);  // Only for the RTL.
+
+  folder.write("s.yaml", "{fidelity: core, workloads: [{gemm: [5, 6, 7]}]}");
+  const std::string line =
+      "sweep --spec s.yaml --vary dma.burst_bytes=4096,3000 --jobs 1" + as_flags(kSmallCore);
+  EXPECT_EQ(json_of(line)["infeasible"], 1);
+  EXPECT_EQ(json_of(line + "--fidelity tile")["infeasible"], 0);
 }
 
 TEST_F(Cli, ASignoffCanHoldTheRtlCoreToItsLimits) {
@@ -44,6 +50,23 @@ TEST_F(Cli, ASignoffCanHoldTheRtlCoreToItsLimits) {
   const nlohmann::json slower = nlohmann::json::parse(failed.out)["checks"][0];
   EXPECT_THAT(slower["rtl"]["failure"], testing::HasSubstr("cycles on the RTL core"));
   EXPECT_GT(slower["margins"][0]["value"], sound["margins"][0]["value"]);
+}
+
+TEST_F(Cli, ASignoffJudgesTheValuesOfTheRtlCore) {
+  folder.write("s.yaml", "checks: [{gemm: [4, 5, 6], rtl: core, verify: true}]");
+  const SlowCore slow;
+  std::filesystem::create_symlink(slow.folder(), folder.path() / "mine");
+  const Finished failed =
+      systole("signoff s.yaml --rtl mine" + as_flags(kSmallCore + SlowCore::kWritesWrongBits));
+  EXPECT_EQ(failed.status, 1);
+  EXPECT_THAT(failed.out, testing::ContainsRegex("FAIL +values"));
+}
+
+TEST_F(Cli, ASignoffWarnsOfAnRtlCoreWhoseEngineIsIdle) {
+  folder.write("n.yaml", "layers: [{conv: {input: [7, 7, 8], filters: 8, kernel: 3, groups: 8}}]");
+  folder.write("s.yaml", "checks: [{workload: n.yaml, rtl: core}]");
+  EXPECT_THAT(systole("signoff s.yaml" + as_flags(kSmallCore)).err,
+              testing::HasSubstr("no layer runs on the RTL core's engine"));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <string>
+
 #include "sc_models/base/error.h"
 #include "tb/cosim/regression.h"
 #include "tests/support/cores.h"

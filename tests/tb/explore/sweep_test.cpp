@@ -89,6 +89,16 @@ SweepWorkload timed_preset(const std::string& name) {
   return sweep_workload(prepare(request), request.options);
 }
 
+TEST(Plan, GuessesABuildForEachPointOnTheRtlCore) {
+  const auto seconds_at = [](Fidelity fidelity) {
+    RunRequest request{.workload = GemmRequest{{64, 64, 64}}, .options = {{.timing_only = true}}};
+    request.options.simulation.fidelity = fidelity;
+    return sweep_workload(prepare(request), request.options).guessed_seconds;
+  };
+  EXPECT_LT(seconds_at(Fidelity::tile), 1);
+  EXPECT_GT(seconds_at(Fidelity::core), 30);
+}
+
 TEST(Plan, CarriesEveryPresetUnchanged) {
   for (const std::string& name : workload_presets()) {
     PreparedWorkload before =

@@ -206,6 +206,7 @@ TEST(RtlCore, RefusesByNameWhatItCannotBuild) {
            {"dma.burst_bytes=1000", "a power of two"},
            {"sram.bank_bytes_per_cycle=24", "a power of two"},
            {"sram.banks=4", "a power of two from 8 up"},
+           {"sram.bank_bytes_per_cycle=1 array.rows=256", "a power of two from 2 up"},
            {"sram.kib=17 acc.kib=4 sram.banks=64", "a multiple of 2"},
            {"sram.kib=1000000", "at most"},
            {"array.dataflow=ws", "make it os"}}) {
