@@ -86,12 +86,13 @@ module systole_converter_lanes #(
 
   systole_converter_operands #(
       .Count(Lanes),
-      .Cycles(Widens ? systole_converter_pkg::FirstScaleAt : systole_converter_pkg::SecondScaleAt)
+      .Cycles(Widens ? systole_converter_pkg::FirstScaleAt : systole_converter_pkg::SecondScaleAt),
+      .Widens(Widens)
   ) u_col_scales (
       .clk_i,
       .rst_ni,
       .valid_i(valid_i != '0 && scales_cols_i),
-      .type_i(Widens ? col_scale_type_i : systole_spec::Fp32),
+      .type_i(col_scale_type_i),
       .elements_i(col_scales_i),
       .valid_o(scales_cols),
       .numbers_o(col_scales)

@@ -1,7 +1,8 @@
 // Holds scales, shifts or a ceiling for the unit that needs them, Cycles later, and unpacks them.
 module systole_converter_operands #(
     parameter int Count = 1,
-    parameter int Cycles = 2
+    parameter int Cycles = 2,
+    parameter bit Widens = 0  // Without this, they are FP32.
 ) (
     input logic clk_i,
     input logic rst_ni,
@@ -16,7 +17,7 @@ module systole_converter_operands #(
 
   localparam int Bits = systole_converter_pkg::Bits;
 
-  logic valid, unused_valid;
+  logic valid;
   logic [3:0] held_type;
   logic [Count*32-1:0] elements;
 
@@ -32,17 +33,24 @@ module systole_converter_operands #(
       .value_o(elements)
   );
 
-  systole_delay #(
-      .Cycles(Cycles - 1),
-      .Bits  (4)
-  ) u_type (
-      .clk_i,
-      .rst_ni,
-      .valid_i,
-      .value_i(type_i),
-      .valid_o(unused_valid),
-      .value_o(held_type)
-  );
+  if (Widens) begin : g_any_type
+    logic unused_valid;
+    systole_delay #(
+        .Cycles(Cycles - 1),
+        .Bits  (4)
+    ) u_type (
+        .clk_i,
+        .rst_ni,
+        .valid_i,
+        .value_i(type_i),
+        .valid_o(unused_valid),
+        .value_o(held_type)
+    );
+  end else begin : g_fp32
+    logic unused_type;
+    assign unused_type = ^type_i;
+    assign held_type   = systole_spec::Fp32;
+  end
 
   function automatic logic [Bits-1:0] decoded(input logic [31:0] element);
     logic [31:0] word;

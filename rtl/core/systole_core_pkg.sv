@@ -5,7 +5,6 @@ package systole_core_pkg;
   localparam int UserBytes = 0;  // 13 bits: those of the burst that are wanted.
   localparam int UserEndsPiece = 13;
   localparam int UserCaching = 14;  // 2 bits.
-  localparam int UserBits = 16;
   localparam logic [1:0] CachingUsual = 2'd0;
   localparam logic [1:0] CachingScratch = 2'd1;
   localparam logic [1:0] CachingPrefetch = 2'd2;  // One beat comes back, whatever the bytes.

@@ -24,7 +24,7 @@ module systole_counters #(
 
   logic [Bits-1:0] running, oldest;
 
-  for (genvar counter = 0; counter < Bits; counter += 64) begin : g_counter
+  for (genvar counter = 0; counter < Bits; counter = counter + 64) begin : g_counter
     localparam int From =
         !HasL2 && counter == systole_spec::CountDramReadBytes ? systole_spec::CountLoadBytes :
         !HasL2 && counter == systole_spec::CountDramWriteBytes ? systole_spec::CountStoreBytes :

@@ -46,7 +46,9 @@ module systole_load_beats #(
   logic [15:0] next_flags;
   logic [32:0] next_start;
   logic [1:0] next_width;
-  logic [CountBits-1:0] next_elements;
+  logic [CountBits-1:0] run_elements, next_elements;
+
+  assign run_elements = CountBits'(run_elements_i);
 
   systole_fifo #(
       .Depth(MostNibbles),
@@ -56,7 +58,7 @@ module systole_load_beats #(
       .rst_ni,
       .in_valid_i(run_valid_i),
       .in_ready_o(run_ready_o),
-      .in_i({run_flags_i, run_start_i, run_width_i, CountBits'(run_elements_i)}),
+      .in_i({run_flags_i, run_start_i, run_width_i, run_elements}),
       .out_valid_o(next_valid),
       .out_ready_i(takes_run),
       .out_o({next_flags, next_start, next_width, next_elements})

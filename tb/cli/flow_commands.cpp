@@ -22,25 +22,34 @@ struct DesignFlags {
   };
 
   std::string top{design_kinds().front().name};
+  std::string engine;
   DeviceFlags device;
   std::string rtl_folder;
 
   void declare(Flags& flags) {
-    flags.word({"--top", "PART", "array (default) or mma"}, top);
+    flags.word({"--top", "PART", "array (default), mma or core"}, top);
+    flags.word({"--engine", "ENGINE", "The core's: array (default, where there is one) or mma"},
+               engine);
     device.declare(flags);
     flags.path({"--rtl", "DIR", "Your own copy of the RTL"}, rtl_folder);
   }
 
   Chosen read(Journal& journal, std::string_view command) const {
-    if (lower_case(top) == "core")
-      throw InputError("--top core: the whole core has no RTL; choose array or mma");
     std::vector<std::string_view> names;
     names.reserve(design_kinds().size());
     for (const DesignKind& kind : design_kinds()) names.push_back(kind.name);
     const DesignKind& kind = design_kinds()[choose("--top", top, names)];
+    RunOptions options;
+    if (!engine.empty()) {
+      if (!kind.has_choice_of_engine)
+        throw InputError("--engine has no effect: it needs --top core");
+      options.unit = static_cast<Unit>(choose("--engine", engine, kUnitNames));
+    }
     const DeviceConfig config = device.read(journal, fmt::format("{} --top {}", command, kind.name),
-                                            fmt::format("@(clock_mhz|{})", kind.used_keys).c_str());
-    RtlDesign design = kind.make(config, journal.read_rtl(rtl_folder, kind.name));
+                                            fmt::format("@(clock_mhz|{})", kind.used_keys).c_str(),
+                                            kind.has_choice_of_engine ? &options : nullptr);
+    RtlDesign design =
+        kind.make(config, options.unit_on(config), journal.read_rtl(rtl_folder, kind.name));
     journal.warn(design.warnings);
     return {kind.name, std::move(design), config.clock_mhz};
   }

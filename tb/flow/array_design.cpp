@@ -54,7 +54,7 @@ std::vector<RtlDesign::Port> array_ports() {
 
 }  // namespace
 
-RtlDesign array_design(const DeviceConfig& device, RtlSources sources) {
+RtlDesign array_design(const DeviceConfig& device, Unit /*engine*/, RtlSources sources) {
   if (!device.array.enabled)
     throw InputError("this device has no array; set array.enabled=true, or choose another --top");
   if (device.array.dataflow != Dataflow::os) {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "sc_models/spec/units.h"
 #include "tb/verilated/rtl_sources.h"
 #include "tb/verilated/rtl_top.h"
 
@@ -32,7 +33,7 @@ struct TestVectors {
 /// One part, with its parameters fixed.
 struct RtlDesign {
   struct Port {
-    std::string_view name, meaning;
+    std::string name, meaning;
   };
 
   std::string title;  ///< Such as "3x5 array".
@@ -40,11 +41,15 @@ struct RtlDesign {
   RtlTop top;
   /// Those of `top` that are brought out, in their order. Its other outputs are left open.
   std::vector<Port> ports;
+  /// What drives its other inputs: a constant, or one of its outputs.
+  std::map<std::string, std::string> ties;
   std::string protocol;  ///< For the README: how to drive the ports.
   std::function<TestVectors()> vectors;
 
-  uint64_t rough_cells = 0;      ///< After synthesis, whose time and memory follow from it.
-  std::string_view way_to_less;  ///< For one who finds that too many.
+  uint64_t rough_cells = 0;          ///< After synthesis, whose time and memory follow from it.
+  std::string_view way_to_less;      ///< For one who finds that too many.
+  bool is_large = false;             ///< At any size, too much so for Yosys's own script.
+  std::string_view repeated_module;  ///< In a large one: it is mapped once, for all its instances.
   std::vector<std::string> warnings;
   std::optional<std::string> missed_clock;  ///< If the technology table says that it would.
 };
@@ -54,13 +59,15 @@ struct DesignKind {
   std::string_view name;  ///< Also that of its folder under rtl/.
   const char* used_keys;  ///< A shell's pattern for the settings that shape it.
   /// Throws InputError if there is no RTL for such a device.
-  RtlDesign (*make)(const DeviceConfig&, RtlSources);
+  RtlDesign (*make)(const DeviceConfig&, Unit engine, RtlSources);
+  bool has_choice_of_engine = false;
 };
 
 /// The first is the default.
 std::span<const DesignKind> design_kinds();
 
-RtlDesign array_design(const DeviceConfig& device, RtlSources sources);
-RtlDesign mma_design(const DeviceConfig& device, RtlSources sources);
+RtlDesign array_design(const DeviceConfig& device, Unit engine, RtlSources sources);
+RtlDesign mma_design(const DeviceConfig& device, Unit engine, RtlSources sources);
+RtlDesign core_design(const DeviceConfig& device, Unit engine, RtlSources sources);
 
 }  // namespace systole

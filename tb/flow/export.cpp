@@ -18,7 +18,7 @@ constexpr std::string_view kTopModule =
 module systole_top (
 {ports}
 );
-
+{wires}
   // verilator lint_off PINCONNECTEMPTY
   {module} #(
 {parameters}
@@ -41,11 +41,6 @@ create_clock -name clk_i -period {period_ns:.6f} [get_ports clk_i]
 set_input_delay -clock clk_i 0 [get_ports {{{inputs}}}]
 set_output_delay -clock clk_i 0 [all_outputs]
 )";
-
-std::string template_text(std::string_view name) {
-  const std::string path = fmt::format("tb/flow/exported/{}", name);
-  return std::string(std::ranges::find(builtin_files(), path, &BuiltinFile::path)->content);
-}
 
 bool is_input_port(std::string_view name) { return name.ends_with('i'); }
 
@@ -82,13 +77,22 @@ std::string top_module(const RtlDesign& design) {
     connections.push_back(fmt::format("      .{0}({0})", port.name));
     left_open.erase(std::string(port.name));
   }
-  for (const auto& [name, bits] : left_open) connections.push_back("      ." + name + "()");
+  std::string wires;
+  std::map<std::string, std::string> ties = design.ties;
+  for (const auto& [input, driver] : design.ties) {
+    if (!left_open.contains(driver)) continue;
+    wires += fmt::format("\n  logic {};", driver);
+    ties[driver] = driver;
+  }
+  for (const auto& [name, bits] : left_open)
+    connections.push_back(fmt::format("      .{}({})", name, ties[name]));
   std::vector<std::string> parameters;
   parameters.reserve(design.top.parameters.size());
   for (const auto& [name, value] : design.top.parameters)
     parameters.push_back(fmt::format("      .{}({})", name, value));
   const auto listed = [](const auto& lines) { return fmt::to_string(fmt::join(lines, ",\n")); };
   return fmt::format(kTopModule, fmt::arg("name", design.title), fmt::arg("ports", listed(ports)),
+                     fmt::arg("wires", wires.empty() ? wires : wires + '\n'),
                      fmt::arg("module", design.top.module),
                      fmt::arg("parameters", listed(parameters)),
                      fmt::arg("connections", listed(connections)));
@@ -123,13 +127,20 @@ std::string readme_text(const RtlDesign& design, double clock_mhz, const FlowInp
   }
   std::string verilator_flags;
   for (const std::string& word : design.top.verilator_flags) verilator_flags += ' ' + word;
-  return fmt::format(fmt::runtime(template_text("README.md.in")),
+  const std::string ram = inputs.ram_unit.empty() ? "" : ' ' + inputs.ram_unit;
+  return fmt::format(fmt::runtime(template_text("README.md.in")), fmt::arg("ram", ram),
+                     fmt::arg("read", inputs.yosys_reader),
                      fmt::arg("verilator_flags", verilator_flags), fmt::arg("name", design.title),
                      fmt::arg("clock_mhz", clock_mhz), fmt::arg("includes", inputs.include_flags),
                      fmt::arg("protocol", design.protocol), fmt::arg("ports", ports));
 }
 
 }  // namespace
+
+std::string template_text(std::string_view name) {
+  const std::string path = fmt::format("tb/flow/exported/{}", name);
+  return std::string(std::ranges::find(builtin_files(), path, &BuiltinFile::path)->content);
+}
 
 FlowInputs flow_inputs(const RtlDesign& design, double clock_mhz) {
   in_context(design.sources.folder, [&] { require_exportable(design); });
@@ -143,6 +154,15 @@ FlowInputs flow_inputs(const RtlDesign& design, double clock_mhz) {
       include_folders.insert({"rtl", file.parent_path()});
   }
   for (const std::string& folder : include_folders) inputs.include_flags += " -I" + folder;
+
+  inputs.yosys_reader = "read_verilog -sv";
+  if (const auto ram = design.sources.file_of_module(kRamModule)) {
+    inputs.ram_unit = "rtl/" + *ram;
+    // What is deferred is built only if it is used, and gives way to the black box.
+    inputs.yosys_reader = fmt::format("read_verilog -sv -lib{} {}; read_verilog -sv -defer",
+                                      inputs.include_flags, inputs.ram_unit);
+  }
+  inputs.yosys_reader += inputs.include_flags;
 
   inputs.files[inputs.units.emplace_back("systole_top.sv")] = top_module(design);
   inputs.files["files.f"] = fmt::format("{}\n", fmt::join(inputs.units, "\n"));

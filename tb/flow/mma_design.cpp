@@ -92,7 +92,7 @@ TestVectors mma_vectors(const MmaParameters& unit) {
 
 }  // namespace
 
-RtlDesign mma_design(const DeviceConfig& device, RtlSources sources) {
+RtlDesign mma_design(const DeviceConfig& device, Unit /*engine*/, RtlSources sources) {
   const MmaParameters unit = mma_parameters(device);
   std::vector<std::string> types;
   uint64_t blocks = 0;

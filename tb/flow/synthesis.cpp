@@ -39,27 +39,59 @@ struct FlowStep {
   const char* script;
 };
 
-// Sharing resources would take far longer than all the rest. Yosys hands ABC absolute paths
-// unescaped, so these go through /proc/self/cwd.
+/// From the sources to cells as wide as words, and from those to gates.
+struct Recipe {
+  const char* words;
+  const char* gates;
+};
+
+/// Sharing resources would take far longer than all the rest.
+constexpr Recipe kUsualRecipe{"synth -flatten -noshare -top systole_top -run :fine",
+                              "synth -flatten -noshare -top systole_top -run fine:"};
+
+/// `synth` goes over the whole design again for each stage of a pipeline that a constant passes,
+/// and does so in six places. This does it once, and leaves the gates to ABC.
+constexpr Recipe kLeanRecipe{
+    "proc -noopt; opt_expr -mux_undef; opt_clean; flatten\n"
+    "opt_expr -fine; opt_merge; opt_muxtree; opt_reduce; opt_clean; check\n"
+    "opt -fast -fine -undriven systole_top; opt -full A:keep_hierarchy\n"
+    "wreduce; peepopt; opt_clean; alumacc; memory; opt_expr -undriven -mux_undef; opt_clean",
+    "techmap; opt_clean; opt -fast A:keep_hierarchy"};
+
+// A module that is marked keep_hierarchy is mapped once, however many of it there are.
 constexpr std::array kYosysSteps{
     FlowStep{"elaborating", 0, 0.15, Culprit::rtl, "does not compile",
-             "read_verilog -sv -DSYNTHESIS{includes} {units}\n"
-             "synth -flatten -noshare -top systole_top -run :fine"},
+             "verilog_defines -DSYNTHESIS\n"
+             "{read} {units}\n"
+             "{keep}{words}"},
     FlowStep{"making gates", 0.15, 0.6, Culprit::rtl, "has a loop, or a wire with two drivers",
-             "synth -flatten -noshare -top systole_top -run fine:\n"
+             "{gates}\n"
              "check -assert"},
     FlowStep{"naming registers", 0.6, 0.6, Culprit::rtl,
              "has a latch or a falling clock edge, whose paths have no period of their own",
              "select -assert-none t:$_*LATCH* t:$_SR_* t:$_*DFF*_N*\n"
              "rename -wire -suffix _reg t:$_*DFF*"},
     FlowStep{"mapping to cells", 0.6, 0.93, Culprit::cells, "cannot be mapped to",
-             "dfflibmap -liberty merged.lib\n"
-             "abc -liberty /proc/self/cwd/merged.lib -constr /proc/self/cwd/ports.constr"
-             " -script /proc/self/cwd/speed.abc\n"
+             "{map}\n"
              "splitnets\n"
              "opt_clean -purge\n"
+             "setattr -mod -unset keep_hierarchy\n"
+             "flatten\n"
              "tee -q -o area.txt stat -liberty merged.lib\n"
-             "write_verilog -noattr -noexpr netlist.v"}};
+             "write_verilog -noattr -noexpr -simple-lhs netlist.v"},
+    FlowStep{"cutting out the RAMs", 0.93, 0.93, Culprit::rtl, "has a RAM with other ports",
+             "techmap -autoproc -map ram_pins.v\n"
+             "simplemap\n"
+             "rename -wire -suffix _reg t:$_*DFF*\n"
+             "{map}\n"
+             "splitnets\n"
+             "write_verilog -noattr -noexpr -simple-lhs timed.v"}};
+
+/// Yosys hands ABC absolute paths unescaped, so these go through /proc/self/cwd.
+constexpr const char* kMapToCells =
+    "dfflibmap -liberty merged.lib\n"
+    "abc -liberty /proc/self/cwd/merged.lib -constr /proc/self/cwd/ports.constr"
+    " -script /proc/self/cwd/speed.abc";
 
 /// Restructure, map for delay, limit the fan-out, then size the cells up and down.
 constexpr const char* kAbcScript =
@@ -70,7 +102,7 @@ constexpr FlowStep kTimingStep{"timing",
                                0.99,
                                Culprit::cells,
                                "cannot be timed",
-                               "read_verilog netlist.v\n"
+                               "read_verilog timed.v\n"
                                "link_design systole_top\n"
                                "read_sdc constraints.sdc\n"
                                "set_cmd_units -time ps\n"
@@ -140,14 +172,21 @@ class Synthesis {
     const FlowInputs inputs = flow_inputs(design_, clock_mhz_);
     for (const auto& [path, text] : inputs.files) folder_.write(path, text);
     folder_.write("merged.lib", library_.merged);
+    folder_.write("ram_pins.v", template_text("ram_pins.v"));
     folder_.write("speed.abc", kAbcScript);
     folder_.write("ports.constr", fmt::format("set_driving_cell {}\nset_load {}\n", library_.buffer,
                                               std::ceil(library_.buffer_input_ff)));
     std::string script;
     for (const FlowStep& step : kYosysSteps)
       script += fmt::format("log -stderr {}\n{}\n", mark_of(step), step.script);
+    const Recipe& recipe = design_.is_large ? kLeanRecipe : kUsualRecipe;
+    std::string keep = design_.is_large ? "hierarchy -check -top systole_top\n" : "";
+    if (!design_.repeated_module.empty())
+      keep += fmt::format("setattr -mod -set keep_hierarchy 1 *{}*\n", design_.repeated_module);
     folder_.write("map.ys",
-                  fmt::format(fmt::runtime(script), fmt::arg("includes", inputs.include_flags),
+                  fmt::format(fmt::runtime(script), fmt::arg("keep", keep),
+                              fmt::arg("words", recipe.words), fmt::arg("gates", recipe.gates),
+                              fmt::arg("map", kMapToCells), fmt::arg("read", inputs.yosys_reader),
                               fmt::arg("units", fmt::join(inputs.units, " "))));
 
     const ToolRun yosys =
@@ -162,6 +201,10 @@ class Synthesis {
   void count_cells() {
     std::istringstream lines(result_.reports["netlist.v"]);
     for (std::string line; std::getline(lines, line);) {
+      if (line.ends_with(" #(") && first_word(trimmed(line)) == kRamModule) {
+        count_ram(lines);
+        continue;
+      }
       if (!line.ends_with(" (")) continue;
       const std::string cell = first_word(trimmed(line));
       if (!library_.cells.contains(cell))
@@ -169,6 +212,21 @@ class Synthesis {
       ++result_.cells;
       result_.flip_flops += library_.flip_flops.count(cell);
     }
+  }
+
+  /// Reads its parameters, such as ".Bits(32'sd64),", up to the line with its name.
+  void count_ram(std::istream& lines) {
+    std::string parameters;
+    for (std::string line; std::getline(lines, line) && !line.ends_with(" (");)
+      parameters += line + '\n';
+    const auto value_of = [&](std::string_view name) {
+      const std::string_view text = rest_of_line(parameters, fmt::format(".{}(", name));
+      if (text.empty())
+        refuse(Culprit::rtl, "has a RAM of no stated size", fmt::format("give it {}", name));
+      return std::stoull(std::string(text.substr(text.find('d') + 1)));
+    };
+    ++result_.rams;
+    result_.ram_bits += value_of("Words") * value_of("Bits");
   }
 
   void read_area() {

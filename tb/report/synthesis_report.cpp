@@ -37,6 +37,13 @@ Json export_json(const DesignReport& report, const std::string& folder, const Fi
 
 std::string synthesis_table(const DesignReport& report, const CellLibrary& library,
                             const SynthesisResult& result) {
+  const std::string rams =
+      result.rams == 0
+          ? ""
+          : fmt::format(
+                "\nThese leave out {} RAMs of {} bits in all. A path ends at a RAM's input, and "
+                "begins at its data, as at a register.\n",
+                grouped(result.rams), grouped(result.ram_bits));
   return fmt::format("synth of the {} on {}, without wires\n\n", report.design.title,
                      printable(library.name)) +
          columns(
@@ -47,7 +54,8 @@ std::string synthesis_table(const DesignReport& report, const CellLibrary& libra
               {"longest path", printable(result.path_from + " to " + result.path_to)},
               {"meets_clock", fmt::format("{}, with {:.1f} ps of slack at {} MHz",
                                           result.meets_clock, result.slack_ps, report.clock_mhz)}},
-             "<<");
+             "<<") +
+         rams;
 }
 
 Json synthesis_json(const DesignReport& report, const CellLibrary& library,
@@ -60,7 +68,9 @@ Json synthesis_json(const DesignReport& report, const CellLibrary& library,
                {"slack_ps", result.slack_ps},
                {"longest_path", {{"from", result.path_from}, {"to", result.path_to}}},
                {"cells", result.cells},
-               {"flip_flops", result.flip_flops}});
+               {"flip_flops", result.flip_flops},
+               {"rams", result.rams},
+               {"ram_bits", result.ram_bits}});
   return body;
 }
 

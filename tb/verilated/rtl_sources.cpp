@@ -115,19 +115,19 @@ std::vector<std::string> RtlSources::stage(const ScratchFolder& scratch) const {
   return words;
 }
 
-bool RtlSources::has_module(std::string_view name) const {
-  return std::ranges::any_of(files, [&](const auto& file) {
-    std::istringstream lines(file.second);
+std::optional<std::string> RtlSources::file_of_module(std::string_view name) const {
+  for (const auto& [path, text] : files) {
+    std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) {
       std::ranges::replace_if(
           line, [](char letter) { return letter == '#' || letter == '(' || letter == ';'; }, ' ');
       std::string keyword;
       std::string declared;
       std::istringstream(line) >> keyword >> declared;
-      if (keyword == "module" && declared == name) return true;
+      if (keyword == "module" && declared == name) return path;
     }
-    return false;
-  });
+  }
+  return std::nullopt;
 }
 
 RtlSources load_rtl(const std::string& folder, std::string_view part) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,8 @@ struct RtlSources {
   /// Copies the files to rtl/ in `scratch`, and returns the arguments for a simulator that runs
   /// there.
   std::vector<std::string> stage(const ScratchFolder& scratch) const;
-  bool has_module(std::string_view name) const;
+  std::optional<std::string> file_of_module(std::string_view name) const;
+  bool has_module(std::string_view name) const { return file_of_module(name).has_value(); }
 };
 
 /// Reads the .sv, .v, .svh, .svi and .vh files under `folder`, or if it is empty those that are

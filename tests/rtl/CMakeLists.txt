@@ -1,5 +1,5 @@
-systole_test(rtl SOURCES mutations.cpp mutations_test.cpp proofs_test.cpp
-             LIBRARIES systole::verilated)
+systole_test(rtl SOURCES converter_test.cpp mutations.cpp mutations_test.cpp proofs_test.cpp
+             LIBRARIES systole::cosim systole::verilated)
 
 add_executable(systole_mutate EXCLUDE_FROM_ALL mutate.cpp mutations.cpp)
 target_link_libraries(systole_mutate PRIVATE test_support systole::verilated)

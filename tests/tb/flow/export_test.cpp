@@ -1,4 +1,4 @@
-// The exported array, in the tools that it is handed to.
+// The exported array and core, in the tools that it is handed to.
 
 #include "tests/support/edited_rtl.h"
 #include "tests/tb/cli/cli_fixture.h"
@@ -11,6 +11,11 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr const char* kIcarus = "iverilog -g2012 -o sim -f files.f tb/systole_tb.sv && vvp sim";
+
+/// Icarus and Yosys are slow on wide memories.
+constexpr const char* kNarrowCore =
+    " --top core --set sram.kib=1 --set sram.banks=8 --set sram.bank_bytes_per_cycle=16"
+    " --set dma.bytes_per_cycle=8 --set command.queue_depth=4";
 
 std::string sized(int rows, int cols, const std::string& more = "") {
   return " --set array.rows=" + std::to_string(rows) + " --set array.cols=" + std::to_string(cols) +
@@ -101,6 +106,42 @@ TEST_F(Export, TheReadmesCommandsPassOnVerilatorAndOnANetlist) {
   expect_fail("sed -i '1s/^.\\{8\\}/12345678/' tb/results.hex; obj_dir/Vsystole_tb", "12345678");
 }
 
+TEST_F(Export, TheCoresTestbenchPassesOnIcarus) {
+  for (const std::string& options :
+       {sized(3, 2), sized(2, 3, "--set array.datapaths=int8 --set acc.kib=1 --set cores=2"),
+        std::string(" --engine mma --set mma.macs_per_cycle=16")}) {
+    make(kNarrowCore + options);
+    EXPECT_EQ(shell(kIcarus).err, "") << "Icarus warns";
+    expect_pass("vvp sim");
+  }
+}
+
+TEST_F(Export, TheCoresTestbenchFailsOnEachKindOfFault) {
+  struct Fault {
+    const char *file, *find, *replace, *cause;
+  };
+  for (const auto& [file, find, replace, cause] : {
+           Fault{"core/systole_converter.sv", "finishes && relu_i", "1'b0", "FAIL: byte"},
+           {"core/systole_core.sv", "Incrementing = 2'd1", "Incrementing = 2'd2", "malformed"},
+           {"core/systole_core.sv", ".irq_o,", ".irq_o(),", "unknown handshake"},
+           {"core/systole_core.sv", ".count_i(count)", ".count_i(64'd1)", "FAIL: register"},
+       }) {
+    make(kNarrowCore + sized(2, 2, "--set array.datapaths=int8"),
+         EditedRtl("core").replace(file, find, replace).folder());
+    expect_fail(kIcarus, cause);
+  }
+}
+
+TEST_F(Export, ACoreReportsItsOwnUnitsAndHasPinsOnlyForItsPeers) {
+  make(" --top core --set host.launch_us=2 --set sram.kib=64");
+  EXPECT_THAT(read("out/systole_top.sv"),
+              AllOf(HasSubstr("64'd65536,  // sram_bytes"), HasSubstr("64'd0,  // mma_macs"),
+                    HasSubstr("64'd0,  // simt_threads"), HasSubstr("launch_cycles_i(64'd2000)"),
+                    HasSubstr(".pass_i(barrier_o)")));
+  make(" --top core --set cores=2");
+  EXPECT_THAT(read("out/systole_top.sv"), HasSubstr(".pass_i(pass_i)"));
+}
+
 TEST_F(Export, AnFpgaFlowTakesIt) {
   make(sized(1, 1, "--set array.datapaths=int8"));
   const Finished finished = shell("yosys -p 'synth_ice40 -top systole_top' $(cat files.f)");
@@ -139,7 +180,10 @@ TEST_F(Export, TheUsersRtlMayHaveIncludesAndNoFloatStages) {
 }
 
 TEST_F(Export, WhatHasNoRtlIsRefusedByName) {
-  expect_failure(2, "export out --top core", "whole core has no RTL");
+  expect_failure(2, "export out --top core --set dma.bytes_per_cycle=24", "dma.bytes_per_cycle=24");
+  expect_failure(2, "export out --top core --engine mma --set mma.enabled=false", "mma.enabled");
+  expect_failure(2, "export out --top core --set mma.macs_per_cycle=16", "needs --engine mma");
+  expect_failure(2, "export out --engine mma", "needs --top core");
   expect_failure(2, "export out --top aray", "array");
   expect_failure(2, "export out --set array.dataflow=ws", "ws dataflow");
   expect_failure(2, "export out --set array.datapaths=int16", "int16");

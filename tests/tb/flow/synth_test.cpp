@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "tb/verilated/rtl_sources.h"
 #include "tests/support/files.h"
 #include "tests/tb/cli/cli_fixture.h"
 #include "tests/tb/flow/tiny_cells.h"
@@ -58,6 +59,45 @@ TEST_F(Synth, GivesWhatTheCellsAddUpToInEitherUnit) {
     EXPECT_THAT(result["longest_path"]["to"].get<std::string>(), HasSubstr("busy_o"));
     EXPECT_THAT(result["warnings"], testing::IsEmpty());
   }
+}
+
+TEST_F(Synth, ACoresRamsAreCutAtTheirPinsAndItsRepeatedModulesCountEachTime) {
+  const RtlSources real = load_rtl({}, "core");
+  for (const char* name : {"systole_ram.sv", "systole_spec.sv"})
+    folder.write(std::string("core/") + name, real.files.at(std::string("core/") + name));
+  const std::string& core = real.files.at("core/systole_core.sv");
+  folder.write("core/systole_core.sv", core.substr(0, core.find("\n);\n")) + R"(
+  );
+  logic [2:0] data;
+  logic [4:0] other;
+  logic first, second;
+  systole_ram #(.Words(1000), .Bits(3)) u_a (
+      .clk_i, .read_i(vector_read_i), .read_address_i(vector_read_address_i[9:0]),
+      .read_data_o(data), .write_i(vector_write_i), .write_address_i(vector_write_address_i[9:0]),
+      .write_data_i(vector_write_data_i[2:0]));
+  systole_pes u_first (.a(data[0]), .b(data[1]), .y(first));
+  systole_pes u_second (.a(first), .b(data[2]), .y(second));
+  systole_ram #(.Words(2), .Bits(5)) u_b (
+      .clk_i, .read_i(second), .read_address_i(vector_read_address_i[0]), .read_data_o(other),
+      .write_i(vector_write_i), .write_address_i(vector_write_address_i[0]),
+      .write_data_i(vector_write_data_i[4:0]));
+  assign irq_o = other[0];
+endmodule
+module systole_pes (input a, b, output y); assign y = !(a && b); endmodule
+)");
+  const std::string command =
+      std::string("synth --top core --rtl core --liberty cells.lib --set dma.bytes_per_cycle=8") +
+      kOnePe;
+  const nlohmann::json result = json_of(command + " --out out");
+  EXPECT_EQ(result["period_ps"],
+            TinyCells::kClockToOutputPs + 2 * TinyCells::kGatePs + TinyCells::kSetupPs);
+  EXPECT_THAT(result["longest_path"]["to"].get<std::string>(), HasSubstr("u_b"));
+  EXPECT_EQ(result["area_um2"], 2 * TinyCells::kGateUm2);
+  EXPECT_EQ(result["flip_flops"], 0);
+  EXPECT_EQ(result["rams"], 2);
+  EXPECT_EQ(result["ram_bits"], 3010);
+  EXPECT_THAT(read("out/netlist.v"), HasSubstr("systole_ram #("));
+  EXPECT_THAT(systole(command).out, HasSubstr("leave out 2 RAMs of 3,010 bits"));
 }
 
 TEST_F(Synth, AMissedClockFailsAndKeepsItsReports) {
