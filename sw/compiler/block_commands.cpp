@@ -162,14 +162,31 @@ Load BlockCommands::load_c(uint32_t local) const {
   return load(*operation_.c, m_, n_, operation_.arithmetic().sum_dtype(), local);
 }
 
-std::vector<Load> BlockCommands::load_for_store(uint32_t local) const {
+std::vector<Load> BlockCommands::load_column_sides() const {
   std::vector<Load> loads;
-  const auto add_row = [&](const MatrixOperand& matrix) {
-    loads.push_back(load(matrix, {0, 1}, n_, DType::fp32, local));
-    local += cols() * kSumBytes;
+  if (operation_.bias) loads.push_back(load(*operation_.bias, {0, 1}, n_, DType::fp32, 0));
+  if (const SideOperand* scales = operation_.side(op::Side::col_scales))
+    loads.push_back(load(scales->matrix, {0, 1}, n_, DType::fp32, 0));
+  return loads;
+}
+
+uint32_t BlockCommands::side_copies() const {
+  const uint64_t copies = rows_stored_as_one(operation_);
+  const auto is_one_run = [](const Load& side) {
+    return side.rows == 1 && side.pattern == RowPattern();
   };
-  if (operation_.bias) add_row(*operation_.bias);
-  if (const SideOperand* scales = operation_.side(op::Side::col_scales)) add_row(scales->matrix);
+  return copies > 1 && std::ranges::all_of(load_column_sides(), is_one_run) ? field(copies) : 1;
+}
+
+std::vector<Load> BlockCommands::load_for_store(uint32_t local) const {
+  std::vector<Load> loads = load_column_sides();
+  const uint32_t copies = side_copies();
+  for (Load& side : loads) {
+    side.local = std::exchange(local, local + copies * cols() * kSumBytes);
+    if (copies == 1) continue;
+    side.rows = copies;
+    side.pitch_bytes = 0;
+  }
   if (const SideOperand* scales = operation_.side(op::Side::row_scales)) {
     BlockCommands one_group = *this;
     one_group.groups_.count = 1;
@@ -204,12 +221,18 @@ Matmul BlockCommands::matmul(uint32_t a, uint32_t b, uint32_t sums) const {
 Store BlockCommands::store(uint32_t sums, uint32_t bias) const {
   const Load place = load(operation_.d, m_, n_, operation_.output_dtype, sums);
   const SideOperand* rows = operation_.side(op::Side::row_scales);
+  const uint32_t copies = side_copies();
+  const bool joins = place.rows % copies == 0 && place.pattern == RowPattern() &&
+                     place.cols == cols() &&
+                     uint64_t{place.cols} * place.element_bits == 8 * place.pitch_bytes;
+  const uint32_t joined = joins ? copies : 1;
   return {.address = place.address,
-          .pitch_bytes = place.pitch_bytes,
+          .pitch_bytes = place.pitch_bytes * joined,
           .sums = sums,
-          .bias = bias,
-          .rows = place.rows,
-          .cols = place.cols,
+          // The last copy of the bias adjoins the first of the scales.
+          .bias = bias + (copies - joined) * cols() * kSumBytes,
+          .rows = place.rows / joined,
+          .cols = place.cols * joined,
           .scale = operation_.scale,
           .sum_dtype = operation_.arithmetic().sum_dtype(),
           .output_dtype = operation_.output_dtype,

@@ -42,6 +42,10 @@ class BlockCommands {
   Store store_from_tail(uint32_t local) const;
 
  private:
+  /// Those of the bias and of the columns' scales, to local address 0.
+  std::vector<Load> load_column_sides() const;
+  /// How many of each lie in their slot: see rows_stored_as_one().
+  uint32_t side_copies() const;
   /// A range of indices along one side of a matrix.
   struct Range {
     uint64_t first;

@@ -9,6 +9,8 @@ namespace {
 constexpr size_t kLongestStay = 64;
 /// An output stays unless that is expected to cost more than this share of its steps' time.
 constexpr double kKeepingTolerance = 0.01;
+/// An overlap that keeping it would spoil is less sure than what keeping gains.
+constexpr double kOverlapWeight = 0.5;
 constexpr uint64_t kAlignmentBytes = 64;
 /// An output is safe in the L2 if no more than this share of it is used while it waits there.
 constexpr double kSafeL2Share = 0.5;
@@ -76,6 +78,7 @@ class Keeper {
     const size_t early = first_to_overlap(first);
     std::optional<Extent> place =
         place_for(bytes, std::span(steps_).subspan(early, last + 1 - early));
+    double gain = place && early < first ? -kOverlapWeight * lost_overlap(early, first, *place) : 0;
     if (!place) place = place_for(bytes, before);
     if (!place) return Keeping::no_space;
 
@@ -86,7 +89,6 @@ class Keeper {
       moved.extent.address += address - tensor.memory.address;
       moved.on_chip = cores == 1;
     }
-    double gain = 0;
     for (size_t i = 0; i < after.size(); ++i) {
       after[i].residents.push_back(*place);
       if (!planner_.plan(after[i])) return Keeping::no_space;
@@ -96,6 +98,18 @@ class Keeper {
     if (gain < 0) return Keeping::slower;
     std::ranges::move(after, before.begin());
     return Keeping::kept;
+  }
+
+  /// To run beside `product`, the output of `reader` must have its place during that too. The cost
+  /// is what that slows the product by, or else all that the product would have hidden.
+  double lost_overlap(size_t product, size_t reader, const Extent& place) {
+    if (device_.cores > 1 || steps_[reader].mapping.is_tail) return 0;
+    const Estimate& alone = steps_[product].estimate;
+    const double hidden = std::min(steps_[reader].estimate.cost, alone.cycles);
+    PlannedStep crowded = steps_[product];
+    crowded.residents.push_back(place);
+    if (!planner_.plan(crowded)) return hidden;
+    return std::clamp(crowded.estimate.cost - alone.cost, 0.0, hidden);
   }
 
   size_t first_to_overlap(size_t step) const {

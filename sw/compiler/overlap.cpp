@@ -9,8 +9,9 @@ namespace systole {
 namespace {
 
 /// What runs after the product's last block is hidden by nothing, so both are cut finely.
-constexpr uint64_t kOverlappedPieces = 16;
+constexpr uint64_t kOverlappedPieces = 32;
 constexpr uint64_t kOverlappedBands = 8;
+constexpr uint64_t kFinestBands = 64;
 /// Of the free SRAM, what the vector step may take for its slots.
 constexpr uint64_t kSlotShare = 4;
 /// Less than this share of the two steps' time is within the error of their estimates.
@@ -152,7 +153,7 @@ std::vector<Tiling> tilings_to_try(const Mapping& mapping, const Capabilities& d
     return tiling;
   };
   // Each band may load all of B again.
-  return {by_rows, in_bands(2), in_bands(kOverlappedBands)};
+  return {by_rows, in_bands(2), in_bands(kOverlappedBands), in_bands(kFinestBands)};
 }
 
 }  // namespace

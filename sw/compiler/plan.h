@@ -89,8 +89,9 @@ inline uint64_t groups_in_a_tile(const Operation& operation, const Capabilities&
   if (is_streamed(operation, device)) return 1;
   const Dims whole = dims_of(operation.shape);
   const uint64_t side_by_side = tile_of(operation, device, swap).n / whole.n;
-  return std::max<uint64_t>(
-      std::min({ceil_div(device.array_rows, group_run_of(operation.shape)), side_by_side, whole.groups}), 1);
+  return std::max<uint64_t>(std::min({ceil_div(device.array_rows, group_run_of(operation.shape)),
+                                      side_by_side, whole.groups}),
+                            1);
 }
 
 /// A number for each kind of block that a layer keeps in local memory. B's has the sides that go
@@ -109,6 +110,17 @@ inline uint64_t side_bytes(const Operation& operation, const SideOperand& side, 
                   kSumBytes);
 }
 
+/// A store takes a step for each row, however short. So many rows of a tall and narrow product go
+/// as one where they adjoin, with as many copies of the bias and of the columns' scales.
+inline uint64_t rows_stored_as_one(const Operation& operation) {
+  constexpr uint64_t kUsualLanes = 64;
+  constexpr uint64_t kLeastRows = 1024;
+  const Dims whole = dims_of(operation.shape);
+  if (whole.m < kLeastRows || operation.tail || operation.side(op::Side::row_scales) != nullptr)
+    return 1;
+  return std::max<uint64_t>(kUsualLanes / whole.groups / whole.n, 1);
+}
+
 inline PerTensor block_bytes(const Operation& operation, const Dims& block) {
   PerTensor bytes{Matrix{block.m, block.groups * block.k}.bytes(operation.dtype),
                   Matrix{operation.b_rows(block.k), block.groups * block.n}.bytes(operation.dtype),
@@ -118,6 +130,7 @@ inline PerTensor block_bytes(const Operation& operation, const Dims& block) {
     uint64_t& slot = goes_with_b(side.side) ? bytes.b : bytes.bias;
     slot = saturating_sum({slot, side_bytes(operation, side, block)});
   }
+  bytes.bias = saturating_product({bytes.bias, rows_stored_as_one(operation)});
   return bytes;
 }
 

@@ -9,7 +9,7 @@
 
 namespace systole {
 
-inline constexpr uint64_t kStripSlots = 2;
+inline constexpr uint64_t kStripSlots = 3;
 
 /// The product with `reader` as its tail, whose operand `own` is all of the product's output and is
 /// needed nowhere else. Nothing unless descriptors reach the other tensors block by block.

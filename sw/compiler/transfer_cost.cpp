@@ -11,6 +11,8 @@ namespace {
 
 /// DRAM opens rows no faster than it could move this share of each.
 constexpr uint64_t kPageShare = 8;
+/// A row of which runs take only a part is opened again for the rest, at this share of that.
+constexpr uint64_t kPassedShare = 16;
 /// A bank takes as long to change rows as its channel takes to move this share of one.
 constexpr double kRowCycleShare = 0.75;
 
@@ -51,7 +53,9 @@ TransferCost::Transfer TransferCost::runs(const RowsInMemory& rows) const {
   const bool aligned = pitch_bytes % line == 0 && (run_bytes % line == 0 || line % run_bytes == 0);
   const uint64_t in_lines = aligned ? round_up(run_bytes, line) : run_bytes + line - 1;
   const uint64_t in_pages = std::min(pitch_bytes, device_.memory_page_bytes) / kPageShare;
-  const uint64_t moved = std::min(std::max(in_lines, in_pages), pitch_bytes);
+  const uint64_t least = std::min(std::max(in_lines, in_pages), pitch_bytes);
+  const uint64_t passed = std::min(pitch_bytes, std::max(device_.memory_page_bytes, least)) - least;
+  const uint64_t moved = least + passed / kPassedShare;
   const double bandwidth = real(device_.memory_bytes_per_megacycle) / 1e6 *
                            share_of_bandwidth(device_, run_bytes, pitch_bytes) / busy_cores_;
   double width = real(device_.dma_bytes_per_cycle);
@@ -112,10 +116,12 @@ TransferCost::Transfer TransferCost::stored(const MatrixOperand& matrix, DType d
   const bool has_row_scales = operation_.side(op::Side::row_scales) != nullptr;
   const bool keeps_rows =
       operation_.bias || has_row_scales || operation_.side(op::Side::col_scales) != nullptr;
-  const RowsInMemory runs =
-      keeps_rows || rows.bytes != rows.pitch_bytes
-          ? rows
-          : RowsInMemory{1, static_cast<uint64_t>(rows.count) * rows.bytes, 0};
+  RowsInMemory runs = rows;
+  if (rows.bytes == rows.pitch_bytes) {
+    const uint64_t joined =
+        keeps_rows ? rows_stored_as_one(operation_) : static_cast<uint64_t>(rows.count);
+    runs = {rows.count / real(joined), rows.bytes * joined, keeps_rows ? rows.bytes * joined : 0};
+  }
   return moved(rows, matrix.place)
       .held_for(converting_cycles(device_, runs, dtype) + (has_row_scales ? rows.count : 0));
 }
