@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sc_models/spec/device_config.h"
+#include "sc_models/spec/units.h"
 #include "tb/cosim/array_dut.h"
 
 namespace systole {
