@@ -91,10 +91,18 @@ void CommandProcessor::count_cycles(Cycle now) {
   if (queues_.running(kComputeQueue) == 0) {
     count_without_engine(from, now);
   } else if (is_queued(next) && std::holds_alternative<Matmul>(next->command.action)) {
-    const Cycle bubbles = engine_.starved_cycles(from, now);
-    counters_.compute_cycles -= bubbles;
-    count_without_engine(now - bubbles, now);
+    // Bubbles may lie anywhere in a range, so the vector unit must do the same throughout it.
+    const Cycle vector_works_at = from + vector_unit_.paused_cycles(from, now);
+    count_bubbles(from, vector_works_at);
+    count_bubbles(vector_works_at, now);
   }
+}
+
+void CommandProcessor::count_bubbles(Cycle from, Cycle to) {
+  if (from == to) return;
+  const Cycle bubbles = engine_.starved_cycles(from, to);
+  counters_.compute_cycles -= bubbles;
+  count_without_engine(to - bubbles, to);
 }
 
 void CommandProcessor::count_without_engine(Cycle from, Cycle to) {

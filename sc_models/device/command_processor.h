@@ -48,6 +48,7 @@ class CommandProcessor final : public CoreControl {
   /// The first cause stands.
   void stop(const FaultReport& report);
   void count_cycles(Cycle now);
+  void count_bubbles(Cycle from, Cycle to);
   void count_without_engine(Cycle from, Cycle to);
   bool is_queued(const Entry* entry) const {
     return entry != nullptr && entry->queued_at <= ticked_at_;

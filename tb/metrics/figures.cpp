@@ -30,8 +30,11 @@ std::string_view bound_of(const Counters& counters, const DeviceConfig& device, 
   const auto as_a_mean = [&](auto cycles) {
     return static_cast<uint64_t>(static_cast<double>(cycles) * at_work);
   };
+  // An ideal memory keeps nobody waiting: those stalls are the DMA's steps, or its pipeline.
   const uint64_t waits_for_memory =
-      counters.stall_load + counters.stall_store + counters.stall_command;
+      device.memory.kind == MemoryKind::ideal
+          ? 0
+          : counters.stall_load + counters.stall_store + counters.stall_command;
   // The array waits for sums because blocks are small; the MMA unit because its pipeline is deep.
   const uint64_t pipeline_waits = unit == Unit::mma ? counters.stall_drain : 0;
   // Its waits for rows take turns with its work, so the larger of the two stands for both.
