@@ -11,7 +11,8 @@ namespace {
 
 /// DRAM opens rows no faster than it could move this share of each.
 constexpr uint64_t kPageShare = 8;
-/// A row of which runs take only a part is opened again for the rest, at this share of that.
+/// A tail's strips read and write in turn, so a row of which they take only a part is opened again
+/// for the rest, at this share of that.
 constexpr uint64_t kPassedShare = 16;
 /// A bank takes as long to change rows as its channel takes to move this share of one.
 constexpr double kRowCycleShare = 0.75;
@@ -53,9 +54,9 @@ TransferCost::Transfer TransferCost::runs(const RowsInMemory& rows) const {
   const bool aligned = pitch_bytes % line == 0 && (run_bytes % line == 0 || line % run_bytes == 0);
   const uint64_t in_lines = aligned ? round_up(run_bytes, line) : run_bytes + line - 1;
   const uint64_t in_pages = std::min(pitch_bytes, device_.memory_page_bytes) / kPageShare;
-  const uint64_t least = std::min(std::max(in_lines, in_pages), pitch_bytes);
-  const uint64_t passed = std::min(pitch_bytes, std::max(device_.memory_page_bytes, least)) - least;
-  const uint64_t moved = least + passed / kPassedShare;
+  uint64_t moved = std::min(std::max(in_lines, in_pages), pitch_bytes);
+  if (operation_.tail && pitch_bytes < device_.memory_page_bytes)
+    moved += (pitch_bytes - moved) / kPassedShare;
   const double bandwidth = real(device_.memory_bytes_per_megacycle) / 1e6 *
                            share_of_bandwidth(device_, run_bytes, pitch_bytes) / busy_cores_;
   double width = real(device_.dma_bytes_per_cycle);

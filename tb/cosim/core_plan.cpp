@@ -11,10 +11,11 @@ namespace systole {
 /// Writes one program of a kind.
 class ProgramWriter {
  public:
-  ProgramWriter(const DeviceConfig& device, Unit engine, Random& random)
+  ProgramWriter(const DeviceConfig& device, Unit engine, Random& random, Trouble trouble)
       : random_(random),
         queue_depth_(device.queue_depth),
         has_l2_(device.l2.kib > 0),
+        may_look_up_(!has_l2_ || trouble != Trouble::timing),
         // Its addresses carry into their upper halves.
         program_{.base = (uint64_t{random.between(1, 1 << 20)} << 32) -
                          random.between(0, 31) * uint64_t{4096}},
@@ -94,10 +95,18 @@ class ProgramWriter {
  private:
   using Draw = Action (RandomCommands::*)();
 
+  static bool looks_up(const Action& action) {
+    const auto* load = std::get_if<Load>(&action);
+    const auto* store = std::get_if<Store>(&action);
+    return (load != nullptr && load->pattern.looks_up()) ||
+           (store != nullptr && store->pattern.looks_up());
+  }
+
   CoreProgram work(size_t count, std::initializer_list<Draw> draws) {
     fill_local_memory();
     for (size_t i = 0; i < count; ++i) {
-      add((commands_.*random_.among(draws))());
+      const Action action = (commands_.*random_.among(draws))();
+      if (may_look_up_ || !looks_up(action)) add(action);
       if (random_.one_in(12)) add(Barrier{.within_layer = random_.one_in(3)});
       if (random_.one_in(20)) add(VectorCode{.first_word = random_.between(0, 200)});
     }
@@ -217,6 +226,7 @@ class ProgramWriter {
   Random& random_;
   uint32_t queue_depth_;
   bool has_l2_;
+  bool may_look_up_;  ///< The model times other rows, which an L2 holds otherwise.
   CoreProgram program_;
   RandomCommands commands_;
   std::array<std::vector<Footprint>, kQueues.size()> added_;
@@ -248,7 +258,7 @@ std::vector<CoreProgram> programs_of(const CoreTest& test, const DeviceConfig& d
                                      Random& random) {
   std::vector<CoreProgram> programs(test.programs);
   for (CoreProgram& program : programs) {
-    program = (ProgramWriter(device, engine, random).*test.write)();
+    program = (ProgramWriter(device, engine, random, test.trouble).*test.write)();
     // The host reaches the model's registers in no time, so neither core may wait for it.
     if (test.trouble == Trouble::timing) program.ring_entries = program.descriptors.size();
   }

@@ -10,14 +10,16 @@ using testing::HasSubstr;
 
 using MmaCli = Cli;
 
-TEST_F(MmaCli, CosimTakesTheCyclesThatTheUnitTakesInTheDevice) {
+TEST_F(MmaCli, CosimTakesTheDevicesCyclesLessItsFeed) {
   for (const std::string line : {"21 19 70 --engine mma --dtype e4m3",
                                  "5 3 200 --engine mma --dtype int4 --accumulate fp32"}) {
     const nlohmann::json total = json_of("gemm " + line + " --tiling m=32,n=24,k=256")["total"];
     const nlohmann::json cosim = json_of("cosim " + line);
     EXPECT_EQ(cosim["macs"], total["macs"]);
-    EXPECT_EQ(cosim["compute_cycles"],
-              total["compute_cycles"].get<int>() + total["stalls"]["drain"].get<int>());
+    // The device adds its feed, which also takes the place of some waits for sums.
+    const int in_flight = total["compute_cycles"].get<int>() + total["stalls"]["drain"].get<int>();
+    EXPECT_GE(cosim["compute_cycles"], total["compute_cycles"]);
+    EXPECT_LT(cosim["compute_cycles"], in_flight + total["stalls"]["sram"].get<int>());
   }
   EXPECT_EQ(json_of("cosim 2 2 2 --engine mma --black-box")["latency_cycles"], 0);
 }

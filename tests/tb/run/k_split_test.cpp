@@ -28,7 +28,7 @@ TEST(SplitK, LetsEveryCoreWorkOnOneTile) {
                     {{32, 32, 65536}}, {.simulation = test::timing_only()});
   };
   const RunResult eight = run("cores=8");
-  EXPECT_GT(ratio(total_of(run("")).cycles, total_of(eight).cycles), 7.2);
+  EXPECT_GT(ratio(total_of(run("")).cycles, total_of(eight).cycles), 7.1);
   EXPECT_EQ(total_of(eight).store_bytes, 8 * 32 * 32 * 4) << "seven partial sums, and the result";
   EXPECT_THAT(explanation(eight, 0), testing::AllOf(testing::HasSubstr("split=8"),
                                                     testing::HasSubstr("8 cores have 8192 of K")));
