@@ -9,7 +9,7 @@ using nlohmann::json;
 
 TEST_F(Cli, ATraceAgreesWithTheCountersAndChangesNone) {
   folder.write("net.yaml", R"(layers:
-- {name: 'a "quoted" \\ name', gemm: [200, 128, 256]}
+- {name: 'a "quoted" \\ name', gemm: [200, 128, 64]}
 - {name: gelu, gelu: [200, 128]}
 - {name: b, gemm: [200, 64, 128]})");
   const std::string run =

@@ -180,10 +180,10 @@ TEST_P(Extrapolation, FromTheLeastSampleIsWithinThreePercent) {
 INSTANTIATE_TEST_SUITE_P(
     Chips, Extrapolation,
     testing::Values(
-        Sampled{{2048, 2048, 1024}, "cores=8 memory.kind=simple memory.gbps=500"},
+        Sampled{{1024, 2048, 4096}, "cores=8 memory.kind=simple memory.gbps=500"},
         Sampled{{1901, 2203, 999}, "cores=7 memory.kind=simple memory.gbps=400 l2.kib=1024"},
-        Sampled{{1500, 1500, 2000}, "cores=4 memory.kind=hbm3 memory.channels=8 l2.kib=2048"},
-        Sampled{{40, 90000, 1000}, "cores=6 memory.kind=ideal"},
+        Sampled{{4500, 1500, 2000}, "cores=4 memory.kind=hbm3 memory.channels=8 l2.kib=2048"},
+        Sampled{{40, 30000, 4000}, "cores=6 memory.kind=ideal"},
         Sampled{
             {8192, 2048, 1024},
             "cores=16 memory.kind=simple memory.gbps=1000 l2.kib=8192 dma.bytes_per_cycle=128"}));

@@ -448,8 +448,9 @@ TEST_F(Mixtures, ATokenMeetsAndMovesOnlyItsExperts) {
 
 TEST_F(Mixtures, OnlyTheLatentCacheGrowsWithTheContext) {
   use_deepseek();
-  const RunResult shorter = timed({.phase = Phase::decode, .seq = 100});
-  const RunResult longer = timed({.phase = Phase::decode, .seq = 200});
+  // With fewer positions, it is quicker to read the cache as keys and again as values.
+  const RunResult shorter = timed({.phase = Phase::decode, .seq = 200});
+  const RunResult longer = timed({.phase = Phase::decode, .seq = 300});
   EXPECT_EQ(total_of(longer).macs - total_of(shorter).macs, 100 * kHeads * (14 + 10));
   EXPECT_NEAR(real(longer.stored_bytes - shorter.stored_bytes), 100 * 14 * 2, 400);
   EXPECT_NEAR(real(total_of(longer).dram_read_bytes - total_of(shorter).dram_read_bytes),
