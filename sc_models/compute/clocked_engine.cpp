@@ -140,7 +140,8 @@ void ClockedEngine::drive_beat(const std::optional<Feeder::Offer>& offer) {
   const EdgePins top{in_.col_valid, in_.b, in_.b_high};
   drive_edge(operands->a, matmul.dtype, (tile.row * groups + group) * matmul.k + k,
              groups * matmul.k, 0, tile.rows, matmul.swap ? top : left);
-  drive_edge(operands->b, matmul.dtype, (k * groups + group) * matmul.n + tile.col, 1, place * cols, is_empty ? 0 : cols, matmul.swap ? left : top);
+  drive_edge(operands->b, matmul.dtype, (k * groups + group) * matmul.n + tile.col, 1, place * cols,
+             is_empty ? 0 : cols, matmul.swap ? left : top);
 }
 
 void ClockedEngine::drive_preload() {

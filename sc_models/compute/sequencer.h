@@ -80,7 +80,7 @@ class Sequencer {
   uint32_t port_bytes_per_cycle_;
   Counters& counters_;
   Intake intake_;
-  Cycle offered_at_ = 0;  ///< Of the latest tile's MATMUL.
+  Cycle offered_at_ = 0;       ///< Of the latest tile's MATMUL.
   std::deque<Job> jobs_;       ///< Those with tiles that have not retired.
   std::deque<Cycle> sums_at_;  ///< Of those among them that are written back.
   size_t current_ = 0;

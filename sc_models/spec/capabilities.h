@@ -52,7 +52,7 @@ namespace systole {
   X(vector_add_cycles, "Likewise.")                                                                \
   X(striped_srams, "1 if every core reaches the SRAMs of all, in stripes.")                        \
   X(mma_block_fp32, "As `mma_block_fp16`.")                                                        \
-  X(array_float_stages, "Cycles of a PE's float multiply-add, and tiles that it interleaves.") \
+  X(array_float_stages, "Cycles of a PE's float multiply-add, and tiles that it interleaves.")     \
   X(dma_lanes, "Elements that each DMA converts in a cycle.")
 
 /// What a device says about itself in read-only registers. The host software knows no more.

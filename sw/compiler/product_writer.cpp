@@ -73,7 +73,8 @@ void ProductWriter::add_slice(const Dims& index) {
 void ProductWriter::let_stores_go_first(Slot& slot) const {
   const auto ready = std::ranges::upper_bound(summed_blocks_, slot.used_until[kComputeQueue]);
   if (ready == summed_blocks_.begin()) return;
-  slot.used_until[kStoreQueue] = stored_blocks_[static_cast<size_t>(ready - summed_blocks_.begin()) - 1];
+  slot.used_until[kStoreQueue] =
+      stored_blocks_[static_cast<size_t>(ready - summed_blocks_.begin()) - 1];
 }
 
 void ProductWriter::store_partial_sums(const Dims& index, uint64_t address) {

@@ -115,7 +115,7 @@ class CoreCase {
     const uint64_t cycles = rtl.total().cycles;
     const uint64_t modelled = model.total().cycles;
     outcome_.cycles_compared += cycles;
-    const std::string difference = difference_between(model, rtl);
+    std::string difference = difference_between(model, rtl);
     const uint64_t error = std::max(cycles, modelled) - std::min(cycles, modelled);
     if (!difference.empty() ||
         error <= std::max(kMostErrorCycles, cycles * kMostErrorPercent / 100))

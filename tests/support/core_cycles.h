@@ -11,7 +11,8 @@
 // cycle after it is sent a transaction.
 namespace systole::test {
 
-/// The counters of a program and a last barrier, on the ideal memory unless `settings` say otherwise.
+/// The counters of a program and a last barrier, on the ideal memory unless `settings` say
+/// otherwise.
 inline Counters counters_of_program(const std::vector<Command>& program,
                                     const std::string& settings = "") {
   Platform platform(device_with("memory.kind=ideal " + settings));

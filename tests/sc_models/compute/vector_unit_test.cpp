@@ -94,7 +94,8 @@ TEST(VectorUnit, NewCodeTakesACycleAndLeavesTheRunningCommandAlone) {
   const Vector first{{60}, {kInput}, {kOutput.address, 480}};
   const Vector second{{60}, {kInput}, {kOutput.address + 480, 480}};
   const Counters alike = bench.run({shift_code(1), {first}, {second}});
-  EXPECT_EQ(bench.run({shift_code(1), {first}, shift_code(-5), {second}}).cycles, alike.cycles + 1 + kStartCycles);
+  EXPECT_EQ(bench.run({shift_code(1), {first}, shift_code(-5), {second}}).cycles,
+            alike.cycles + 1 + kStartCycles);
   EXPECT_EQ(bench.output().at(10), 9);
   EXPECT_EQ(bench.output().at(130), 15);
 }

@@ -279,7 +279,8 @@ TEST(Scales, TakeTheBanksTimeWithValuesOrWithout) {
     ScalesBench bench("sram.banks=1 sram.bank_bytes_per_cycle=4", timing_only);
     return bench.run({{Barrier{}}, {action, {1, 1, 0}}}).at(1);
   };
-  const auto expect_more = [&](const Action& scaled, const Action& plain, uint64_t bytes, uint64_t reads) {
+  const auto expect_more = [&](const Action& scaled, const Action& plain, uint64_t bytes,
+                               uint64_t reads) {
     EXPECT_EQ(counters(scaled).bank_bytes - counters(plain).bank_bytes, bytes);
     EXPECT_EQ(counters(scaled).bank_busy_cycles - counters(plain).bank_busy_cycles, reads);
     EXPECT_GE(counters(scaled).cycles - counters(plain).cycles, reads);

@@ -53,8 +53,7 @@ unsigned Caller::poke(uint64_t address, Bytes bytes) {
 }
 
 TargetBench::TargetBench()
-    : dram("dram", hbm2()),
-      sram("sram", {.kib = 100, .acc_kib = 4}, counters) {
+    : dram("dram", hbm2()), sram("sram", {.kib = 100, .acc_kib = 4}, counters) {
   links.connect(device.socket, dram.socket);
   links.connect(host.socket, dram.host_socket);
   links.connect(dma.socket, sram.dma_socket);
