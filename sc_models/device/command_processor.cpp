@@ -71,8 +71,10 @@ void CommandProcessor::tick(Cycle now) {
 Cycle CommandProcessor::next_cycle(Cycle now) const {
   Cycle next = std::min(ring_.next_cycle(), check_end());
   if (phase_ == Phase::launching) next = std::min(next, launched_at_);
-  if (const Entry* entry = queues_.next_of_units(); entry != nullptr && !is_queued(entry))
-    next = std::min(next, entry->queued_at);
+  // These two decide what a cycle counts as.
+  for (const Entry* entry : {queues_.next_of_units(), queues_.next(kComputeQueue)}) {
+    if (entry != nullptr && !is_queued(entry)) next = std::min(next, entry->queued_at);
+  }
   for (const Queue queue : kQueues) {
     if (!finished(queue).empty()) next = std::min(next, finished(queue).front().at);
     const Entry* entry = queues_.next(queue);

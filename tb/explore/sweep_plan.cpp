@@ -55,7 +55,8 @@ static double guess_seconds(const Graph& graph, const RunOptions& options) {
   constexpr double kCoreBuildSeconds = 60;
   constexpr double kCoreElementsPerSecond = 1e6;
 
-  double elements = 0, macs = 0;
+  double elements = 0;
+  double macs = 0;
   for (const Node& node : graph.nodes) {
     for (const View& input : node.inputs) elements += real(input.elements());
     macs += real(macs_of(node));

@@ -46,7 +46,12 @@ std::string_view bound_of(const Counters& counters, const DeviceConfig& device, 
   const bool is_on_chip = counters.on_chip_bytes > counters.load_bytes + counters.store_bytes;
   const uint64_t memory =
       std::max(as_a_mean(shared_cycles(counters, device)), counters.memory_busy_cycles);
-  const bool dma_is_sram = is_on_chip && memory < dma_cycles(counters);
+  // Nor is one whose beats are part empty, because a small SRAM makes blocks narrow.
+  const bool has_narrow_blocks =
+      device.memory.kind == MemoryKind::ideal &&
+      4 * counters.load_bytes <
+          3 * counters.load_bus_cycles * device.dma.bytes_per_cycle * device.cores;
+  const bool dma_is_sram = (is_on_chip || has_narrow_blocks) && memory < dma_cycles(counters);
   using Load = std::pair<std::string_view, uint64_t>;
   const std::array loads{
       Load{"compute", work >= feed ? work + feed : work},
