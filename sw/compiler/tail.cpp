@@ -7,7 +7,7 @@ namespace systole {
 namespace {
 
 /// Enough to hide a strip's commands, and little beside a layer's other buffers.
-constexpr uint64_t kStripBytes = 12 * kKiB;
+constexpr uint64_t kStripBytes = 10 * kKiB;
 
 View walk_of(const VectorOperand& tensor, const Loop& loop) {
   View view{.shape = loop.sizes};

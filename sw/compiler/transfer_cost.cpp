@@ -13,7 +13,7 @@ namespace {
 constexpr uint64_t kPageShare = 8;
 /// A tail's strips read and write in turn, so a row of which they take only a part is opened again
 /// for the rest, at this share of that.
-constexpr uint64_t kPassedShare = 16;
+constexpr uint64_t kPassedShare = 32;
 /// A bank takes as long to change rows as its channel takes to move this share of one.
 constexpr double kRowCycleShare = 0.75;
 
