@@ -9,6 +9,7 @@
 // `regress --top core` builds. Settings of the memory, and the number of cores, need no new build.
 namespace systole::test {
 
+// NOLINTBEGIN(readability-identifier-naming): constants, though a string cannot be constexpr.
 inline const std::string kSmallCore =
     " array.rows=4 array.cols=4 sram.kib=16 dma.bytes_per_cycle=16 ";
 inline const std::string kOddCoreWithL2 =
@@ -17,6 +18,7 @@ inline const std::string kOddCoreWithL2 =
     "dma.bursts_in_flight=3 command.queue_depth=3 l2.kib=16 ";
 inline const std::string kSmallMmaCore =
     " mma.macs_per_cycle=64 sram.kib=16 dma.bytes_per_cycle=16 ";
+// NOLINTEND(readability-identifier-naming)
 
 inline std::string as_flags(const std::string& settings) {
   std::string flags;
