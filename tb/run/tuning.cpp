@@ -32,7 +32,7 @@ constexpr double kRivalMargin = 1.15;
 // gets through the most in about a second.
 constexpr uint64_t kMostTuningEffort = 1'500'000'000;
 constexpr uint64_t kLeastTrials = 5;
-constexpr uint64_t kMostEffortInTrials = 125;  ///< Of the device's own mapping.
+constexpr uint64_t kMostEffortInTrials = 200;  ///< Of the device's own mapping.
 constexpr uint64_t kEffortToLower = 20'000;    ///< For each layer.
 constexpr uint64_t kEffortToPlan = 150'000;    ///< For each different layer and core.
 constexpr uint64_t kMostTunedCores = 32;
