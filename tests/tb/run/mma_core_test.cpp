@@ -15,6 +15,7 @@ using test::device_with;
 using test::refuses;
 
 /// Four lanes, whose panels have 16 columns.
+// NOLINTNEXTLINE(readability-identifier-naming): a constant that cannot be constexpr.
 const std::string kMmaCore = test::kSmallMmaCore + "mapper.vector_convolutions=false ";
 
 constexpr std::array kLaneTypes{DType::int8, DType::int4, DType::fp16, DType::bf16,

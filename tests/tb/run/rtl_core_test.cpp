@@ -22,6 +22,7 @@ using test::total_of;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
+// NOLINTNEXTLINE(readability-identifier-naming): a constant that cannot be constexpr.
 const SimulationOptions kOnCore{Fidelity::core};
 
 void expect_agreement(const RunResult& core, const RunResult& model) {
