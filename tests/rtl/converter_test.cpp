@@ -58,8 +58,10 @@ uint32_t awkward_bits(Random& random) {
   const auto run = [&] { return ~0U >> random.between(0, 31); };
   const auto bit = [&] { return 1U << random.between(0, 31); };
   const uint32_t bits = random.bits();
+  // NOLINTBEGIN(misc-redundant-expression): each call draws anew.
   return random.among({bits, bits & run(), bits | ~run(), bits & ~run(), bits | run(),
                        run() ^ run(), bit(), bit() ^ bit(), bit() ^ run(), 0U});
+  // NOLINTEND(misc-redundant-expression)
 }
 
 uint32_t awkward_fp32(Random& random) {
