@@ -77,7 +77,7 @@ module systole_commands_fields #(
     endcase
     if (from != to || has_scales) begin
       need(is_among(from, KnownTypes) && is_among(to, KnownTypes));
-      need(bits == {2'b0, systole_spec::TypeNibbles[from[3:0]*4+:4], 2'b0});
+      need(bits == {2'b0, systole_spec::nibbles_of(from[3:0]), 2'b0});
       need(has_scales || systole_spec::CanWiden[{from[3:0], to[3:0]}]);
     end
     if (has_scales) begin

@@ -47,7 +47,7 @@ module systole_commands_matmul_steps (
     a = word(systole_spec::MatmulA);
     b = word(systole_spec::MatmulB);
     sums = word(systole_spec::MatmulSums);
-    nibbles = systole_spec::TypeNibbles[descriptor_i[systole_spec::MatmulDtype+:4]*4+:4];
+    nibbles = systole_spec::nibbles_of(descriptor_i[systole_spec::MatmulDtype+:4]);
 
     x_o = word(systole_spec::MatmulN);
     y_o = k;

@@ -105,7 +105,7 @@ module systole_commands_transfer_steps (
       address_q <= descriptor_i[systole_spec::StoreAddress+:64];
       pitch_q <= descriptor_i[systole_spec::StorePitchBytes+:64];
       run_q <= word(systole_spec::StoreCols);
-      run_nibbles_q <= systole_spec::TypeNibbles[output_type*4+:4];
+      run_nibbles_q <= systole_spec::nibbles_of(output_type);
       if (descriptor_i[systole_spec::StoreRaw]) {nibbles_q, run_nibbles_q} <= {Byte, Byte};
       range_q <= Written;
     end else begin
@@ -117,7 +117,7 @@ module systole_commands_transfer_steps (
         cols_q <= word(systole_spec::LoadRows);
       end
       nibbles_q <= descriptor_i[systole_spec::LoadElementBits+2+:4];
-      if (from != to) nibbles_q <= systole_spec::TypeNibbles[to*4+:4];
+      if (from != to) nibbles_q <= systole_spec::nibbles_of(to);
       first_in_group_q <= word(systole_spec::LoadFirstInGroup);
       address_q <= descriptor_i[systole_spec::LoadAddress+:64];
       pitch_q <= descriptor_i[systole_spec::LoadPitchBytes+:64];
@@ -167,7 +167,7 @@ module systole_commands_transfer_steps (
         end else if (step_i == Quotient) begin
           step_o = systole_step_pkg::block(
               Read1, word(systole_spec::LoadScales), x_quotient_i + 1, y_quotient_i + 1,
-              systole_spec::TypeNibbles[descriptor_i[systole_spec::LoadScaleDtype+:4]*4+:4]);
+              systole_spec::nibbles_of(descriptor_i[systole_spec::LoadScaleDtype+:4]));
         end else if (step_i == Quotient + 1 && descriptor_i[systole_spec::LoadHasZeros]) begin
           step_o = systole_step_pkg::block(Read2, word(systole_spec::LoadZeros), x_quotient_i + 1,
                                            y_quotient_i + 1, run_nibbles_q);

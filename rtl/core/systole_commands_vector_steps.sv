@@ -49,7 +49,7 @@ module systole_commands_vector_steps (
     filters = word(systole_spec::ConvolveFilters);
     filter_rows = word(systole_spec::ConvolveHeightFilter);
     filter_cols = word(systole_spec::ConvolveWidthFilter);
-    nibbles = systole_spec::TypeNibbles[descriptor_i[systole_spec::ConvolveDtype+:4]*4+:4];
+    nibbles = systole_spec::nibbles_of(descriptor_i[systole_spec::ConvolveDtype+:4]);
 
     bound_o = word(systole_spec::ConvolvePixelBytes);  // Z must lie within it.
     needs_o = '0;

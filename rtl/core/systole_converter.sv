@@ -55,6 +55,25 @@ module systole_converter #(
   assign stays_whole = from == systole_spec::Int32 && to == systole_spec::Int32 &&
       !(scales || scales_cols || scales_row || shifts);
 
+  logic adds;
+  logic [Lanes*Bits-1:0] terms, addends;
+
+  systole_converter_terms #(
+      .Lanes (Lanes),
+      .Widens(Widens)
+  ) u_terms (
+      .valid_i,
+      .values_i,
+      .type_i(from),
+      .stays_whole_i(stays_whole),
+      .adds_bias_i(converts && adds_bias_i && !shifts),
+      .negates_bias_i,
+      .bias_i,
+      .values_o(terms),
+      .adds_o(adds),
+      .addends_o(addends)
+  );
+
   // What all lanes share waits here, until the cycle before they use it.
   logic scale_due, row_scale_due, ceiling_due, unused_due, late_relu;
   logic [Bits-1:0] scale, row_scale, ceiling;
@@ -117,21 +136,22 @@ module systole_converter #(
 `endif
 
   for (genvar group = 0; group < Lanes / Group; group++) begin : g_group
+    logic [Group-1:0] valid;
+    assign valid = valid_i[group*Group+:Group];
+
     systole_converter_lanes #(
         .Lanes(Group),
         .Widens(Widens)
     ) u_lanes (
         .clk_i,
         .rst_ni,
-        .valid_i(valid_i[group*Group+:Group]),
-        .values_i(values_i[group*Group*32+:Group*32]),
-        .from_i(from),
-        .stays_whole_i(stays_whole),
-        .adds_bias_i(converts && adds_bias_i && !shifts),
-        .negates_bias_i,
-        .shifts_i(shifts),
-        .bias_i(bias_i[group*Group*32+:Group*32]),
-        .scales_cols_i(scales_cols),
+        .valid_i(valid),
+        .terms_i(terms[group*Group*Bits+:Group*Bits]),
+        .adds_i(adds ? valid : '0),
+        .addends_i(addends[group*Group*Bits+:Group*Bits]),
+        .shifts_i(shifts ? valid : '0),
+        .offsets_i(bias_i[group*Group*32+:Group*32]),
+        .scales_cols_i(scales_cols ? valid : '0),
         .col_scale_type_i,
         .col_scales_i(col_scales_i[group*Group*32+:Group*32]),
         .scales_i(scale_due),

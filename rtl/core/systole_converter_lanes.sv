@@ -1,4 +1,5 @@
-// Some lanes of a converter: the chain of its units. Synthesis works once on it, however many there are.
+// Some lanes of a converter: the chain of its units. Synthesis works once on it, however many there are,
+// and so cannot see a path through its ports: every input goes straight to a register.
 (* keep_hierarchy *)
 module systole_converter_lanes #(
     parameter int Lanes = 1,
@@ -7,21 +8,18 @@ module systole_converter_lanes #(
     input logic clk_i,
     input logic rst_ni,
 
-    // These belong to the step of their own cycle.
-    input logic [   Lanes-1:0] valid_i,
-    input logic [Lanes*32-1:0] values_i,
-    input logic [         3:0] from_i,
-    input logic                stays_whole_i,
-    input logic                adds_bias_i,
-    input logic                negates_bias_i,
-    input logic                shifts_i,
-    input logic [Lanes*32-1:0] bias_i,
-    input logic                scales_cols_i,
-    input logic [         3:0] col_scale_type_i,
-    input logic [Lanes*32-1:0] col_scales_i,
+    // These belong to the step of their own cycle. A flag is set in every valid lane or in none.
+    input logic [                            Lanes-1:0] valid_i,
+    input logic [Lanes*systole_converter_pkg::Bits-1:0] terms_i,
+    input logic [                            Lanes-1:0] adds_i,
+    input logic [Lanes*systole_converter_pkg::Bits-1:0] addends_i,
+    input logic [                            Lanes-1:0] shifts_i,
+    input logic [                         Lanes*32-1:0] offsets_i,
+    input logic [                            Lanes-1:0] scales_cols_i,
+    input logic [                                  3:0] col_scale_type_i,
+    input logic [                         Lanes*32-1:0] col_scales_i,
 
-    // Each of these comes in the cycle before its unit takes the step. All lanes share them, so they
-    // go straight to registers.
+    // All lanes share these. Each comes in the cycle before its unit takes the step.
     input logic                                   scales_i,
     input logic [systole_converter_pkg::Bits-1:0] scale_i,
     input logic                                   scales_row_i,
@@ -38,48 +36,35 @@ module systole_converter_lanes #(
 
   localparam int Bits = systole_converter_pkg::Bits;
 
-  logic [Lanes-1:0] terms_valid, biased_valid, unscaled_valid, scaled_valid, finished_valid;
-  logic [Lanes*Bits-1:0] terms, addends, biased, unscaled, col_scales, scaled, finished;
-  logic adds, scales_cols;
+  logic [Lanes-1:0] terms_valid_q, biased_valid, unscaled_valid, scaled_valid, finished_valid;
+  logic [Lanes*Bits-1:0] terms_q, addends_q, biased, unscaled, col_scales, scaled, finished;
+  logic adds_q, scales_cols;
 
   logic relu_q, has_ceiling_q;
   logic [Bits-1:0] ceiling_q;
   logic [3:0] to_q;
   logic [7:0] zero_q;
   always_ff @(posedge clk_i) begin
+    terms_valid_q <= rst_ni ? valid_i : '0;
+    adds_q <= adds_i != '0;
+    if (valid_i != '0) begin
+      terms_q   <= terms_i;
+      addends_q <= addends_i;
+    end
     to_q <= to_i;
     {relu_q, has_ceiling_q, zero_q} <= Widens ? '0 : {relu_i, has_ceiling_i, zero_i};
     ceiling_q <= ceiling_i;
   end
-
-  systole_converter_terms #(
-      .Lanes(Lanes),
-      .Widens(Widens)
-  ) u_terms (
-      .clk_i,
-      .rst_ni,
-      .valid_i,
-      .values_i,
-      .type_i(from_i),
-      .stays_whole_i,
-      .adds_bias_i,
-      .negates_bias_i,
-      .bias_i,
-      .valid_o(terms_valid),
-      .values_o(terms),
-      .adds_o(adds),
-      .addends_o(addends)
-  );
 
   systole_converter_adder #(
       .Lanes(Lanes)
   ) u_bias (
       .clk_i,
       .rst_ni,
-      .valid_i(terms_valid),
-      .values_i(terms),
-      .adds_i(adds),
-      .addends_i(addends),
+      .valid_i(terms_valid_q),
+      .values_i(terms_q),
+      .adds_i(adds_q),
+      .addends_i(addends_q),
       .valid_o(biased_valid),
       .sums_o(biased)
   );
@@ -91,7 +76,7 @@ module systole_converter_lanes #(
   ) u_col_scales (
       .clk_i,
       .rst_ni,
-      .valid_i(valid_i != '0 && scales_cols_i),
+      .valid_i(scales_cols_i != '0),
       .type_i(col_scale_type_i),
       .elements_i(col_scales_i),
       .valid_o(scales_cols),
@@ -114,7 +99,7 @@ module systole_converter_lanes #(
 
   if (Widens) begin : g_load
     logic unused_by_loads;
-    assign unused_by_loads = ^{shifts_i, scales_i, scale_i, scales_row_i, row_scale_i};
+    assign unused_by_loads = ^{shifts_i, offsets_i, scales_i, scale_i, scales_row_i, row_scale_i};
     assign unscaled_valid = biased_valid;
     assign unscaled = biased;
     assign finished_valid = scaled_valid;
@@ -163,9 +148,9 @@ module systole_converter_lanes #(
     ) u_offsets (
         .clk_i,
         .rst_ni,
-        .valid_i(valid_i != '0 && shifts_i),
+        .valid_i(shifts_i != '0),
         .type_i(systole_spec::Fp32),
-        .elements_i(bias_i),
+        .elements_i(offsets_i),
         .valid_o(shifts),
         .numbers_o(offsets)
     );

@@ -1,4 +1,4 @@
-// Makes of each value and its bias the two terms for an adder, in one cycle.
+// Makes of each value and its bias the two terms for an adder. It has no registers.
 //
 // Integers are added here, so that they wrap. Their terms are the sum's low bits and its sign bit:
 // adding those converts it to FP32.
@@ -6,9 +6,6 @@ module systole_converter_terms #(
     parameter int Lanes = 1,
     parameter bit Widens = 0  // Without this, the type is INT32 or FP32.
 ) (
-    input logic clk_i,
-    input logic rst_ni,
-
     input logic [   Lanes-1:0] valid_i,
     input logic [Lanes*32-1:0] values_i,
     input logic [         3:0] type_i,
@@ -17,7 +14,6 @@ module systole_converter_terms #(
     input logic                negates_bias_i,
     input logic [Lanes*32-1:0] bias_i,
 
-    output logic [                            Lanes-1:0] valid_o,
     output logic [Lanes*systole_converter_pkg::Bits-1:0] values_o,
     output logic                                         adds_o,
     output logic [Lanes*systole_converter_pkg::Bits-1:0] addends_o
@@ -33,9 +29,10 @@ module systole_converter_terms #(
   assign is_integer = from == systole_spec::Int32 || from == systole_spec::Int16 ||
       from == systole_spec::Int8 || from == systole_spec::Int4;
   assign negates = Widens && negates_bias_i;
+  assign adds_o = is_integer || adds_bias_i;
 
-  function automatic logic [31:0] extended(input logic [31:0] element);
-    case (Widens ? from : systole_spec::Int32)
+  function automatic logic [31:0] extended(input logic [3:0] kind, input logic [31:0] element);
+    case (Widens ? kind : systole_spec::Int32)
       systole_spec::Int4: extended = {{28{element[3]}}, element[3:0]};
       systole_spec::Int8: extended = {{24{element[7]}}, element[7:0]};
       systole_spec::Int16: extended = {{16{element[15]}}, element[15:0]};
@@ -43,14 +40,14 @@ module systole_converter_terms #(
     endcase
   endfunction
 
-  function automatic logic [Bits-1:0] integer_term(input logic sign, input logic [31:0] size);
+  function automatic logic [Bits-1:0] integer_term(input logic is_whole, sign, input logic [31:0] size);
     integer_term = Bits'({systole_converter_pkg::Bias + 10'd31, size});
     integer_term[Sign] = sign;
-    integer_term[systole_converter_pkg::Whole] = stays_whole_i;
+    integer_term[systole_converter_pkg::Whole] = is_whole;
   endfunction
 
-  function automatic logic [Bits-1:0] float_term(input logic [31:0] element);
-    case (Widens ? from : systole_spec::Fp32)
+  function automatic logic [Bits-1:0] float_term(input logic [3:0] kind, input logic [31:0] element);
+    case (Widens ? kind : systole_spec::Fp32)
       systole_spec::Tf32: float_term = systole_converter_pkg::unpacked({element[31:13], 13'd0}, 8);
       systole_spec::Bf16: float_term = systole_converter_pkg::unpacked({element[15:0], 16'd0}, 8);
       systole_spec::Fp16: float_term = systole_converter_pkg::unpacked({element[15:0], 16'd0}, 5);
@@ -69,22 +66,23 @@ module systole_converter_terms #(
     endcase
   endfunction
 
-  always_ff @(posedge clk_i) begin : decode
+  always @* begin : decode
     logic [31:0] value, bias, sum;
-    valid_o <= rst_ni ? valid_i : '0;
-    adds_o  <= is_integer || adds_bias_i;
+    {value, bias, sum} = '0;
+    values_o  = '0;
+    addends_o = '0;
     for (int unsigned lane = 0; lane < Lanes; lane++) begin
       if (valid_i[lane]) begin
         value = values_i[lane*32+:32];
         bias  = bias_i[lane*32+:32];
         if (is_integer) begin
-          bias = adds_bias_i ? extended(bias) : '0;
-          sum  = extended(value) + (bias ^ {32{negates}}) + 32'(negates);
-          values_o[lane*Bits+:Bits]  <= integer_term(1'b0, {1'b0, sum[30:0]});
-          addends_o[lane*Bits+:Bits] <= integer_term(1'b1, {sum[31], 31'd0});
+          bias = adds_bias_i ? extended(from, bias) : '0;
+          sum = extended(from, value) + (bias ^ {32{negates}}) + 32'(negates);
+          values_o[lane*Bits+:Bits] = integer_term(stays_whole_i, 1'b0, {1'b0, sum[30:0]});
+          addends_o[lane*Bits+:Bits] = integer_term(stays_whole_i, 1'b1, {sum[31], 31'd0});
         end else begin
-          values_o[lane*Bits+:Bits]  <= float_term(value);
-          addends_o[lane*Bits+:Bits] <= float_term(bias) ^ Bits'(negates) << Sign;
+          values_o[lane*Bits+:Bits]  = float_term(from, value);
+          addends_o[lane*Bits+:Bits] = float_term(from, bias) ^ Bits'(negates) << Sign;
         end
       end
     end

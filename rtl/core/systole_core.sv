@@ -1,4 +1,4 @@
-// A whole core, but for its vector unit. The reset is synchronous.
+// A whole core, but for its vector unit. The reset is synchronous, and must last 4 cycles.
 module systole_core #(
     // A command line gives even a bit its value in 32.
     // verilator lint_off WIDTH
@@ -119,6 +119,8 @@ module systole_core #(
 
     // What all cores do together: see systole_commands. A core on its own has has_work_o on begin_i,
     // barrier_o on pass_i, quiet_o on abandon_i, and 0 on the other inputs.
+    // Only a core with a fault of its own says so. After abandon_i, give no begin_i until the host
+    // has written every core's `reset` register: the others would go on where they stopped.
     output logic       has_work_o,
     input  logic       begin_i,
     output logic       barrier_o,

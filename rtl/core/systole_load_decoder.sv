@@ -56,13 +56,13 @@ module systole_load_decoder (
 
       if (gathers) begin
         flags_o[systole_load_pkg::OnChip] <= command_i[systole_spec::GatherOnChip];
-        width_o <= systole_load_pkg::width_of(command_i[systole_spec::GatherElementBits+2+:4]);
+        width_o <= systole_core_pkg::shift_of(command_i[systole_spec::GatherElementBits+2+:4]);
         cols_o <= command_i[systole_spec::GatherCols+:32];
         local_o <= command_i[systole_spec::GatherLocal+:32];
         padding_o <= command_i[systole_spec::GatherPadding+:8];
       end else begin
         flags_o[systole_load_pkg::OnChip] <= command_i[systole_spec::LoadOnChip];
-        width_o <= systole_load_pkg::width_of(command_i[systole_spec::LoadElementBits+2+:4]);
+        width_o <= systole_core_pkg::shift_of(command_i[systole_spec::LoadElementBits+2+:4]);
         cols_o <= command_i[systole_spec::LoadCols+:32];
         local_o <= command_i[systole_spec::LoadLocal+:32];
         padding_o <= '0;

@@ -69,9 +69,9 @@ module systole_load_groups #(
       new_cols_q <= command_i[systole_spec::LoadGroupCols+:16];
       new_scales_q <= command_i[systole_spec::LoadScales+:32];
       new_zeros_q <= command_i[systole_spec::LoadZeros+:32];
-      new_scale_width_q <= systole_load_pkg::width_of(
-          4'(systole_spec::TypeNibbles >> {command_i[systole_spec::LoadScaleDtype+:4], 2'd0}));
-      new_zero_width_q <= systole_load_pkg::width_of(command_i[systole_spec::LoadElementBits+2+:4]);
+      new_scale_width_q <= systole_core_pkg::shift_of(
+          systole_spec::nibbles_of(command_i[systole_spec::LoadScaleDtype+:4]));
+      new_zero_width_q <= systole_core_pkg::shift_of(command_i[systole_spec::LoadElementBits+2+:4]);
     end else if (cycles_left_q != '0) begin
       cycles_left_q <= cycles_left_q - 1'b1;
       grid_cols_q <= spare_cols == '0 ? whole_groups : whole_groups + 1'b1;

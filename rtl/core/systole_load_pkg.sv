@@ -38,10 +38,6 @@ package systole_load_pkg;
     lands_alone = (flags & (16'd1 << OnChip | 16'd1 << Converts)) != '0;
   endfunction
 
-  function automatic logic [1:0] width_of(input logic [3:0] nibbles);
-    width_of = {nibbles >= 4'd4, nibbles == 4'd2 || nibbles == 4'd8};
-  endfunction
-
   // A row ends on a whole byte.
   function automatic logic [31:0] row_bytes(input logic [31:0] elements, input logic [1:0] width);
     row_bytes = 32'((33'(elements) << width) >> 1) + 32'(width == '0 && elements[0]);

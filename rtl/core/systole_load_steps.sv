@@ -66,7 +66,7 @@ module systole_load_steps #(
   logic [11:0] types;
 
   assign new_local_width = new_flags_i[systole_load_pkg::Converts] ?
-      systole_load_pkg::width_of(4'(systole_spec::TypeNibbles >> {new_types_i[7:4], 2'd0})) :
+      systole_core_pkg::shift_of(systole_spec::nibbles_of(new_types_i[7:4])) :
       new_flags_i[systole_load_pkg::Turns] ? new_width_i : '0;
 
   systole_fifo #(

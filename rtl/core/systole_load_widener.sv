@@ -48,7 +48,7 @@ module systole_load_widener #(
   assign reads = reads_scales_i || reads_bias_i;
   assign shares = step_flags_i[systole_load_pkg::SharesScales];
   assign read_width = reads_bias_i ? step_width_i :
-      systole_load_pkg::width_of(4'(systole_spec::TypeNibbles >> {step_types_i[11:8], 2'd0}));
+      systole_core_pkg::shift_of(systole_spec::nibbles_of(step_types_i[11:8]));
   assign wanted = shares ? 10'd1 : 10'(step_elements_i);
   // A byte of zero points that two steps share counts for the second.
   assign nibbles = wanted + 10'(step_zero_is_odd_i) + 10'(step_flags_i[systole_load_pkg::EndsRow]);

@@ -114,7 +114,7 @@ module systole_mma_setup (
   always_ff @(posedge clk_i) begin
     if (phase_q[0]) begin
       factors_q <= {groups_q, n_q};
-      size_q <= systole_core_pkg::shift_of(systole_spec::TypeNibbles[4*dtype_q+:4]);
+      size_q <= systole_core_pkg::shift_of(systole_spec::nibbles_of(dtype_q));
       is_interleaved_q <= groups_q != 32'd1 && group_run_q != k_q;
     end
     if (phase_q[1]) begin

@@ -122,8 +122,8 @@ module systole_registers #(
   assign has_sample_room_o = samples_q + 7'(sampling_q != '0) < 7'(systole_spec::SampleSlots);
   assign raised = (sampling_q[2] ? systole_spec::IrqSample : '0) |
       (ring_space_i ? systole_spec::IrqRingSpace : '0) |
-      (!ending_q[2] ? '0 : fault_i == systole_spec::FaultNone ? systole_spec::IrqDone :
-       systole_spec::IrqFault);
+      (!ending_q[2] || stops_o ? '0 :
+       fault_i == systole_spec::FaultNone ? systole_spec::IrqDone : systole_spec::IrqFault);
 
   always_ff @(posedge clk_i) begin
     if (reads_i || writes_i) begin

@@ -275,6 +275,9 @@ package systole_spec;
   localparam logic [3:0] E8m0 = 4'hb;
   // The nibbles of each type, in 4 bits at four times its code.
   localparam logic [63:0] TypeNibbles = 64'h214228188442;
+  function automatic logic [3:0] nibbles_of(input logic [3:0] code);
+    nibbles_of = TypeNibbles[{code, 2'd0}+:4];
+  endfunction
   // A bit for each type's code.
   localparam logic [15:0] FloatTypes = 16'hdd6;
   localparam logic [15:0] ArrayTypes = 16'h217;

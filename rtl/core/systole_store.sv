@@ -71,7 +71,7 @@ module systole_store #(
   logic steps, ends_run;
 
   assign result_nibbles =
-      4'(systole_spec::TypeNibbles >> {command_i[systole_spec::StoreOutputDtype+:4], 2'd0});
+      systole_spec::nibbles_of(command_i[systole_spec::StoreOutputDtype+:4]);
 
   always_ff @(posedge clk_i) begin
     starts_q <= command_valid_i && command_ready_o && rst_ni;

@@ -27,17 +27,16 @@ module systole_store_packer #(
 
   localparam int Lanes = PortBytes / 4;
   localparam int LaneBits = $clog2(BusBytes);
-  localparam int PackedBytes = PortBytes > BusBytes ? PortBytes : BusBytes;
 
   // The bus's width of all lanes' packed results that has a given byte. No step lies in two.
   function automatic logic [BusBytes*8-1:0] packed_around(input logic [9:0] first_byte);
-    logic [PackedBytes*8-1:0] all;
+    logic [PortBytes*8-1:0] all;
     all = '0;
     case (shift_i)
       2'd0: for (int unsigned i = 0; i < Lanes; i++) all[i*4+:4] = results_i[i*32+:4];
       2'd1: for (int unsigned i = 0; i < Lanes; i++) all[i*8+:8] = results_i[i*32+:8];
       2'd2: for (int unsigned i = 0; i < Lanes; i++) all[i*16+:16] = results_i[i*32+:16];
-      default: all[PortBytes*8-1:0] = results_i;
+      default: all = results_i;
     endcase
     packed_around = (BusBytes * 8)'(all >> {first_byte & ~(10'(BusBytes - 1)), 3'd0});
   endfunction

@@ -67,7 +67,7 @@ module systole_walker #(
       takes_gather ? command_i[systole_spec::GatherElementBits+2+:4] :
       !Stores ? command_i[systole_spec::LoadElementBits+2+:4] :
       command_i[systole_spec::StoreRaw] ? 4'd2 :
-      4'(systole_spec::TypeNibbles >> {command_i[systole_spec::StoreOutputDtype+:4], 2'd0});
+      systole_spec::nibbles_of(command_i[systole_spec::StoreOutputDtype+:4]);
 
   always_ff @(posedge clk_i) begin
     starts_q <= takes;

@@ -21,37 +21,38 @@ struct Register {
 };
 
 // X(constant, name, offset, access, help)
-#define SYSTOLE_REGISTERS(X)                                                                     \
-  X(kId, "id", 0x000, read, "The bytes `SYSTOLE` and a zero.")                                   \
-  X(kStatus, "status", 0x008, read, "0 idle, 1 running, 2 stopped by a fault.")                  \
-  X(kReset, "reset", 0x010, write,                                                               \
-    "Drops waiting commands and, once started ones have ended, clears the fault, samples, "      \
-    "interrupts and ring positions. `status` is then 0.")                                        \
-  X(kIrqStatus, "irq_status", 0x018, read_write,                                                 \
-    "Bit 0: a barrier left a sample. 1: another quarter of a ring was fetched. 2: the "          \
-    "submission ended. 3: a fault. Write 1 to clear a bit.")                                     \
-  X(kIrqEnable, "irq_enable", 0x020, read_write,                                                 \
-    "The interrupt is high while a bit is set both here and in `irq_status`.")                   \
-  X(kSamples, "samples", 0x028, read,                                                            \
-    "Counter samples that wait, 64 at most. The counter registers show the oldest, or the "      \
-    "running counts if none waits.")                                                             \
-  X(kSamplePop, "sample_pop", 0x030, write, "Discards the oldest sample.")                       \
-  X(kFault, "fault", 0x038, read, "Why the device stopped; 0 if it has not.")                    \
-  X(kFaultCommand, "fault_command", 0x040, read,                                                 \
-    "The command at fault: its opcode in bits 7:0, its place in the submission above.")          \
-  X(kFaultOther, "fault_other", 0x048, read,                                                     \
-    "The command that it raced or waited for, in the same form; 0 if there is none.")            \
-  X(kFaultCore, "fault_core", 0x050, read, "The core that those commands belong to.")            \
-  X(kDmaLimit, "dma_limit", 0x058, read_write,                                                   \
-    "Above 0: from the next submission on, each DMA bus carries at most so many bytes a cycle.") \
-  X(kRingBase, "ring_base", 0x1000, read_write,                                                  \
-    "Memory address of the descriptor ring of core 0. These four repeat for each core, 0x100 "   \
-    "apart.")                                                                                    \
-  X(kRingEntries, "ring_entries", 0x1008, read_write,                                            \
-    "Size of the ring. Descriptor i lies in entry i modulo this.")                               \
-  X(kRingHead, "ring_head", 0x1010, read,                                                        \
-    "Descriptors fetched since reset; their entries are free.")                                  \
-  X(kDoorbell, "doorbell", 0x1018, read_write,                                                   \
+#define SYSTOLE_REGISTERS(X)                                                                      \
+  X(kId, "id", 0x000, read, "The bytes `SYSTOLE` and a zero.")                                    \
+  X(kStatus, "status", 0x008, read, "0 idle, 1 running, 2 stopped by a fault.")                   \
+  X(kReset, "reset", 0x010, write,                                                                \
+    "Drops waiting commands and, once started ones have ended, clears the fault, samples, "       \
+    "interrupts and ring positions. `status` is then 0.")                                         \
+  X(kIrqStatus, "irq_status", 0x018, read_write,                                                  \
+    "Bit 0: a barrier left a sample. 1: another quarter of a ring was fetched. 2: the "           \
+    "submission ended. 3: a fault. Write 1 to clear a bit.")                                      \
+  X(kIrqEnable, "irq_enable", 0x020, read_write,                                                  \
+    "The interrupt is high while a bit is set both here and in `irq_status`.")                    \
+  X(kSamples, "samples", 0x028, read,                                                             \
+    "Counter samples that wait, 64 at most. The counter registers show the oldest, or the "       \
+    "running counts if none waits.")                                                              \
+  X(kSamplePop, "sample_pop", 0x030, write, "Discards the oldest sample.")                        \
+  X(kFault, "fault", 0x038, read, "Why the device stopped; 0 if it has not.")                     \
+  X(kFaultCommand, "fault_command", 0x040, read,                                                  \
+    "The command at fault: its opcode in bits 7:0, or 0 if it does not decode; its place in the " \
+    "submission above.")                                                                          \
+  X(kFaultOther, "fault_other", 0x048, read,                                                      \
+    "The command that it raced or waited for, in the same form; 0 if there is none.")             \
+  X(kFaultCore, "fault_core", 0x050, read, "The core that those commands belong to.")             \
+  X(kDmaLimit, "dma_limit", 0x058, read_write,                                                    \
+    "Above 0: from the next submission on, each DMA bus carries at most so many bytes a cycle.")  \
+  X(kRingBase, "ring_base", 0x1000, read_write,                                                   \
+    "Memory address of the descriptor ring of core 0. These four repeat for each core, 0x100 "    \
+    "apart.")                                                                                     \
+  X(kRingEntries, "ring_entries", 0x1008, read_write,                                             \
+    "Size of the ring. Descriptor i lies in entry i modulo this.")                                \
+  X(kRingHead, "ring_head", 0x1010, read,                                                         \
+    "Descriptors fetched since reset; their entries are free.")                                   \
+  X(kDoorbell, "doorbell", 0x1018, read_write,                                                    \
     "Descriptors written since reset. Raising it starts or extends a submission.")
 
 namespace reg {

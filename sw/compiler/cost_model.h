@@ -36,6 +36,8 @@ class CostModel {
   bool values_deep_prefetch() const;
   /// No order and no slots cost less.
   double least_cost() const;
+  /// Of one block.
+  const PerTensor& bytes() const { return bytes_; }
 
  private:
   using Transfer = TransferCost::Transfer;

@@ -229,6 +229,7 @@ class Search {
 
   void try_orders(Plan plan, const CostModel& model) {
     const Dims counts = count_blocks(whole_, plan.block);
+    const uint64_t other_bytes = image_bytes(operation_, plan) + tail_bytes(operation_, plan.block);
     for (const bool n_outer : {false, true}) {
       if (pinned_.n_outer.value_or(n_outer) != n_outer) continue;
       const uint64_t outer = BlockOrder{n_outer}.outer(counts);
@@ -237,14 +238,13 @@ class Search {
         if (band == std::min(side, outer)) continue;
         band = std::min(side, outer);
         plan.order = {n_outer, band, cores_};
-        try_slots(plan, counts, model);
+        try_slots(plan, counts, other_bytes, model);
       }
     }
   }
 
-  void try_slots(Plan plan, const Dims& counts, const CostModel& model) {
-    const PerTensor bytes = block_bytes(operation_, plan.block);
-    const uint64_t other_bytes = image_bytes(operation_, plan) + tail_bytes(operation_, plan.block);
+  void try_slots(Plan plan, const Dims& counts, uint64_t other_bytes, const CostModel& model) {
+    const PerTensor& bytes = model.bytes();
     const PerTensor most = most_slots(counts, plan.order);
     const auto slots_for = [&](uint64_t outer, uint64_t inner, uint64_t sums) {
       return plan.order.n_outer ? PerTensor{inner, outer, sums, sums}

@@ -202,7 +202,10 @@ std::vector<CoreDut> usual_cores() {
             "dma.bytes_per_cycle=32", "dma.burst_bytes=256", "dma.bursts_in_flight=3",
             "command.queue_depth=3", "l2.kib=16"}},
           {{"array.rows=8", "array.cols=16", "array.float_stages=4", "sram.kib=64"}},
-          {{"mma.macs_per_cycle=64", "sram.kib=16", "dma.bytes_per_cycle=16"}, Unit::mma}};
+          {{"array.rows=2", "array.cols=2", "sram.kib=256", "sram.engine_bytes_per_cycle=1",
+            "dma.bytes_per_cycle=8", "dma.burst_bytes=128", "dma.bursts_in_flight=1",
+            "command.queue_depth=1"}},
+          {{"mma.macs_per_cycle=64", "sram.kib=512", "dma.bytes_per_cycle=16"}, Unit::mma}};
 }
 
 }  // namespace systole

@@ -61,17 +61,20 @@ std::vector<RtlDesign::Port> core_ports(bool has_peers) {
        {"vector_read", "_i _address_i _data_o", read_meaning},
        {"vector_write", "_i _address_i _mask_i _data_i", "Its write, with a mask bit a byte"}});
   if (!has_peers) return ports;
-  add_ports(ports,
-            {{"", "has_work_o", "The core is idle, and has descriptors to run"},
-             {"", "begin_i", "For a cycle, to all cores: a submission begins"},
-             {"barrier", "_o _last_o _within_layer_o", "It stands at a barrier, with these fields"},
-             {"", "pass_i", "For a cycle, once all cores do: they pass it"},
-             {"", "awaits_stores_i", "The barrier waits for an L2"},
-             {"", "refusal_i", "Unless 0: it stops at the barrier, with this fault"},
-             {"", "stopping_o", "It has a fault, or is being reset"},
-             {"", "stop_i", "Another core is stopping"},
-             {"", "quiet_o", "It is stopping, and nothing runs"},
-             {"", "abandon_i", "For a cycle, once all cores are quiet: the submission ends"}});
+  add_ports(
+      ports,
+      {{"", "has_work_o", "The core is idle, and has descriptors to run"},
+       {"", "begin_i", "For a cycle, to all cores: a submission begins"},
+       {"barrier", "_o _last_o _within_layer_o", "It stands at a barrier, with these fields"},
+       {"", "pass_i", "For a cycle, once all cores do: they pass it"},
+       {"", "awaits_stores_i", "The barrier waits for an L2"},
+       {"", "refusal_i", "Unless 0: it stops at the barrier, with this fault"},
+       {"", "stopping_o", "It has a fault, or is being reset"},
+       {"", "stop_i", "Another core is stopping"},
+       {"", "quiet_o", "It is stopping, and nothing runs"},
+       {"", "abandon_i",
+        "For a cycle, once all cores are quiet: the submission ends. The host must then write "
+        "`reset` in every core"}});
   return ports;
 }
 
@@ -94,7 +97,7 @@ uint64_t cells_of_core(const DeviceConfig& device, Unit engine) {
   constexpr uint64_t kCellsOfControl = 390'000;
   constexpr uint64_t kCellsOfBusByte = 7000;
   constexpr uint64_t kCellsOfRowByte = 80;
-  constexpr uint64_t kCellsOfFedPe = 2000;
+  constexpr uint64_t kCellsOfFedPe = 8500;
   const uint64_t row_bytes = uint64_t{device.sram.banks} * device.sram.bank_bytes_per_cycle;
   return kCellsOfControl + kCellsOfBusByte * device.dma.bytes_per_cycle +
          kCellsOfRowByte * row_bytes +
@@ -122,8 +125,7 @@ RtlDesign core_design(const DeviceConfig& device, Unit engine, RtlSources source
       .way_to_less =
           "try a smaller engine, such as --set array.rows=4 --set array.cols=4, and --set "
           "dma.bytes_per_cycle=16",
-      .is_large = true,
-      .repeated_module = engine == Unit::array ? "systole_pes" : ""};
+      .is_large = true};
   if (device.cores == 1) {
     design.ties.insert({{"begin_i", "has_work_o"},
                         {"pass_i", "barrier_o"},

@@ -46,10 +46,9 @@ struct RtlDesign {
   std::string protocol;  ///< For the README: how to drive the ports.
   std::function<TestVectors()> vectors;
 
-  uint64_t rough_cells = 0;          ///< After synthesis, whose time and memory follow from it.
-  std::string_view way_to_less;      ///< For one who finds that too many.
-  bool is_large = false;             ///< At any size, too much so for Yosys's own script.
-  std::string_view repeated_module;  ///< In a large one: it is mapped once, for all its instances.
+  uint64_t rough_cells = 0;      ///< After synthesis, whose time and memory follow from it.
+  std::string_view way_to_less;  ///< For one who finds that too many.
+  bool is_large = false;         ///< At any size, too much so for Yosys's own script.
   std::vector<std::string> warnings;
   std::optional<std::string> missed_clock;  ///< If the technology table says that it would.
 };

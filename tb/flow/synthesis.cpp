@@ -7,6 +7,7 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <sstream>
 #include <system_error>
@@ -52,18 +53,20 @@ constexpr Recipe kUsualRecipe{"synth -flatten -noshare -top systole_top -run :fi
 /// `synth` goes over the whole design again for each stage of a pipeline that a constant passes,
 /// and does so in six places. This does it once, and leaves the gates to ABC.
 constexpr Recipe kLeanRecipe{
+    "hierarchy -check -top systole_top\n"
     "proc -noopt; opt_expr -mux_undef; opt_clean; flatten\n"
     "opt_expr -fine; opt_merge; opt_muxtree; opt_reduce; opt_clean; check\n"
     "opt -fast -fine -undriven systole_top; opt -full A:keep_hierarchy\n"
-    "wreduce; peepopt; opt_clean; alumacc; memory; opt_expr -undriven -mux_undef; opt_clean",
+    "wreduce; peepopt; opt_clean; alumacc; memory -nordff; opt_expr -undriven -mux_undef; "
+    "opt_clean",
     "techmap; opt_clean; opt -fast A:keep_hierarchy"};
 
-// A module that is marked keep_hierarchy is mapped once, however many of it there are.
+// A module that is marked keep_hierarchy is mapped and written once, however many of it there are.
 constexpr std::array kYosysSteps{
     FlowStep{"elaborating", 0, 0.15, Culprit::rtl, "does not compile",
              "verilog_defines -DSYNTHESIS\n"
              "{read} {units}\n"
-             "{keep}{words}"},
+             "{words}"},
     FlowStep{"making gates", 0.15, 0.6, Culprit::rtl, "has a loop, or a wire with two drivers",
              "{gates}\n"
              "check -assert"},
@@ -72,26 +75,22 @@ constexpr std::array kYosysSteps{
              "select -assert-none t:$_*LATCH* t:$_SR_* t:$_*DFF*_N*\n"
              "rename -wire -suffix _reg t:$_*DFF*"},
     FlowStep{"mapping to cells", 0.6, 0.93, Culprit::cells, "cannot be mapped to",
-             "{map}\n"
+             // Yosys hands ABC absolute paths unescaped, so these go through /proc/self/cwd.
+             "dfflibmap -liberty merged.lib\n"
+             "abc -liberty /proc/self/cwd/merged.lib -constr /proc/self/cwd/ports.constr"
+             " -script /proc/self/cwd/speed.abc\n"
              "splitnets\n"
              "opt_clean -purge\n"
-             "setattr -mod -unset keep_hierarchy\n"
-             "flatten\n"
-             "tee -q -o area.txt stat -liberty merged.lib\n"
+             "tee -q -o area.txt stat -top systole_top -liberty merged.lib\n"
              "write_verilog -noattr -noexpr -simple-lhs netlist.v"},
     FlowStep{"cutting out the RAMs", 0.93, 0.93, Culprit::rtl, "has a RAM with other ports",
              "techmap -autoproc -map ram_pins.v\n"
              "simplemap\n"
              "rename -wire -suffix _reg t:$_*DFF*\n"
-             "{map}\n"
+             "dfflibmap -liberty merged.lib\n"
+             "techmap -map ram_pins.v t:$_NOT_\n"
              "splitnets\n"
              "write_verilog -noattr -noexpr -simple-lhs timed.v"}};
-
-/// Yosys hands ABC absolute paths unescaped, so these go through /proc/self/cwd.
-constexpr const char* kMapToCells =
-    "dfflibmap -liberty merged.lib\n"
-    "abc -liberty /proc/self/cwd/merged.lib -constr /proc/self/cwd/ports.constr"
-    " -script /proc/self/cwd/speed.abc";
 
 /// Restructure, map for delay, limit the fan-out, then size the cells up and down.
 constexpr const char* kAbcScript =
@@ -107,7 +106,9 @@ constexpr FlowStep kTimingStep{"timing",
                                "read_sdc constraints.sdc\n"
                                "set_cmd_units -time ps\n"
                                "check_setup -no_clock\n"
-                               "report_checks -path_delay max -digits 1 -no_line_splits\n"};
+                               "report_checks -path_delay max -digits 1 -no_line_splits\n"
+                               "report_checks -path_delay max -digits 1 -no_line_splits"
+                               " -format summary -group_count 1000\n"};
 
 /// Of Yosys: about an array that is no memory, and a scan flip-flop that it has no use for.
 constexpr std::array kIdleWarnings{"with list of registers", "in pin attribute of cell"};
@@ -159,7 +160,7 @@ class Synthesis {
     for (const char* name : {"netlist.v", "area.txt"})
       result_.reports[name] = read_bytes(folder_.path() / name);
     result_.reports["netlist.sdc"] = read_bytes(folder_.path() / "constraints.sdc");
-    count_cells();
+    count_cells(read_modules());
     read_area();
     time();
     return std::move(result_);
@@ -180,14 +181,10 @@ class Synthesis {
     for (const FlowStep& step : kYosysSteps)
       script += fmt::format("log -stderr {}\n{}\n", mark_of(step), step.script);
     const Recipe& recipe = design_.is_large ? kLeanRecipe : kUsualRecipe;
-    std::string keep = design_.is_large ? "hierarchy -check -top systole_top\n" : "";
-    if (!design_.repeated_module.empty())
-      keep += fmt::format("setattr -mod -set keep_hierarchy 1 *{}*\n", design_.repeated_module);
-    folder_.write("map.ys",
-                  fmt::format(fmt::runtime(script), fmt::arg("keep", keep),
-                              fmt::arg("words", recipe.words), fmt::arg("gates", recipe.gates),
-                              fmt::arg("map", kMapToCells), fmt::arg("read", inputs.yosys_reader),
-                              fmt::arg("units", fmt::join(inputs.units, " "))));
+    folder_.write("map.ys", fmt::format(fmt::runtime(script), fmt::arg("words", recipe.words),
+                                        fmt::arg("gates", recipe.gates),
+                                        fmt::arg("read", inputs.yosys_reader),
+                                        fmt::arg("units", fmt::join(inputs.units, " "))));
 
     const ToolRun yosys =
         run_steps({"env", "TMPDIR=.", "yosys", "-q", "-s", "map.ys"}, kYosysSteps);
@@ -197,25 +194,53 @@ class Synthesis {
     }
   }
 
-  /// OpenSTA would leave out every path through a cell that it does not know.
-  void count_cells() {
+  /// A module of the netlist: its own cells and RAMs, and the types of its other instances.
+  struct Module {
+    uint64_t cells = 0, flip_flops = 0, rams = 0, ram_bits = 0;
+    std::vector<std::string> instances;
+  };
+  using Modules = std::map<std::string, Module>;
+
+  Modules read_modules() {
+    Modules modules;
+    Module* module = &modules[""];
     std::istringstream lines(result_.reports["netlist.v"]);
     for (std::string line; std::getline(lines, line);) {
-      if (line.ends_with(" #(") && first_word(trimmed(line)) == kRamModule) {
-        count_ram(lines);
-        continue;
+      const std::string word = first_word(trimmed(line));
+      if (word == "module") {
+        const std::string name = first_word(rest_of_line(line, "module"));
+        module = &modules[name.substr(0, name.find('('))];
+      } else if (word == kRamModule && line.ends_with(" #(")) {
+        ++module->rams;
+        module->ram_bits += read_ram_bits(lines);
+      } else if (line.ends_with(" (") && library_.cells.contains(word)) {
+        ++module->cells;
+        module->flip_flops += library_.flip_flops.count(word);
+      } else if (line.ends_with(" (")) {
+        module->instances.push_back(word);
       }
-      if (!line.ends_with(" (")) continue;
-      const std::string cell = first_word(trimmed(line));
-      if (!library_.cells.contains(cell))
-        refuse(Culprit::rtl, "has a cell that the library lacks", printable(cell));
-      ++result_.cells;
-      result_.flip_flops += library_.flip_flops.count(cell);
+    }
+    return modules;
+  }
+
+  /// OpenSTA would leave out every path through a cell that it does not know.
+  void count_cells(const Modules& modules) {
+    for (std::vector<std::string> uncounted{"systole_top"}; !uncounted.empty();) {
+      const auto found = modules.find(uncounted.back());
+      if (found == modules.end())
+        refuse(Culprit::rtl, "has a cell that the library lacks", printable(uncounted.back()));
+      uncounted.pop_back();
+      const Module& module = found->second;
+      result_.cells += module.cells;
+      result_.flip_flops += module.flip_flops;
+      result_.rams += module.rams;
+      result_.ram_bits += module.ram_bits;
+      uncounted.insert(uncounted.end(), module.instances.begin(), module.instances.end());
     }
   }
 
   /// Reads its parameters, such as ".Bits(32'sd64),", up to the line with its name.
-  void count_ram(std::istream& lines) {
+  uint64_t read_ram_bits(std::istream& lines) const {
     std::string parameters;
     for (std::string line; std::getline(lines, line) && !line.ends_with(" (");)
       parameters += line + '\n';
@@ -225,12 +250,14 @@ class Synthesis {
         refuse(Culprit::rtl, "has a RAM of no stated size", fmt::format("give it {}", name));
       return std::stoull(std::string(text.substr(text.find('d') + 1)));
     };
-    ++result_.rams;
-    result_.ram_bits += value_of("Words") * value_of("Bits");
+    return value_of("Words") * value_of("Bits");
   }
 
   void read_area() {
-    const std::string_view line = rest_of_line(result_.reports["area.txt"], "Chip area for module");
+    // The whole design's comes after those of any modules.
+    const std::string_view report = result_.reports["area.txt"];
+    const std::string_view line =
+        rest_of_line(report.substr(std::min(report.rfind("Chip area"), report.size())), "for");
     const std::optional<double> area = parse_number(line.substr(line.rfind(' ') + 1));
     if (!area) refuse(Culprit::cells, "cannot be measured", "they state no areas");
     result_.area_um2 = *area;
@@ -258,6 +285,8 @@ class Synthesis {
     result_.period_ps = std::round(10 * (1e6 / clock_mhz_ - result_.slack_ps)) / 10;
     result_.path_from = first_word(rest_of_line(sta.log, "Startpoint:"));
     result_.path_to = first_word(rest_of_line(sta.log, "Endpoint:"));
+    for (std::string* name : {&result_.path_from, &result_.path_to})
+      std::ranges::replace(*name, '/', '.');
     result_.reports["timing.txt"] = sta.log;
   }
 

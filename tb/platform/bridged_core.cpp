@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "sc_models/base/arithmetic.h"
+
 namespace systole {
 namespace {
 
@@ -13,9 +15,16 @@ constexpr Cycle kProgressCycles = 4096;
 bool has_ended(uint64_t status) { return status != static_cast<uint64_t>(Status::running); }
 bool is_some(uint64_t count) { return count > 0; }
 
+/// Narrow ports hold a tile back, with nothing to show for it, for as long as its bytes take. It
+/// may read all of local memory, and write it.
+Cycle longest_pause_cycles(const SramConfig& sram) {
+  if (sram.engine_bytes_per_cycle == 0) return 0;
+  return 2 * kKiB * (uint64_t{sram.kib} + sram.acc_kib) / sram.engine_bytes_per_cycle;
+}
+
 }  // namespace
 
-BridgedCore::BridgedCore(const StandInContext& context, std::unique_ptr<RtlCore> rtl,
+BridgedCore::BridgedCore(const StandInContext& context, std::unique_ptr<RtlCore> rtl, Unit engine,
                          std::shared_ptr<HangWatch> watch)
     : core_(context.core.core),
       counters_(context.core.counters),
@@ -23,6 +32,10 @@ BridgedCore::BridgedCore(const StandInContext& context, std::unique_ptr<RtlCore>
       memory_(context.memory),
       launch_cycles_(
           std::llround(context.core.device.host.launch_us * context.core.device.clock_mhz)),
+      longest_pause_cycles_(longest_pause_cycles(context.core.device.sram)),
+      // The MMA unit counts a MATMUL's bytes and MACs as it begins.
+      engine_work_(engine == Unit::mma ? offsetof(Counters, compute_cycles)
+                                       : offsetof(Counters, engine_bytes)),
       watch_(std::move(watch)),
       rtl_(std::move(rtl)),
       axi_(rtl_->memory(), memory_, context.core.timing_only),
@@ -101,17 +114,16 @@ void BridgedCore::serve_interrupt() {
 
 /// Of the running counts, the host gets only the MACs, for its progress bar.
 void BridgedCore::read_progress(Cycle now) {
-  const auto counts = std::make_shared<Counters>();
-  const auto read = [&](size_t offset, RegisterMaster::OnRead on_read) {
-    registers_.read(reg::kCounters + offset, std::move(on_read));
-  };
-  read(offsetof(Counters, engine_bytes), [=](uint64_t bytes) { counts->engine_bytes = bytes; });
-  read(offsetof(Counters, bank_bytes), [=](uint64_t bytes) { counts->bank_bytes = bytes; });
-  read(offsetof(Counters, macs), [this, counts, now, samples = samples_](uint64_t macs) {
-    const uint64_t work = macs + counts->engine_bytes + counts->bank_bytes;
-    if (std::exchange(work_, work) != work) watch_->note_work(now);
-    if (samples == samples_) counters_.macs = macs;
-  });
+  const auto work = std::make_shared<uint64_t>();
+  for (const size_t offset : {engine_work_, offsetof(Counters, bank_bytes)})
+    registers_.read(reg::kCounters + offset, [work](uint64_t count) { *work += count; });
+  registers_.read(reg::kCounters + offsetof(Counters, macs),
+                  [this, work, now, samples = samples_](uint64_t macs) {
+                    *work += macs;
+                    if (std::exchange(work_, *work) != *work)
+                      watch_->note_work(now + longest_pause_cycles_);
+                    if (samples == samples_) counters_.macs = macs;
+                  });
 }
 
 bool BridgedCore::needs_coordinator() const {

@@ -21,7 +21,7 @@ namespace systole {
 /// registers, and in no time.
 class BridgedCore final : public StandIn {
  public:
-  BridgedCore(const StandInContext& context, std::unique_ptr<RtlCore> rtl,
+  BridgedCore(const StandInContext& context, std::unique_ptr<RtlCore> rtl, Unit engine,
               std::shared_ptr<HangWatch> watch);
 
   Cycle tick(Cycle now) override;
@@ -63,6 +63,8 @@ class BridgedCore final : public StandIn {
   RegisterBlock& device_registers_;
   MemoryPort& memory_;
   Cycle launch_cycles_;
+  Cycle longest_pause_cycles_;
+  size_t engine_work_;  ///< The offset of a counter that moves while the engine works.
   std::shared_ptr<HangWatch> watch_;
   std::unique_ptr<RtlCore> rtl_;
   CoordinationPins& pins_ = rtl_->coordination();

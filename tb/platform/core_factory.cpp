@@ -27,7 +27,7 @@ StandInFactory core_factory(const DeviceConfig& device, const SimulationOptions&
                      .seed = 1 + context.core.core,
                      .on_warning = options.on_warning};
     return std::make_unique<BridgedCore>(
-        context, std::make_unique<RtlCore>(library, parameters, run), watch);
+        context, std::make_unique<RtlCore>(library, parameters, run), options.core_engine, watch);
   };
 }
 

@@ -108,7 +108,10 @@ std::string sv_types() {
     sizes |= uint64_t{type.bits / 4} << 4 * static_cast<int>(type.type);
   }
   text += "  // The nibbles of each type, in 4 bits at four times its code.\n" +
-          sv_code("TypeNibbles", 64, sizes);
+          sv_code("TypeNibbles", 64, sizes) +
+          "  function automatic logic [3:0] nibbles_of(input logic [3:0] code);\n"
+          "    nibbles_of = TypeNibbles[{code, 2'd0}+:4];\n"
+          "  endfunction\n";
   text += "  // A bit for each type's code.\n" +
           sv_type_set("FloatTypes", [](DType type) { return info(type).is_float; }) +
           sv_type_set("ArrayTypes", [](DType type) { return info(type).on_array; }) +

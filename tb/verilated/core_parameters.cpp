@@ -20,7 +20,7 @@ namespace {
 constexpr uint32_t kNarrowestBusBytes = 8;
 constexpr uint32_t kWidestBusBytes = 128;  ///< AXI's.
 constexpr uint32_t kMostBanks = 1024;      ///< That `sram.banks` allows.
-/// Of local memory, and of a DMA's buffers. The RTL counts their bits in an `int`.
+/// The RTL counts a RAM's bits in an `int`.
 constexpr uint64_t kMostCoreRamKib = 128 * kKiB;
 
 std::map<std::string, size_t> core_port_bits(size_t bus_bytes) {
@@ -126,9 +126,6 @@ void require_buildable(const DeviceConfig& device, const CoreParameters& core) {
                       row_bytes / kKiB));
   require(sram.kib <= kMostCoreRamKib, "sram.kib", fmt::format("at most {}", kMostCoreRamKib));
   require(sram.acc_kib <= kMostCoreRamKib, "acc.kib", fmt::format("at most {}", kMostCoreRamKib));
-  const uint64_t most_bursts = kMostCoreRamKib * kKiB / dma.burst_bytes;
-  require(dma.bursts_in_flight <= most_bursts, "dma.bursts_in_flight",
-          fmt::format("at most {}", most_bursts));
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
-systole_test(rtl SOURCES converter_test.cpp mutations.cpp mutations_test.cpp proofs_test.cpp
+systole_test(rtl SOURCES converter_test.cpp mutant_switch.cpp mutations.cpp mutations_test.cpp
+                         proofs_test.cpp
              LIBRARIES systole::cosim systole::verilated)
 
-add_executable(systole_mutate EXCLUDE_FROM_ALL mutate.cpp mutations.cpp)
+add_executable(systole_mutate EXCLUDE_FROM_ALL mutant_switch.cpp mutate.cpp mutations.cpp)
 target_link_libraries(systole_mutate PRIVATE test_support systole::verilated)
 target_compile_definitions(systole_mutate PRIVATE SYSTOLE_PROGRAM="$<TARGET_FILE:systole>"
                            SYSTOLE_FATES="${PROJECT_BINARY_DIR}/mutants.txt")

@@ -1,12 +1,13 @@
 // Proof that the regression can fail: changes the RTL one token at a time, and counts how many of
 // the changes `systole regress` catches.
 //
-//   systole_mutate [--again] [--quick | --thorough] [--one-in=N] [PART OF A NAME...]
+//   systole_mutate [--again] [--quick | --thorough] [--one-in=N] [--no-builds] [PART OF A NAME...]
 //
 // Names begin with their file, so `mma/` or `pacer` picks a folder or a file.
 // --again      leaves out the mutants that the run before settled, and counts them as it did.
 // --quick      gives no mutant the whole regression, and --thorough even the explained survivors.
 // --one-in=N   tries only a share of the mutants, picked by their names alone.
+// --no-builds  leaves out those that need a build of their own.
 
 #include <fmt/core.h>
 
@@ -19,7 +20,7 @@
 #include "sc_models/base/thread_pool.h"
 #include "tb/os/process.h"
 #include "tb/verilated/rtl_sources.h"
-#include "tests/rtl/mutations.h"
+#include "tests/rtl/mutant_switch.h"
 #include "tests/support/files.h"
 
 namespace systole::test {
@@ -35,6 +36,7 @@ struct RtlPart {
   std::string folder;
   std::vector<Words> first_runs;  ///< Flags of `regress`.
   Words whole_run;
+  bool shares_builds = false;  ///< Its mutants are switched on in one build, where they can be.
 };
 
 const std::vector<RtlPart>& rtl_parts() {
@@ -48,7 +50,13 @@ const std::vector<RtlPart>& rtl_parts() {
        {{"--only=mma-b200*-icarus/[rew]*"},
         {"--only=mma-*-icarus/ragged_parts"},
         {"--simulator=icarus"}}},
-      {"core", {{"--top=core", "--only=core-4x4-*", "--seeds=2"}}, {"--top=core", "--seeds=2"}}};
+      {.folder = "core",
+       .first_runs = {{"--top=core", "--only=core-4x4*/everything"},
+                      {"--top=core", "--only=core-mma*/products"},
+                      {"--top=core", "--only=core-4x4*"},
+                      {"--top=core", "--only=core-[!4]*"}},
+       .whole_run = {"--top=core", "--seed=2", "--seeds=3"},
+       .shares_builds = true}};
   return parts;
 }
 
@@ -59,6 +67,7 @@ struct Mutant {
   const RtlPart* part;
   std::string file;
   Mutation mutation;
+  size_t number = 0;  ///< That switches it on, or 0 if it needs a build of its own.
   Fate fate = Fate::survived;
 
   std::string name() const {
@@ -68,12 +77,13 @@ struct Mutant {
 };
 
 /// Runs the regression with each list of flags in turn, until a case fails.
-Fate try_runs(const RtlSources& sources, const std::vector<Words>& runs,
+Fate try_runs(const RtlSources& sources, size_t number, const std::vector<Words>& runs,
               const ScratchFolder& cache) {
   const ScratchFolder folder;
   for (const auto& [name, text] : sources.files) folder.write(name, text);
   for (Words words : runs) {
-    words.insert(words.begin(), {"env", "SYSTOLE_CACHE=" + cache.path().string(), SYSTOLE_PROGRAM,
+    words.insert(words.begin(), {"env", "SYSTOLE_CACHE=" + cache.path().string(),
+                                 fmt::format("{}={}", kMutantVariable, number), SYSTOLE_PROGRAM,
                                  "regress", "--rtl", folder.path(), "--jobs=1", "--fail-fast"});
     const Finished run = run_process(words);
     if (run.status > 2) throw std::runtime_error("the regression broke: " + run.err);
@@ -103,7 +113,8 @@ class Campaign {
   explicit Campaign(Words arguments)
       : is_again_(std::erase(arguments, "--again") > 0),
         is_quick_(std::erase(arguments, "--quick") > 0),
-        is_thorough_(std::erase(arguments, "--thorough") > 0) {
+        is_thorough_(std::erase(arguments, "--thorough") > 0),
+        may_build_(std::erase(arguments, "--no-builds") == 0) {
     constexpr std::string_view kOneIn = "--one-in=";
     std::erase_if(arguments, [&](const std::string& word) {
       if (word.starts_with(kOneIn)) one_in_ = std::max(std::stoul(word.substr(kOneIn.size())), 1UL);
@@ -124,23 +135,29 @@ class Campaign {
 
  private:
   void add_mutants(const RtlPart& part, const Words& filters) {
-    const RtlSources sources = load_rtl({}, part.folder);
+    RtlSources& sources = switched_[&part] = load_rtl({}, part.folder);
     const size_t before = mutants_.size();
-    for (const auto& [file, text] : sources.files) {
+    for (auto& [file, text] : sources.files) {
       // The core's sources hold the engines' too, and its layouts are not written by hand.
       if (part.folder == "core" && (!file.starts_with("core/") || file.ends_with("spec.sv")))
         continue;
+      SwitchedFile switched(text);
       for (const Mutation& mutation : mutations_of(text)) {
-        const Mutant mutant{&part, file, mutation};
+        Mutant mutant{&part, file, mutation};
         if (std::hash<std::string>()(mutant.name()) % one_in_ != 0) continue;
         const auto picks = [&](const std::string& filter) {
           return mutant.name().find(filter) != std::string::npos;
         };
-        if (filters.empty() || std::ranges::any_of(filters, picks)) mutants_.push_back(mutant);
+        if (!filters.empty() && std::ranges::none_of(filters, picks)) continue;
+        if (part.shares_builds && switched.add(mutation, mutants_.size() + 1))
+          mutant.number = mutants_.size() + 1;
+        if (mutant.number != 0 || may_build_) mutants_.push_back(mutant);
       }
+      text = switched.text();
     }
+    if (part.shares_builds) sources.files["systole_mutant_pkg.sv"] = mutant_package();
     if (mutants_.size() > before &&
-        try_runs(sources, runs_for(part, !is_quick_), cache_) != Fate::survived)
+        try_runs(sources, 0, runs_for(part, !is_quick_), cache_) != Fate::survived)
       throw std::runtime_error("the regression fails on rtl/" + part.folder + " as it is");
   }
 
@@ -164,10 +181,13 @@ class Campaign {
       if (had_fate(mutant, fate)) mutant.fate = fate;
     }
     if (mutant.fate != Fate::survived) return;
-    RtlSources sources = load_rtl({}, mutant.part->folder);
-    sources.files[mutant.file] = mutant.mutation.text;
+    RtlSources sources = switched_.at(mutant.part);
+    if (mutant.number == 0) {
+      sources = load_rtl({}, mutant.part->folder);
+      sources.files[mutant.file] = mutant.mutation.applied_to(sources.files[mutant.file]);
+    }
     const bool with_all = is_thorough_ || !(is_quick_ || reasons_.contains(mutant.name()));
-    mutant.fate = try_runs(sources, runs_for(*mutant.part, with_all), cache_);
+    mutant.fate = try_runs(sources, mutant.number, runs_for(*mutant.part, with_all), cache_);
 
     const std::scoped_lock lock(mutex_);
     fates_ << record(mutant, mutant.fate) << '\n' << std::flush;
@@ -191,11 +211,12 @@ class Campaign {
     return all_explained && share >= kLeastShareCaught;
   }
 
-  bool is_again_, is_quick_, is_thorough_;
+  bool is_again_, is_quick_, is_thorough_, may_build_;
   size_t one_in_ = 1;
   std::map<std::string, std::string> reasons_ = explanations();
   ScratchFolder cache_;
   std::vector<Mutant> mutants_;
+  std::map<const RtlPart*, RtlSources> switched_;
   Words earlier_fates_;
   std::mutex mutex_;
   std::ofstream fates_;

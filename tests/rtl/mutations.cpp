@@ -28,7 +28,7 @@ bool is_logic(const std::string& code) {
   return !std::regex_search(code, other);
 }
 
-void mutate_line(const std::string& text, size_t start, size_t number, std::vector<Mutation>& all) {
+void mutate_line(const std::string& text, size_t start, std::vector<Mutation>& all) {
   static const std::regex token(
       R"(for \([^;]*;[^;]*;[^)]*\)|\[[^\]]*\]|\d+'\(|\d*'[bdh]?[0-9A-F]+|\$?\w+|&&|\|\||[=!<>]=|<<|>>|\S)");
   const std::string line = text.substr(start, text.find('\n', start) - start);
@@ -42,10 +42,9 @@ void mutate_line(const std::string& text, size_t start, size_t number, std::vect
     const bool is_repeat_count = code[at->position() + word.size()] == '{';
     const std::optional<std::string> changed = replacement_for(word);
     if (!changed || is_assignment || (is_repeat_count && std::isdigit(word.front()) != 0)) continue;
-    const auto apply = [&](std::string where, size_t offset) {
-      return where.replace(offset + at->position(), word.size(), *changed);
-    };
-    all.push_back({number, std::string(trimmed(apply(code, 0))), apply(text, start)});
+    Mutation mutation{start + at->position(), word.size(), *changed};
+    mutation.changed_line = trimmed(mutation.applied_to(code, start));
+    all.push_back(mutation);
   }
 }
 
@@ -55,9 +54,8 @@ std::vector<Mutation> mutations_of(const std::string& text) {
   std::vector<Mutation> all;
   // What is not synthesised checks the design and is no part of it.
   const size_t end = std::min(text.find("`ifndef SYNTHESIS"), text.size());
-  size_t number = 1;
   for (size_t start = 0; start < end; start = std::min(text.find('\n', start), end) + 1) {
-    mutate_line(text, start, number++, all);
+    mutate_line(text, start, all);
   }
   return all;
 }

@@ -1,24 +1,29 @@
 #pragma once
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <string>
 
+#include "tb/cosim/core_dut.h"
 #include "tests/support/edited_rtl.h"
 #include "tests/support/words.h"
 
-// Each RTL core takes half a minute to build, so tests share these. They are among those that
-// `regress --top core` builds. Settings of the memory, and the number of cores, need no new build.
+// Each RTL core takes a while to build, so tests share those of `regress --top core`. Settings of
+// the memory, and the number of cores, need no new build.
 namespace systole::test {
 
-// NOLINTBEGIN(readability-identifier-naming): constants, though a string cannot be constexpr.
-inline const std::string kSmallCore =
-    " array.rows=4 array.cols=4 sram.kib=16 dma.bytes_per_cycle=16 ";
-inline const std::string kOddCoreWithL2 =
-    " array.rows=3 array.cols=5 array.float_stages=1 array.overlap=false sram.kib=12 acc.kib=8 "
-    "sram.banks=8 sram.bank_bytes_per_cycle=8 dma.bytes_per_cycle=32 dma.burst_bytes=256 "
-    "dma.bursts_in_flight=3 command.queue_depth=3 l2.kib=16 ";
-inline const std::string kSmallMmaCore =
-    " mma.macs_per_cycle=64 sram.kib=16 dma.bytes_per_cycle=16 ";
-// NOLINTEND(readability-identifier-naming)
+inline std::string settings_of_usual_core(std::string_view name) {
+  const std::vector<CoreDut> cores = usual_cores();
+  const auto core =
+      std::ranges::find_if(cores, [&](const CoreDut& one) { return one.name().starts_with(name); });
+  return fmt::format(" {} ", fmt::join(core->assignments, " "));
+}
+
+inline std::string small_core() { return settings_of_usual_core("core-4x4"); }
+inline std::string odd_core_with_l2() { return settings_of_usual_core("core-3x5"); }
+inline std::string narrowest_core() { return settings_of_usual_core("core-2x2"); }
+inline std::string small_mma_core() { return settings_of_usual_core("core-mma"); }
 
 inline std::string as_flags(const std::string& settings) {
   std::string flags;

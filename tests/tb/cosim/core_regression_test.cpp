@@ -29,23 +29,23 @@ void expect_passes(const RegressionResult& result) {
 }
 
 TEST(CoreRegression, PassesOnASmallCore) {
-  const RegressionResult result = regress_core(test::kSmallCore, Unit::array, 2);
+  const RegressionResult result = regress_core(test::small_core(), Unit::array, 2);
   expect_passes(result);
   EXPECT_THAT(result.bins().missed, IsEmpty());
 }
 
 TEST(CoreRegression, PassesOnAnOddCore) {
-  expect_passes(regress_core(test::kOddCoreWithL2, Unit::array));
+  expect_passes(regress_core(test::odd_core_with_l2(), Unit::array));
 }
 
 TEST(CoreRegression, PassesWithTheMmaUnit) {
-  expect_passes(regress_core(test::kSmallMmaCore, Unit::mma, 1, "", "[pe]*"));
+  expect_passes(regress_core(test::small_mma_core(), Unit::mma, 1, "", "[pe]*"));
 }
 
 TEST(CoreRegression, FindsASlowDmaAndNamesTheFirstCommandThatShowsIt) {
   const test::SlowCore slow;
   const RegressionResult result =
-      regress_core(test::kSmallCore, Unit::array, 1, slow.folder(), "load_cycles");
+      regress_core(test::small_core(), Unit::array, 1, slow.folder(), "load_cycles");
   EXPECT_THAT(result.cases.at(0).failure,
               AllOf(HasSubstr("load_bus_cycles"), HasSubstr("LOAD address=")));
 }

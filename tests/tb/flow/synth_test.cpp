@@ -75,15 +75,16 @@ TEST_F(Synth, ACoresRamsAreCutAtTheirPinsAndItsRepeatedModulesCountEachTime) {
       .clk_i, .read_i(vector_read_i), .read_address_i(vector_read_address_i[9:0]),
       .read_data_o(data), .write_i(vector_write_i), .write_address_i(vector_write_address_i[9:0]),
       .write_data_i(vector_write_data_i[2:0]));
-  systole_pes u_first (.a(data[0]), .b(data[1]), .y(first));
-  systole_pes u_second (.a(first), .b(data[2]), .y(second));
+  gate u_first (.a(data[0]), .b(data[1]), .y(first));
+  gate u_second (.a(first), .b(data[2]), .y(second));
   systole_ram #(.Words(2), .Bits(5)) u_b (
       .clk_i, .read_i(second), .read_address_i(vector_read_address_i[0]), .read_data_o(other),
       .write_i(vector_write_i), .write_address_i(vector_write_address_i[0]),
       .write_data_i(vector_write_data_i[4:0]));
   assign irq_o = other[0];
 endmodule
-module systole_pes (input a, b, output y); assign y = !(a && b); endmodule
+(* keep_hierarchy *)
+module gate (input a, b, output y); assign y = !(a && b); endmodule
 )");
   const std::string command =
       std::string("synth --top core --rtl core --liberty cells.lib --set dma.bytes_per_cycle=8") +

@@ -18,7 +18,8 @@ systole_test(verify SOURCES overlap_test.cpp quantisation_test.cpp random_graph.
                             random_graphs_test.cpp rare_graphs_test.cpp verifier_test.cpp
              LIBRARIES systole::run test_protocol)
 systole_test(mma_rtl SOURCES mma_rtl_test.cpp LIBRARIES systole::run)
-systole_test(rtl_core SOURCES mma_core_test.cpp rtl_core_test.cpp LIBRARIES systole::run)
+systole_test(rtl_core SOURCES mma_core_test.cpp rtl_core_test.cpp
+             LIBRARIES systole::cosim systole::run)
 systole_test(stages SOURCES stages_test.cpp LIBRARIES systole::run)
 systole_test(accuracy SOURCES accuracy_test.cpp LIBRARIES systole::run)
 systole_test(types SOURCES clipping_test.cpp wide_operands_test.cpp LIBRARIES systole::run)

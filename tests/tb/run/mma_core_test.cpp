@@ -15,8 +15,7 @@ using test::device_with;
 using test::refuses;
 
 /// Four lanes, whose panels have 16 columns.
-// NOLINTNEXTLINE(readability-identifier-naming): a constant that cannot be constexpr.
-const std::string kMmaCore = test::kSmallMmaCore + "mapper.vector_convolutions=false ";
+std::string mma_core() { return test::small_mma_core() + "mapper.vector_convolutions=false "; }
 
 constexpr std::array kLaneTypes{DType::int8, DType::int4, DType::fp16, DType::bf16,
                                 DType::tf32, DType::e4m3, DType::e5m2};
@@ -31,7 +30,7 @@ struct Outcome {
 /// Fills local memory with any bits, runs the MATMULs, and stores all that they may have written.
 Outcome run_matmuls(Fidelity fidelity, const std::vector<Matmul>& matmuls, uint64_t seed) {
   constexpr uint32_t kSumsBytes = kLocalBytes - kFirstSums;
-  Platform platform(device_with(kMmaCore + "memory.kind=ideal"),
+  Platform platform(device_with(mma_core() + "memory.kind=ideal"),
                     {.fidelity = fidelity, .core_engine = Unit::mma});
   Driver& driver = platform.driver();
   const Buffer data = test::upload(driver, Random(seed).bytes(kLocalBytes));
@@ -90,7 +89,7 @@ TEST(MmaCore, RunsLayersAsTheModelDoes) {
   for (const DType dtype : {DType::int4, DType::fp16}) {
     const auto run = [&](Fidelity fidelity) {
       return test::run_workload(
-          device_with(kMmaCore), network,
+          device_with(mma_core()), network,
           {.simulation = {fidelity}, .dtype = dtype, .verify = true, .unit = Unit::mma});
     };
     const RunResult rtl = run(Fidelity::core);

@@ -6,6 +6,7 @@
 
 #include "sc_models/compute/array_pins.h"
 #include "sw/driver/ring.h"
+#include "tb/platform/hang_watch.h"
 #include "tests/support/cores.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
@@ -15,9 +16,9 @@ namespace systole {
 namespace {
 
 using test::device_with;
-using test::kOddCoreWithL2;
-using test::kSmallCore;
+using test::odd_core_with_l2;
 using test::refuses;
+using test::small_core;
 using test::total_of;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
@@ -73,7 +74,7 @@ Workload mixed_network() {
 
 TEST(RtlCore, MultipliesAsTheModelDoes) {
   for (const char* memory : {"", "memory.kind=ideal", "memory.kind=simple memory.gbps=2"}) {
-    const DeviceConfig device = device_with(kSmallCore + memory);
+    const DeviceConfig device = device_with(small_core() + memory);
     compare({GemmRequest{{9, 13, 301}}, device, {.dtype = DType::int8}});
     compare({GemmRequest{{17, 6, 45}}, device, {.dtype = DType::fp16}});
     compare({GemmRequest{{1, 1, 2}}, device, {.dtype = DType::bf16}});
@@ -83,14 +84,14 @@ TEST(RtlCore, MultipliesAsTheModelDoes) {
 TEST(RtlCore, CanHaveTheMmaUnitAsItsEngine) {
   for (const DType dtype : {DType::int4, DType::e4m3, DType::fp16}) {
     compare({GemmRequest{{19, 10, 70}},
-             device_with(test::kSmallMmaCore),
+             device_with(test::small_mma_core()),
              {.dtype = dtype, .unit = Unit::mma}});
   }
 }
 
 TEST(RtlCore, RunsANetworkWithTheVectorUnitsModel) {
-  for (const std::string& settings :
-       {kSmallCore, kSmallCore + "cores=2 host.launch_us=0.05", kOddCoreWithL2 + "cores=3"}) {
+  for (const std::string& settings : {small_core(), small_core() + "cores=2 host.launch_us=0.05",
+                                      odd_core_with_l2() + "cores=3"}) {
     SCOPED_TRACE(settings);
     const RunResult core =
         compare({mixed_network(), device_with(settings), {.dtype = DType::fp16}});
@@ -100,7 +101,8 @@ TEST(RtlCore, RunsANetworkWithTheVectorUnitsModel) {
 }
 
 TEST(RtlCore, TakesTheSameCyclesWithoutValues) {
-  RunRequest request{mixed_network(), device_with(kSmallCore + "cores=2"), {kOnCore, DType::fp16}};
+  RunRequest request{
+      mixed_network(), device_with(small_core() + "cores=2"), {kOnCore, DType::fp16}};
   const Counters with_values = total_of(run(request));
   request.options.simulation.timing_only = true;
   EXPECT_EQ(total_of(run(request)), test::without_values(with_values));
@@ -117,7 +119,7 @@ TEST(RtlCore, LooksUpRowsThatTheVectorUnitNames) {
   const View rows = builder.gather(test::seeded(builder, {7, 10}), indices);
   builder.output("y", builder.product(rows, test::seeded(builder, {10, 5})));
   RunRequest request{Workload{.name = "rows", .graph = builder.graph},
-                     device_with(kSmallCore + "memory.kind=ideal"),
+                     device_with(small_core() + "memory.kind=ideal"),
                      {.dtype = DType::fp16}};
   const Counters with_values = total_of(compare(request));
   request.options.simulation = {.fidelity = Fidelity::core, .timing_only = true};
@@ -125,7 +127,7 @@ TEST(RtlCore, LooksUpRowsThatTheVectorUnitNames) {
 }
 
 TEST(RtlCore, TakesOverForChosenLayers) {
-  for (const std::string& settings : {kSmallCore, kOddCoreWithL2 + "cores=2"}) {
+  for (const std::string& settings : {small_core(), odd_core_with_l2() + "cores=2"}) {
     RunRequest request{mixed_network(), device_with(settings), {.dtype = DType::fp16}};
     const RunResult model = run(request);
     request.options.simulation.layer_fidelity = Fidelity::core;
@@ -144,7 +146,7 @@ TEST(RtlCore, TakesOverForChosenLayers) {
 
 TEST(RtlCore, ReportsAFaultAndGoesOnAfterIt) {
   const auto run_program = [](const SimulationOptions& simulation) {
-    Platform platform(device_with(kSmallCore + "cores=2"), simulation);
+    Platform platform(device_with(small_core() + "cores=2"), simulation);
     Ring ring(platform.bus(), {0, 16 * kDescriptorBytes}, 2);
     const auto submit = [&](uint64_t address) {
       // More than the rings hold, so that the host needs their heads.
@@ -170,7 +172,7 @@ TEST(RtlCore, WithASlowerDmaTakesMoreCycles) {
   const test::SlowCore slow;
   const Workload network =
       test::side_by_side({{"one", GemmShape{4, 40, 100}}, {"two", GemmShape{4, 40, 100}}});
-  RunRequest request{network, device_with(kSmallCore), {kOnCore}};
+  RunRequest request{network, device_with(small_core()), {kOnCore}};
   const RunResult usual = run(request);
   request.options.verify = true;
   request.options.simulation.rtl_folder = slow.folder();
@@ -190,7 +192,7 @@ TEST(RtlCore, ThatHangsOrBreaksItsProtocolIsAnError) {
   const auto run_with = [&](const char* fault) {
     return [&, fault] {
       run({GemmRequest{{3, 3, 3}},
-           device_with(kSmallCore + fault),
+           device_with(small_core() + fault),
            {{.fidelity = Fidelity::core, .rtl_folder = slow.folder()}}});
     };
   };
@@ -198,6 +200,20 @@ TEST(RtlCore, ThatHangsOrBreaksItsProtocolIsAnError) {
               ThrowsMessage<ArrayError>(HasSubstr("time-out: RTL core 0 has hung")));
   EXPECT_THAT(run_with(test::SlowCore::kWritesTooMuch),
               ThrowsMessage<ArrayError>(HasSubstr("strobes")));
+}
+
+TEST(RtlCore, IsNotTakenForHungInOneLongMatmul) {
+  const auto cycles_of = [](const GemmShape& shape, const std::string& settings, Unit unit) {
+    const Tiling whole{.m = shape.m, .n = shape.n, .k = shape.k};
+    return total_of(compare({test::side_by_side({{"long", shape, false, false, whole}}),
+                             device_with(settings),
+                             {.dtype = DType::fp16, .unit = unit}}))
+        .cycles;
+  };
+  EXPECT_GT(cycles_of({192, 192, 224}, test::small_mma_core(), Unit::mma),
+            HangWatch::kPatienceCycles);
+  EXPECT_GT(cycles_of({2, 2, 24'000}, test::narrowest_core(), Unit::array),
+            HangWatch::kPatienceCycles);
 }
 
 TEST(RtlCore, RefusesByNameWhatItCannotBuild) {
@@ -222,7 +238,7 @@ TEST(RtlCore, RefusesByNameALayerThatItCannotRun) {
   const auto attempt = [](const RunOptions& options, const Tiling& tiling = {}) {
     return [=] {
       run({test::side_by_side({{"odd", GemmShape{9, 9, 9}, false, false, tiling}}),
-           device_with(kOddCoreWithL2), options});
+           device_with(odd_core_with_l2()), options});
     };
   };
   EXPECT_THAT(attempt({kOnCore, DType::fp32}), refuses("layer 'odd'", "no fp32"));
