@@ -11,14 +11,11 @@
 #include "tb/cosim/core_bench.h"
 #include "tb/cosim/core_coverage.h"
 #include "tb/cosim/core_plan.h"
+#include "tb/os/fingerprint.h"
 #include "tb/platform/platform.h"
 
 namespace systole {
 namespace {
-
-/// How far the fast model may be from the RTL: whichever is more.
-constexpr uint64_t kMostErrorCycles = 20;
-constexpr uint64_t kMostErrorPercent = 3;
 
 /// Each on a new platform, so that none depends on those before it.
 CoreOutcome run_on_platform(const CoreProgram& program, const DeviceConfig& device,
@@ -41,6 +38,12 @@ CoreProgram start_of(CoreProgram program, size_t commands) {
   return program;
 }
 
+/// So that each core meets other programs.
+uint64_t seed_of(const CoreDut& dut, const CoreTest& test, uint64_t seed) {
+  const std::string hex = Fingerprint().add(dut.name()).add(test.name).hex();
+  return seed ^ std::stoull(hex.substr(0, 2 * sizeof(uint64_t)), nullptr, 16);
+}
+
 /// One test with one seed.
 class CoreCase {
  public:
@@ -49,7 +52,7 @@ class CoreCase {
       : dut_(dut),
         device_(dut.device()),
         test_(test),
-        random_(run.seed << 8 | static_cast<uint64_t>(&test - core_tests().data())),
+        random_(seed_of(dut, test, run.seed)),
         core_(built, core_parameters(device_, dut.engine), run),
         counts_coverage_(run.coverage) {
     core_.strap(capabilities_of(device_), kLaunchCycles);
@@ -112,15 +115,9 @@ class CoreCase {
     SimulationOptions options{.fidelity = Fidelity::core, .rtl_folder = dut_.rtl_folder};
     options.core_engine = dut_.engine;
     const CoreOutcome rtl = run_on_platform(program, device_, options);
-    const uint64_t cycles = rtl.total().cycles;
-    const uint64_t modelled = model.total().cycles;
-    outcome_.cycles_compared += cycles;
-    std::string difference = difference_between(model, rtl);
-    const uint64_t error = std::max(cycles, modelled) - std::min(cycles, modelled);
-    if (!difference.empty() ||
-        error <= std::max(kMostErrorCycles, cycles * kMostErrorPercent / 100))
-      return difference;
-    return fmt::format("the RTL takes {} cycles, and the model {}", cycles, modelled);
+    outcome_.cycles_compared += rtl.total().cycles;
+    const std::string difference = difference_between(model, rtl);
+    return difference.empty() ? difference_in_time(model.total(), rtl.total()) : difference;
   }
 
   /// The command with which shorter and shorter starts of the program cease to fail.

@@ -2,17 +2,54 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "tb/cosim/random_commands.h"
 
 namespace systole {
+namespace {
 
-/// Writes one program of a kind.
+/// A field of a descriptor, or one word of a field that is an array.
+struct FieldWord {
+  uint8_t opcode;
+  size_t offset, bytes;
+
+  /// Of every command but LAUNCH, which the RTL lacks.
+  static std::vector<FieldWord> all() {
+    std::vector<FieldWord> words;
+    uint8_t opcode = 0;
+    for (const std::vector<DescriptorField>& fields : action_layouts()) {
+      if (++opcode == opcode_of(Launch())) continue;
+      for (const DescriptorField& field : fields) {
+        const size_t bytes = field.bytes <= sizeof(uint64_t) ? field.bytes : sizeof(uint32_t);
+        for (size_t at = 0; at < field.bytes; at += bytes)
+          words.push_back({opcode, field.offset + at, bytes});
+      }
+    }
+    return words;
+  }
+
+  uint64_t most() const { return ~uint64_t{0} >> (64 - 8 * bytes); }
+  uint64_t get(const Descriptor& descriptor) const {
+    uint64_t value = 0;
+    std::memcpy(&value, &descriptor[offset], bytes);
+    return value;
+  }
+  void set(Descriptor& descriptor, uint64_t value) const {
+    std::memcpy(&descriptor[offset], &value, bytes);
+  }
+};
+
+}  // namespace
+
+/// Writes one program of a kind: the `number`-th of its test.
 class ProgramWriter {
  public:
-  ProgramWriter(const DeviceConfig& device, Unit engine, Random& random, Trouble trouble)
+  ProgramWriter(const DeviceConfig& device, Unit engine, Random& random, Trouble trouble,
+                size_t number)
       : random_(random),
+        number_(number),
         queue_depth_(device.queue_depth),
         has_l2_(device.l2.kib > 0),
         may_look_up_(!has_l2_ || trouble != Trouble::timing),
@@ -40,7 +77,8 @@ class ProgramWriter {
     program_.has_lazy_host = true;
     fill_local_memory();
     for (size_t i = 0; i < kSampleSlots + 6; ++i) {
-      if (random_.one_in(8)) add(random_.one_in(2) ? commands_.load() : commands_.store());
+      if (random_.one_in(6)) add(commands_.store());
+      if (random_.one_in(3)) add(load_that_may_clip());
       add(Barrier{});
     }
     return finished();
@@ -54,6 +92,18 @@ class ProgramWriter {
       descriptor = spoiled(encode({any_command(), {1, 1, 1, 1}}));
     } while (is_beyond_rtl(descriptor));
     program_.descriptors.push_back(descriptor);
+    return finished();
+  }
+
+  /// Each field in turn, as 0 and on either side of where the check begins to refuse it.
+  CoreProgram field_limit() {
+    static const std::vector<FieldWord> words = FieldWord::all();
+    const FieldWord& word = words[number_ / 3 % words.size()];
+    Descriptor descriptor{};
+    while (descriptor[0] != word.opcode) descriptor = encode({any_command(), {1, 1, 1, 1}});
+    const auto [good, bad] = limit_of(word, descriptor, word.most() >> random_.between(0, 1));
+    word.set(descriptor, std::array{0UL, good, bad}[number_ % 3]);
+    if (!is_beyond_rtl(descriptor)) program_.descriptors.push_back(descriptor);
     return finished();
   }
 
@@ -172,6 +222,13 @@ class ProgramWriter {
     return is_refused;
   }
 
+  Action load_that_may_clip() {
+    Load load;
+    while (load.groups.rows == 0 || load.landing != Landing::copy || info(load.widen_to).bits > 16)
+      load = std::get<Load>(commands_.load());
+    return load;
+  }
+
   Action any_command() {
     if (random_.one_in(16)) return random_.among<Action>({Barrier{.last = true}, VectorCode{}});
     return (commands_.*random_.among({&RandomCommands::load, &RandomCommands::load,
@@ -191,28 +248,31 @@ class ProgramWriter {
     return command != nullptr && commands_.fits(command->action);
   }
 
-  /// Half the changes that the check refuses are then moved to one side of where it begins to.
+  /// Two values next to each other, from the word's own up to `bad`. The check takes the first and
+  /// not the second, if it refuses `bad`.
+  std::pair<uint64_t, uint64_t> limit_of(const FieldWord& word, Descriptor descriptor,
+                                         uint64_t bad) const {
+    uint64_t good = word.get(descriptor);
+    while (good + 1 < bad) {
+      const uint64_t middle = std::midpoint(good, bad);
+      word.set(descriptor, middle);
+      (is_accepted(descriptor) ? good : bad) = middle;
+    }
+    return {good, bad};
+  }
+
+  /// Half the changes are moved to one side of where the check begins to refuse them.
   Descriptor spoiled(Descriptor descriptor) {
-    const std::vector<DescriptorField> fields = action_layouts()[descriptor[0] - 1];
+    std::vector<FieldWord> words = FieldWord::all();
+    std::erase_if(words, [&](const FieldWord& word) { return word.opcode != descriptor[0]; });
     for (uint32_t left = random_.among({1U, 1U, 2U, 3U}); left > 0; --left) {
-      const DescriptorField& field =
-          fields[random_.between(0, static_cast<uint32_t>(fields.size()) - 1)];
-      const size_t bytes = field.bytes <= sizeof(uint64_t) ? field.bytes : sizeof(uint32_t);
-      uint8_t* place = &descriptor[field.offset + bytes * (random_.bits() % (field.bytes / bytes))];
-      const auto set = [&](uint64_t value) { std::memcpy(place, &value, bytes); };
-      uint64_t good = 0;
-      std::memcpy(&good, place, bytes);
-      const uint64_t top = uint64_t{1} << (random_.bits() % (8 * bytes));
-      uint64_t bad =
-          random_.among({0UL, good + 1, top, good | top, 2 * top - 1, random_.bits() % 16UL});
-      set(bad);
-      if (bad < good || is_accepted(descriptor) || random_.one_in(2)) continue;
-      while (bad - good > 1) {
-        const uint64_t middle = good + (bad - good) / 2;
-        set(middle);
-        (is_accepted(descriptor) ? good : bad) = middle;
-      }
-      set(random_.among({good, bad}));
+      const FieldWord& word = words[random_.bits() % words.size()];
+      const uint64_t own = word.get(descriptor);
+      const uint64_t top = uint64_t{1} << (random_.bits() % (8 * word.bytes));
+      const uint64_t any =
+          random_.among({0UL, own + 1, top, own | top, 2 * top - 1, random_.bits() % 16UL});
+      const auto [good, bad] = limit_of(word, descriptor, any);
+      word.set(descriptor, random_.among({any, any, good, bad}));
     }
     if (random_.one_in(12)) descriptor[0] = random_.among<uint8_t>({0, 1, 2, 3, 4, 6, 9, 10, 129});
     return descriptor;
@@ -224,6 +284,7 @@ class ProgramWriter {
   }
 
   Random& random_;
+  size_t number_;
   uint32_t queue_depth_;
   bool has_l2_;
   bool may_look_up_;  ///< The model times other rows, which an L2 holds otherwise.
@@ -233,14 +294,15 @@ class ProgramWriter {
 };
 
 std::span<const CoreTest> core_tests() {
-  static constexpr auto kTests = std::to_array<CoreTest>({
+  static const auto tests = std::to_array<CoreTest>({
       {"loads", &ProgramWriter::loads, 4},
       {"gathers", &ProgramWriter::gathers, 3},
       {"products", &ProgramWriter::products, 3},
       {"stores", &ProgramWriter::stores, 4},
       {"everything", &ProgramWriter::everything, 2},
       {"barriers", &ProgramWriter::barriers, 1},
-      {"bad_descriptors", &ProgramWriter::bad_descriptor, 150},
+      {"bad_descriptors", &ProgramWriter::bad_descriptor, 100},
+      {"field_limits", &ProgramWriter::field_limit, 3 * FieldWord::all().size()},
       {"races", &ProgramWriter::race, 20},
       {"refusals", &ProgramWriter::refusal, 8},
       {"error_responses", &ProgramWriter::everything, 2, Trouble::error_response},
@@ -251,14 +313,15 @@ std::span<const CoreTest> core_tests() {
       {"store_cycles", &ProgramWriter::stores, 2, Trouble::timing},
       {"all_cycles", &ProgramWriter::everything, 1, Trouble::timing},
   });
-  return kTests;
+  return tests;
 }
 
 std::vector<CoreProgram> programs_of(const CoreTest& test, const DeviceConfig& device, Unit engine,
                                      Random& random) {
-  std::vector<CoreProgram> programs(test.programs);
-  for (CoreProgram& program : programs) {
-    program = (ProgramWriter(device, engine, random, test.trouble).*test.write)();
+  std::vector<CoreProgram> programs;
+  while (programs.size() < test.programs) {
+    ProgramWriter writer(device, engine, random, test.trouble, programs.size());
+    CoreProgram& program = programs.emplace_back((writer.*test.write)());
     // The host reaches the model's registers in no time, so neither core may wait for it.
     if (test.trouble == Trouble::timing) program.ring_entries = program.descriptors.size();
   }

@@ -15,9 +15,17 @@ constexpr std::array kOfEachSample{&Counters::macs,          &Counters::mapped_p
                                    &Counters::offered_pes,   &Counters::engine_bytes,
                                    &Counters::store_bytes,   &Counters::store_bus_cycles,
                                    &Counters::clipped_values};
-constexpr std::array kOfAllSamples{&Counters::load_bytes,       &Counters::on_chip_bytes,
-                                   &Counters::descriptor_bytes, &Counters::scale_operations,
-                                   &Counters::load_bus_cycles,  &Counters::stall_launch};
+constexpr std::array kOfAllSamples{
+    &Counters::load_bytes,       &Counters::on_chip_bytes,    &Counters::descriptor_bytes,
+    &Counters::scale_operations, &Counters::load_bus_cycles,  &Counters::stall_launch,
+    &Counters::bank_bytes,       &Counters::bank_busy_cycles, &Counters::engine_port_cycles};
+/// These need the same memory around both.
+constexpr std::array kOfTime{
+    &Counters::cycles,      &Counters::compute_cycles, &Counters::bubble_cycles,
+    &Counters::stall_sram,  &Counters::stall_drain,    &Counters::stall_load,
+    &Counters::stall_store, &Counters::stall_command,  &Counters::stall_barrier};
+constexpr uint64_t kMostErrorCycles = 20;
+constexpr uint64_t kMostErrorPercent = 3;
 
 class Player {
  public:
@@ -108,9 +116,10 @@ std::string byte_difference(std::string_view place, const std::vector<uint8_t>& 
                      expected - model.begin(), place, *found, *expected);
 }
 
-std::string count_difference(const Counters& model, const Counters& rtl, const auto& members) {
+std::string count_difference(const Counters& model, const Counters& rtl, const auto& members,
+                             uint64_t slack = 0) {
   for (const auto member : members) {
-    if (model.*member == rtl.*member) continue;
+    if (model.*member <= rtl.*member + slack && rtl.*member <= model.*member + slack) continue;
     return fmt::format("{} is {} in the RTL and {} in the model",
                        std::ranges::find(kCounterFields, member, &CounterField::member)->name,
                        rtl.*member, model.*member);
@@ -150,6 +159,11 @@ std::string difference_between(const CoreOutcome& model, const CoreOutcome& rtl)
   for (size_t i = 0; found.empty() && i < model.samples.size(); ++i)
     found = sample_difference(model.samples[i], rtl.samples[i]);
   return found.empty() ? count_difference(model.total(), rtl.total(), kOfAllSamples) : found;
+}
+
+std::string difference_in_time(const Counters& model, const Counters& rtl) {
+  const uint64_t slack = std::max(kMostErrorCycles, rtl.cycles * kMostErrorPercent / 100);
+  return count_difference(model, rtl, kOfTime, slack);
 }
 
 std::string describe(const Descriptor& descriptor) {

@@ -50,6 +50,9 @@ CoreOutcome play(const CoreProgram& program, Bus& bus);
 /// submission leaves in the memories depends on time.
 std::string difference_between(const CoreOutcome& model, const CoreOutcome& rtl);
 
+/// The first count of cycles in which they are further apart than 3 % of the RTL's run, and 20.
+std::string difference_in_time(const Counters& model, const Counters& rtl);
+
 /// For example "LOAD address=4096 rows=3 ...", without the fields that are 0.
 std::string describe(const Descriptor& descriptor);
 
