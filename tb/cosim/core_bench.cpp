@@ -24,7 +24,7 @@ CoreOutcome CoreBench::run(const CoreProgram& program, uint64_t patience_cycles)
   }
   last_transfer_at_ = cycles_;
   gives_up_at_ = cycles_ + patience_cycles;
-  CoreOutcome outcome = play(program, *this);
+  CoreOutcome outcome = play(program, *this, [this] { return cycles_ >= gives_up_at_; });
   if (!outcome.has_ended) return outcome;
   if (!memory_.is_idle()) throw ArrayError("the submission ended with bursts in flight");
   for (const Extent& range : program.local) {

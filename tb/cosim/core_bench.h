@@ -15,7 +15,7 @@ class CoreBench : public Bus {
       : core_(core), random_(random), memory_(core.memory(), random, bins) {}
 
   /// As play(), with the local memory that it leaves. The host walks away after `patience_cycles`.
-  CoreOutcome run(const CoreProgram& program, uint64_t patience_cycles = ~uint32_t{0});
+  CoreOutcome run(const CoreProgram& program, uint64_t patience_cycles);
   /// By its pin, and the memory with it.
   void reset();
   AxiMemory& memory() { return memory_; }

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <mutex>
+#include <systemc>
 
 #include "sc_models/compute/array_pins.h"
 #include "sc_models/spec/settings.h"
+#include "sc_models/tlm/clock.h"
 #include "tb/cosim/core_bench.h"
 #include "tb/cosim/core_coverage.h"
 #include "tb/cosim/core_plan.h"
@@ -17,13 +19,20 @@
 namespace systole {
 namespace {
 
+/// For the RTL, which may go on working for ever. A faulted program leaves no count of its cycles.
+uint64_t patience_cycles(const CoreOutcome& model) { return 500'000 + 20 * model.total().cycles; }
+
 /// Each on a new platform, so that none depends on those before it.
 CoreOutcome run_on_platform(const CoreProgram& program, const DeviceConfig& device,
-                            const SimulationOptions& options = {}) {
+                            const SimulationOptions& options = {},
+                            uint64_t patience_cycles = kNever) {
   static std::mutex one_platform;
   const std::scoped_lock lock(one_platform);
   Platform platform(device, options);
-  CoreOutcome outcome = play(program, platform.bus());
+  CoreOutcome outcome = play(program, platform.bus(), [&] {
+    return sc_core::sc_time_stamp().to_seconds() * device.clock_mhz * 1e6 >
+           static_cast<double>(patience_cycles);
+  });
   for (const Extent& range : program.local) {
     outcome.local.resize(outcome.local.size() + range.bytes);
     platform.peek_sram(0, range.address, std::span(outcome.local).last(range.bytes));
@@ -55,8 +64,9 @@ class CoreCase {
         random_(seed_of(dut, test, run.seed)),
         core_(built, core_parameters(device_, dut.engine), run),
         counts_coverage_(run.coverage) {
-    core_.strap(capabilities_of(device_), kLaunchCycles);
-    device_.host.launch_us = static_cast<double>(kLaunchCycles) / device_.clock_mhz;
+    const uint32_t launch_cycles = random_.among({0U, 1U, 5U});
+    core_.strap(capabilities_of(device_), launch_cycles);
+    device_.host.launch_us = launch_cycles / device_.clock_mhz;
   }
 
   TestOutcome run() {
@@ -79,8 +89,6 @@ class CoreCase {
   }
 
  private:
-  static constexpr uint64_t kLaunchCycles = 5;
-
   std::string guarded(const auto& work) {
     try {
       return work();
@@ -93,7 +101,8 @@ class CoreCase {
   std::string troubled_run(const CoreProgram& program) {
     if (test_.trouble == Trouble::error_response) {
       bench_.memory().fail_after(random_.between(0, random_.among({3U, 200U})));
-      const Fault fault = bench_.run(program).fault;
+      const Fault fault =
+          bench_.run(program, patience_cycles(run_on_platform(program, device_))).fault;
       if (!bench_.memory().cancel_failure() && fault != Fault::memory && fault != Fault::ring)
         return "an error response gave no `memory` or `ring` fault";
     } else if (test_.trouble == Trouble::reset) {
@@ -110,14 +119,15 @@ class CoreCase {
     const CoreOutcome model = run_on_platform(program, device_);
     cover(program, model, outcome_.bins);
     outcome_.macs_checked += model.total().macs;
-    if (test_.trouble != Trouble::timing) return difference_between(model, bench_.run(program));
+    if (test_.trouble != Trouble::timing)
+      return difference_between(model, bench_.run(program, patience_cycles(model)));
 
     SimulationOptions options{.fidelity = Fidelity::core, .rtl_folder = dut_.rtl_folder};
     options.core_engine = dut_.engine;
-    const CoreOutcome rtl = run_on_platform(program, device_, options);
+    const CoreOutcome rtl = run_on_platform(program, device_, options, patience_cycles(model));
     outcome_.cycles_compared += rtl.total().cycles;
     const std::string difference = difference_between(model, rtl);
-    return difference.empty() ? difference_in_time(model.total(), rtl.total()) : difference;
+    return difference.empty() ? difference_in_time(model, rtl) : difference;
   }
 
   /// The command with which shorter and shorter starts of the program cease to fail.
@@ -198,8 +208,8 @@ std::vector<CoreDut> usual_cores() {
             "sram.kib=12", "acc.kib=8", "sram.banks=8", "sram.bank_bytes_per_cycle=8",
             "dma.bytes_per_cycle=32", "dma.burst_bytes=256", "dma.bursts_in_flight=3",
             "command.queue_depth=3", "l2.kib=16"}},
-          {{"array.rows=8", "array.cols=16", "array.float_stages=4", "sram.kib=64"}},
-          {{"array.rows=2", "array.cols=2", "sram.kib=256", "sram.engine_bytes_per_cycle=1",
+          {{"array.rows=8", "array.cols=16", "array.float_stages=4", "sram.kib=64", "l2.kib=64"}},
+          {{"array.rows=2", "array.cols=2", "sram.kib=512", "sram.engine_bytes_per_cycle=2",
             "dma.bytes_per_cycle=8", "dma.burst_bytes=128", "dma.bursts_in_flight=1",
             "command.queue_depth=1"}},
           {{"mma.macs_per_cycle=64", "sram.kib=512", "dma.bytes_per_cycle=16"}, Unit::mma}};

@@ -156,8 +156,8 @@ class ProgramWriter {
     fill_local_memory();
     for (size_t i = 0; i < count; ++i) {
       const Action action = (commands_.*random_.among(draws))();
+      if (random_.one_in(i == 0 ? 2 : 8)) add(Barrier{.within_layer = random_.one_in(3)});
       if (may_look_up_ || !looks_up(action)) add(action);
-      if (random_.one_in(12)) add(Barrier{.within_layer = random_.one_in(3)});
       if (random_.one_in(20)) add(VectorCode{.first_word = random_.between(0, 200)});
     }
     return finished();

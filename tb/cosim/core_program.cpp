@@ -29,7 +29,8 @@ constexpr uint64_t kMostErrorPercent = 3;
 
 class Player {
  public:
-  Player(const CoreProgram& program, Bus& bus) : program_(program), bus_(bus) {}
+  Player(const CoreProgram& program, Bus& bus, const std::function<bool()>& is_overdue)
+      : program_(program), bus_(bus), is_overdue_(is_overdue) {}
 
   CoreOutcome play() {
     if (!reset()) return outcome_;
@@ -40,7 +41,7 @@ class Player {
     bus_.write_register(reg::kIrqEnable, irq::kAll & ~(program_.has_lazy_host ? irq::kSample : 0));
     for (bool goes_on = true; goes_on && !outcome_.has_ended;) {
       fill_ring();
-      goes_on = serve(bus_.wait_for_interrupt());
+      goes_on = serve(wait());
     }
     outcome_.status = static_cast<Status>(bus_.read_register(reg::kStatus));
     outcome_.fault = static_cast<Fault>(bus_.read_register(reg::kFault));
@@ -52,12 +53,14 @@ class Player {
   }
 
  private:
+  Bus::Wake wait() { return is_overdue_() ? Bus::Wake::never : bus_.wait_for_interrupt(); }
+
   bool reset() {
     bus_.write_register(reg::kIrqEnable, 0);
     bus_.write_register(reg::kReset, 1);
     for (bool is_quiet = false; bus_.read_register(reg::kStatus) != 0;) {
       if (is_quiet) return false;
-      is_quiet = bus_.wait_for_interrupt() == Bus::Wake::never;
+      is_quiet = wait() == Bus::Wake::never;
     }
     return true;
   }
@@ -93,6 +96,7 @@ class Player {
 
   const CoreProgram& program_;
   Bus& bus_;
+  const std::function<bool()>& is_overdue_;
   CoreOutcome outcome_;
   uint64_t written_ = 0;
 };
@@ -144,7 +148,9 @@ Counters CoreOutcome::total() const {
   return all;
 }
 
-CoreOutcome play(const CoreProgram& program, Bus& bus) { return Player(program, bus).play(); }
+CoreOutcome play(const CoreProgram& program, Bus& bus, const std::function<bool()>& is_overdue) {
+  return Player(program, bus, is_overdue).play();
+}
 
 std::string difference_between(const CoreOutcome& model, const CoreOutcome& rtl) {
   if (verdict_of(model) != verdict_of(rtl))
@@ -161,9 +167,14 @@ std::string difference_between(const CoreOutcome& model, const CoreOutcome& rtl)
   return found.empty() ? count_difference(model.total(), rtl.total(), kOfAllSamples) : found;
 }
 
-std::string difference_in_time(const Counters& model, const Counters& rtl) {
-  const uint64_t slack = std::max(kMostErrorCycles, rtl.cycles * kMostErrorPercent / 100);
-  return count_difference(model, rtl, kOfTime, slack);
+std::string difference_in_time(const CoreOutcome& model, const CoreOutcome& rtl) {
+  std::string found;
+  for (size_t i = 0; found.empty() && i < model.samples.size(); ++i) {
+    const uint64_t slack =
+        std::max(kMostErrorCycles, rtl.samples[i].cycles * kMostErrorPercent / 100);
+    found = count_difference(model.samples[i], rtl.samples[i], kOfTime, slack);
+  }
+  return found;
 }
 
 std::string describe(const Descriptor& descriptor) {

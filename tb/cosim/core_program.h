@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -43,15 +44,17 @@ struct CoreOutcome {
   Counters total() const;
 };
 
-/// Resets the core behind `bus`, and runs the program until it ends or the core goes quiet.
-CoreOutcome play(const CoreProgram& program, Bus& bus);
+/// Resets the core behind `bus`, and runs the program until it ends, the core goes quiet, or it
+/// `is_overdue`.
+CoreOutcome play(const CoreProgram& program, Bus& bus, const std::function<bool()>& is_overdue);
 
 /// The first way in which they differ, apart from time; empty if there is none. What a faulted
 /// submission leaves in the memories depends on time.
 std::string difference_between(const CoreOutcome& model, const CoreOutcome& rtl);
 
-/// The first count of cycles in which they are further apart than 3 % of the RTL's run, and 20.
-std::string difference_in_time(const Counters& model, const Counters& rtl);
+/// The first count of cycles that is off by over 3 % of its sample, and over 20. They must have no
+/// other difference.
+std::string difference_in_time(const CoreOutcome& model, const CoreOutcome& rtl);
 
 /// For example "LOAD address=4096 rows=3 ...", without the fields that are 0.
 std::string describe(const Descriptor& descriptor);

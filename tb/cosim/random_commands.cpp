@@ -278,6 +278,7 @@ Action RandomCommands::draw_store() {
 Action RandomCommands::draw_vector() {
   if (random_.one_in(2)) {
     Vector vector{.ahead = random_.among<uint8_t>({0, 1})};
+    vector.is_tail = random_.one_in(2);
     for (LocalRange& range : vector.operands) {
       if (random_.one_in(2)) range = {sums_place(), size_up_to(2000)};
     }

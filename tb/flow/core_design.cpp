@@ -95,7 +95,7 @@ std::string capability_straps(DeviceConfig device, Unit engine) {
 /// Those that are mapped: what is repeated counts for little.
 uint64_t cells_of_core(const DeviceConfig& device, Unit engine) {
   constexpr uint64_t kCellsOfControl = 390'000;
-  constexpr uint64_t kCellsOfBusByte = 7000;
+  constexpr uint64_t kCellsOfBusByte = 10'000;
   constexpr uint64_t kCellsOfRowByte = 80;
   constexpr uint64_t kCellsOfFedPe = 8500;
   const uint64_t row_bytes = uint64_t{device.sram.banks} * device.sram.bank_bytes_per_cycle;

@@ -28,7 +28,7 @@ namespace {
 // What the tools need, from measurement.
 constexpr double kSecondsPerCell = 1.2e-3;
 constexpr uint64_t kBytesPerCell = 12 * kKiB;
-constexpr uint64_t kMostCells = 1'000'000;
+constexpr uint64_t kMostCells = 1'500'000;
 
 enum class Culprit : uint8_t { rtl, cells };
 

@@ -1,8 +1,9 @@
-// The Verilated array: how long it takes to build, and how it runs beside the clocked one.
+// The Verilated RTL: how long it takes to build, and how it runs beside the models.
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "sc_models/compute/pe_array.h"
 #include "sc_models/spec/float_stages.h"
@@ -77,6 +78,19 @@ void in_the_device(benchmark::State& state, const std::string& release, const st
   state.counters["Cycles a second"] = state.counters["Cycles"] / finished.cpu_seconds;
 }
 
+/// The first run builds the core.
+void as_a_whole_core(benchmark::State& state, const std::string& dtype) {
+  Words words{"gemm", "256", "256", "1024", "--advice", "none", "--dtype", dtype, "--json"};
+  const double model_seconds = quickest_run(words).cpu_seconds;
+  words.insert(words.end(), {"--fidelity", "core"});
+  run_systole(words);
+  const Finished finished = run_systole(words);
+  const double cycles = nlohmann::json::parse(finished.out)["total"]["cycles"];
+  state.SetIterationTime(finished.cpu_seconds);
+  state.counters["Cycles a second"] = cycles / finished.cpu_seconds;
+  state.counters["Times the fast model's"] = finished.cpu_seconds / model_seconds;
+}
+
 /// By the wall clock, from an empty cache, so with Verilator's own library too.
 void first_and_cached_start(benchmark::State& state) {
   const ScratchFolder cache;
@@ -103,6 +117,8 @@ void add_rtl_benchmarks(const Baselines& baselines) {
   for (const std::string dtype : {"int8", "fp16"}) {
     add("rtl/gemm 256 256 1024 --fidelity rtl --dtype " + dtype,
         [=](benchmark::State& state) { in_the_device(state, baselines.release, dtype); });
+    add("rtl/gemm 256 256 1024 --fidelity core --dtype " + dtype,
+        [=](benchmark::State& state) { as_a_whole_core(state, dtype); });
   }
 }
 

@@ -53,9 +53,10 @@ const std::vector<RtlPart>& rtl_parts() {
       {.folder = "core",
        .first_runs = {{"--top=core", "--only=core-4x4*/everything"},
                       {"--top=core", "--only=core-mma*/products"},
-                      {"--top=core", "--only=core-4x4*"},
-                      {"--top=core", "--only=core-[!4]*"}},
-       .whole_run = {"--top=core", "--seed=2", "--seeds=3"},
+                      {"--top=core", "--only=core-3x5*"},
+                      {"--top=core", "--only=core-[48m]*"},
+                      {"--top=core", "--only=core-2x2*/all_cycles"}},
+       .whole_run = {"--top=core", "--seed=2"},
        .shares_builds = true}};
   return parts;
 }

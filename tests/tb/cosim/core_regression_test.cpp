@@ -38,6 +38,10 @@ TEST(CoreRegression, PassesOnAnOddCore) {
   expect_passes(regress_core(test::odd_core_with_l2(), Unit::array));
 }
 
+TEST(CoreRegression, PassesOnTheNarrowestCore) {
+  expect_passes(regress_core(test::narrowest_core(), Unit::array, 1, "", "[ap]*"));
+}
+
 TEST(CoreRegression, PassesWithTheMmaUnit) {
   expect_passes(regress_core(test::small_mma_core(), Unit::mma, 1, "", "[pe]*"));
 }
@@ -48,6 +52,14 @@ TEST(CoreRegression, FindsASlowDmaAndNamesTheFirstCommandThatShowsIt) {
       regress_core(test::small_core(), Unit::array, 1, slow.folder(), "load_cycles");
   EXPECT_THAT(result.cases.at(0).failure,
               AllOf(HasSubstr("load_bus_cycles"), HasSubstr("LOAD address=")));
+}
+
+TEST(CoreRegression, GivesUpOnACoreThatWorksForEver) {
+  test::EditedRtl rtl("core");
+  rtl.replace("core/systole_walker_rows.sv", "step_o = moves && !goes_right", "step_o = 1'b0");
+  const RegressionResult result =
+      regress_core(test::small_core(), Unit::array, 1, rtl.folder(), "loads");
+  EXPECT_THAT(result.cases.at(0).failure, HasSubstr("the RTL has no end"));
 }
 
 TEST(CoreRegression, HasNoBlackBoxAndNoIcarus) {

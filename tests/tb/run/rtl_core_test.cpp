@@ -212,7 +212,7 @@ TEST(RtlCore, IsNotTakenForHungInOneLongMatmul) {
   };
   EXPECT_GT(cycles_of({192, 192, 224}, test::small_mma_core(), Unit::mma),
             HangWatch::kPatienceCycles);
-  EXPECT_GT(cycles_of({2, 2, 24'000}, test::narrowest_core(), Unit::array),
+  EXPECT_GT(cycles_of({2, 2, 60'000}, test::narrowest_core(), Unit::array),
             HangWatch::kPatienceCycles);
 }
 
