@@ -145,7 +145,8 @@ module systole_commands #(
     finished_q <= is_active_q ? finishes : '0;
     load_clipped_q <= done_clipped_i[Load*32+:32];
     store_clipped_q <= done_clipped_i[Store*32+:32];
-    hidden_macs_q <= finished_q[Compute] ? -notes[Compute*64+:64] : '0;
+    // A MATMUL whose A and sums fit local memory has fewer MACs than these bits hold.
+    hidden_macs_q <= finished_q[Compute] ? 64'd0 - 64'(notes[Compute*64+:2*LocalBits]) : '0;
   end
 
   always @* begin
