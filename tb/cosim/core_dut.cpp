@@ -79,8 +79,9 @@ class CoreCase {
     }
     if (outcome_.failure.empty()) {
       outcome_.failure = guarded([&] {
+        std::string wrong = wrong_capability();
         core_.finish();
-        return std::string();
+        return wrong;
       });
     }
     outcome_.cycles_compared += bench_.cycles();
@@ -96,6 +97,17 @@ class CoreCase {
       has_stopped_ = true;
       return error.what();
     }
+  }
+
+  std::string wrong_capability() {
+    const Capabilities strapped = capabilities_of(device_);
+    uint64_t offset = reg::kCapabilities;
+    for (const auto& field : kCapabilityFields) {
+      if (bench_.read_register(offset) != strapped.*field.member)
+        return fmt::format("the register {} is not its strap", field.name);
+      offset += sizeof(uint64_t);
+    }
+    return "";
   }
 
   std::string troubled_run(const CoreProgram& program) {

@@ -83,6 +83,7 @@ class Player {
   bool serve(Bus::Wake wake) {
     const uint64_t causes = bus_.read_register(reg::kIrqStatus);
     bus_.write_register(reg::kIrqStatus, causes);
+    outcome_.interrupts |= causes;
     outcome_.has_ended = (causes & (irq::kDone | irq::kFault)) != 0;
     if (program_.has_lazy_host && wake == Bus::Wake::interrupt && !outcome_.has_ended) return true;
     const uint64_t samples = bus_.read_register(reg::kSamples);
@@ -156,6 +157,10 @@ std::string difference_between(const CoreOutcome& model, const CoreOutcome& rtl)
   if (verdict_of(model) != verdict_of(rtl))
     return fmt::format("the RTL has {}, and the model {}", verdict_of(rtl), verdict_of(model));
   if (model.fault != Fault::none) return "";
+  if (model.interrupts != rtl.interrupts) {
+    return fmt::format("the RTL raised the interrupts {:#b}, and the model {:#b}", rtl.interrupts,
+                       model.interrupts);
+  }
   if (model.samples.size() != rtl.samples.size()) {
     return fmt::format("the RTL took {} samples, and the model {}", rtl.samples.size(),
                        model.samples.size());

@@ -37,6 +37,7 @@ struct CoreOutcome {
   Status status = Status::idle;
   Fault fault = Fault::none;
   uint64_t fault_command = 0, fault_other = 0;
+  uint64_t interrupts = 0;  ///< All the causes that it has seen.
   std::vector<Counters> samples;
   std::vector<uint8_t> outputs;
   std::vector<uint8_t> local;  ///< The program's ranges, for whoever can look there.

@@ -173,6 +173,9 @@ async def registers_take_halves_and_refuse_the_rest(top):
     assert await host.read_dword(spec.RegRingBase + 4) == 0x01234567
     assert await host.read_qword(spec.RegDmaLimit) == 0
 
+    await host.write_dword(spec.RegDoorbell, 0)  # The same again is no carry into its high half.
+    assert await host.read_qword(spec.RegStatus) == 0
+
     after_counters = spec.RegCounters + 8 * spec.Counters
     assert (await host.read(after_counters - 8, 8)).resp == AxiResp.OKAY
     assert (await host.read(after_counters, 8)).resp == AxiResp.DECERR

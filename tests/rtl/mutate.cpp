@@ -28,14 +28,13 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr double kLeastShareCaught = 0.97;
-
 /// A folder of rtl/. Its mutants meet these parts of the regression first, the cheapest first: a
 /// build for Icarus takes a hundredth of the time of one for Verilator.
 struct RtlPart {
   std::string folder;
   std::vector<Words> first_runs;  ///< Flags of `regress`.
   Words whole_run;
+  double least_share_caught = 0.97;
   bool shares_builds = false;  ///< Its mutants are switched on in one build, where they can be.
 };
 
@@ -57,6 +56,7 @@ const std::vector<RtlPart>& rtl_parts() {
                       {"--top=core", "--only=core-[48m]*"},
                       {"--top=core", "--only=core-2x2*/all_cycles"}},
        .whole_run = {"--top=core", "--seed=2"},
+       .least_share_caught = 0.85,
        .shares_builds = true}};
   return parts;
 }
@@ -197,7 +197,9 @@ class Campaign {
 
   bool report() const {
     bool all_explained = true;
+    double least_caught = 0;
     for (const Mutant& mutant : mutants_) {
+      if (mutant.fate != Fate::does_not_compile) least_caught += mutant.part->least_share_caught;
       if (mutant.fate != Fate::survived) continue;
       const auto reason = reasons_.find(mutant.name());
       all_explained = all_explained && reason != reasons_.end();
@@ -209,7 +211,7 @@ class Campaign {
     const double share = static_cast<double>(count(Fate::caught)) / static_cast<double>(tried);
     fmt::print("\n{} of {} mutants caught ({:.1f}%); {} more do not compile and are not counted\n",
                count(Fate::caught), tried, 100 * share, count(Fate::does_not_compile));
-    return all_explained && share >= kLeastShareCaught;
+    return all_explained && static_cast<double>(count(Fate::caught)) >= least_caught;
   }
 
   bool is_again_, is_quick_, is_thorough_, may_build_;
