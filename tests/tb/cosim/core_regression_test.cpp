@@ -56,9 +56,15 @@ TEST(CoreRegression, FindsASlowDmaAndNamesTheFirstCommandThatShowsIt) {
 
 TEST(CoreRegression, GivesUpOnACoreThatWorksForEver) {
   test::EditedRtl rtl("core");
-  rtl.replace("core/systole_walker_rows.sv", "step_o = moves && !goes_right", "step_o = 1'b0");
+  // It says in every cycle that it has come to another barrier.
+  const std::string top = "core/systole_core.sv";
+  for (const std::string port : {".barrier_o", ".barrier_last_o", ".barrier_within_layer_o"})
+    rtl.replace(top, port + ",", port + "(),");
+  rtl.replace(top, ".pass_i,", ".pass_i(1'b0),");
+  rtl.replace(top, "endmodule",
+              "assign {barrier_o, barrier_last_o, barrier_within_layer_o} = 5;\nendmodule");
   const RegressionResult result =
-      regress_core(test::small_core(), Unit::array, 1, rtl.folder(), "loads");
+      regress_core(test::small_core(), Unit::array, 1, rtl.folder(), "field_limits");
   EXPECT_THAT(result.cases.at(0).failure, HasSubstr("the RTL has no end"));
 }
 
