@@ -15,6 +15,7 @@ package systole_spec;
   localparam logic [12:0] RegFaultOther = 13'h48;
   localparam logic [12:0] RegFaultCore = 13'h50;
   localparam logic [12:0] RegDmaLimit = 13'h58;
+  localparam logic [12:0] RegCoreLimit = 13'h60;
   localparam logic [12:0] RegRingBase = 13'h1000;
   localparam logic [12:0] RegRingEntries = 13'h1008;
   localparam logic [12:0] RegRingHead = 13'h1010;

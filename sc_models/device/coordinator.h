@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <vector>
 
 #include "sc_models/device/core.h"
 #include "sc_models/memory/l2.h"
@@ -29,6 +30,7 @@ class Coordinator {
   /// True once the memory has all results. The cores wait for their stores until then.
   bool has_written_back(Cycle now);
   void stop(Cycle now);
+  Counters take_sample();
 
   Alarm alarm_;
   RegisterBlock& registers_;
@@ -36,7 +38,8 @@ class Coordinator {
   Dispatcher& dispatcher_;
   std::deque<Core>& cores_;
   L2* l2_;
-  size_t at_barrier_ = 0;  ///< So many cores, from the first, are known to be there.
+  std::vector<Core*> active_;  ///< The first so many, which take part in the submission.
+  size_t at_barrier_ = 0;      ///< So many cores, from the first, are known to be there.
   bool awaits_l2_ = false;
   bool keeps_l2_ = false;
   std::optional<size_t> faulted_core_;  ///< The submission's first.

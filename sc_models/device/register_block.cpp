@@ -125,6 +125,7 @@ std::optional<uint64_t> RegisterBlock::read(Address address) const {
     case reg::kIrqStatus:    return irq_status_;
     case reg::kIrqEnable:    return irq_enable_;
     case reg::kDmaLimit:     return dma_limit_;
+    case reg::kCoreLimit:    return core_limit_;
     case reg::kSamples:      return samples_.size();
     case reg::kFault:        return static_cast<uint64_t>(fault_.fault);
     case reg::kFaultCommand: return fault_.command;
@@ -161,6 +162,9 @@ void RegisterBlock::write(Address address, uint64_t value, const sc_time& delay)
     case reg::kDmaLimit:
       dma_limit_ = value;
       break;
+    case reg::kCoreLimit:
+      core_limit_ = value;
+      break;
     case reg::kIrqEnable:
       irq_enable_ = value & irq::kAll;
       break;
@@ -184,7 +188,7 @@ void RegisterBlock::write(Address address, uint64_t value, const sc_time& delay)
 void RegisterBlock::hold_in_reset(bool is_held) {
   is_held_ = is_held;
   if (!is_held) return;
-  irq_enable_ = dma_limit_ = 0;
+  irq_enable_ = dma_limit_ = core_limit_ = 0;
   for (RingRegisters& ring : rings_) ring.base = ring.entries = 0;
   write({reg::kReset}, 1, sc_core::SC_ZERO_TIME);
 }

@@ -54,6 +54,7 @@ class RegisterBlock : public sc_core::sc_module {
   /// How many have been carried out.
   uint64_t resets() const { return resets_; }
   uint64_t dma_limit() const { return dma_limit_; }
+  uint64_t core_limit() const { return core_limit_; }
   Status status() const { return status_; }
   bool has_space_for_sample() const { return samples_.size() < kSampleSlots; }
   void push_sample(const Counters& sample);
@@ -96,7 +97,7 @@ class RegisterBlock : public sc_core::sc_module {
   Status status_ = Status::idle;
   uint64_t irq_status_ = 0;
   uint64_t irq_enable_ = 0;
-  uint64_t dma_limit_ = 0;
+  uint64_t dma_limit_ = 0, core_limit_ = 0;
   FaultReport fault_;
   std::vector<RingRegisters> rings_;
   bool reset_requested_ = false;

@@ -45,6 +45,9 @@ struct Register {
   X(kFaultCore, "fault_core", 0x050, read, "The core that those commands belong to.")             \
   X(kDmaLimit, "dma_limit", 0x058, read_write,                                                    \
     "Above 0: from the next submission on, each DMA bus carries at most so many bytes a cycle.")  \
+  X(kCoreLimit, "core_limit", 0x060, read_write,                                                  \
+    "Above 0: from the next submission on, only so many cores take part. The others fetch "       \
+    "nothing, and count as waiting at the barrier.")                                              \
   X(kRingBase, "ring_base", 0x1000, read_write,                                                   \
     "Memory address of the descriptor ring of core 0. These four repeat for each core, 0x100 "    \
     "apart.")                                                                                     \

@@ -34,7 +34,7 @@ struct Executable {
   std::vector<Mapping> mappings;  ///< For each layer.
   uint64_t memory_bytes = 0;
   uint64_t stored_bytes = 0;  ///< Of the weights and state that a run reads, each counted once.
-  uint64_t dma_limit = 0;     ///< For that register.
+  uint64_t dma_limit = 0, core_limit = 0;  ///< For those registers.
 
   /// Of the elements that a layer reads and writes, each counted once.
   uint64_t tensor_bytes(size_t layer) const;

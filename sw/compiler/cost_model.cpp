@@ -89,7 +89,7 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
   }
   read_once_cycles_ = real(operand_bytes) / real(device.dma_bytes_per_cycle);
   a_share_ = share(&Dims::groups) * share(&Dims::m) * share(&Dims::k);
-  a_ = a_ * a_share_;
+  a_ = of_mean_block(a_);
   b_ = b_ * (share(&Dims::groups) * share(&Dims::n) * share(&Dims::k));
   const double sums_share = share(&Dims::groups) * share(&Dims::m) * share(&Dims::n);
   if (operation.c)
@@ -98,6 +98,15 @@ CostModel::CostModel(const Operation& operation, const Capabilities& device, con
   descriptors_ = transfers_.runs({3 * real(counts_.k), kDescriptorBytes, kDescriptorBytes});
   count_checks(conv != nullptr && operation.a.place.on_chip && !is_pointwise(*conv));
   if (operation.tail) add_tail(*operation.tail, sums_share);
+}
+
+/// Where each core meets the same block of every group, some never get the smaller one at the edge.
+CostModel::Transfer CostModel::of_mean_block(const Transfer& whole_a) const {
+  const uint64_t blocks_a_group = counts_.m * counts_.n;
+  const bool is_uneven = counts_.groups > 1 && counts_.m > 1 && cores_ % blocks_a_group == 0;
+  const double m_share = real(whole_.m) / real(counts_.m * block_.m);
+  const Transfer mean = whole_a * a_share_;
+  return is_uneven ? mean.held_for(mean.bus / m_share) : mean;
 }
 
 void CostModel::add_tail(const Tail& tail, double sums_share) {
@@ -136,7 +145,7 @@ void CostModel::copy_images(uint64_t rows) {
   const double blocks_a_copy = cores_ > 1 ? 1 : 1 + std::floor((real(rows) - least) / advance);
   image_ = row * (advance + (keeps_images_ ? 0 : (least - advance) / blocks_a_copy));
   first_image_ = row * least;
-  a_ = transfers_.gathered({.on_chip = true}, channels) * a_share_;
+  a_ = of_mean_block(transfers_.gathered({.on_chip = true}, channels));
   count_checks(true);
   shares_a_port_ = true;
 }

@@ -42,6 +42,7 @@ class CostModel {
  private:
   using Transfer = TransferCost::Transfer;
 
+  Transfer of_mean_block(const Transfer& whole_a) const;
   void add_tail(const Tail& tail, double sums_share);
   void count_checks(bool gathers_on_chip);
   double end_cycles(double memory_excess, double block_load_cycles) const;

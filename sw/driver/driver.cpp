@@ -53,6 +53,12 @@ uint64_t Driver::free_bytes_on(const Capabilities& device) {
   return allocator.free_bytes();
 }
 
+void Driver::limit_cores(uint64_t cores) {
+  finish_submission();
+  bus_.write_register(reg::kCoreLimit, cores);
+  capabilities_.cores = cores == 0 ? ring_.cores() : std::min<uint64_t>(cores, ring_.cores());
+}
+
 void Driver::free(const Buffer& buffer) {
   finish_submission();
   allocator_.free(buffer);

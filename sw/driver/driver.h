@@ -118,6 +118,9 @@ class Driver {
   uint64_t free_bytes() const { return allocator_.free_bytes(); }
   /// Sets the register `dma_limit`.
   void limit_dma(uint64_t bytes_per_cycle) { bus_.write_register(reg::kDmaLimit, bytes_per_cycle); }
+  /// Waits for what is enqueued, and sets the register `core_limit`. From then on the driver sees
+  /// a device of so many cores, or with 0 of all.
+  void limit_cores(uint64_t cores);
   /// Waits for what is enqueued, and then resets the device. Buffers stay as they are.
   void reset_device();
   /// What a new driver would have, beside its rings.

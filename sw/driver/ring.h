@@ -36,6 +36,7 @@ class Ring {
 
   /// Waits only if the core's ring is full. Throws DeviceFault.
   void push(const Command& command, size_t core = 0);
+  size_t cores() const { return positions_.size(); }
   /// Call after pushing each core's last barrier. Returns the sample of each barrier. Throws
   /// DeviceFault.
   std::vector<Counters> wait();

@@ -66,6 +66,7 @@ Runtime::Runtime(Driver& driver, const Executable& executable, bool values)
       memory_(driver.allocate_clear_of_rings(executable.memory_bytes)),
       clipped_by_layer_(executable.schedule.graph.nodes.size()) {
   driver.limit_dma(executable.dma_limit);
+  driver.limit_cores(executable.core_limit);
 }
 
 void Runtime::upload() { upload(/*state=*/false); }

@@ -51,6 +51,7 @@ class Tuner {
       : options_(options),
         excerpt_(own.executable, own.mapped_for),
         best_(std::move(own)),
+        device_cores_(best_.mapped_for.cores),
         dma_width_(best_.mapped_for.dma.bytes_per_cycle),
         expected_cycles_(expected_cycles_of(best_.executable)),
         effort_to_compile_(best_.executable.mappings.size() * kEffortToLower +
@@ -72,7 +73,10 @@ class Tuner {
     const bool tries_all =
         is_doubtful && best_cycles() > (1 + kMostDoubt) * excerpt_.least_cycles();
     search(std::span(kResources).first(tries_all ? kResources.size() : kNetworkWideResources));
-    if (tries_all) pace_dma(own.effort);
+    if (tries_all) {
+      park_cores(own.effort);
+      pace_dma(own.effort);
+    }
     best_.effort = effort_;
     return std::move(best_);
   }
@@ -96,6 +100,23 @@ class Tuner {
       measure(std::move(rival.tuned));
       for (const Resource& resource : resources) go_down(resource, device);
     }
+  }
+
+  /// Cores that have no work still fetch barriers, after which the others meet the DRAM otherwise.
+  void park_cores(uint64_t effort) {
+    if (device_cores_ == 1) return;
+    const uint64_t hash = excerpt_.digest(best_.executable).hash;
+    Tuned fewest = best_;
+    while (const auto device = with_less(kResources.front(), fewest.mapped_for)) {
+      effort_ += effort_to_compile_;
+      std::optional<Executable> executable = compile_for(*device);
+      if (!executable || excerpt_.digest(*executable).hash != hash) break;
+      fewest = {std::move(*executable), *device};
+    }
+    if (fewest.mapped_for.cores == device_cores_) return;
+    fewest.executable.core_limit = fewest.mapped_for.cores;
+    effort_ += effort;
+    measure(std::move(fewest));
   }
 
   /// Where the memory is the limit, bursts that come sooner can meet it in a worse order.
@@ -187,7 +208,7 @@ class Tuner {
   const CompileOptions& options_;
   const Excerpt excerpt_;
   Tuned best_;
-  const uint64_t dma_width_;
+  const uint64_t device_cores_, dma_width_;
   std::optional<double> best_cycles_;
   const double expected_cycles_;  ///< Of the device's own mapping.
   const uint64_t effort_to_compile_;

@@ -40,7 +40,10 @@ def run(program, workload, flags):
     """The result, and the bytes of the outputs."""
     with tempfile.TemporaryDirectory() as folder:
         words = [program, "run", workload, *flags, "--json", "--save-outputs", folder]
-        result = json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
+        done = subprocess.run(words, check=False, capture_output=True, text=True)
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(words)}\n{done.stderr}")
+        result = json.loads(done.stdout)
         outputs = {file.name: file.read_bytes() for file in Path(folder).iterdir()}
     assert outputs
     return result, outputs

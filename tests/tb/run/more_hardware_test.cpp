@@ -131,6 +131,29 @@ TEST(MoreSram, DoesNotMakeATileTakeItAll) {
   }
 }
 
+TEST(MoreCores, ThatStayIdleDoNotDisturbTheOthers) {
+  const std::string device =
+      test::array_of(128, 128) + "sram.kib=512 dma.bytes_per_cycle=16 l2.kib=512 cores=";
+  const GemmRequest product{.shape = {384, 768, 3072}};
+  const auto total_on = [&](const std::string& cores) {
+    return test::total_of(
+        test::run_gemm(device_with(device + cores), product, {test::timing_only()}));
+  };
+  const Counters on_four = total_on("4");
+  EXPECT_LE(on_four.cycles, total_on("3").cycles);
+  EXPECT_EQ(on_four.cycles, on_four.compute_cycles + test::stall_cycles(on_four));
+  EXPECT_GE(on_four.stall_barrier, on_four.cycles / 4);
+}
+
+TEST(MoreL2, DoesNotLeaveOneCoreTheLargerBlockOfEveryGroup) {
+  const auto cycles_with = [](const std::string& kib) {
+    const DeviceConfig device =
+        device_with(test::array_of(128, 128) + "array.overlap=false cores=2 l2.kib=" + kib);
+    return test::total_of(run({WorkloadFile{"mobilenetv2"}, device, {test::timing_only()}})).cycles;
+  };
+  EXPECT_LE(cycles_with("1024"), cycles_with("512") * 102 / 100);
+}
+
 TEST(MoreChannels, DoNotMakeATransposedLoadCrowdTheBanks) {
   ImportOptions options;
   options.phase = Phase::decode;

@@ -168,6 +168,24 @@ TEST(RtlCore, ReportsAFaultAndGoesOnAfterIt) {
   run_program(kOnCore);
 }
 
+TEST(RtlCore, StaysOutOfASubmissionBeyondTheCoreLimit) {
+  for (const SimulationOptions& simulation : {SimulationOptions(), kOnCore}) {
+    Platform platform(device_with(small_core() + "cores=3"), simulation);
+    Ring ring(platform.bus(), {0, 24 * kDescriptorBytes}, 3);
+    for (const size_t cores : {2, 3, 1}) {
+      platform.bus().write_register(reg::kCoreLimit, cores);
+      for (size_t core = 0; core < cores; ++core) {
+        ring.push({Load{4096, 64, 0, 1, 64}}, core);
+        ring.push({Barrier{.last = true}}, core);
+      }
+      const Counters sample = ring.wait().at(0);
+      EXPECT_EQ(sample.load_bytes, 64 * cores);
+      EXPECT_EQ(sample.descriptor_bytes, 2 * kDescriptorBytes * cores);
+      EXPECT_GE(3 * sample.stall_barrier + 3, (3 - cores) * sample.cycles);
+    }
+  }
+}
+
 TEST(RtlCore, WithASlowerDmaTakesMoreCycles) {
   const test::SlowCore slow;
   const Workload network =
