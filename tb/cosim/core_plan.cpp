@@ -301,7 +301,7 @@ std::span<const CoreTest> core_tests() {
       {"stores", &ProgramWriter::stores, 4},
       {"everything", &ProgramWriter::everything, 2},
       {"barriers", &ProgramWriter::barriers, 1},
-      {"bad_descriptors", &ProgramWriter::bad_descriptor, 100},
+      {"bad_descriptors", &ProgramWriter::bad_descriptor, 150},
       {"field_limits", &ProgramWriter::field_limit, 3 * FieldWord::all().size()},
       {"races", &ProgramWriter::race, 20},
       {"refusals", &ProgramWriter::refusal, 8},

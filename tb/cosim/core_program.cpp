@@ -173,12 +173,14 @@ std::string difference_between(const CoreOutcome& model, const CoreOutcome& rtl)
 }
 
 std::string difference_in_time(const CoreOutcome& model, const CoreOutcome& rtl) {
-  std::string found;
-  for (size_t i = 0; found.empty() && i < model.samples.size(); ++i) {
-    const uint64_t slack =
-        std::max(kMostErrorCycles, rtl.samples[i].cycles * kMostErrorPercent / 100);
-    found = count_difference(model.samples[i], rtl.samples[i], kOfTime, slack);
-  }
+  const auto difference = [](const Counters& modelled, const Counters& own) {
+    const uint64_t slack = std::max(kMostErrorCycles, own.cycles * kMostErrorPercent / 100);
+    return count_difference(modelled, own, kOfTime, slack);
+  };
+  // Many short samples could each be within their bound, and the whole not.
+  std::string found = difference(model.total(), rtl.total());
+  for (size_t i = 0; found.empty() && i < model.samples.size(); ++i)
+    found = difference(model.samples[i], rtl.samples[i]);
   return found;
 }
 

@@ -53,8 +53,8 @@ CoreOutcome play(const CoreProgram& program, Bus& bus, const std::function<bool(
 /// submission leaves in the memories depends on time.
 std::string difference_between(const CoreOutcome& model, const CoreOutcome& rtl);
 
-/// The first count of cycles that is off by over 3 % of its sample, and over 20. They must have no
-/// other difference.
+/// The first count of cycles that is off by over 3 % of the run or its sample, and over 20. They
+/// must have no other difference.
 std::string difference_in_time(const CoreOutcome& model, const CoreOutcome& rtl);
 
 /// For example "LOAD address=4096 rows=3 ...", without the fields that are 0.
